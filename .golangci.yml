@@ -64,27 +64,27 @@ linters:
             - {pkg: github.com/danielgtaylor/huma, desc: order is pure}
         postgres:
           list-mode: lax
-          files: ["**/pkg/internal/postgres/**", "!$test"]
+          files: ["**/pkg/internal/adapter/postgres/**", "!$test"]
           deny:
             - {pkg: github.com/lapse/lapse/pkg/internal/engine, desc: it is above postgres}
         moving-parts-and-below:
           list-mode: lax
-          files: ["**/pkg/internal/postgres/**", "**/pkg/internal/engine/**", "**/pkg/internal/rabbitmq/**", "**/pkg/internal/timer/**", "**/pkg/internal/upstream/**", "**/pkg/internal/payment/**", "**/pkg/internal/relay/**", "**/pkg/internal/deadletter/**", "!$test"]
+          files: ["**/pkg/internal/adapter/postgres/**", "**/pkg/internal/engine/**", "**/pkg/internal/adapter/rabbitmq/**", "**/pkg/internal/worker/timer/**", "**/pkg/internal/worker/upstream/**", "**/pkg/internal/worker/payment/**", "**/pkg/internal/worker/relay/**", "**/pkg/internal/deadletter/**", "!$test"]
           deny:
-            - {pkg: github.com/lapse/lapse/pkg/internal/timer, desc: cli hands a moving part to those that need it}
-            - {pkg: github.com/lapse/lapse/pkg/internal/upstream, desc: cli hands a moving part to those that need it}
-            - {pkg: github.com/lapse/lapse/pkg/internal/payment, desc: cli hands a moving part to those that need it}
-            - {pkg: github.com/lapse/lapse/pkg/internal/relay, desc: cli hands a moving part to those that need it}
+            - {pkg: github.com/lapse/lapse/pkg/internal/worker/timer, desc: cli hands a moving part to those that need it}
+            - {pkg: github.com/lapse/lapse/pkg/internal/worker/upstream, desc: cli hands a moving part to those that need it}
+            - {pkg: github.com/lapse/lapse/pkg/internal/worker/payment, desc: cli hands a moving part to those that need it}
+            - {pkg: github.com/lapse/lapse/pkg/internal/worker/relay, desc: cli hands a moving part to those that need it}
             - {pkg: github.com/lapse/lapse/pkg/internal/deadletter, desc: cli hands a moving part to those that need it}
-            - {pkg: github.com/lapse/lapse/pkg/internal/httpapi, desc: only cli uses it}
-            - {pkg: github.com/lapse/lapse/pkg/internal/console, desc: only cli uses it}
+            - {pkg: github.com/lapse/lapse/pkg/internal/web/httpapi, desc: only cli uses it}
+            - {pkg: github.com/lapse/lapse/pkg/internal/web/console, desc: only cli uses it}
         rabbitmq:
           list-mode: lax
-          files: ["**/pkg/internal/rabbitmq/**", "!$test"]
+          files: ["**/pkg/internal/adapter/rabbitmq/**", "!$test"]
           deny:
             - {pkg: github.com/lapse/lapse/pkg/internal/order, desc: rabbitmq knows no orders}
             - {pkg: github.com/lapse/lapse/pkg/internal/engine, desc: rabbitmq knows no orders}
-            - {pkg: github.com/lapse/lapse/pkg/internal/postgres, desc: rabbitmq knows no orders}
+            - {pkg: github.com/lapse/lapse/pkg/internal/adapter/postgres, desc: rabbitmq knows no orders}
         internal:
           list-mode: lax
           files: ["**/pkg/internal/**", "!$test"]
@@ -98,7 +98,7 @@ linters:
             - {pkg: github.com/lapse/lapse/pkg/cli$, desc: the client pulls in no server code}
         testenv:
           list-mode: lax
-          files: ["**/pkg/internal/testenv/**", "!$test"]
+          files: ["**/pkg/internal/dev/testenv/**", "!$test"]
           deny:
             - {pkg: github.com/lapse/lapse, desc: testenv imports no product package}
 

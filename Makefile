@@ -51,16 +51,16 @@ lint: ## Build, vet and lint every module
 	done
 
 chaos: build ## Run a load under faults and judge the outcome; ARGS= passes flags
-	LAPSE_TEST_BIN="$$PWD/bin" go run ./pkg/internal/chaos $(ARGS)
+	LAPSE_TEST_BIN="$$PWD/bin" go run ./pkg/internal/dev/chaos $(ARGS)
 
 chaos-cluster: build ## The same with a broker cluster, a standby and PgBouncer
-	LAPSE_TEST_BIN="$$PWD/bin" go run ./pkg/internal/chaos --cluster $(ARGS)
+	LAPSE_TEST_BIN="$$PWD/bin" go run ./pkg/internal/dev/chaos --cluster $(ARGS)
 
 bench: build stack ## Compare Lapse with other designs; ARGS= passes flags
 	go build -C cmd/lapse-bench -o "$$PWD/.local/bin/lapse-bench" .
-	exec $(STACK) exec --redis --durable -- .local/bin/lapse-bench --bin "$$PWD/bin" $(ARGS)
+	exec $(STACK) exec --durable -- .local/bin/lapse-bench --bin "$$PWD/bin" $(ARGS)
 
 stack:
-	@go build -o $(STACK) ./pkg/internal/stack
+	@go build -o $(STACK) ./pkg/internal/dev/stack
 
 -include deploy/dist.mk

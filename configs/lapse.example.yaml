@@ -10,6 +10,9 @@ database:
   url: postgres://lapse:lapse@127.0.0.1:5432/lapse?sslmode=disable
   # A file that holds the URL.
   url_file: ""
+  # The schema for Lapse's tables, created if missing, so that they can share a database
+  # with an application's own. By default, the connection's.
+  schema: ""
   # Migrate at start. With false, run the migrate command before each upgrade.
   migrate: true
   # Connections for each process. The sum over all processes must fit the server.
@@ -19,7 +22,7 @@ database:
   timeout: 5s
 
 broker:
-  # Required, except for --cron and the operator's commands. Several may be given,
+  # Optional: without it everything works but queues and the exchange. Several may be given,
   # comma-separated or as a list. amqps:// turns TLS on.
   url: amqp://guest:guest@127.0.0.1:5672/
   # A file that holds the URLs.
@@ -40,6 +43,16 @@ broker:
     cert_file: ""
     # Its private key.
     key_file: ""
+
+redis:
+  # Carries wake-ups where there is no broker, and the subscriptions' streams.
+  url: ""
+  # A file that holds the URL.
+  url_file: ""
+
+clock:
+  # real, or test for a clock that can be advanced. Fixed when the schema is created.
+  mode: real
 
 http:
   # The API, the console, /healthz, /readyz and /metrics. Any address but loopback

@@ -6,11 +6,12 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/lapse/lapse/pkg/internal/access"
 	"github.com/lapse/lapse/pkg/internal/engine"
-	"github.com/lapse/lapse/pkg/internal/httpapi"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/web/access"
+	"github.com/lapse/lapse/pkg/internal/web/httpapi"
+	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
 )
 
 // checkAPI checks the settings that only the API has, and loads its certificate.
@@ -22,50 +23,55 @@ func (a *app) checkAPI() (*tls.Certificate, error) {
 }
 
 func serveAPI(ctx context.Context, a *app) error {
-	certificate, err := a.checkAPI()
+	return a.serve(ctx, (&service{app: a}).startAPI)
+}
+
+func (s *service) startAPI(ctx context.Context, l *lifecycle) error {
+	certificate, err := s.checkAPI()
 	if err != nil {
 		return err
 	}
-	return a.serve(ctx, func(ctx context.Context, l *lifecycle) error {
-		s := &service{app: a}
-		if err := s.connect(l); err != nil {
-			return err
-		}
-		publishing, deciding, intake := l.newStage(), l.newStage(), l.newStage()
+	if err := s.connect(l); err != nil {
+		return err
+	}
+	publishing, deciding, intake := l.newStage(), l.newStage(), l.newStage()
 
-		// The port opens first, so that probes get an answer while the database is away.
-		var routes atomic.Pointer[http.ServeMux]
-		guard := access.New(a.cfg.Auth)
-		if err := s.listen(intake, "http.addr", a.cfg.HTTP.Addr, s.front(guard, &routes), certificate); err != nil {
-			return err
-		}
-		flows, err := a.adoptFlows(ctx)
-		if err != nil {
-			return err
-		}
-		if err := a.untilDatabase(ctx, func() error { return a.db.SetApprovalsRequired(ctx, a.cfg.Approvals.Required) }); err != nil {
-			return err
-		}
-		if err := s.publishTimers(ctx, publishing); err != nil {
-			return err
-		}
-		e := a.newEngine(flows, s.timers.Arm)
-		queue := engine.NewQueue(e, a.cfg.Database.Timeout)
-		deciding.run(queue.Run)
+	// The port opens first, so that probes get an answer while the database is away.
+	var routes atomic.Pointer[http.ServeMux]
+	guard := access.New(s.cfg.Auth)
+	if err := s.listen(intake, "http.addr", s.cfg.HTTP.Addr, s.front(guard, &routes), certificate); err != nil {
+		return err
+	}
+	flows, err := s.adoptFlows(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.untilDatabase(ctx, func() error { return s.db.SetApprovalsRequired(ctx, s.cfg.Approvals.Required) }); err != nil {
+		return err
+	}
+	arm, err := s.publishTimers(ctx, publishing)
+	if err != nil {
+		return err
+	}
+	if err := s.attend(ctx, publishing, &upkeep.Attendant{DB: s.db, Log: s.log}); err != nil {
+		return err
+	}
+	e := s.newEngine(flows, arm)
+	queue := engine.NewQueue(e, s.cfg.Database.Timeout)
+	deciding.run(queue.Run)
 
-		api := &httpapi.API{
-			DB: a.db, Engine: e, Queue: queue, Decoder: a.decoder(), Guard: guard, Rides: a.cfg.Rides,
-			Timeout: a.cfg.Database.Timeout, MaxInFlight: a.cfg.HTTP.MaxInFlight, Version: buildVersion(), Metrics: a.metrics, Log: a.log,
-			Operator: operator.New(a.db, e, a.decoder(), a.cfg.Approvals.Required),
-		}
-		mux, apiRoutes := http.NewServeMux(), api.Handler()
-		mux.Handle("/v1/", apiRoutes)
-		mux.Handle("/openapi.json", apiRoutes)
-		s.mountConsole(mux, api)
-		routes.Store(mux)
-		s.started.Store(true)
-		return nil
-	})
+	api := &httpapi.API{
+		DB: s.db, Engine: e, Queue: queue, Decoder: s.decoder(), Guard: guard, Rides: s.cfg.Rides,
+		Timeout: s.cfg.Database.Timeout, MaxInFlight: s.cfg.HTTP.MaxInFlight, Version: buildVersion(), Metrics: s.metrics, Log: s.log,
+		Operator: operator.New(s.db, e, s.decoder(), s.cfg.Approvals.Required), Advance: s.newAdvancer(e).Advance,
+	}
+	mux, apiRoutes := http.NewServeMux(), api.Handler()
+	mux.Handle("/v1/", apiRoutes)
+	mux.Handle("/openapi.json", apiRoutes)
+	s.mountConsole(mux, api)
+	routes.Store(mux)
+	s.started.Store(true)
+	return nil
 }
 
 // front is what every request to the API's port passes first.

@@ -11,24 +11,25 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/config"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
+	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
 // app is a program with its settings read: what every command starts from.
 type app struct {
 	*program
-	cfg     *config.Config
-	log     *zap.Logger
-	db      *postgres.DB
-	metrics *metrics.Metrics
-	emitted loop.Bell
-	rush    loop.Rush
+	cfg      *config.Config
+	log      *zap.Logger
+	db       *postgres.DB
+	metrics  *metrics.Metrics
+	emitted  loop.Notifier
+	priority loop.Priority
 }
 
 func (p *program) withApp(run func(context.Context, *app) error) func(*cobra.Command, []string) error {
@@ -40,7 +41,7 @@ func (p *program) withApp(run func(context.Context, *app) error) func(*cobra.Com
 			}
 			return err
 		}
-		a := &app{program: p, cfg: cfg, metrics: metrics.New(), emitted: loop.NewBell()}
+		a := &app{program: p, cfg: cfg, metrics: metrics.New(), emitted: loop.NewNotifier()}
 		if a.log, err = newLogger(cfg.Log, p.Stderr); err != nil {
 			return err
 		}
@@ -49,13 +50,14 @@ func (p *program) withApp(run func(context.Context, *app) error) func(*cobra.Com
 		}
 		a.db, err = postgres.Open(postgres.Options{
 			URL: cfg.Database.URL.Reveal(), Name: p.name, MaxConnections: cfg.Database.MaxConnections, Timeout: cfg.Database.Timeout,
+			Schema: cfg.Database.Schema, TestClock: cfg.Clock.Test(),
 		})
 		if err != nil {
 			return err
 		}
 		defer a.db.Close()
 		if err = run(cmd.Context(), a); postgres.NotMigrated(err) {
-			return fmt.Errorf("the database lacks Lapse's tables; run `%s migrate`: %w", p.name, err)
+			return fmt.Errorf("the database lacks Lapse's tables, or has an earlier release's; run `%s migrate`: %w", p.name, err)
 		}
 		return err
 	}
@@ -85,16 +87,16 @@ func (a *app) decoder() wire.Decoder {
 	return wire.Decoder{Zone: a.cfg.TimeZone, Sources: a.cfg.Upstream.Sources}
 }
 
-// newEngine makes the one path. arm is nil in a process that has no broker.
-func (a *app) newEngine(flows *order.Flows, arm func([]postgres.Wakeup)) *engine.Engine {
+// newEngine makes the one path. arm is nil in a process that sends no wake-ups.
+func (a *app) newEngine(flows *order.Flows, arm func([]record.Wakeup)) *engine.Engine {
 	cfg := a.cfg
 	return engine.New(a.db, engine.Options{
 		Rules: order.Rules{
 			Flows: flows, ParkFor: cfg.Upstream.ParkFor, FrequentNoShows: cfg.Rides.FrequentNoShows, Backoff: a.retries().Backoff,
-			PaymentCheck: cfg.Payment.URL != "", MaxChecks: cfg.Payment.MaxChecks, ProcessingWait: cfg.Payment.ProcessingWait,
+			MaxChecks: cfg.Payment.MaxChecks, ProcessingWait: cfg.Payment.ProcessingWait,
 		},
 		MaxHoldoff: cfg.Upstream.MaxHoldoff, RideWindow: cfg.Rides.Window, Horizon: cfg.Broker.Horizon,
-		EventSource: cfg.Events.Source, OmitEvents: cfg.Events.Omit, Arm: arm, Emitted: a.emitted, Rush: &a.rush,
+		EventSource: cfg.Events.Source, OmitEvents: cfg.Events.Omit, Arm: arm, Emitted: a.emitted, Priority: &a.priority,
 	}, a.metrics, a.log)
 }
 
@@ -112,13 +114,13 @@ func (a *app) migrate(ctx context.Context) error {
 // untilDatabase repeats a step of the start for as long as the database cannot
 // be reached. Any other failure stops the start.
 func (a *app) untilDatabase(ctx context.Context, step func() error) error {
-	trouble := loop.Trouble{Log: a.log, What: "reaching the database"}
+	failures := loop.FailureLog{Log: a.log, What: "reaching the database"}
 	for {
 		err := step()
-		if _, ours := errors.AsType[flowError](err); err == nil || ours || !postgres.Passing(err) {
+		if _, ours := errors.AsType[settingsError](err); err == nil || ours || !postgres.Transient(err) {
 			return err
 		}
-		if trouble.Report(err); !loop.Sleep(ctx, 500*time.Millisecond, nil) {
+		if failures.Report(err); !loop.Sleep(ctx, 500*time.Millisecond, nil) {
 			return ctx.Err()
 		}
 	}

@@ -23,7 +23,7 @@ func (p *program) resumeCommand() *cobra.Command {
 func (p *program) brake(name, short string, change func(*operator.Service, context.Context, string, string) (operator.Paused, error)) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
 	flow := cmd.Flags().String("flow", "", "only the flow with this `name`")
-	return p.operate(cmd, func(ctx context.Context, e *errand) error {
+	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
 		paused, err := change(e.ops, ctx, e.actor, *flow)
 		switch {
 		case err != nil:
@@ -47,7 +47,7 @@ func addDryRun(cmd *cobra.Command, into *bool) {
 
 // correction makes a command that changes the orders that its arguments and flags select.
 func (p *program) correction(cmd *cobra.Command, done, dated string,
-	run func(context.Context, *errand, operator.Orders, operator.Progress) (operator.Report, error),
+	run func(context.Context, *invocation, operator.Orders, operator.Progress) (operator.Report, error),
 ) *cobra.Command {
 	var (
 		r    operator.Orders
@@ -63,7 +63,7 @@ func (p *program) correction(cmd *cobra.Command, done, dated string,
 	flags.BoolVar(&r.All, "all", false, "every order that it fits, when there is no filter")
 	when.addFlags(cmd, "orders "+dated)
 	addDryRun(cmd, &r.DryRun)
-	return p.operate(cmd, func(ctx context.Context, e *errand) (err error) {
+	return p.operate(cmd, func(ctx context.Context, e *invocation) (err error) {
 		if len(e.args) > 0 {
 			r.IDs = e.args
 		}
@@ -76,7 +76,7 @@ func (p *program) correction(cmd *cobra.Command, done, dated string,
 
 func (p *program) retimeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "retime [ORDER...]", Short: "Apply the present policies to running timers"}
-	return p.correction(cmd, "retimed", "created", func(ctx context.Context, e *errand, r operator.Orders, progress operator.Progress) (operator.Report, error) {
+	return p.correction(cmd, "retimed", "created", func(ctx context.Context, e *invocation, r operator.Orders, progress operator.Progress) (operator.Report, error) {
 		return e.ops.Retime(ctx, e.actor, r, progress)
 	})
 }
@@ -84,7 +84,7 @@ func (p *program) retimeCommand() *cobra.Command {
 func (p *program) reopenCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "reopen [ORDER...]", Short: "Undo cancels, and retake what they released"}
 	timeout := cmd.Flags().String("timeout", "", "the new timeout, a `duration` from now or never (default: what the policies give)")
-	return p.correction(cmd, "reopened", "cancelled", func(ctx context.Context, e *errand, r operator.Orders, progress operator.Progress) (operator.Report, error) {
+	return p.correction(cmd, "reopened", "cancelled", func(ctx context.Context, e *invocation, r operator.Orders, progress operator.Progress) (operator.Report, error) {
 		request := operator.ReopenRequest{Orders: r}
 		if *timeout != "" {
 			var err error
@@ -101,7 +101,7 @@ func (p *program) reopenCommand() *cobra.Command {
 func (p *program) cancelCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "cancel [ORDER...]", Short: "Cancel orders as OPERATOR"}
 	reason := cmd.Flags().String("reason", "", "the `text` to keep as each order's cancel_reason")
-	return p.correction(cmd, "cancelled", "created", func(ctx context.Context, e *errand, r operator.Orders, progress operator.Progress) (operator.Report, error) {
+	return p.correction(cmd, "cancelled", "created", func(ctx context.Context, e *invocation, r operator.Orders, progress operator.Progress) (operator.Report, error) {
 		return e.ops.Cancel(ctx, e.actor, operator.CancelRequest{Orders: r, Reason: *reason}, progress)
 	})
 }
@@ -116,7 +116,7 @@ func (p *program) resendCommand() *cobra.Command {
 	cmd.Flags().StringVar(&r.Subscription, "subscription", "", "only to the subscription with this `name`; the events exchange is \"exchange\"")
 	when.addFlags(cmd, "events")
 	addDryRun(cmd, &r.DryRun)
-	return p.operate(cmd, func(ctx context.Context, e *errand) (err error) {
+	return p.operate(cmd, func(ctx context.Context, e *invocation) (err error) {
 		if r.Since, r.Until, err = when.read(ctx, e); err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/testenv"
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 )
 
 func TestCommandsSayWhatHappened(t *testing.T) {

@@ -2,79 +2,98 @@ package cli
 
 import (
 	"context"
-	"fmt"
+	"slices"
 
-	"github.com/lapse/lapse/pkg/internal/deadletter"
+	"github.com/lapse/lapse/pkg/internal/adapter/rabbitmq"
+	"github.com/lapse/lapse/pkg/internal/record"
+
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/loop"
-	"github.com/lapse/lapse/pkg/internal/payment"
-	"github.com/lapse/lapse/pkg/internal/postgres"
-	"github.com/lapse/lapse/pkg/internal/relay"
-	"github.com/lapse/lapse/pkg/internal/timer"
-	"github.com/lapse/lapse/pkg/internal/upstream"
-	"github.com/lapse/lapse/pkg/internal/webhook"
+	"github.com/lapse/lapse/pkg/internal/worker/timer"
+	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
+	"github.com/lapse/lapse/pkg/internal/worker/upstream"
 )
 
 func serveConsumer(ctx context.Context, a *app) error {
-	return a.serve(ctx, func(ctx context.Context, l *lifecycle) error {
-		s := &service{app: a}
-		if err := s.connect(l); err != nil {
-			return err
-		}
-		if err := s.monitor(l); err != nil {
-			return err
-		}
-		flows, err := a.adoptFlows(ctx)
-		if err != nil {
-			return err
-		}
-		if err := a.untilDatabase(ctx, func() error { return a.db.SetPaymentCheck(ctx, a.cfg.Payment.URL != "") }); err != nil {
-			return err
-		}
-		if err := a.untilDatabase(ctx, func() error { return a.db.SaveRouting(ctx, a.routing()) }); err != nil {
-			return err
-		}
-		sending, intake := l.newStage(), l.newStage()
-		if err := s.publishTimers(ctx, sending); err != nil {
-			return err
-		}
-		outbox, err := s.newRelay()
-		if err != nil {
-			return err
-		}
-		sending.run(outbox.Run)
-
-		e := a.newEngine(flows, s.timers.Arm)
-		gate := upstream.NewGate(a.db, a.cfg.Upstream.MaxHoldoff, s.broker)
-		firer := a.newFirer(e, gate)
-		intake.run((&upstream.Consumer{
-			DB: a.db, Engine: e, Broker: s.broker, Decoder: a.decoder(), Gate: gate,
-			MaxAttempts: a.cfg.Retry.MaxAttempts, Metrics: a.metrics, Log: a.log,
-		}).Run)
-		intake.repeat(loop.Job{Name: "raising the watermark", Every: upstream.Heartbeat, Bell: gate.Wanted, Pass: gate.Beat})
-		intake.run((&timer.Consumer{Firer: firer, Broker: s.broker, Publisher: s.timers}).Run)
-		intake.run((&deadletter.Drain{DB: a.db, Broker: s.broker, Decoder: a.decoder(), Log: a.log}).Run)
-		if a.cfg.Scan.Enabled {
-			intake.repeat(a.scanJob(firer))
-		}
-		return s.finishStart(intake, e)
-	})
+	return a.serve(ctx, (&service{app: a}).startConsumer)
 }
 
-// finishStart starts what the consumer and --cron both do beside firing timers.
-func (s *service) finishStart(in *stage, e *engine.Engine) error {
-	checker, err := s.newChecker(e)
+func (s *service) startConsumer(ctx context.Context, l *lifecycle) error {
+	if err := s.connect(l); err != nil {
+		return err
+	}
+	if err := s.monitor(l); err != nil {
+		return err
+	}
+	flows, err := s.adoptFlows(ctx)
 	if err != nil {
 		return err
 	}
-	if checker != nil {
-		in.run(checker.Run)
+	sending, intake := l.newStage(), l.newStage()
+	arm, err := s.publishTimers(ctx, sending)
+	if err != nil {
+		return err
 	}
-	for _, job := range s.housekeeping(e) {
-		in.repeat(job)
+	e := s.newEngine(flows, arm)
+	firer := s.newFirer(e, s.readUpstream(intake, e))
+	attendant := &upkeep.Attendant{DB: s.db, Log: s.log}
+	if s.carrier != nil {
+		attendant.Mine = record.Installed{{Kind: s.carrierKind()}}
+		intake.run((&timer.Consumer{Firer: firer, Publisher: s.timers}).Run)
 	}
+	if s.cfg.Scan.Enabled {
+		intake.repeat(s.scanJob(firer))
+	}
+	if err := s.startWork(ctx, sending, intake, e, attendant); err != nil {
+		return err
+	}
+	intake.run(func(ctx context.Context) { firer.Poll(ctx, func() bool { return s.mustPoll(attendant.Installed()) }) })
 	s.started.Store(true)
 	return nil
+}
+
+// readUpstream starts on the broker's queues, if there is one, and gives the gate
+// that keeps timeouts behind their events.
+func (s *service) readUpstream(in *stage, e *engine.Engine) *upstream.Gate {
+	if s.broker == nil {
+		return upstream.NewPassiveGate(s.db, s.cfg.Upstream.MaxHoldoff, nil)
+	}
+	queue := s.broker.Upstream()
+	gate := upstream.NewGate(s.db, s.cfg.Upstream.MaxHoldoff, queue)
+	in.run((&upstream.Consumer{
+		DB: s.db, Engine: e, Queue: queue, Decoder: s.decoder(), Gate: gate,
+		MaxAttempts: s.cfg.Retry.MaxAttempts, Metrics: s.metrics, Log: s.log,
+	}).Run)
+	in.repeat(loop.Job{Name: "raising the watermark", Every: upstream.Heartbeat, Wake: gate.Wanted, Pass: gate.Beat})
+	in.run((&upstream.Drain{DB: s.db, Queue: rabbitmq.Dead{Broker: s.broker}, Decoder: s.decoder(), Log: s.log}).Run)
+	return gate
+}
+
+// startWork starts what the consumer and --cron both do beside firing timers.
+func (s *service) startWork(ctx context.Context, sending, intake *stage, e *engine.Engine, attendant *upkeep.Attendant) error {
+	subscriptions, err := s.startRelay(ctx, sending)
+	if err != nil {
+		return err
+	}
+	checks, err := s.startPayments(intake, e)
+	if err != nil {
+		return err
+	}
+	for _, job := range s.housekeeping(e) {
+		intake.repeat(job)
+	}
+	attendant.Mine = slices.Concat(attendant.Mine, subscriptions, checks)
+	return s.attend(ctx, intake, attendant)
+}
+
+// attend makes the attendant's first pass, and starts the rest.
+func (s *service) attend(ctx context.Context, in *stage, attendant *upkeep.Attendant) error {
+	err := s.untilDatabase(ctx, func() error {
+		_, err := attendant.Pass(ctx)
+		return err
+	})
+	in.repeat(loop.Job{Name: "attending to the installation", Every: record.AttendEvery, Pass: attendant.Pass})
+	return err
 }
 
 func (a *app) newFirer(e *engine.Engine, gate *upstream.Gate) *timer.Firer {
@@ -82,50 +101,4 @@ func (a *app) newFirer(e *engine.Engine, gate *upstream.Gate) *timer.Firer {
 		DB: a.db, Engine: e, BatchSize: a.cfg.Scan.BatchSize, MaxRate: a.cfg.Timeouts.MaxRate, Retries: a.retries(),
 		Await: gate.Await, Metrics: a.metrics, Log: a.log,
 	}
-}
-
-// newChecker gives nil if there is no payment endpoint.
-func (a *app) newChecker(e *engine.Engine) (*payment.Checker, error) {
-	p := a.cfg.Payment
-	if p.URL == "" {
-		return nil, nil
-	}
-	endpoint, err := webhook.New(p.URL.Reveal(), p.Secret.SigningKey(), p.Timeout, p.Concurrency)
-	if err != nil {
-		return nil, fmt.Errorf("payment.secret: %w", err)
-	}
-	return &payment.Checker{
-		DB: a.db, Engine: e, Endpoint: endpoint, Rate: p.Rate, Concurrency: p.Concurrency, Timeout: p.Timeout, Metrics: a.metrics, Log: a.log,
-	}, nil
-}
-
-// routing is what a replay or a resend must know of this consumer's settings.
-func (a *app) routing() postgres.Routing {
-	r := postgres.Routing{Sources: a.cfg.Upstream.Sources, Subscriptions: []postgres.Route{{Name: relay.Exchange, Patterns: []string{"#"}}}}
-	for _, s := range a.cfg.Subscriptions {
-		r.Subscriptions = append(r.Subscriptions, postgres.Route{Name: s.Name, Patterns: s.Events, Webhook: s.URL != ""})
-	}
-	if a.cfg.TimeZone != nil {
-		r.TimeZone = a.cfg.TimeZone.String()
-	}
-	return r
-}
-
-func (s *service) newRelay() (*relay.Relay, error) {
-	hooks := s.cfg.Webhooks
-	r := &relay.Relay{
-		DB: s.db, Broker: s.broker, Omit: s.cfg.Events.Omit, Retries: s.retries(), Timeout: hooks.Timeout,
-		Concurrency: hooks.Concurrency, Emitted: s.emitted, Rush: &s.rush, Metrics: s.metrics, Log: s.log,
-	}
-	for i, settings := range s.cfg.Subscriptions {
-		sub := relay.Subscription{Name: settings.Name, Patterns: settings.Events, Queue: settings.Queue}
-		if settings.URL != "" {
-			var err error
-			if sub.Endpoint, err = webhook.New(settings.URL.Reveal(), settings.Secret.SigningKey(), hooks.Timeout, hooks.Concurrency); err != nil {
-				return nil, fmt.Errorf("subscriptions[%d].secret: %w", i, err)
-			}
-		}
-		r.Subscriptions = append(r.Subscriptions, sub)
-	}
-	return r, nil
 }

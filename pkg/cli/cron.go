@@ -7,12 +7,13 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
-	"github.com/lapse/lapse/pkg/internal/timer"
-	"github.com/lapse/lapse/pkg/internal/upstream"
+	"github.com/lapse/lapse/pkg/internal/worker/timer"
+	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
+	"github.com/lapse/lapse/pkg/internal/worker/upstream"
 )
 
 func (a *app) scanJob(firer *timer.Firer) loop.Job {
@@ -30,36 +31,48 @@ func (a *app) newScanner(flows *order.Flows) *timer.Firer {
 	return a.newFirer(a.newEngine(flows, nil), upstream.NewPassiveGate(a.db, a.cfg.Upstream.MaxHoldoff, a.upstreamBacklog()))
 }
 
+// readyToScan readies the database for --cron, and gives the flows.
+func (a *app) readyToScan(ctx context.Context) (*order.Flows, error) {
+	for _, step := range []func(context.Context) error{a.migrate, a.checkClock, a.join} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return a.borrowFlows(ctx)
+}
+
 func serveCron(ctx context.Context, a *app) error {
 	return a.serve(ctx, func(ctx context.Context, l *lifecycle) error {
 		s := &service{app: a}
+		if err := s.connectRedis(l.newStage()); err != nil {
+			return err
+		}
 		if err := s.monitor(l); err != nil {
 			return err
 		}
 		var flows *order.Flows
 		if err := a.untilDatabase(ctx, func() (err error) {
-			if err = a.migrate(ctx); err == nil {
-				flows, err = a.borrowFlows(ctx)
-			}
+			flows, err = a.readyToScan(ctx)
 			return err
 		}); err != nil {
 			return err
 		}
-		scanner, scanning := a.newScanner(flows), l.newStage()
+		scanner, sending, scanning := a.newScanner(flows), l.newStage(), l.newStage()
 		scanning.repeat(a.scanJob(scanner))
-		return s.finishStart(scanning, scanner.Engine)
+		err := s.startWork(ctx, sending, scanning, scanner.Engine, &upkeep.Attendant{DB: a.db, Log: a.log})
+		s.started.Store(err == nil)
+		return err
 	})
 }
 
 // scanOnce is one pass of all that --cron does. An order that fails is reported
 // and retried later; only a pass that could not finish is a failure.
 func scanOnce(ctx context.Context, a *app, dryRun bool) error {
-	if !dryRun {
-		if err := a.migrate(ctx); err != nil {
-			return err
-		}
+	prepare := a.readyToScan
+	if dryRun {
+		prepare = a.borrowFlows
 	}
-	flows, err := a.borrowFlows(ctx)
+	flows, err := prepare(ctx)
 	if err != nil {
 		return err
 	}
@@ -99,13 +112,9 @@ func scanOnce(ctx context.Context, a *app, dryRun bool) error {
 	return nil
 }
 
-// finishPass makes the payment checks that are due, and does the housekeeping.
+// finishPass makes the payment checks that are due, does the housekeeping and delivers the events.
 func (a *app) finishPass(ctx context.Context, e *engine.Engine) (checks int, err error) {
-	checker, err := a.newChecker(e)
-	if err == nil && checker != nil {
-		checks, err = checker.Drain(ctx)
-	}
-	if err != nil {
+	if checks, err = a.checkOnce(ctx, e); err != nil {
 		return checks, fmt.Errorf("payment checks: %w", err)
 	}
 	for _, job := range a.housekeeping(e) {
@@ -115,12 +124,15 @@ func (a *app) finishPass(ctx context.Context, e *engine.Engine) (checks int, err
 			}
 		}
 	}
-	return checks, nil
+	return checks, a.deliverOnce(ctx)
 }
 
 func (a *app) printDue(due postgres.Due) {
 	fmt.Fprintf(a.Stdout, "Dry run, nothing changed: %d orders past their deadline, %d reminders due, %d held off for upstream events.\n",
 		due.Timeouts, due.Reminders, due.HeldOff)
+	if due.Paused > 0 {
+		fmt.Fprintf(a.Stdout, "%d of them are paused, and will time out only after `%s resume`.\n", due.Paused, a.name)
+	}
 	for _, id := range due.Oldest {
 		fmt.Fprintf(a.Stdout, "  overdue: %q\n", id)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/postgres"
+	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 func (p *program) dlqCommand() *cobra.Command {
@@ -33,7 +33,7 @@ func (f *letterFlags) addFlags(cmd *cobra.Command) {
 	f.span.addFlags(cmd, "letters stored")
 }
 
-func (f *letterFlags) read(ctx context.Context, e *errand) (err error) {
+func (f *letterFlags) read(ctx context.Context, e *invocation) (err error) {
 	if f.IDs, err = e.serials(); err == nil {
 		f.Since, f.Until, err = f.span.read(ctx, e)
 	}
@@ -52,7 +52,7 @@ func (f *letterList) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.State, "state", "", "only letters in this `state`: open, replayed, discarded or any (default: open, or any with ids)")
 }
 
-func (f *letterList) read(ctx context.Context, e *errand) error {
+func (f *letterList) read(ctx context.Context, e *invocation) error {
 	if err := f.letterFlags.read(ctx, e); err != nil {
 		return err
 	}
@@ -66,16 +66,16 @@ func (p *program) dlqList() *cobra.Command {
 	var f letterList
 	cmd := &cobra.Command{Use: "list [ID...]", Short: "List dead letters, oldest first"}
 	f.addFlags(cmd)
-	return p.operate(cmd, func(ctx context.Context, e *errand) error {
+	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
 		if err := f.read(ctx, e); err != nil {
 			return err
 		}
-		return listing[postgres.DeadLetter]{
-			paging: f.paging, id: func(l postgres.DeadLetter) int64 { return l.ID },
-			read: func(after int64, limit int) ([]postgres.DeadLetter, error) {
+		return listing[record.DeadLetter]{
+			paging: f.paging, id: func(l record.DeadLetter) int64 { return l.ID },
+			read: func(after int64, limit int) ([]record.DeadLetter, error) {
 				return e.db.DeadLetters(ctx, f.LetterFilter, after, limit)
 			},
-			text: table(e, "ID STORED STATE KIND REASON ATTEMPTS ORDER ERROR", func(l postgres.DeadLetter) []string {
+			text: table(e, "ID STORED STATE KIND REASON ATTEMPTS ORDER ERROR", func(l record.DeadLetter) []string {
 				return []string{
 					strconv.FormatInt(l.ID, 10), timeText(l.CreatedAt), l.State, l.Kind, l.Reason, strconv.Itoa(l.Attempts),
 					clip(l.OrderID, 40), clip(l.Error, 100),
@@ -89,7 +89,7 @@ func (p *program) dlqShow() *cobra.Command {
 	var f letterList
 	cmd := &cobra.Command{Use: "show [ID...]", Short: "Print dead letters with their headers and bodies"}
 	f.addFlags(cmd)
-	return p.operate(cmd, func(ctx context.Context, e *errand) error {
+	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
 		if len(e.args) == 0 && !f.All && f.Reason+f.Kind+f.OrderID+f.State+f.since+f.until == "" {
 			return errors.New("give ids or a filter, or --all")
 		}
@@ -116,7 +116,7 @@ func (p *program) dlqShow() *cobra.Command {
 	})
 }
 
-func (e *errand) printLetters(page []operator.Letter, first bool) error {
+func (e *invocation) printLetters(page []operator.Letter, first bool) error {
 	for i, l := range page {
 		if !first || i > 0 {
 			fmt.Fprintln(e.out)
@@ -150,7 +150,7 @@ func (p *program) dlqSettle(name, short, done string,
 	f.addFlags(cmd)
 	addDryRun(cmd, &f.DryRun)
 	cmd.Flags().Float64Var(&f.Rate, "rate", 0, "at most this many letters a second; 0 for no limit")
-	return p.operate(cmd, func(ctx context.Context, e *errand) error {
+	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
 		if err := f.read(ctx, e); err != nil {
 			return err
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
-// flowError is a fault in the flow files, which no retry mends.
-type flowError struct{ error }
+// settingsError is a fault in the settings or the flow files, which no retry mends.
+type settingsError struct{ error }
 
 func readFlowDir(dir string) ([]order.FlowFile, error) {
 	if dir == "" {
@@ -22,7 +22,7 @@ func readFlowDir(dir string) ([]order.FlowFile, error) {
 	}
 	files, err := readFlowFiles(os.DirFS(dir), ".", dir+string(filepath.Separator))
 	if err != nil {
-		return nil, flowError{fmt.Errorf("flows.dir: %s: %w", dir, err)}
+		return nil, settingsError{fmt.Errorf("flows.dir: %s: %w", dir, err)}
 	}
 	return files, nil
 }
@@ -53,11 +53,11 @@ func readFlowFiles(from fs.FS, dir, label string) (files []order.FlowFile, err e
 func loadFlows(users []order.FlowFile) (*order.Flows, error) {
 	builtIn, err := readFlowFiles(configs.Flows, "flows", "built-in ")
 	if err != nil {
-		return nil, flowError{err}
+		return nil, settingsError{err}
 	}
 	flows, err := order.LoadFlows(builtIn, users)
 	if err != nil {
-		return nil, flowError{err}
+		return nil, settingsError{err}
 	}
 	return flows, nil
 }
@@ -66,7 +66,7 @@ func (a *app) checkOpenOrders(ctx context.Context, flows *order.Flows) error {
 	stages, err := a.db.Stages(ctx)
 	for _, s := range stages {
 		if problem := flows.CheckOpen(s.Flow, s.Status); s.Open && problem != nil {
-			return flowError{problem}
+			return settingsError{problem}
 		}
 	}
 	return err
@@ -87,16 +87,25 @@ func (a *app) adoptFlows(ctx context.Context) (*order.Flows, error) {
 		if err := a.migrate(ctx); err != nil {
 			return err
 		}
+		if err := a.checkClock(ctx); err != nil {
+			return err
+		}
 		if err := a.checkOpenOrders(ctx, flows); err != nil {
 			return err
 		}
-		return a.db.SaveFlows(ctx, files)
+		if err := a.db.SaveFlows(ctx, files); err != nil {
+			return err
+		}
+		return a.join(ctx)
 	})
 }
 
 // borrowFlows is for the scan and the operator's commands. Without flows.dir they
 // use the files that the services last started with.
 func (a *app) borrowFlows(ctx context.Context) (*order.Flows, error) {
+	if _, err := a.db.Clock(ctx); err != nil { // so that what the command stamps has the installation's time
+		return nil, err
+	}
 	files, err := readFlowDir(a.cfg.Flows.Dir)
 	if a.cfg.Flows.Dir == "" {
 		files, err = a.db.SavedFlows(ctx)

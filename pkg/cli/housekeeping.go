@@ -9,14 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
-	"github.com/lapse/lapse/pkg/internal/reconcile"
-	"github.com/lapse/lapse/pkg/internal/retention"
 	"github.com/lapse/lapse/pkg/internal/scalar"
-	"github.com/lapse/lapse/pkg/internal/upstream"
+	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
 )
 
 // settleTime keeps a service that has just started from reconciling: it may have
@@ -33,20 +31,24 @@ func (s *service) housekeeping(e *engine.Engine) []loop.Job {
 
 func (a *app) chores(e *engine.Engine, reconcileFrom time.Time) []loop.Job {
 	cfg := a.cfg
-	purger := &retention.Purger{DB: a.db, Keep: cfg.Retention, MaxHoldoff: cfg.Upstream.MaxHoldoff, BatchSize: cfg.Scan.BatchSize, Log: a.log}
+	purger := &upkeep.Purger{DB: a.db, Keep: cfg.Retention, MaxHoldoff: cfg.Upstream.MaxHoldoff, BatchSize: cfg.Scan.BatchSize, Log: a.log}
+	sweeper := a.newSweeper(e)
 	jobs := []loop.Job{
-		{Name: "retrying parked events", Every: time.Second, Pass: func(ctx context.Context) (bool, error) {
-			return upstream.SweepParked(ctx, a.db, e, cfg.Upstream.ParkFor)
-		}},
+		{Name: "retrying parked events", Every: time.Second, Pass: sweeper.Parked},
+		{Name: "retrying deferred events", Every: time.Second, Pass: sweeper.Deferred},
 		{Name: "purging", Every: cfg.Scan.Interval, Pass: purger.Pass},
 	}
 	if cfg.Reconcile.Interval == scalar.Never {
 		return jobs
 	}
-	schedule := &reconcile.Schedule{
+	schedule := &upkeep.Reconciler{
 		DB: a.db, Promises: a.promises(e.Flows()), Interval: cfg.Reconcile.Interval.Std(), NotBefore: reconcileFrom, Log: a.log,
 	}
 	return append(jobs, loop.Job{Name: "reconciling", Every: min(schedule.Interval, time.Minute), Pass: schedule.Pass})
+}
+
+func (a *app) newSweeper(e *engine.Engine) *upkeep.Sweeper {
+	return &upkeep.Sweeper{DB: a.db, Engine: e, ParkFor: a.cfg.Upstream.ParkFor, MaxAttempts: a.cfg.Retry.MaxAttempts}
 }
 
 // promises allows for all the waiting that the settings ask for, and five minutes more.
@@ -78,7 +80,7 @@ func reconcileNow(ctx context.Context, a *app, asJSON bool) error {
 		return err
 	}
 	if !asJSON {
-		reconcile.Print(a.Stdout, report)
+		upkeep.PrintReport(a.Stdout, report)
 	} else if err := json.NewEncoder(a.Stdout).Encode(report); err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ type listing[Item any] struct {
 	text func(page []Item, first bool) error
 }
 
-func (l listing[Item]) print(e *errand) error {
+func (l listing[Item]) print(e *invocation) error {
 	if l.limit < 0 || l.cursor < 0 {
 		return errors.New("--limit and --cursor must not be negative")
 	}
@@ -78,7 +78,7 @@ func (l listing[Item]) print(e *errand) error {
 }
 
 // printItems writes a part of the same document that the API gives for a list.
-func printItems[Item any](e *errand, page []Item, first bool) error {
+func printItems[Item any](e *invocation, page []Item, first bool) error {
 	for i, item := range page {
 		before := ",\n"
 		if first && i == 0 {
@@ -96,7 +96,7 @@ func printItems[Item any](e *errand, page []Item, first bool) error {
 }
 
 // table prints pages in columns, under a heading whose names are separated by spaces.
-func table[Item any](e *errand, heading string, row func(Item) []string) func([]Item, bool) error {
+func table[Item any](e *invocation, heading string, row func(Item) []string) func([]Item, bool) error {
 	return func(page []Item, first bool) error {
 		w := tabwriter.NewWriter(e.out, 0, 0, 2, ' ', 0)
 		if first {

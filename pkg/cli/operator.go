@@ -30,9 +30,10 @@ func (p *program) operatorCommands() []*cobra.Command {
 	}
 }
 
-// errand is one run of an operator's command. It needs only the database.
-type errand struct {
+// invocation is one run of an operator's command. It needs only the database.
+type invocation struct {
 	*app
+	engine *engine.Engine
 	ops    *operator.Service
 	args   []string
 	actor  string
@@ -41,8 +42,8 @@ type errand struct {
 }
 
 // operate gives a command its work, and the flags that all such commands have.
-func (p *program) operate(cmd *cobra.Command, run func(context.Context, *errand) error) *cobra.Command {
-	e := new(errand)
+func (p *program) operate(cmd *cobra.Command, run func(context.Context, *invocation) error) *cobra.Command {
+	e := new(invocation)
 	cmd.Flags().BoolVar(&e.asJSON, "json", false, "print one JSON document")
 	cmd.Flags().StringVar(&e.actor, "as", "", "the `name` to record in the audit log (default: the OS user)")
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -65,7 +66,8 @@ func (p *program) operate(cmd *cobra.Command, run func(context.Context, *errand)
 		}
 		buffer := bufio.NewWriter(p.Stdout)
 		e.app, e.out = a, safeWriter{buffer}
-		e.ops = operator.New(a.db, a.newEngine(flows, nil), a.decoder(), a.cfg.Approvals.Required)
+		e.engine = a.newEngine(flows, nil)
+		e.ops = operator.New(a.db, e.engine, a.decoder(), a.cfg.Approvals.Required)
 		err = run(ctx, e)
 		return cmp.Or(err, buffer.Flush())
 	})
@@ -87,7 +89,7 @@ func printJSON[Value any](out io.Writer, value Value) error {
 }
 
 // serials reads the arguments as numbers of letters, refunds or approvals.
-func (e *errand) serials() (ids []int64, err error) {
+func (e *invocation) serials() (ids []int64, err error) {
 	for _, arg := range e.args {
 		id, err := strconv.ParseInt(arg, 10, 64)
 		if err != nil {
@@ -106,7 +108,7 @@ func (s *span) addFlags(cmd *cobra.Command, what string) {
 	cmd.Flags().StringVar(&s.until, "until", "", "only "+what+" before this `time`, or this long ago")
 }
 
-func (s *span) read(ctx context.Context, e *errand) (since, until time.Time, err error) {
+func (s *span) read(ctx context.Context, e *invocation) (since, until time.Time, err error) {
 	now, err := e.db.Clock(ctx)
 	moment := func(flag, text string) (t time.Time) {
 		if d, notOne := scalar.ParseDuration(text); notOne == nil && d != scalar.Never {
@@ -125,7 +127,7 @@ func (s *span) read(ctx context.Context, e *errand) (since, until time.Time, err
 
 // report runs something long with a progress line, and prints what came of it.
 // done is what happens to each item, as in "12 replayed".
-func (e *errand) report(done string, run func(operator.Progress) (operator.Report, error)) error {
+func (e *invocation) report(done string, run func(operator.Progress) (operator.Report, error)) error {
 	line := progressLine{out: e.Stderr, live: isTerminal(e.Stderr), began: time.Now()}
 	r, err := run(line.update)
 	line.finish()

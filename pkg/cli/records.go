@@ -8,12 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/postgres"
+	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // onSerial makes a command whose one argument is the number of a record.
-func (p *program) onSerial(name, short string, run func(context.Context, *errand, int64) error) *cobra.Command {
-	return p.operate(&cobra.Command{Use: name + " ID", Short: short, Args: cobra.ExactArgs(1)}, func(ctx context.Context, e *errand) error {
+func (p *program) onSerial(name, short string, run func(context.Context, *invocation, int64) error) *cobra.Command {
+	return p.operate(&cobra.Command{Use: name + " ID", Short: short, Args: cobra.ExactArgs(1)}, func(ctx context.Context, e *invocation) error {
 		ids, err := e.serials()
 		if err != nil {
 			return err
@@ -24,14 +24,14 @@ func (p *program) onSerial(name, short string, run func(context.Context, *errand
 
 func (p *program) refundsCommand() *cobra.Command {
 	var (
-		filter postgres.RefundFilter
+		filter record.RefundFilter
 		pages  paging
 	)
 	cmd := &cobra.Command{Use: "refunds", Short: "List the payments that must go back, oldest first", Args: cobra.NoArgs}
 	cmd.Flags().StringVar(&filter.OrderID, "order", "", "only those of the order with this `id`")
 	cmd.Flags().BoolVar(&filter.WithResolved, "all", false, "the resolved ones too")
 	pages.addFlags(cmd, 0)
-	cmd.AddCommand(p.onSerial("resolve", "Take a refund off the list, once the money has gone back", func(ctx context.Context, e *errand, id int64) error {
+	cmd.AddCommand(p.onSerial("resolve", "Take a refund off the list, once the money has gone back", func(ctx context.Context, e *invocation, id int64) error {
 		format := "Refund %d is resolved.\n"
 		if e.asJSON {
 			format = `{"id":%d,"resolved":true}` + "\n"
@@ -42,13 +42,13 @@ func (p *program) refundsCommand() *cobra.Command {
 		}
 		return err
 	}))
-	return p.operate(cmd, func(ctx context.Context, e *errand) error {
-		return listing[postgres.Refund]{
-			paging: pages, id: func(r postgres.Refund) int64 { return r.ID },
-			read: func(after int64, limit int) ([]postgres.Refund, error) {
+	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
+		return listing[record.Refund]{
+			paging: pages, id: func(r record.Refund) int64 { return r.ID },
+			read: func(after int64, limit int) ([]record.Refund, error) {
 				return e.db.Refunds(ctx, filter, after, limit)
 			},
-			text: table(e, "ID AT ORDER REASON PROVIDER REFERENCE AMOUNT CURRENCY RESOLVED_BY", func(r postgres.Refund) []string {
+			text: table(e, "ID AT ORDER REASON PROVIDER REFERENCE AMOUNT CURRENCY RESOLVED_BY", func(r record.Refund) []string {
 				var amount string
 				if r.Amount != nil {
 					amount = strconv.FormatInt(*r.Amount, 10)
@@ -64,28 +64,28 @@ func (p *program) refundsCommand() *cobra.Command {
 func (p *program) approvalsCommand() *cobra.Command {
 	var pages paging
 	list := &cobra.Command{Use: "list", Short: "List requests, oldest first", Args: cobra.NoArgs}
-	state := list.Flags().String("state", postgres.ApprovalPending, "only requests in this `state`: pending, approved, rejected or any")
+	state := list.Flags().String("state", record.ApprovalPending, "only requests in this `state`: pending, approved, rejected or any")
 	pages.addFlags(list, 0)
 	return group("approvals", "Work with requests that wait for a second operator",
-		p.operate(list, func(ctx context.Context, e *errand) error {
-			return listing[postgres.Approval]{
-				paging: pages, id: func(a postgres.Approval) int64 { return a.ID },
-				read: func(after int64, limit int) ([]postgres.Approval, error) {
+		p.operate(list, func(ctx context.Context, e *invocation) error {
+			return listing[record.Approval]{
+				paging: pages, id: func(a record.Approval) int64 { return a.ID },
+				read: func(after int64, limit int) ([]record.Approval, error) {
 					return e.ops.Approvals(ctx, *state, after, limit)
 				},
-				text: table(e, "ID REQUESTED BY ACTION MATCHED STATE DECIDED_BY REQUEST", func(a postgres.Approval) []string {
+				text: table(e, "ID REQUESTED BY ACTION MATCHED STATE DECIDED_BY REQUEST", func(a record.Approval) []string {
 					return []string{
 						strconv.FormatInt(a.ID, 10), timeText(a.RequestedAt), a.RequestedBy, a.Action, strconv.Itoa(a.Matched), a.State, a.DecidedBy, string(a.Request),
 					}
 				}),
 			}.print(e)
 		}),
-		p.onSerial("approve", "Run another operator's request", func(ctx context.Context, e *errand, id int64) error {
+		p.onSerial("approve", "Run another operator's request", func(ctx context.Context, e *invocation, id int64) error {
 			return e.report("done", func(progress operator.Progress) (operator.Report, error) {
 				return e.ops.Approve(ctx, e.actor, id, progress)
 			})
 		}),
-		p.onSerial("reject", "Drop a request", func(ctx context.Context, e *errand, id int64) error {
+		p.onSerial("reject", "Drop a request", func(ctx context.Context, e *invocation, id int64) error {
 			rejected, err := e.ops.Reject(ctx, e.actor, id)
 			switch {
 			case err != nil:
@@ -102,11 +102,11 @@ func (p *program) auditCommand() *cobra.Command {
 	var pages paging
 	cmd := &cobra.Command{Use: "audit", Short: "List what operators did, newest first", Args: cobra.NoArgs}
 	pages.addFlags(cmd, 50)
-	return p.operate(cmd, func(ctx context.Context, e *errand) error {
-		return listing[postgres.AuditEntry]{
-			paging: pages, id: func(a postgres.AuditEntry) int64 { return a.ID },
-			read: func(before int64, limit int) ([]postgres.AuditEntry, error) { return e.db.AuditLog(ctx, before, limit) },
-			text: table(e, "ID AT ACTOR ACTION DETAIL", func(a postgres.AuditEntry) []string {
+	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
+		return listing[record.AuditEntry]{
+			paging: pages, id: func(a record.AuditEntry) int64 { return a.ID },
+			read: func(before int64, limit int) ([]record.AuditEntry, error) { return e.db.AuditLog(ctx, before, limit) },
+			text: table(e, "ID AT ACTOR ACTION DETAIL", func(a record.AuditEntry) []string {
 				return []string{strconv.FormatInt(a.ID, 10), timeText(a.At), a.Actor, a.Action, clip(string(a.Detail), 160)}
 			}),
 		}.print(e)

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/client"
-	"github.com/lapse/lapse/pkg/internal/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 )
 
 func (s server) schemas(t *testing.T) {

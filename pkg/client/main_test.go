@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/lapse/lapse/pkg/client"
-	"github.com/lapse/lapse/pkg/internal/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 )
 
 func connect(t *testing.T, base string, opts client.Options) *client.Client {

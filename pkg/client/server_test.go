@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/client"
-	"github.com/lapse/lapse/pkg/internal/e2e/rig"
-	"github.com/lapse/lapse/pkg/internal/testenv"
+	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 )
 
 const (

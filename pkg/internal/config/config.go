@@ -13,6 +13,8 @@ import (
 type Config struct {
 	Database      Database
 	Broker        Broker
+	Redis         Redis
+	Clock         Clock
 	HTTP          HTTP
 	Monitor       Monitor
 	Scan          Scan
@@ -39,6 +41,7 @@ type Config struct {
 // Database says how to reach PostgreSQL.
 type Database struct {
 	URL            Secret
+	Schema         string
 	Migrate        bool
 	MaxConnections int
 	Timeout        time.Duration
@@ -52,6 +55,19 @@ type Broker struct {
 	Horizon   time.Duration
 	TLS       BrokerTLS
 }
+
+// Redis says how to reach Redis. URL may be empty.
+type Redis struct {
+	URL Secret
+}
+
+// Clock says whether time can be moved.
+type Clock struct {
+	Mode string
+}
+
+// Test reports whether it can.
+func (c Clock) Test() bool { return c.Mode == "test" }
 
 // BrokerTLS names the files for an amqps connection.
 type BrokerTLS struct {

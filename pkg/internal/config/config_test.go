@@ -85,10 +85,10 @@ func TestExampleExplainsEveryKeyAtItsDefault(t *testing.T) {
 }
 
 func TestEveryKeyByEnvironmentAlone(t *testing.T) {
-	values := strings.Fields(`database.url=postgres://a:1,b:2/x database.migrate=no database.max_connections=1 database.timeout=1s
+	values := strings.Fields(`database.url=postgres://a:1,b:2/x database.schema=own database.migrate=no database.max_connections=1 database.timeout=1s
 		broker.url=amqps://u:p,w@a,amqps://b broker.prefix=shop broker.delay_mode=Ladder broker.horizon=2s
 		broker.tls.ca_file=a broker.tls.cert_file=b broker.tls.key_file=c
-		http.addr=:1 http.tls.cert_file=d http.tls.key_file=e http.max_in_flight=2 monitor.addr=off
+		redis.url=redis://r clock.mode=test http.addr=:1 http.tls.cert_file=d http.tls.key_file=e http.max_in_flight=2 monitor.addr=off
 		scan.enabled=false scan.interval=3s scan.grace=0s scan.batch_size=3 timeouts.max_rate=0.5
 		retry.max_attempts=4 retry.backoff=4s upstream.park_for=5s upstream.max_holdoff=never
 		upstream.sources=[{"exchange":"x","action":"pay","fields":{"order_id":"data.orderNo","labels.City":"To"}}]
@@ -108,8 +108,9 @@ func TestEveryKeyByEnvironmentAlone(t *testing.T) {
 	const s, never = time.Second, scalar.Never
 	c := load(t, "", environ...)
 	same(t, &Config{
-		Database{"postgres://a:1,b:2/x", false, 1, s},
+		Database{"postgres://a:1,b:2/x", "own", false, 1, s},
 		Broker{"amqps://u:p,w@a,amqps://b", "shop", "ladder", 2 * s, BrokerTLS{"a", "b", "c"}},
+		Redis{"redis://r"}, Clock{"test"},
 		HTTP{":1", ServerTLS{"d", "e"}, 2}, Monitor{}, Scan{false, 3 * s, 0, 3}, Timeouts{0.5}, Retry{4, 4 * s},
 		Upstream{5 * s, never, []wire.Source{
 			{Exchange: "x", RoutingKey: "#", Action: "pay", Fields: map[string]string{"order_id": "data.orderNo", "labels.City": "To"}},

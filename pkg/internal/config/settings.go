@@ -40,6 +40,7 @@ type codec struct {
 func (c *Config) settings() []setting {
 	return []setting{
 		{"database.url", "", secret(&c.Database.URL, checkDatabaseURL, maskDatabaseURL)},
+		{"database.schema", "", text(&c.Database.Schema, nil)},
 		{"database.migrate", "true", boolean(&c.Database.Migrate)},
 		{"database.max_connections", "16", count(&c.Database.MaxConnections, 10_000)},
 		{"database.timeout", "5s", duration(&c.Database.Timeout)},
@@ -50,6 +51,8 @@ func (c *Config) settings() []setting {
 		{"broker.tls.ca_file", "", text(&c.Broker.TLS.CAFile, nil)},
 		{"broker.tls.cert_file", "", text(&c.Broker.TLS.CertFile, nil)},
 		{"broker.tls.key_file", "", text(&c.Broker.TLS.KeyFile, nil)},
+		{"redis.url", "", secret(&c.Redis.URL, func(string) error { return nil }, maskURL)},
+		{"clock.mode", "real", choice(&c.Clock.Mode, "real", "test")},
 		{"http.addr", "127.0.0.1:8080", text(&c.HTTP.Addr, checkAddr)},
 		{"http.tls.cert_file", "", text(&c.HTTP.TLS.CertFile, nil)},
 		{"http.tls.key_file", "", text(&c.HTTP.TLS.KeyFile, nil)},

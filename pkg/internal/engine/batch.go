@@ -5,24 +5,29 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
+	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // batch is one try of one transaction.
 type batch struct {
 	*run
-	jobs     []*job
+	jobs     []*job // those that this transaction decides
+	left     []*job // for the next, to keep this one small
+	held     []*job // whose order or stock another transaction has
+	deferred []postgres.Deferred
 	ids      []string // sorted, each once
 	cases    map[string]*subject
 	control  postgres.Control
 	world    order.World
-	stock    []postgres.Stock // as locked
+	stock    []record.Stock // as locked
 	requests map[string]postgres.Request
 	write    postgres.Batch
 }
@@ -49,7 +54,7 @@ func (r *run) newBatch(jobs []*job) *batch {
 }
 
 // process takes the batch on from its locked orders.
-func (b *batch) process(ctx context.Context, tx *postgres.Tx, orders []*order.Order) (err error) {
+func (b *batch) process(ctx context.Context, tx *postgres.Tx, locked postgres.Locked) (err error) {
 	defer func() {
 		// One order that the rules cannot digest must not stop all the others.
 		if p := recover(); p != nil {
@@ -57,25 +62,98 @@ func (b *batch) process(ctx context.Context, tx *postgres.Tx, orders []*order.Or
 			err = fmt.Errorf("%w: panic: %v", postgres.ErrBadData, p)
 		}
 	}()
-	for _, o := range orders {
+	for _, o := range locked.Orders {
 		s := b.cases[o.ID]
 		s.Order, s.existed, s.status, s.version, s.wakeAt = o, true, o.Status, o.Version, o.WakeAt
 	}
+	b.held, b.left = b.without(locked.Busy), b.without(locked.Unread)
 	if err := b.load(ctx, tx); err != nil {
 		return err
 	}
-	for _, j := range b.jobs {
-		if err := b.decide(j); err != nil {
-			return fmt.Errorf("%w: %w", postgres.ErrBadData, err)
-		}
+	if err := b.decideAll(); err != nil {
+		return fmt.Errorf("%w: %w", postgres.ErrBadData, err)
 	}
-	if b.dryRun {
+	if b.preview != nil {
+		maps.Copy(b.preview.stock, b.world.Stock)
+		maps.Copy(b.preview.openRides, b.world.OpenRides)
 		return postgres.ErrRollback
 	}
 	if err := b.collect(); err != nil {
 		return fmt.Errorf("%w: %w", postgres.ErrBadData, err)
 	}
 	return tx.Write(ctx, &b.write)
+}
+
+// without takes orders out of the batch, and gives their jobs.
+func (b *batch) without(ids []string) []*job {
+	for _, id := range ids {
+		delete(b.cases, id)
+	}
+	b.ids = slices.DeleteFunc(b.ids, func(id string) bool { return b.cases[id] == nil })
+	b.deferred = slices.DeleteFunc(b.deferred, func(d postgres.Deferred) bool { return b.cases[d.Input.OrderID] == nil })
+	return b.takeJobs(ids)
+}
+
+// takeJobs takes the orders' jobs out of the batch.
+func (b *batch) takeJobs(ids []string) (taken []*job) {
+	if len(ids) == 0 {
+		return nil
+	}
+	slices.Sort(ids)
+	var kept []*job
+	for _, j := range b.jobs {
+		if _, found := slices.BinarySearch(ids, j.in.OrderID); found {
+			taken = append(taken, j)
+		} else {
+			kept = append(kept, j)
+		}
+	}
+	b.jobs = kept
+	return taken
+}
+
+// decideAll decides the deferred inputs and then the jobs, until what they would
+// write has reached postgres.BatchBytes. Each event carries its whole order.
+func (b *batch) decideAll() error {
+	var bytes int
+	weigh := func(in *order.Input, decide func(*order.Case)) {
+		c := &b.cases[in.OrderID].Case
+		entries := len(c.Entries)
+		if decide(c); c.Order != nil {
+			bytes += (1 + len(c.Entries) - entries) * c.Order.Details.Size() / 2
+		}
+		bytes += in.Size()
+	}
+	for _, d := range b.deferred {
+		if bytes < postgres.BatchBytes {
+			weigh(&d.Input, func(c *order.Case) { b.decideDeferred(c, d) })
+		}
+	}
+	var err error
+	for i, j := range b.jobs {
+		if bytes >= postgres.BatchBytes {
+			b.jobs, b.left = b.jobs[:i], append(b.left, b.jobs[i:]...)
+			break
+		}
+		if weigh(&j.in, func(c *order.Case) { err = b.decide(c, j) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decideDeferred has nobody to answer. A refused event becomes a dead letter, and a
+// caller, who was told to try again, meets the refusal then.
+func (b *batch) decideDeferred(c *order.Case, d postgres.Deferred) {
+	b.write.Undeferred = append(b.write.Undeferred, d.ID)
+	switch result := b.world.Apply(c, d.Input); {
+	case d.Input.Origin == nil:
+		if result.Outcome == order.Applied && c.Seen != nil {
+			c.Seen[d.Input.RequestID] = true
+		}
+	case result.Err != nil && order.CodeOf(result.Err) != order.LatePayment:
+		c.Dropped = append(c.Dropped, order.Dropped{Input: d.Input, Err: result.Err})
+	}
 }
 
 // storedResult is the answer kept under an Idempotency-Key.
@@ -85,11 +163,10 @@ type storedResult struct {
 	Order   *order.View   `json:"order,omitempty"`
 }
 
-func (b *batch) decide(j *job) error {
+func (b *batch) decide(c *order.Case, j *job) error {
 	if first, used := b.requests[j.in.RequestID]; used && j.in.Idempotent {
 		return j.repeat(first)
 	}
-	c := &b.cases[j.in.OrderID].Case
 	result := b.world.Apply(c, j.in)
 	j.result = Result{Outcome: result.Outcome, Err: result.Err}
 	if j.wantOrder && c.Order != nil {

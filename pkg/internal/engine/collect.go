@@ -7,8 +7,9 @@ import (
 	"github.com/google/uuid"
 	"go.uber.org/zap"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
+	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // armGrace is how long the process that made a timer has to publish it before
@@ -18,6 +19,7 @@ const armGrace = 2 * time.Second
 // collect turns the decided cases into the rows to write.
 func (b *batch) collect() error {
 	b.write.Now = b.world.Now
+	sendWakeups := b.control.Parts.SendsWakeups()
 	bySecond := map[int64]int{}
 	for _, id := range b.ids {
 		s := b.cases[id]
@@ -28,11 +30,11 @@ func (b *batch) collect() error {
 		if err := b.collectOrder(s); err != nil {
 			return err
 		}
-		if wakeAt := s.Order.WakeAt; !wakeAt.IsZero() && !wakeAt.Equal(s.wakeAt) {
+		if wakeAt := s.Order.WakeAt; !wakeAt.IsZero() && !wakeAt.Equal(s.wakeAt) && sendWakeups {
 			i, ok := bySecond[wakeAt.Unix()]
 			if !ok {
 				i, bySecond[wakeAt.Unix()] = len(b.write.Wakeups), len(b.write.Wakeups)
-				b.write.Wakeups = append(b.write.Wakeups, postgres.Wakeup{ID: uuid.New(), PublishAt: b.publishAt(wakeAt)})
+				b.write.Wakeups = append(b.write.Wakeups, record.Wakeup{ID: uuid.New(), PublishAt: b.publishAt(wakeAt)})
 			}
 			b.write.Wakeups[i].Add(wakeAt, wakeAt, id)
 		}
@@ -92,23 +94,29 @@ func (b *batch) collectParked(s *subject) {
 		b.write.Unparked = append(b.write.Unparked, postgres.RequestKey{OrderID: s.ID, RequestID: requestID})
 	}
 	for _, d := range s.Dropped {
-		b.write.DeadLetters = append(b.write.DeadLetters, postgres.UpstreamLetter(d.Input, d.Err, 1))
+		b.write.DeadLetters = append(b.write.DeadLetters, record.UpstreamLetter(d.Input, d.Err, 1))
 	}
 }
 
 // committed does what must wait until the batch is safe.
 func (b *batch) committed() {
-	if near := slices.DeleteFunc(b.write.Wakeups, func(w postgres.Wakeup) bool { return b.beyondHorizon(w.First) }); b.opts.Arm != nil && len(near) > 0 {
+	for _, j := range b.jobs {
+		j.answer()
+	}
+	for _, j := range b.held {
+		b.setAside(j, errLocked)
+	}
+	if near := slices.DeleteFunc(b.write.Wakeups, func(w record.Wakeup) bool { return b.beyondHorizon(w.First) }); b.opts.Arm != nil && len(near) > 0 {
 		b.opts.Arm(near)
 	}
-	if len(b.jobs) >= MaxBatch/2 && b.opts.Rush != nil {
-		b.opts.Rush.Note()
+	if len(b.jobs) >= MaxBatch/2 && b.opts.Priority != nil {
+		b.opts.Priority.Claim()
 	}
 	if len(b.write.History) > 0 {
-		b.opts.Emitted.Ring()
+		b.opts.Emitted.Notify()
 	}
 	for _, l := range b.write.DeadLetters {
-		b.log.Warn("a parked event became a dead letter", zap.String("order_id", l.OrderID), zap.String("error", l.Error))
+		b.log.Warn("an event that had waited became a dead letter", zap.String("order_id", l.OrderID), zap.String("error", l.Error))
 	}
 	b.reportTimeouts()
 }

@@ -5,8 +5,6 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"math/rand/v2"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -14,10 +12,11 @@ import (
 	"github.com/google/uuid"
 	"go.uber.org/zap"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
+	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -34,11 +33,11 @@ type Options struct {
 	OmitEvents  []string
 	// Arm is given new timers after their commit, and must not block. Without
 	// it, they are left for a process that has a broker.
-	Arm func([]postgres.Wakeup)
-	// Emitted is rung after a commit that wrote events.
-	Emitted loop.Bell
-	// Rush is told when batches are large, which means that more is waiting.
-	Rush *loop.Rush
+	Arm func([]record.Wakeup)
+	// Emitted is notified after a commit that wrote events.
+	Emitted loop.Notifier
+	// Priority is told when batches are large, which means that more is waiting.
+	Priority *loop.Priority
 }
 
 // Engine changes orders.
@@ -87,6 +86,14 @@ type job struct {
 	fingerprint string // under an Idempotency-Key
 	wantOrder   bool
 	result      Result
+	deferred    bool   // a copy waits in the database
+	answered    func() // optional
+}
+
+func (j *job) answer() {
+	if j.answered != nil {
+		j.answered()
+	}
 }
 
 // newJob fixes the ids before the first try, which makes a retry safe.
@@ -107,114 +114,56 @@ func newJob(in order.Input, wantOrder bool) *job {
 func newID() uuid.UUID { return uuid.Must(uuid.NewV7()) }
 
 // Apply runs inputs in order and answers each. After an outage, the rest are
-// answered Unavailable without a try.
+// answered Unavailable without a try. An event for an order that another
+// transaction keeps locked is stored for later, and answered Waiting.
 func (e *Engine) Apply(ctx context.Context, inputs []order.Input) []Result {
-	return e.apply(ctx, inputs, false)
+	return (&run{Engine: e}).apply(ctx, inputs)
+}
+
+// Settle applies what waits for each of the orders. It waits for no lock.
+func (e *Engine) Settle(ctx context.Context, ids []string) []Result {
+	inputs := make([]order.Input, len(ids))
+	for i, id := range ids {
+		inputs[i] = order.Input{OrderID: id, Source: order.FromUpstream, Op: order.Settle{}}
+	}
+	return (&run{Engine: e, careful: true, impatient: true}).apply(ctx, inputs)
 }
 
 // DryRun is Apply with every transaction rolled back.
 func (e *Engine) DryRun(ctx context.Context, inputs []order.Input) []Result {
-	return e.apply(ctx, inputs, true)
+	return e.NewPreview().Apply(ctx, inputs)
 }
 
-func (e *Engine) apply(ctx context.Context, inputs []order.Input, dryRun bool) []Result {
+// Preview is a dry run of any length. It remembers the stock and the drivers that
+// its inputs would have taken, so that each sees those before it.
+type Preview struct {
+	engine    *Engine
+	stock     map[string]*order.Level
+	openRides map[string]int
+}
+
+// NewPreview starts a dry run.
+func (e *Engine) NewPreview() *Preview {
+	return &Preview{engine: e, stock: map[string]*order.Level{}, openRides: map[string]int{}}
+}
+
+// Apply is Engine.Apply, and changes nothing.
+func (p *Preview) Apply(ctx context.Context, inputs []order.Input) []Result {
+	return (&run{Engine: p.engine, preview: p}).apply(ctx, inputs)
+}
+
+func (r *run) apply(ctx context.Context, inputs []order.Input) []Result {
 	jobs := make([]*job, len(inputs))
 	for i, in := range inputs {
-		jobs[i] = newJob(in, dryRun)
+		jobs[i] = newJob(in, r.preview != nil)
 	}
-	r := run{Engine: e, dryRun: dryRun}
 	for chunk := range slices.Chunk(jobs, MaxBatch) {
 		r.do(ctx, chunk)
+		r.waitForBusy(ctx)
 	}
 	results := make([]Result, len(jobs))
 	for i, j := range jobs {
 		results[i] = j.result
 	}
 	return results
-}
-
-// run carries jobs through as many transactions as they need.
-type run struct {
-	*Engine
-	dryRun  bool
-	retried bool // an earlier try may have committed
-	outage  error
-	fired   int
-}
-
-const (
-	maxRaces       = 8
-	maxOutageTries = 3
-	// outagePatience is for a connection that broke, not a server that is gone.
-	outagePatience = 2 * time.Second
-)
-
-// do answers every job. A batch that fails because of a member is halved until
-// that member stands alone, and the others commit.
-func (r *run) do(ctx context.Context, jobs []*job) {
-	err := r.outage
-	if err == nil {
-		err = r.persist(ctx, jobs)
-	}
-	if err == nil {
-		return
-	}
-	switch fault := postgres.Classify(err); {
-	case fault == postgres.Outage:
-		r.outage = err
-		err = &outage{order.Errorf(order.Unavailable, "the database is unavailable"), err}
-	case len(jobs) > 1:
-		r.do(ctx, jobs[:len(jobs)/2])
-		r.do(ctx, jobs[len(jobs)/2:])
-		return
-	case fault != postgres.BadData:
-		err = &outage{order.Errorf(order.Unavailable, "another transaction is holding this order or its stock"), err}
-	}
-	for _, j := range jobs {
-		j.result = Result{Outcome: order.Rejected, Err: err}
-	}
-}
-
-// outage gives a caller a plain refusal, and a log its cause.
-type outage struct {
-	refusal *order.Error
-	cause   error
-}
-
-func (o *outage) Error() string { return o.refusal.Error() + ": " + o.cause.Error() }
-func (o *outage) Unwrap() error { return o.refusal }
-
-// persist tries one batch again after a lost race or a broken connection.
-func (r *run) persist(ctx context.Context, jobs []*job) error {
-	start := time.Now()
-	for races, outages := 0, 0; ; {
-		b := r.newBatch(jobs)
-		err := r.db.InBatch(ctx, func(tx *postgres.Tx) error {
-			orders, err := tx.LockOrders(ctx, b.ids)
-			if err != nil {
-				return err
-			}
-			return b.process(ctx, tx, orders)
-		})
-		if err == nil {
-			b.committed()
-			return nil
-		}
-		switch postgres.Classify(err) {
-		case postgres.Race:
-			if races++; races >= maxRaces {
-				return err
-			}
-		case postgres.Outage:
-			r.retried = true
-			if outages++; outages >= maxOutageTries || time.Since(start) > outagePatience {
-				return err
-			}
-		case postgres.Busy, postgres.BadData:
-			return err
-		}
-		if !loop.Sleep(ctx, rand.N(time.Duration(1+races+20*outages)*2*time.Millisecond), nil) {
-			return errors.Join(ctx.Err(), err)
-		}
-	}
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
 )
 
 func summary(results []Result) (words []string) {
@@ -50,7 +50,7 @@ func TestQueueKeepsAnOrdersInputsBehindItsSlowBatch(t *testing.T) {
 
 	q := NewQueue(f.Engine, time.Minute)
 	send := func(in order.Input) *call {
-		c := &call{job: newJob(in, true), done: make(chan struct{})}
+		c := newCall(in, nil)
 		q.arrivals <- c
 		return c
 	}
@@ -101,7 +101,7 @@ func TestFireTakesOnlyWhatIsDueOnTheDatabasesClock(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	overdue := create("overdue")
-	overdue.Deadline = time.Now().Add(-time.Hour)
+	overdue.Op = order.Create{Flow: "purchase", Timing: order.Timing{Deadline: time.Now().Add(-time.Hour)}}
 	f.mustApply(overdue, create("running"))
 	fired, err := f.Fire(t.Context(), postgres.Claim{Scope: f.Scope(), DueBy: time.Now().Add(24 * time.Hour), Limit: 10}, order.FromTimer)
 	if err != nil || fired.TimedOut != 1 || len(fired.Failed) > 0 {

@@ -3,8 +3,8 @@ package engine
 import (
 	"context"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
 )
 
 // Fired is what became of one claim of due timers.
@@ -12,6 +12,7 @@ type Fired struct {
 	Claimed  int
 	TimedOut int // the rest were reminded, extended, sent for a check or failed
 	Failed   []Failure
+	More     bool // the claim was cut short, by its limit or by the orders' size
 }
 
 // Failure is an order whose timer could not be handled.
@@ -22,34 +23,40 @@ type Failure struct {
 
 // Fire claims due timers and does what each has due.
 func (e *Engine) Fire(ctx context.Context, claim postgres.Claim, source order.Source) (Fired, error) {
-	r := run{Engine: e}
-	b := r.newBatch(nil)
-	requestID := newID().String()
+	var (
+		r         = run{Engine: e}
+		b         = r.newBatch(nil)
+		jobs      []*job
+		fired     Fired
+		requestID = newID().String()
+	)
 	err := e.db.InBatch(ctx, func(tx *postgres.Tx) error {
-		orders, err := tx.ClaimDue(ctx, claim)
-		jobs := make([]*job, len(orders))
-		for i, o := range orders {
-			jobs[i] = &job{in: order.Input{Op: order.OpWake, OrderID: o.ID, RequestID: requestID, Source: source}}
+		locked, err := tx.ClaimDue(ctx, claim)
+		jobs = make([]*job, len(locked.Orders))
+		for i, o := range locked.Orders {
+			jobs[i] = &job{in: order.Input{Op: order.Wake{}, OrderID: o.ID, RequestID: requestID, Source: source}}
 		}
+		fired = Fired{Claimed: len(jobs), More: len(jobs) == claim.Limit || len(locked.Unread) > 0}
 		if b = r.newBatch(jobs); err != nil || len(jobs) == 0 {
 			return err
 		}
-		return b.process(ctx, tx, orders)
+		return b.process(ctx, tx, postgres.Locked{Orders: locked.Orders})
 	})
 	switch {
 	case err == nil:
 		b.committed()
-	case postgres.Classify(err) == postgres.Outage || len(b.jobs) == 0:
+		r.do(ctx, b.left)
+	case len(jobs) == 0:
 		return Fired{}, err
 	default:
 		// By id now, so that the orders at fault can be split off.
-		r.do(ctx, b.jobs)
+		r.careful = postgres.Classify(err) == postgres.Busy
+		r.do(ctx, jobs)
 	}
-	fired := Fired{Claimed: len(b.jobs), TimedOut: r.fired}
-	if r.outage != nil {
+	if fired.TimedOut = r.fired; r.outage != nil {
 		return fired, r.outage
 	}
-	for _, j := range b.jobs {
+	for _, j := range jobs {
 		if j.result.Err != nil {
 			fired.Failed = append(fired.Failed, Failure{j.in.OrderID, j.result.Err})
 		}

@@ -8,10 +8,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/configs"
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
-	"github.com/lapse/lapse/pkg/internal/testenv"
 )
 
 // fixture is an engine on a database of its own, and a way round it.
@@ -73,11 +73,11 @@ func (f *fixture) wantOrders(want string) {
 
 func create(id string) order.Input {
 	return order.Input{
-		Op: order.OpCreate, OrderID: id, Flow: "purchase", Source: order.FromAPI,
-		Details: order.Details{Items: []order.Item{{SKU: "A1", Quantity: 1}}},
+		OrderID: id, Source: order.FromAPI,
+		Op: order.Create{Flow: "purchase", Details: order.Details{Items: []order.Item{{SKU: "A1", Quantity: 1}}}},
 	}
 }
 
 func act(id, action string) order.Input {
-	return order.Input{Op: order.OpAction, OrderID: id, Action: action, Source: order.FromAPI}
+	return order.Input{OrderID: id, Op: order.Action{Name: action}, Source: order.FromAPI}
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
 )
 
 // The decision never hands the store such a write, so the store is driven directly.
@@ -22,10 +22,10 @@ func TestGuardRefusesAStaleOrEarlyWriteAndAllThatGoesWithIt(t *testing.T) {
 
 	timeOutBoth := func(spoil func(*postgres.OrderWrite)) error {
 		return f.db.InBatch(t.Context(), func(tx *postgres.Tx) error {
-			orders, err := tx.LockOrders(t.Context(), []string{"a", "b"})
+			locked, err := tx.LockOrders(t.Context(), []string{"a", "b"})
 			must(t, err)
 			b := postgres.Batch{Now: f.db.Now(), Stock: []postgres.StockWrite{{SKU: "A1", Level: order.Level{OnHand: 10}}}}
-			for _, o := range orders {
+			for _, o := range locked.Orders {
 				b.Changed = append(b.Changed, &postgres.OrderWrite{Order: o, WasStatus: o.Status, WasVersion: o.Version, MetDeadline: o.CreatedAt})
 				o.Status, o.Version, o.LastSeq = "CANCELLED", o.Version+1, o.LastSeq+1
 				b.History = append(b.History, &postgres.HistoryWrite{

@@ -2,10 +2,13 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 
+	"github.com/lapse/lapse/pkg/internal/record"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
 )
 
 type policyCache struct {
@@ -20,9 +23,9 @@ func (b *batch) load(ctx context.Context, tx *postgres.Tx) (err error) {
 		return err
 	}
 	b.world = order.World{Rules: b.opts.Rules, Now: b.control.Now, Clear: b.control.Clear, Paused: b.control.Paused}
-	b.world.PaymentCheck = b.world.PaymentCheck || b.control.PaymentCheck
+	b.world.PaymentCheck, b.world.Providers = b.control.Parts.Has(record.PartPaymentCheck, ""), b.control.Parts.Names(record.PartProvider)
 	for _, step := range []func(context.Context, *postgres.Tx) error{
-		b.loadPolicies, b.loadRequests, b.loadSeen, b.loadParked, b.lockDrivers, b.loadCustomers, b.lockStock,
+		b.loadPolicies, b.loadRequests, b.loadDeferred, b.loadSeen, b.loadParked, b.loadUnapplied, b.lockDrivers, b.loadCustomers, b.lockStock,
 	} {
 		if err := step(ctx, tx); err != nil {
 			return err
@@ -65,9 +68,17 @@ func (b *batch) loadRequests(ctx context.Context, tx *postgres.Tx) error {
 
 func (b *batch) loadSeen(ctx context.Context, tx *postgres.Tx) error {
 	var ids []string
+	want := func(id string) {
+		if s := b.cases[id]; s.existed && s.Seen == nil {
+			s.Seen, ids = map[string]bool{}, append(ids, id)
+		}
+	}
+	for _, d := range b.deferred {
+		want(d.Input.OrderID)
+	}
 	for _, j := range b.jobs {
-		if s := b.cases[j.in.OrderID]; s.existed && s.Seen == nil && (j.in.Origin != nil || b.retried) {
-			s.Seen, ids = map[string]bool{}, append(ids, s.ID)
+		if j.in.Origin != nil || b.retried {
+			want(j.in.OrderID)
 		}
 	}
 	if ids == nil {
@@ -88,10 +99,50 @@ func (b *batch) loadParked(ctx context.Context, tx *postgres.Tx) error {
 	return err
 }
 
-// keys gathers names from the inputs, parked ones too, and from the locked orders.
+func (b *batch) loadDeferred(ctx context.Context, tx *postgres.Tx) (err error) {
+	if !b.control.AnyDeferred {
+		return nil
+	}
+	var more []string
+	b.deferred, more, err = tx.Deferred(ctx, b.ids)
+	b.left = append(b.left, b.takeJobs(more)...)
+	return err
+}
+
+// loadUnapplied looks for doubts about the orders whose timer may be looked at.
+func (b *batch) loadUnapplied(ctx context.Context, tx *postgres.Tx) error {
+	if c := &b.control; !c.AnyDoubts && !c.AnyDeferred && !c.AnyParked {
+		return nil
+	}
+	var (
+		ids      []string
+		parked   []postgres.RequestKey
+		deferred []int64
+	)
+	for _, d := range b.deferred {
+		ids, deferred = append(ids, d.Input.OrderID), append(deferred, d.ID)
+	}
+	for _, j := range b.jobs {
+		ids = appendIf(j.in.ActionName() == "", ids, j.in.OrderID)
+	}
+	if ids == nil {
+		return nil
+	}
+	for _, s := range b.cases {
+		for _, p := range s.Parked {
+			parked = append(parked, postgres.RequestKey{OrderID: s.ID, RequestID: p.Input.RequestID})
+		}
+	}
+	return tx.Unapplied(ctx, ids, parked, deferred, func(id, action string) { b.cases[id].Unapplied = append(b.cases[id].Unapplied, action) })
+}
+
+// keys gathers names from the inputs, waiting ones too, and from the locked orders.
 func (b *batch) keys(ofInput func(*order.Input, []string) []string, ofOrder func(*order.Order, []string) []string) (keys []string) {
 	for _, j := range b.jobs {
 		keys = ofInput(&j.in, keys)
+	}
+	for i := range b.deferred {
+		keys = ofInput(&b.deferred[i].Input, keys)
 	}
 	for _, s := range b.cases {
 		for i := range s.Parked {
@@ -114,13 +165,18 @@ func appendIf(wanted bool, keys []string, key string) []string {
 
 func (b *batch) lockDrivers(ctx context.Context, tx *postgres.Tx) (err error) {
 	drivers := b.keys(
-		func(in *order.Input, keys []string) []string { return appendIf(in.Exclusive, keys, in.DriverID) },
+		func(in *order.Input, keys []string) []string {
+			return appendIf(in.Action().Exclusive, keys, in.Action().DriverID)
+		},
 		// A finished ride may be about to be reopened.
 		func(o *order.Order, keys []string) []string {
 			return appendIf(o.State.Ride.Exclusive && !o.FinishedAt.IsZero(), keys, o.DriverID)
 		})
 	if len(drivers) > 0 {
 		b.world.OpenRides, err = tx.LockDrivers(ctx, drivers)
+	}
+	if b.preview != nil && b.world.OpenRides != nil {
+		maps.Copy(b.world.OpenRides, b.preview.openRides)
 	}
 	return err
 }
@@ -130,29 +186,60 @@ func (b *batch) loadCustomers(ctx context.Context, tx *postgres.Tx) (err error) 
 		return nil
 	}
 	customers := b.keys(
-		func(in *order.Input, keys []string) []string { return appendIf(true, keys, in.CustomerID) },
+		func(in *order.Input, keys []string) []string { return appendIf(true, keys, in.Creation().CustomerID) },
 		func(o *order.Order, keys []string) []string { return appendIf(true, keys, o.CustomerID) })
 	b.world.NoShows, err = tx.NoShows(ctx, customers, b.opts.RideWindow)
 	return err
 }
 
-func (b *batch) lockStock(ctx context.Context, tx *postgres.Tx) (err error) {
-	skus := func(items []order.Item, keys []string) []string {
-		for _, item := range items {
-			keys = append(keys, item.SKU)
-		}
-		return keys
+func skusOf(items []order.Item, keys []string) []string {
+	for _, item := range items {
+		keys = append(keys, item.SKU)
 	}
-	wanted := b.keys(
-		func(in *order.Input, keys []string) []string { return skus(in.Details.Items, keys) },
-		func(o *order.Order, keys []string) []string { return skus(o.Details.Items, keys) })
+	return keys
+}
+
+func (b *batch) skus() []string {
+	return b.keys(
+		func(in *order.Input, keys []string) []string { return skusOf(in.Items(), keys) },
+		func(o *order.Order, keys []string) []string { return skusOf(o.Details.Items, keys) })
+}
+
+func (b *batch) lockStock(ctx context.Context, tx *postgres.Tx) (err error) {
+	wanted := b.skus()
 	if len(wanted) == 0 {
 		return nil
+	}
+	if b.careful {
+		busy, err := tx.BusyStock(ctx, wanted)
+		if err != nil {
+			return err
+		}
+		b.held = append(b.held, b.without(b.needing(busy))...)
+		wanted = b.skus()
 	}
 	b.stock, err = tx.LockStock(ctx, wanted)
 	b.world.Stock = make(map[string]*order.Level, len(b.stock))
 	for _, s := range b.stock {
 		b.world.Stock[s.SKU] = &order.Level{OnHand: s.OnHand, Held: s.Held}
+		if b.preview != nil && b.preview.stock[s.SKU] != nil {
+			*b.world.Stock[s.SKU] = *b.preview.stock[s.SKU]
+		}
 	}
 	return err
+}
+
+// needing lists the orders that have one of the SKUs, or are about to.
+func (b *batch) needing(skus []string) (ids []string) {
+	slices.Sort(skus)
+	note := func(id string, items []order.Item) {
+		ids = appendIf(slices.ContainsFunc(items, func(item order.Item) bool {
+			_, found := slices.BinarySearch(skus, item.SKU)
+			return found
+		}), ids, id)
+	}
+	b.keys(
+		func(in *order.Input, _ []string) []string { note(in.OrderID, in.Items()); return nil },
+		func(o *order.Order, _ []string) []string { note(o.ID, o.Details.Items); return nil })
+	return ids
 }

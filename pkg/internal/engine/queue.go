@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -19,6 +20,12 @@ type call struct {
 	*job
 	gone <-chan struct{}
 	done chan struct{}
+}
+
+func newCall(in order.Input, gone <-chan struct{}) *call {
+	c := &call{job: newJob(in, true), gone: gone, done: make(chan struct{})}
+	c.answered = func() { close(c.done) }
+	return c
 }
 
 const (
@@ -39,7 +46,7 @@ func NewQueue(e *Engine, patience time.Duration) *Queue {
 func (q *Queue) Do(ctx context.Context, in order.Input) Result {
 	ctx, cancel := context.WithTimeout(ctx, q.patience)
 	defer cancel()
-	c := &call{job: newJob(in, true), gone: ctx.Done(), done: make(chan struct{})}
+	c := newCall(in, ctx.Done())
 	select {
 	case q.arrivals <- c:
 	default:
@@ -59,7 +66,8 @@ func (q *Queue) Run(ctx context.Context) {
 		waiting  []*call
 		busy     = map[string]bool{} // orders in a running batch
 		running  int
-		finished = make(chan []*call)
+		finished = make(chan ending)
+		serving  int // batches, with those that only wait for a locked order
 		slow     = time.NewTimer(0)
 		mayStart = true
 	)
@@ -72,16 +80,16 @@ func (q *Queue) Run(ctx context.Context) {
 		select {
 		case c := <-arrivals:
 			waiting = append(waiting, c)
-		case calls := <-finished:
-			for _, c := range calls {
-				delete(busy, c.in.OrderID)
+		case end := <-finished:
+			for _, j := range end.jobs {
+				delete(busy, j.in.OrderID)
 			}
-			running, mayStart = running-1, true
+			running, serving, mayStart = running-end.running, serving-end.serving, true
 		case <-slow.C:
 			mayStart = true
 		case <-ctx.Done():
-			for range running {
-				<-finished
+			for serving > 0 {
+				serving -= (<-finished).serving
 			}
 			return
 		}
@@ -93,12 +101,9 @@ func (q *Queue) Run(ctx context.Context) {
 		}
 		var calls []*call
 		if calls, waiting = take(waiting, busy); len(calls) > 0 {
-			running, mayStart = running+1, false
+			running, serving, mayStart = running+1, serving+1, false
 			slow.Reset(slowBatch)
-			go func() {
-				q.serve(context.WithoutCancel(ctx), calls)
-				finished <- calls
-			}()
+			go q.serve(context.WithoutCancel(ctx), calls, finished)
 		}
 	}
 }
@@ -123,14 +128,25 @@ func take(waiting []*call, busy map[string]bool) (calls, rest []*call) {
 	return calls, rest
 }
 
-func (q *Queue) serve(ctx context.Context, calls []*call) {
+// ending frees some jobs' orders, and takes its batch out of the counts that it names.
+type ending struct {
+	jobs             []*job
+	running, serving int
+}
+
+// serve gives up its turn before it waits for a locked order, so that no other waits with it.
+func (q *Queue) serve(ctx context.Context, calls []*call, finished chan<- ending) {
 	jobs := make([]*job, len(calls))
 	for i, c := range calls {
 		jobs[i] = c.job
 	}
 	r := run{Engine: q.engine}
-	r.do(ctx, jobs)
-	for _, c := range calls {
-		close(c.done)
+	if r.do(ctx, jobs); len(r.busy) == 0 {
+		finished <- ending{jobs, 1, 1}
+		return
 	}
+	busy := r.busy
+	finished <- ending{jobs: slices.DeleteFunc(jobs, func(j *job) bool { return r.blocked[j.in.OrderID] != nil }), running: 1}
+	r.waitForBusy(ctx)
+	finished <- ending{jobs: busy, serving: 1}
 }

@@ -8,16 +8,16 @@ import (
 	"go.uber.org/zap"
 )
 
-// Bell wakes a loop before its time. Rings that come together count as one.
-type Bell chan struct{}
+// Notifier wakes a loop before its time. Notifications that come together count as one.
+type Notifier chan struct{}
 
-// NewBell makes a bell that remembers one ring.
-func NewBell() Bell { return make(Bell, 1) }
+// NewNotifier makes a Notifier that remembers one notification.
+func NewNotifier() Notifier { return make(Notifier, 1) }
 
-// Ring never blocks.
-func (b Bell) Ring() {
+// Notify never blocks.
+func (n Notifier) Notify() {
 	select {
-	case b <- struct{}{}:
+	case n <- struct{}{}:
 	default:
 	}
 }
@@ -26,7 +26,7 @@ func (b Bell) Ring() {
 type Job struct {
 	Name  string
 	Every time.Duration
-	Bell  Bell // optional
+	Wake  Notifier // optional
 	// Pass reports whether it left work that should be taken up at once.
 	Pass func(context.Context) (more bool, err error)
 }
@@ -36,43 +36,43 @@ const retryAfter = 2 * time.Second
 
 // Run does passes until ctx ends, the first at once.
 func (j Job) Run(ctx context.Context, log *zap.Logger) {
-	trouble := Trouble{Log: log, What: j.Name}
+	failures := FailureLog{Log: log, What: j.Name}
 	for ctx.Err() == nil {
 		more, err := j.Pass(ctx)
 		if ctx.Err() != nil {
 			return
 		}
-		switch trouble.Report(err); {
+		switch failures.Report(err); {
 		case err != nil:
 			Sleep(ctx, min(j.Every, retryAfter), nil)
 		case !more:
-			Sleep(ctx, j.Every, j.Bell)
+			Sleep(ctx, j.Every, j.Wake)
 		}
 	}
 }
 
-// Sleep waits for a time, the bell or the end of ctx, and reports whether ctx
+// Sleep waits for a time, a notification or the end of ctx, and reports whether ctx
 // is still live.
-func Sleep(ctx context.Context, d time.Duration, bell Bell) bool {
+func Sleep(ctx context.Context, d time.Duration, wake Notifier) bool {
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
 	case <-timer.C:
-	case <-bell:
+	case <-wake:
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil
 }
 
-// Trouble logs a lasting failure when it starts, twice a minute, and when it ends.
-type Trouble struct {
+// FailureLog logs a lasting failure when it starts, twice a minute, and when it ends.
+type FailureLog struct {
 	Log    *zap.Logger
 	What   string
 	logged time.Time
 }
 
 // Report takes the result of each try.
-func (t *Trouble) Report(err error) {
+func (t *FailureLog) Report(err error) {
 	switch {
 	case err != nil && time.Since(t.logged) > 30*time.Second:
 		t.Log.Warn(t.What+" failed and will be tried again", zap.Error(err))

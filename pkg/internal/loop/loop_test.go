@@ -38,13 +38,13 @@ func TestJobTimesItsNextPassByTheLast(t *testing.T) {
 				ctx, stop := context.WithCancel(t.Context())
 				defer stop()
 				var passes []time.Duration
-				start, bell := time.Now(), loop.NewBell()
-				loop.Job{Every: every, Bell: bell, Pass: func(context.Context) (bool, error) {
+				start, bell := time.Now(), loop.NewNotifier()
+				loop.Job{Every: every, Wake: bell, Pass: func(context.Context) (bool, error) {
 					if passes = append(passes, time.Since(start)); len(passes) == 2 {
 						stop()
 					}
 					if c.first.ring {
-						bell.Ring()
+						bell.Notify()
 					}
 					return c.first.more, c.first.err
 				}}.Run(ctx, zap.NewNop())
@@ -58,9 +58,9 @@ func TestJobTimesItsNextPassByTheLast(t *testing.T) {
 
 func TestRingsThatComeTogetherWakeOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		start, bell := time.Now(), loop.NewBell()
-		bell.Ring()
-		bell.Ring()
+		start, bell := time.Now(), loop.NewNotifier()
+		bell.Notify()
+		bell.Notify()
 		for _, want := range []time.Duration{0, time.Hour} {
 			if !loop.Sleep(t.Context(), time.Hour, bell) || time.Since(start) != want {
 				t.Errorf("woke after %v, want %v", time.Since(start), want)
@@ -82,15 +82,15 @@ func TestSleepEndsWithItsContext(t *testing.T) {
 func TestLastingTroubleIsLoggedTwiceAMinuteAndAtItsEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		core, logs := observer.New(zap.InfoLevel)
-		trouble := loop.Trouble{Log: zap.New(core), What: "the scan"}
-		trouble.Report(nil)
+		failures := loop.FailureLog{Log: zap.New(core), What: "the scan"}
+		failures.Report(nil)
 		for range 60 {
-			trouble.Report(errDown)
+			failures.Report(errDown)
 			time.Sleep(time.Second)
 		}
-		trouble.Report(nil)
-		trouble.Report(nil)
-		trouble.Report(errDown)
+		failures.Report(nil)
+		failures.Report(nil)
+		failures.Report(errDown)
 		var got []string
 		for _, line := range logs.All() {
 			got = append(got, line.Message)
@@ -112,37 +112,37 @@ func TestPoolRunsNoMoreThanItsSize(t *testing.T) {
 		if took := time.Since(start); took != 3*time.Second {
 			t.Errorf("five calls of a second took %v in two slots", took)
 		}
-		if pool.Free() != 2 || len(pool.Bell) != 1 {
-			t.Errorf("afterwards %d slots are free and %d rings wait", pool.Free(), len(pool.Bell))
+		if pool.Free() != 2 || len(pool.Wake) != 1 {
+			t.Errorf("afterwards %d slots are free and %d rings wait", pool.Free(), len(pool.Wake))
 		}
 	})
 }
 
-func TestRushSlowsOtherWorkButNeverStopsIt(t *testing.T) {
+func TestPrioritySlowsOtherWorkButNeverStopsIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var rush loop.Rush
+		var priority loop.Priority
 		waited := func() time.Duration {
 			start := time.Now()
-			rush.GiveWay(t.Context())
+			priority.Yield(t.Context())
 			return time.Since(start)
 		}
 		if d := waited(); d != 0 {
-			t.Errorf("waited %v with no rush", d)
+			t.Errorf("waited %v with no claim", d)
 		}
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		rush.Note()
+		priority.Claim()
 		go func() {
 			for loop.Sleep(ctx, 10*time.Millisecond, nil) {
-				rush.Note()
+				priority.Claim()
 			}
 		}()
 		if d := waited(); d == 0 || d > 2*time.Second {
-			t.Errorf("waited %v in a rush", d)
+			t.Errorf("waited %v in a backlog", d)
 		}
 		time.Sleep(time.Minute)
 		if d := waited(); d != 0 {
-			t.Errorf("waited %v in a rush that never ends", d)
+			t.Errorf("waited %v in a backlog that never ends", d)
 		}
 	})
 }

@@ -7,12 +7,12 @@ import "sync"
 type Pool struct {
 	slots chan struct{}
 	done  sync.WaitGroup
-	// Bell rings each time a call ends.
-	Bell Bell
+	// Wake is notified each time a call ends.
+	Wake Notifier
 }
 
 // NewPool makes a pool.
-func NewPool(size int) *Pool { return &Pool{slots: make(chan struct{}, size), Bell: NewBell()} }
+func NewPool(size int) *Pool { return &Pool{slots: make(chan struct{}, size), Wake: NewNotifier()} }
 
 // Free is how many calls can start now.
 func (p *Pool) Free() int { return cap(p.slots) - len(p.slots) }
@@ -21,7 +21,7 @@ func (p *Pool) Free() int { return cap(p.slots) - len(p.slots) }
 func (p *Pool) Go(call func()) {
 	p.slots <- struct{}{}
 	p.done.Go(func() {
-		defer p.Bell.Ring()
+		defer p.Wake.Notify()
 		defer func() { <-p.slots }()
 		call()
 	})

@@ -4,17 +4,19 @@ import (
 	"context"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/message"
+
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/lapse/lapse/pkg/internal/postgres"
-	"github.com/lapse/lapse/pkg/internal/rabbitmq"
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 )
 
 // State reads gauges at each scrape. Those from the database describe the whole
 // installation, so any process that is up can tell of one that is not.
 type State struct {
 	DB     *postgres.DB
-	Broker *rabbitmq.Broker // nil in a process that has none
+	Broker func() message.Status // nil in a process that has none
+	Redis  func() message.Status // likewise
 	// UpstreamBacklog, if not nil, counts the messages in the upstream queue.
 	UpstreamBacklog func(context.Context) (int, error)
 }
@@ -28,6 +30,9 @@ func (State) Describe(chan<- *prometheus.Desc) {}
 func (s State) Collect(out chan<- prometheus.Metric) {
 	g := gauges(out)
 	s.collectDatabase(g)
+	if s.Redis != nil {
+		g.set("lapse_redis_up", "Whether this process can reach Redis.", flag(s.Redis().Connected))
+	}
 	if s.Broker != nil {
 		s.collectBroker(g)
 	}
@@ -79,6 +84,16 @@ func (s State) collectDatabase(g gauges) {
 	g.set("lapse_paused_flows", "Entries in the pause list; pausing all flows is one.", float64(len(stats.Paused)))
 	g.set("lapse_upstream_holdoff_seconds", "How long timeouts have been waiting for the upstream queue.", age(stats.HeldOffSince))
 	g.set("lapse_parked_events", "Upstream events that wait for their turn.", float64(stats.Parked))
+	g.set("lapse_deferred_events", "Events that wait for an order that is locked or failing.", float64(stats.Deferred))
+	var held int
+	for reason, n := range stats.Held {
+		held += n
+		g.setFor("lapse_held_orders_by_reason", "Orders held for a person, by held_reason.", "reason", reason, float64(n))
+	}
+	g.set("lapse_held_orders", "Orders past their deadline that are held for a person because of a doubt.", float64(held))
+	for _, p := range stats.Parts {
+		g.setFor("lapse_unattended", "1 for a part of the installation whose work no running process can do.", "part", p.String(), flag(p.Unattended(stats.Now)))
+	}
 	g.set("lapse_refunds_due", "Refunds that no operator has marked as made.", float64(stats.RefundsDue))
 	g.set("lapse_unpublished_timers", "Timer messages that should be in the broker by now.", float64(stats.Unpublished))
 	if report, err := s.DB.LastReconciliation(ctx); err == nil && report != nil {
@@ -104,12 +119,12 @@ func (s State) collectDatabase(g gauges) {
 }
 
 func (s State) collectBroker(g gauges) {
-	status := s.Broker.Status()
+	status := s.Broker()
 	g.set("lapse_broker_up", "Whether this process is connected to the broker.", flag(status.Connected))
 	g.set("lapse_broker_blocked", "Whether the broker is refusing to take messages.", flag(status.Blocked))
 	g <- prometheus.MustNewConstMetric(prometheus.NewDesc("lapse_broker_connects_total", "Connections made to the broker.", nil, nil),
 		prometheus.CounterValue, float64(status.Connects))
-	for _, mode := range []string{rabbitmq.ModePlugin, rabbitmq.ModeLadder} {
+	for _, mode := range []string{message.ModePlugin, message.ModeLadder} {
 		g.setFor("lapse_delay_mode", "1 for the delay mode in use.", "mode", mode, flag(status.Mode == mode))
 	}
 	if s.UpstreamBacklog == nil || !status.Connected {

@@ -7,8 +7,9 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
+	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // guarded runs a request at once, or stores it for a second operator together
@@ -31,9 +32,9 @@ func guarded[Request any](ctx context.Context, s *Service, actor, action string,
 	if err != nil {
 		return Report{}, err
 	}
-	var stored *postgres.Approval
+	var stored *record.Approval
 	err = s.db.InTx(ctx, func(tx *postgres.Tx) (err error) {
-		stored, err = tx.AddApproval(ctx, postgres.Approval{Action: action, Request: text, Matched: preview.Matched, RequestedBy: actor})
+		stored, err = tx.AddApproval(ctx, record.Approval{Action: action, Request: text, Matched: preview.Matched, RequestedBy: actor})
 		if err != nil {
 			return err
 		}
@@ -55,11 +56,11 @@ func (s *Service) ApprovalsRequired(ctx context.Context) (bool, error) {
 }
 
 // Approvals lists a page of approvals, oldest first. No state means the pending ones.
-func (s *Service) Approvals(ctx context.Context, state string, after int64, limit int) ([]postgres.Approval, error) {
-	switch state = cmp.Or(state, postgres.ApprovalPending); state {
+func (s *Service) Approvals(ctx context.Context, state string, after int64, limit int) ([]record.Approval, error) {
+	switch state = cmp.Or(state, record.ApprovalPending); state {
 	case AnyState:
 		state = ""
-	case postgres.ApprovalPending, postgres.ApprovalApproved, postgres.ApprovalRejected:
+	case record.ApprovalPending, record.ApprovalApproved, record.ApprovalRejected:
 	default:
 		return nil, order.Invalidf("state", "%.40q is not pending, approved, rejected or any", state)
 	}
@@ -67,14 +68,14 @@ func (s *Service) Approvals(ctx context.Context, state string, after int64, limi
 }
 
 // Reject drops a pending request. Its author may do so too.
-func (s *Service) Reject(ctx context.Context, actor string, id int64) (*postgres.Approval, error) {
-	return s.decide(ctx, actor, id, "reject", postgres.ApprovalRejected)
+func (s *Service) Reject(ctx context.Context, actor string, id int64) (*record.Approval, error) {
+	return s.decide(ctx, actor, id, "reject", record.ApprovalRejected)
 }
 
 // Approve runs another operator's request. The decision commits first, so it
 // runs at most once; one that stops early must be requested again.
 func (s *Service) Approve(ctx context.Context, actor string, id int64, progress Progress) (Report, error) {
-	a, err := s.decide(ctx, actor, id, "approve", postgres.ApprovalApproved)
+	a, err := s.decide(ctx, actor, id, "approve", record.ApprovalApproved)
 	if err != nil {
 		return Report{}, err
 	}
@@ -93,7 +94,7 @@ func (s *Service) Approve(ctx context.Context, actor string, id int64, progress 
 	case actionDiscard:
 		var r Letters
 		if err = json.Unmarshal(a.Request, &r); err == nil {
-			report, err = s.settleLetters(ctx, actor, actionDiscard, r, progress, s.desk.Discard)
+			report, err = s.settleLetters(ctx, actor, actionDiscard, r, progress, s.letters.Discard)
 		}
 	default:
 		err = order.Errorf(order.Conflict, "this release does not know the action %q", a.Action)
@@ -104,16 +105,16 @@ func (s *Service) Approve(ctx context.Context, actor string, id int64, progress 
 	return report, errors.Join(err, s.db.SetApprovalResult(context.WithoutCancel(ctx), id, result))
 }
 
-func (s *Service) decide(ctx context.Context, actor string, id int64, action, state string) (a *postgres.Approval, err error) {
+func (s *Service) decide(ctx context.Context, actor string, id int64, action, state string) (a *record.Approval, err error) {
 	err = s.db.InTx(ctx, func(tx *postgres.Tx) (err error) {
 		switch a, err = tx.LockApproval(ctx, id); {
 		case err != nil:
 			return err
 		case a == nil:
 			return order.Errorf(order.NotFound, "there is no approval %d", id)
-		case a.State != postgres.ApprovalPending:
+		case a.State != record.ApprovalPending:
 			return order.Errorf(order.Conflict, "approval %d has already been %s by %s", id, a.State, a.DecidedBy)
-		case state == postgres.ApprovalApproved && strings.EqualFold(a.RequestedBy, actor):
+		case state == record.ApprovalApproved && strings.EqualFold(a.RequestedBy, actor):
 			return order.Errorf(order.Conflict, "%s made this request, so another operator must approve it", a.RequestedBy)
 		}
 		if a, err = tx.DecideApproval(ctx, id, state, actor); err != nil {

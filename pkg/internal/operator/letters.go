@@ -8,14 +8,13 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/lapse/lapse/pkg/internal/deadletter"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
+	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // Letters selects open dead letters.
 type Letters struct {
-	postgres.LetterFilter
+	record.LetterFilter
 	All    bool    `json:"all,omitempty" doc:"Needed when there is no filter."`
 	DryRun bool    `json:"dry_run,omitempty"`
 	Rate   float64 `json:"rate,omitempty" doc:"Letters a second. No limit by default."`
@@ -23,7 +22,7 @@ type Letters struct {
 
 // Letter is a dead letter with its message.
 type Letter struct {
-	postgres.DeadLetter
+	record.DeadLetter
 	HeadersJSON json.RawMessage `json:"headers,omitempty"`
 	Text        string          `json:"body" doc:"Bytes that are not UTF-8 show as U+FFFD."`
 	Bytes       []byte          `json:"body_base64,omitempty" doc:"The exact bytes, when they are not UTF-8."`
@@ -51,16 +50,16 @@ func (s *Service) Letter(ctx context.Context, id int64) (Letter, error) {
 const AnyState = "any"
 
 // CheckLetterFilter readies a filter for a list: no state means the open letters.
-func CheckLetterFilter(f *postgres.LetterFilter) error {
+func CheckLetterFilter(f *record.LetterFilter) error {
 	switch f.Kind {
-	case "", postgres.KindUpstream, postgres.KindTimer, postgres.KindDelivery:
+	case "", record.KindUpstream, record.KindTimer, record.KindDelivery:
 	default:
 		return order.Invalidf("kind", "%.40q is not upstream, timer or delivery", f.Kind)
 	}
-	switch f.State = cmp.Or(f.State, postgres.LetterOpen); f.State {
+	switch f.State = cmp.Or(f.State, record.LetterOpen); f.State {
 	case AnyState:
 		f.State = ""
-	case postgres.LetterOpen, postgres.LetterReplayed, postgres.LetterDiscarded:
+	case record.LetterOpen, record.LetterReplayed, record.LetterDiscarded:
 	default:
 		return order.Invalidf("state", "%.40q is not open, replayed, discarded or any", f.State)
 	}
@@ -72,7 +71,7 @@ func (s *Service) Replay(ctx context.Context, actor string, r Letters, progress 
 	if err := s.prepareLetters(ctx, &r); err != nil {
 		return Report{}, err
 	}
-	return s.settleLetters(ctx, actor, actionReplay, r, progress, s.desk.Replay)
+	return s.settleLetters(ctx, actor, actionReplay, r, progress, s.letters.Replay)
 }
 
 // Discard closes letters without trying them. It may need approval.
@@ -82,7 +81,7 @@ func (s *Service) Discard(ctx context.Context, actor string, r Letters, progress
 	}
 	return guarded(ctx, s, actor, actionDiscard, r, r.DryRun, func(dryRun bool) (Report, error) {
 		r.DryRun = dryRun
-		return s.settleLetters(ctx, actor, actionDiscard, r, progress, s.desk.Discard)
+		return s.settleLetters(ctx, actor, actionDiscard, r, progress, s.letters.Discard)
 	})
 }
 
@@ -98,7 +97,7 @@ func (s *Service) prepareLetters(ctx context.Context, r *Letters) error {
 	}
 	if len(r.IDs) > 0 {
 		r.IDs = slices.Compact(slices.Sorted(slices.Values(r.IDs)))
-		found, err := s.db.DeadLetters(ctx, postgres.LetterFilter{IDs: r.IDs}, 0, len(r.IDs))
+		found, err := s.db.DeadLetters(ctx, record.LetterFilter{IDs: r.IDs}, 0, len(r.IDs))
 		if err != nil {
 			return err
 		}
@@ -112,12 +111,12 @@ func (s *Service) prepareLetters(ctx context.Context, r *Letters) error {
 }
 
 func (s *Service) settleLetters(ctx context.Context, actor, action string, r Letters, progress Progress,
-	settle func(context.Context, deadletter.Run) error,
+	settle func(context.Context, letterRun) error,
 ) (Report, error) {
 	return audited(ctx, s, actor, action, r, r.DryRun, func(report *Report) error {
-		run := deadletter.Run{Filter: r.LetterFilter, Actor: actor, DryRun: r.DryRun, Progress: func(page []postgres.DeadLetter) {
+		run := letterRun{Filter: r.LetterFilter, Actor: actor, DryRun: r.DryRun, Progress: func(page []record.DeadLetter) {
 			for _, l := range page {
-				if l.State == postgres.LetterOpen {
+				if l.State == record.LetterOpen {
 					report.fail(Failure{strconv.FormatInt(l.ID, 10), l.Reason, l.Error})
 				} else {
 					report.count(&report.Done)

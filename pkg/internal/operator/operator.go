@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/deadletter"
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
+	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -20,7 +20,7 @@ import (
 type Service struct {
 	db      *postgres.DB
 	engine  *engine.Engine
-	desk    *deadletter.Desk
+	letters *letterSettler
 	approve bool
 	// A resend reads on one connection and writes on another.
 	oneResend sync.Mutex
@@ -29,7 +29,7 @@ type Service struct {
 // New makes a Service. Approvals are needed if either this process or the API
 // that started last has them required.
 func New(db *postgres.DB, e *engine.Engine, decoder wire.Decoder, approvalsRequired bool) *Service {
-	return &Service{db: db, engine: e, desk: &deadletter.Desk{DB: db, Engine: e, Decoder: decoder}, approve: approvalsRequired}
+	return &Service{db: db, engine: e, letters: &letterSettler{DB: db, Engine: e, Decoder: decoder}, approve: approvalsRequired}
 }
 
 // The actions that work through many orders, letters or events.
@@ -53,7 +53,7 @@ type Report struct {
 	Failures  []Failure `json:"failures,omitempty" doc:"The first 100."`
 	Stopped   bool      `json:"stopped,omitempty" doc:"The run ended before it had been through all."`
 	// Approval is pending if nothing was done yet.
-	Approval *postgres.Approval `json:"approval,omitempty"`
+	Approval *record.Approval `json:"approval,omitempty"`
 }
 
 // Failure is an order or a letter that a run could not deal with.
@@ -67,7 +67,7 @@ const maxFailures = 100
 
 // Waiting reports whether the request was only stored for a second operator.
 func (r Report) Waiting() bool {
-	return r.Approval != nil && r.Approval.State == postgres.ApprovalPending
+	return r.Approval != nil && r.Approval.State == record.ApprovalPending
 }
 
 func (r *Report) count(outcome *int) { r.Matched, *outcome = r.Matched+1, *outcome+1 }

@@ -8,16 +8,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
+	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
 // Orders selects the orders to correct.
 type Orders struct {
-	postgres.OrderFilter
+	record.OrderFilter
 	All    bool `json:"all,omitempty" doc:"Needed when there is no filter."`
 	DryRun bool `json:"dry_run,omitempty"`
 }
@@ -43,7 +44,7 @@ func (s *Service) Retime(ctx context.Context, actor string, r Orders, progress P
 		fits: func(f *order.Flow, status string) bool {
 			return slices.ContainsFunc(f.Timeouts, func(t order.Timeout) bool { return t.Status == status })
 		},
-		input: func(*order.Order) order.Input { return order.Input{Op: order.OpRetime} },
+		input: func(*order.Order) order.Input { return order.Input{Op: order.Retime{}} },
 	}))
 }
 
@@ -60,8 +61,10 @@ func (s *Service) Reopen(ctx context.Context, actor string, r ReopenRequest, pro
 
 func (s *Service) reopen(ctx context.Context, actor string, r ReopenRequest, progress Progress) (Report, error) {
 	return audited(ctx, s, actor, actionReopen, r, r.DryRun, s.correct(ctx, r.Orders, progress, correction{
-		fits:  func(f *order.Flow, status string) bool { return status == f.Cancelled },
-		input: func(*order.Order) order.Input { return order.Input{Op: order.OpReopen, Timeout: r.Timeout} },
+		fits: func(f *order.Flow, status string) bool { return status == f.Cancelled },
+		input: func(*order.Order) order.Input {
+			return order.Input{Op: order.Reopen{Timing: order.Timing{Timeout: r.Timeout}}}
+		},
 	}))
 }
 
@@ -95,11 +98,11 @@ func cancelAction(f *order.Flow, status string) string {
 
 // cancelInput leaves it to the rules to refuse an order that cannot be cancelled.
 func (s *Service) cancelInput(o *order.Order, reason string) order.Input {
-	in := order.Input{Op: order.OpAction, Action: "cancel", By: order.ByOperator, Reason: reason}
+	a := order.Action{Name: "cancel", By: order.ByOperator, Reason: reason}
 	if f, err := s.engine.Flows().Find(o.Flow); err == nil {
-		in.Action = cmp.Or(cancelAction(f, o.Status), in.Action)
+		a.Name = cmp.Or(cancelAction(f, o.Status), a.Name)
 	}
-	return in
+	return order.Input{Op: a}
 }
 
 func checkReason(reason string) error {
@@ -166,9 +169,9 @@ func (s *Service) correct(ctx context.Context, r Orders, progress Progress, c co
 		}
 	}
 	return func(report *Report) error {
-		for after, more := (postgres.OrderCursor{}), true; more; {
+		for after, more := (record.OrderCursor{}), true; more; {
 			searching, cancel := context.WithTimeout(ctx, pageTime)
-			page, err := s.db.Orders(searching, filter, after, engine.MaxBatch)
+			page, rest, err := s.db.Orders(searching, filter, after, engine.MaxBatch)
 			cancel()
 			// An order that cannot be decoded fails alone, in the engine.
 			if err != nil && !errors.Is(err, postgres.ErrBadData) {
@@ -178,14 +181,14 @@ func (s *Service) correct(ctx context.Context, r Orders, progress Progress, c co
 			for i, o := range page {
 				inputs[i] = c.input(o)
 				inputs[i].OrderID, inputs[i].Source = o.ID, order.FromOperator
-				after = postgres.OrderCursor{CreatedAt: o.CreatedAt, ID: o.ID}
+				after = record.OrderCursor{CreatedAt: o.CreatedAt, ID: o.ID}
 				delete(unseen, o.ID)
 			}
 			if err := s.applyPage(context.WithoutCancel(ctx), inputs, report); err != nil {
 				return err
 			}
 			progress.tell(report)
-			more = len(page) == engine.MaxBatch
+			more = rest
 		}
 		for _, id := range r.IDs {
 			if unseen[id] {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
 )
 
 // Paused says whose timeouts and reminders are stopped.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
 )
 
 // ResolveRefund takes a refund off the list, once the money has gone back.

@@ -5,15 +5,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/postgres"
+	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
 // ResendRequest selects events to send again. It needs since or order_id.
 type ResendRequest struct {
-	postgres.EventFilter
+	record.EventFilter
 	Subscription string `json:"subscription,omitempty" doc:"Only to this one; the events exchange is \"exchange\". To all by default."`
 	DryRun       bool   `json:"dry_run,omitempty"`
 }

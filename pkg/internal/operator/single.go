@@ -25,9 +25,9 @@ func (s *Service) ExtendOrder(ctx context.Context, actor, id string, by scalar.D
 	}
 	return s.change(ctx, actor, "extend-order", oneOrder{OrderID: id, By: by}, func(o *order.Order, now time.Time) []order.Input {
 		if by == scalar.Never || !o.Deadline.After(now) {
-			return []order.Input{{Op: order.OpDeadline, Timeout: by}}
+			return []order.Input{{Op: order.SetDeadline{Timing: order.Timing{Timeout: by}}}}
 		}
-		return []order.Input{{Op: order.OpDeadline, Deadline: o.Deadline.Add(by.Std()).Truncate(time.Microsecond)}}
+		return []order.Input{{Op: order.SetDeadline{Timing: order.Timing{Deadline: o.Deadline.Add(by.Std()).Truncate(time.Microsecond)}}}}
 	})
 }
 
@@ -35,7 +35,7 @@ func (s *Service) ExtendOrder(ctx context.Context, actor, id string, by scalar.D
 // stands before this one: a pause, queued events, the payment check, its policy.
 func (s *Service) TimeOutOrder(ctx context.Context, actor, id string) error {
 	return s.change(ctx, actor, "time-out-order", oneOrder{OrderID: id}, func(_ *order.Order, now time.Time) []order.Input {
-		return []order.Input{{Op: order.OpDeadline, Deadline: now}, {Op: order.OpWake}}
+		return []order.Input{{Op: order.SetDeadline{Timing: order.Timing{Deadline: now}}}, {Op: order.Wake{}}}
 	})
 }
 

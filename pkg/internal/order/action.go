@@ -6,12 +6,12 @@ import (
 	"slices"
 )
 
-// act decides one of the flow's actions.
-func (s *step) act() Result {
-	a := s.flow.Action(s.in.Action)
+func (op Action) decide(s *step) Result {
+	s.action, s.timing = op, op.Timing
+	a := s.flow.Action(op.Name)
 	if a == nil {
 		return rejected(&Error{Code: UnknownAction, Field: "action", Message: fmt.Sprintf(
-			"flow %s has no action %s; its actions are %s", s.flow.Name, quoted(s.in.Action), s.flow.actionNames())})
+			"flow %s has no action %s; its actions are %s", s.flow.Name, quoted(op.Name), s.flow.actionNames())})
 	}
 	if a.Effect == EffectPay {
 		if result, handled := s.payAgainOrLate(a); handled {
@@ -39,11 +39,11 @@ func (s *step) act() Result {
 		}
 	case EffectNone, EffectStartWaiting:
 	}
-	return s.enter(a.Name, a.To, cmp.Or(s.in.By, ByCustomer), s.in.when(), e)
+	return s.enter(a.Name, a.To, cmp.Or(op.By, ByCustomer), s.when(op.OccurredAt), e)
 }
 
 // outOfTurn answers an action that the status does not allow.
-func (s *step) outOfTurn(a *Action) Result {
+func (s *step) outOfTurn(a *Transition) Result {
 	refusal := s.o.refuse(InvalidTransition, "%s is not allowed in status %s", a.Name, s.o.Status)
 	switch {
 	case s.in.Origin != nil && s.flow.awaits(s.o.Status, a):
@@ -56,7 +56,7 @@ func (s *step) outOfTurn(a *Action) Result {
 
 // tooLate refuses a caller, but passes over an event. The event's id is kept, so
 // that a repeat does nothing even after the order has been rewound or reopened.
-func (s *step) tooLate(a *Action, refusal *Error) Result {
+func (s *step) tooLate(a *Transition, refusal *Error) Result {
 	if s.in.Origin == nil {
 		return rejected(refusal)
 	}
@@ -64,8 +64,9 @@ func (s *step) tooLate(a *Action, refusal *Error) Result {
 	return Result{Outcome: Duplicate}
 }
 
-// reopen undoes a cancel and takes back what it released.
-func (s *step) reopen() Result {
+// decide takes back what the cancel released.
+func (op Reopen) decide(s *step) Result {
+	s.timing = op.Timing
 	o := s.o
 	if !o.cancelled() {
 		return rejected(o.refuse(InvalidTransition, "only a cancelled order can be reopened; this one is %s", o.Status))

@@ -10,27 +10,31 @@ import (
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
+func (Create) creates() {}
+
+func (op Create) decide(s *step) Result { return s.create(Import{Create: op}, false) }
+func (op Import) decide(s *step) Result { return s.create(op, true) }
+
 // create makes an order, new or imported from another system.
-func (s *step) create() Result {
-	in := s.in
+func (s *step) create(in Import, imported bool) Result {
+	s.timing = in.Timing
 	var err error
 	if s.flow, err = s.Flows.Find(in.Flow); err != nil {
 		return rejected(err)
 	}
-	imported := in.Op == OpImport
 	status, action := s.flow.Initial, ActionCreate
 	if imported {
 		action = ActionImport
-		if status, err = s.importStatus(); err != nil {
+		if status, err = s.importStatus(in); err != nil {
 			return rejected(err)
 		}
 	}
-	state := State{Imported: imported, OccurredAt: in.OccurredAt, TraceParent: in.TraceParent}
-	state.Print, state.TimingPrint = in.prints(status)
+	state := State{Imported: imported, OccurredAt: in.OccurredAt, TraceParent: s.in.TraceParent}
+	state.ContentDigest, state.TimingDigest = in.digests(status, imported)
 	if s.o != nil {
 		// An order that came both by import and by create differs in timing only.
-		if was := s.o.State; was.Print != state.Print || was.Imported == imported && was.TimingPrint != state.TimingPrint {
-			return rejected(s.o.refuse(Conflict, "order %q already exists, and differs from this one", in.OrderID))
+		if was := s.o.State; was.ContentDigest != state.ContentDigest || was.Imported == imported && was.TimingDigest != state.TimingDigest {
+			return rejected(s.o.refuse(Conflict, "order %q already exists, and differs from this one", s.in.OrderID))
 		}
 		return Result{Outcome: Duplicate}
 	}
@@ -39,7 +43,7 @@ func (s *step) create() Result {
 	}
 
 	s.o = &Order{
-		ID: in.OrderID, Flow: s.flow.Name, CustomerID: in.CustomerID, DriverID: in.DriverID,
+		ID: s.in.OrderID, Flow: s.flow.Name, CustomerID: in.CustomerID, DriverID: in.DriverID,
 		CreatedAt: s.Now, Details: in.Details, State: state,
 	}
 	if pay := s.flow.withEffect(EffectPay); imported && pay != nil && s.flow.reaches(pay.To, status) {
@@ -50,35 +54,34 @@ func (s *step) create() Result {
 	}
 	s.countRide(s.o.DriverID, 1)
 	s.c.Order = s.o
-	return s.enter(action, status, "", in.when(), Entry{})
+	return s.enter(action, status, "", s.when(in.OccurredAt), Entry{})
 }
 
-func (s *step) importStatus() (string, error) {
-	status, known := s.flow.Status(cmp.Or(s.in.Status, s.flow.Initial))
+func (s *step) importStatus(in Import) (string, error) {
+	status, known := s.flow.Status(cmp.Or(in.Status, s.flow.Initial))
 	switch {
 	case !known:
 		return "", Invalidf("status", "flow %s has no status %s", s.flow.Name, quoted(status))
 	case s.flow.Final(status):
 		return "", Invalidf("status", "%s is final; only open orders can be imported", status)
-	case s.in.DriverID == "" && s.needsDriver(status):
+	case in.DriverID == "" && s.needsDriver(status):
 		return "", Invalidf("driver_id", "is required in status %s", status)
 	}
 	return status, nil
 }
 
-// prints digests what an order is, and how it is timed. When it occurred is left
+// digests sums up what an order is, and how it is timed. When it occurred is left
 // out: a client that retries may well read its clock again.
-func (in *Input) prints(status string) (content, timing string) {
-	content = Input{Flow: in.Flow, CustomerID: in.CustomerID, DriverID: in.DriverID, Details: in.Details}.Fingerprint()
-	if in.Op == OpImport || in.Timeout != 0 || !in.Deadline.IsZero() {
+func (in *Create) digests(status string, imported bool) (content, timing string) {
+	content = storedInput{Flow: in.Flow, CustomerID: in.CustomerID, DriverID: in.DriverID, Details: in.Details}.fingerprint()
+	if imported || in.Timeout != 0 || !in.Deadline.IsZero() {
 		timing = digest(fmt.Append(nil, scalar.Fold(status), int64(in.Timeout), in.Deadline.UnixMicro()))
 	}
 	return content, timing
 }
 
-// update sets the details that may change after creation.
-func (s *step) update() Result {
-	was, given := s.o.Details, s.in.Details
+func (given Update) decide(s *step) Result {
+	was := s.o.Details
 	now := was
 	now.Payment = cmp.Or(given.Payment, was.Payment)
 	if given.Labels != nil {

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -27,6 +28,7 @@ type World struct {
 	// events from before Now may still be waiting.
 	Clear     time.Time
 	Paused    Pause
+	Providers []string // the names of the installation's payment providers
 	Policies  Policies
 	Stock     map[string]*Level // the counted SKUs
 	OpenRides map[string]int    // of the drivers wanted exclusively
@@ -50,6 +52,9 @@ type Case struct {
 	Order  *Order // nil until it is created
 	Parked []Parked
 	Seen   map[string]bool // request ids already in its history
+	// Unapplied has the ActionName of each event that has come for the order and is
+	// not in this batch: it is a dead letter, or still waits.
+	Unapplied []string
 
 	Dirty          bool // Order must be written
 	DetailsChanged bool
@@ -95,8 +100,9 @@ func (w *World) Apply(c *Case, in Input) Result {
 	switch {
 	case result.Outcome == Waiting:
 		result = w.park(c, in)
-	case in.Op == OpSettle:
+	case in.Op == Settle{}:
 		w.expireParked(c)
+		w.liftHold(c, &in)
 	case result.Outcome == Applied:
 		w.unpark(c)
 	}
@@ -107,14 +113,14 @@ func (w *World) Apply(c *Case, in Input) Result {
 // payment knows its own repeats by reference, and must not be lost because a
 // publisher gave two events one id.
 func (w *World) isPayment(c *Case, in *Input) bool {
-	if in.Op != OpAction || c.Order == nil {
+	if c.Order == nil {
 		return false
 	}
 	flow, err := w.Flows.Find(c.Order.Flow)
 	if err != nil {
 		return false
 	}
-	a := flow.Action(in.Action)
+	a := flow.Action(in.Action().Name)
 	return a != nil && a.Effect == EffectPay
 }
 
@@ -126,12 +132,18 @@ type step struct {
 	o    *Order
 	flow *Flow
 	in   *Input
+
+	timing Timing // the input's own deadline for the status that it enters
+	action Action // zero unless an action is being decided
 }
+
+// when is the moment from which something that occurred counts.
+func (s *step) when(occurredAt time.Time) time.Time { return cmp.Or(occurredAt, s.in.ReceivedAt) }
 
 func (w *World) decide(c *Case, in *Input) Result {
 	s := step{World: w, c: c, o: c.Order, in: in}
-	if in.Op == OpCreate || in.Op == OpImport {
-		return s.create()
+	if _, isNew := in.Op.(creation); isNew {
+		return in.Op.decide(&s)
 	}
 	if s.o == nil {
 		return s.withoutOrder()
@@ -140,33 +152,24 @@ func (w *World) decide(c *Case, in *Input) Result {
 	if s.flow, err = w.Flows.Find(s.o.Flow); err != nil {
 		return rejected(Invalidf("flow", "this instance has no file for the order's flow %s; check flows.dir", s.o.Flow))
 	}
-	switch in.Op {
-	case OpAction:
-		return s.act()
-	case OpUpdate:
-		return s.update()
-	case OpDeadline:
-		return s.setDeadline()
-	case OpWake:
-		return s.wake()
-	case OpVerdict:
-		return s.verdict()
-	case OpRetime:
-		return s.retime()
-	case OpReopen:
-		return s.reopen()
-	case OpSettle:
-		return Result{Outcome: Duplicate}
+	if in.IfVersion != 0 && in.IfVersion != s.o.Version && !c.Seen[in.RequestID] {
+		return rejected(s.o.changedSince(in.IfVersion))
 	}
-	return rejected(Errorf(Internal, "unknown kind of input %q", in.Op))
+	return in.Op.decide(&s)
 }
 
+// creation is an operation that needs no order to exist, and finds the flow itself.
+type creation interface{ creates() }
+
+func (Settle) decide(*step) Result { return Result{Outcome: Duplicate} }
+
 func (s *step) withoutOrder() Result {
+	a, isAction := s.in.Op.(Action)
 	switch {
-	case s.in.Op != OpAction || s.in.Origin == nil:
+	case s.in.Origin == nil:
 		return rejected(Errorf(NotFound, "there is no order %q", s.in.OrderID))
-	case !s.Flows.haveAction(s.in.Action):
-		return rejected(&Error{Code: UnknownAction, Field: "action", Message: "no flow has the action " + quoted(s.in.Action)})
+	case isAction && !s.Flows.haveAction(a.Name):
+		return rejected(&Error{Code: UnknownAction, Field: "action", Message: "no flow has the action " + quoted(a.Name)})
 	}
 	return Result{Outcome: Waiting}
 }
@@ -179,7 +182,7 @@ func (s *step) enter(action, to string, by CancelType, at time.Time, e Entry) Re
 	if to == s.flow.Cancelled {
 		e.Ledger = s.cancelRide(by, at)
 		e.Released = append(s.releaseStock(), o.Details.Holds...)
-		o.State.Cancel = Cancellation{Type: by, From: from, Reason: s.in.Reason}
+		o.State.Cancel = Cancellation{Type: by, From: from, Reason: s.action.Reason}
 	}
 	s.stopWaiting(at)
 	o.Status, o.FinishedAt = to, time.Time{}

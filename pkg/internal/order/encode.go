@@ -93,6 +93,7 @@ func (w *writer) view(key string, v *View) {
 	nullable(w, `,"remaining_ms":`, v.RemainingMS, w.number)
 	w.textIfSet(`,"policy":`, v.Policy)
 	w.timeIfSet(`,"overdue_since":`, v.OverdueSince)
+	w.textIfSet(`,"held_reason":`, string(v.HeldReason))
 	writeIf(v.PaymentCheck, w, `,"payment_check":`, true)
 	nullable(w, `,"cancelled_at":`, v.CancelledAt, w.time)
 	nullable(w, `,"cancel_type":`, (*string)(v.CancelType), w.text)
@@ -136,6 +137,9 @@ func (e *Entry) CloudEvent(id, source string, at time.Time) ([]byte, error) {
 			write(w, `,"released":`, e.Released)
 		}
 		writeIf(len(e.Retaken) > 0, w, `,"retaken":`, e.Retaken)
+	}
+	if e.Event == EventOverdue {
+		w.textIfSet(`,"reason":`, string(e.Order.HeldReason))
 	}
 	if e.Refund != nil {
 		write(w, `,"payment":`, e.Refund.Payment)

@@ -66,3 +66,12 @@ func (o *Order) refuse(code Code, format string, args ...any) *Error {
 	e.OrderStatus = o.Status
 	return e
 }
+
+// FieldIfVersion is the Field of the conflict that a stale Input.IfVersion causes.
+const FieldIfVersion = "if_version"
+
+func (o *Order) changedSince(version int) *Error {
+	e := o.refuse(Conflict, "the order has version %d, not %d, and is now %s", o.Version, version, o.Status)
+	e.Field = FieldIfVersion
+	return e
+}

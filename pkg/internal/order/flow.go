@@ -16,15 +16,16 @@ type Flow struct {
 	Cancelled  string // the status that counts as cancelled; "" if there is none
 	HoldsStock bool
 	Statuses   []string // each before those that can follow it
-	Actions    []Action
+	Actions    []Transition
 	Timeouts   []Timeout
 
 	line  int                        // of the name, for errors about the whole flow
 	ahead map[string]map[string]bool // statuses that forward moves reach from each
 }
 
-// Action moves an order from one of several statuses to another.
-type Action struct {
+// Transition is an action as its flow defines it. It moves an order from
+// one of several statuses to another.
+type Transition struct {
 	Name   string
 	From   []string
 	To     string
@@ -74,7 +75,7 @@ var reservedActions = []string{
 }
 
 // Action finds an action by name in any spelling, or returns nil.
-func (f *Flow) Action(name string) *Action {
+func (f *Flow) Action(name string) *Transition {
 	name = scalar.Fold(name)
 	for i := range f.Actions {
 		if scalar.Fold(f.Actions[i].Name) == name {
@@ -97,7 +98,7 @@ func (f *Flow) Status(name string) (string, bool) {
 // Final reports whether nothing can follow a status.
 func (f *Flow) Final(status string) bool {
 	return f.timeout(status) == nil &&
-		!slices.ContainsFunc(f.Actions, func(a Action) bool { return slices.Contains(a.From, status) })
+		!slices.ContainsFunc(f.Actions, func(a Transition) bool { return slices.Contains(a.From, status) })
 }
 
 // Allows reports whether a history row is a move that the flow, or one of
@@ -132,7 +133,7 @@ func (f *Flow) timeout(status string) *Timeout {
 	return nil
 }
 
-func (f *Flow) withEffect(effect Effect) *Action {
+func (f *Flow) withEffect(effect Effect) *Transition {
 	for i := range f.Actions {
 		if f.Actions[i].Effect == effect {
 			return &f.Actions[i]
@@ -146,18 +147,18 @@ func (f *Flow) withEffect(effect Effect) *Action {
 func (f *Flow) reaches(from, to string) bool { return from == to || f.ahead[from][to] }
 
 // awaits reports whether an action is allowed at a status or may be later.
-func (f *Flow) awaits(status string, a *Action) bool {
+func (f *Flow) awaits(status string, a *Transition) bool {
 	return slices.ContainsFunc(a.From, func(from string) bool { return f.reaches(status, from) })
 }
 
 // passed reports whether a status lies beyond one that allows the action.
-func (f *Flow) passed(status string, a *Action) bool {
+func (f *Flow) passed(status string, a *Transition) bool {
 	return slices.ContainsFunc(a.From, func(from string) bool { return f.ahead[from][status] })
 }
 
 // mayRewind reports whether an order in a status can still be sent back.
 func (f *Flow) mayRewind(status string) bool {
-	return slices.ContainsFunc(f.Actions, func(a Action) bool { return a.Rewinds && f.awaits(status, &a) })
+	return slices.ContainsFunc(f.Actions, func(a Transition) bool { return a.Rewinds && f.awaits(status, &a) })
 }
 
 func (f *Flow) actionNames() string {

@@ -93,7 +93,7 @@ func (r *flowReader) checkPayment(moves []move) {
 	}
 }
 
-func inheritEffect(a *Action, replaced *Flow) {
+func inheritEffect(a *Transition, replaced *Flow) {
 	if a.Effect != "" {
 		return
 	}

@@ -127,7 +127,7 @@ func (r *flowReader) parse(source []byte) *yaml.Node {
 }
 
 func (r *flowReader) action(n *yaml.Node) {
-	a := Action{line: n.Line}
+	a := Transition{line: n.Line}
 	r.mapping(n, []string{"name", "from", "to"}, keyReaders{
 		"name":    func(n *yaml.Node) { a.Name = r.name("name", n) },
 		"from":    func(n *yaml.Node) { a.From = r.statuses("from", n) },

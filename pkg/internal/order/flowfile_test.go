@@ -92,14 +92,14 @@ func TestBuiltInFlowsAllowExactlyTheirTables(t *testing.T) {
 			row := status + ":"
 			standing := func() *sim {
 				s := simOf(t, flows)
-				s.do(Input{Op: OpImport, Flow: f.Name, Status: status, DriverID: "d1"})
+				s.do(Input{Op: Import{Create{Flow: f.Name, DriverID: "d1"}, status}})
 				return s
 			}
 			if !f.Final(status) {
 				for _, a := range f.Actions {
 					in := act(a.Name)
 					if a.Effect == EffectAssignDriver {
-						in.DriverID = "d2"
+						in = in.driver("d2")
 					}
 					if s := standing(); s.try(in).Outcome == Applied {
 						row += " " + a.Name + ">" + s.order().Status
@@ -159,7 +159,7 @@ func TestExampleFlows(t *testing.T) {
 		t.Fatal(err)
 	}
 	meeting := create("meeting")
-	meeting.Deadline = epoch.Add(5 * time.Hour)
+	meeting = meeting.with(func(s *storedInput) { s.Deadline = epoch.Add(5 * time.Hour) })
 	for _, c := range []struct {
 		in           Input
 		remind, ends time.Duration

@@ -2,7 +2,7 @@
 // that turns an order and an input into a change. It does no I/O and reads no
 // clock, so every path to an order behaves the same.
 //
-// The JSON tags of Details, State and Input are a stored format.
+// The JSON of Details, State and Input is a stored format.
 package order
 
 import (
@@ -67,18 +67,18 @@ type Payment struct {
 
 // State is what the rules remember about an order between inputs.
 type State struct {
-	// Print and TimingPrint recognise a repeat of the request that made the
+	// ContentDigest and TimingDigest recognise a repeat of the request that made the
 	// order, even after its details have been changed.
-	Print       string       `json:"print"`
-	TimingPrint string       `json:"timing_print,omitempty"`
-	Imported    bool         `json:"imported,omitempty"`
-	OccurredAt  time.Time    `json:"occurred_at,omitzero"`
-	TraceParent string       `json:"traceparent,omitempty"`
-	Timer       Timer        `json:"timer,omitzero"`
-	Cancel      Cancellation `json:"cancel,omitzero"`
-	Stock       StockState   `json:"stock,omitzero"`
-	Pay         PayState     `json:"pay,omitzero"`
-	Ride        RideState    `json:"ride,omitzero"`
+	ContentDigest string       `json:"print"`
+	TimingDigest  string       `json:"timing_print,omitempty"`
+	Imported      bool         `json:"imported,omitempty"`
+	OccurredAt    time.Time    `json:"occurred_at,omitzero"`
+	TraceParent   string       `json:"traceparent,omitempty"`
+	Timer         Timer        `json:"timer,omitzero"`
+	Cancel        Cancellation `json:"cancel,omitzero"`
+	Stock         StockState   `json:"stock,omitzero"`
+	Pay           PayState     `json:"pay,omitzero"`
+	Ride          RideState    `json:"ride,omitzero"`
 }
 
 // Cancellation records how a cancelled order ended.

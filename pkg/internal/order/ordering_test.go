@@ -11,7 +11,7 @@ import (
 
 // randomStory is what happened to one order, in order.
 func randomStory(t *rapid.T) []Input {
-	maybe := func(in Input) []Input { return oneOf(t, in.Action, nil, []Input{in}) }
+	maybe := func(in Input) []Input { return oneOf(t, in.Action().Name, nil, []Input{in}) }
 	if rapid.Bool().Draw(t, "purchase") {
 		return slices.Concat([]Input{create("purchase", twoOfA)}, oneOf(t, "ending",
 			[]Input{act("cancel")},
@@ -39,7 +39,7 @@ func TestAnyOrderingAndRepetitionOfEventsEndsTheSame(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		story := randomStory(t)
 		// Without times of their own, only the order of two reassignments is unknowable.
-		timed := rapid.Bool().Draw(t, "timed") || slices.ContainsFunc(story, func(in Input) bool { return in.DriverID == "d2" })
+		timed := rapid.Bool().Draw(t, "timed") || slices.ContainsFunc(story, func(in Input) bool { return in.Action().DriverID == "d2" })
 		for i := range story {
 			if story[i] = story[i].event(fmt.Sprint("e", i)); timed {
 				story[i] = story[i].occurred(time.Duration(i) * 4 * time.Minute)
@@ -51,7 +51,7 @@ func TestAnyOrderingAndRepetitionOfEventsEndsTheSame(t *testing.T) {
 			s.policies(fares)
 			for _, in := range events {
 				if err := s.try(in).Err; err != nil {
-					t.Fatalf("%s: %v", in.Action, err)
+					t.Fatalf("%s: %v", in.Action().Name, err)
 				}
 			}
 			equal(t, "parked", s.caseOf("o").Parked, nil)

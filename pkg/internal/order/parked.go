@@ -27,6 +27,9 @@ const ParkedTooLong Code = "parked_too_long"
 // maxParked bounds the work of each change to one order.
 const maxParked = 100
 
+// maxParkedBytes bounds the memory for that work.
+const maxParkedBytes = 4 << 20
+
 func (c *Case) isParked(requestID string) bool {
 	return slices.ContainsFunc(c.Parked, func(p Parked) bool { return p.Input.RequestID == requestID })
 }
@@ -34,6 +37,13 @@ func (c *Case) isParked(requestID string) bool {
 func (w *World) park(c *Case, in Input) Result {
 	if len(c.Parked) >= maxParked {
 		return rejected(Errorf(TooLarge, "order %q already has %d events waiting for their turn, which is the limit", c.ID, maxParked))
+	}
+	size := in.Size()
+	for _, p := range c.Parked {
+		size += p.Input.Size()
+	}
+	if size > maxParkedBytes {
+		return rejected(Errorf(TooLarge, "the events that wait for their turn at order %q would pass the limit of %d MiB", c.ID, maxParkedBytes>>20))
 	}
 	c.Parked = append(c.Parked, Parked{Input: in, At: w.Now})
 	return Result{Outcome: Waiting}
@@ -66,9 +76,12 @@ func (w *World) unpark(c *Case) {
 // sortParked puts actions in the order in which they must have happened: by
 // their own times if all have one, else as the flow runs, with a cancel last.
 func sortParked(parked []Parked, flow *Flow) {
-	timed := !slices.ContainsFunc(parked, func(p Parked) bool { return p.Input.OccurredAt.IsZero() })
+	timed := !slices.ContainsFunc(parked, func(p Parked) bool { return p.Input.Action().OccurredAt.IsZero() })
 	rank := func(p Parked) int {
-		if a := flow.Action(p.Input.Action); a != nil && a.To != flow.Cancelled {
+		if _, isAction := p.Input.Op.(Action); !isAction {
+			return -1 // a change of details or deadline
+		}
+		if a := flow.Action(p.Input.Action().Name); a != nil && a.To != flow.Cancelled {
 			return slices.Index(flow.Statuses, a.To)
 		}
 		return len(flow.Statuses)
@@ -76,7 +89,7 @@ func sortParked(parked []Parked, flow *Flow) {
 	slices.SortStableFunc(parked, func(a, b Parked) int {
 		byTime := 0
 		if timed {
-			byTime = a.Input.OccurredAt.Compare(b.Input.OccurredAt)
+			byTime = a.Input.Action().OccurredAt.Compare(b.Input.Action().OccurredAt)
 		}
 		return cmp.Or(byTime, cmp.Compare(rank(a), rank(b)))
 	})
@@ -92,7 +105,7 @@ func (w *World) expireParked(c *Case) {
 		if c.Order != nil {
 			why = "the order is still " + c.Order.Status
 		}
-		c.dropParked(i, Errorf(ParkedTooLong, "%s waited %s for its turn, and %s", p.Input.Action, scalar.Duration(w.ParkFor), why))
+		c.dropParked(i, Errorf(ParkedTooLong, "%s waited %s for its turn, and %s", cmp.Or(p.Input.Action().Name, "the event"), scalar.Duration(w.ParkFor), why))
 	}
 }
 

@@ -104,13 +104,13 @@ func checking(t *testing.T) *sim {
 	s := shop(t)
 	s.PaymentCheck = true
 	s.do(create("purchase", twoOfA).paying("p0"))
-	s.at(30 * time.Minute).do(Input{Op: OpWake, Source: FromScan})
+	s.at(30 * time.Minute).do(Input{Op: Wake{}, Source: FromScan})
 	s.wantStatus("WAIT_PAY")
 	return s
 }
 
 func (s *sim) verdict(v Verdict) Input {
-	return Input{Op: OpVerdict, Source: FromTimer, Verdict: v, Deadline: s.order().Deadline}
+	return Input{Op: CheckResult{Verdict: v, Checked: s.order().Deadline}, Source: FromTimer}
 }
 
 func TestVerdicts(t *testing.T) {

@@ -51,7 +51,7 @@ func TestPolicyPrecedence(t *testing.T) {
 				s.NoShows["c"] = 2
 				s.policies(c.policies...)
 				in := create("purchase", Item{"A", 1, "tickets"}, Item{"B", 1, ""})
-				in.Details.Labels = map[string]string{"FlashSale": "yes"}
+				in = in.with(func(s *storedInput) { s.Details.Labels = map[string]string{"FlashSale": "yes"} })
 				s.do(in)
 				s.wantDeadline(c.minutes * time.Minute)
 				equal(t, "policy", s.view().Policy, c.winner)

@@ -82,36 +82,46 @@ func randomInput(t *rapid.T, s *sim, flow *Flow) Input {
 	case o == nil && kind < 10:
 		in = create(flow.Name).paying(oneOf(t, "own payment", "", "p1"))
 		for range rapid.IntRange(0, 3).Draw(t, "items") {
-			in.Details.Items = append(in.Details.Items, Item{SKU: oneOf(t, "sku", "A", "B", "uncounted"), Quantity: oneOf[int64](t, "quantity", 1, 2, 3)})
+			in = in.with(func(f *storedInput) {
+				f.Details.Items = append(f.Details.Items, Item{SKU: oneOf(t, "sku", "A", "B", "uncounted"), Quantity: oneOf[int64](t, "quantity", 1, 2, 3)})
+			})
 		}
-		in.Details.Holds = oneOf(t, "holds", nil, nil, []Hold{coupon})
+		in = in.with(func(f *storedInput) {
+			f.Details.Holds = oneOf(t, "holds", nil, nil, []Hold{coupon})
+		})
 	case o == nil || kind < 7:
 		// Mostly an action that fits, so that orders get deep into their flows.
 		choices := slices.Clone(flow.Actions)
-		if fitting := slices.DeleteFunc(slices.Clone(choices), func(a Action) bool { return o == nil || !slices.Contains(a.From, o.Status) }); kind < 5 && len(fitting) > 0 {
+		if fitting := slices.DeleteFunc(slices.Clone(choices), func(a Transition) bool { return o == nil || !slices.Contains(a.From, o.Status) }); kind < 5 && len(fitting) > 0 {
 			choices = fitting
 		}
 		a := oneOf(t, "action", choices...)
 		in = act(a.Name).paying(oneOf(t, "payment", "", "p1", "p2")).by(oneOf(t, "by", "", ByDriver, ByOperator))
 		if a.Effect == EffectAssignDriver || kind == 6 {
-			in.DriverID, in.Exclusive = oneOf(t, "driver", drivers...), rapid.Bool().Draw(t, "exclusive")
+			in = in.with(func(f *storedInput) {
+				f.DriverID, f.Exclusive = oneOf(t, "driver", drivers...), rapid.Bool().Draw(t, "exclusive")
+			})
 		}
 		if rapid.Bool().Draw(t, "upstream") {
 			in = in.event(fmt.Sprint("e", rapid.IntRange(0, 50).Draw(t, "event id")))
 		}
 	case kind < 10:
-		return Input{Op: OpWake, OrderID: id, Source: oneOf(t, "source", FromTimer, FromScan, FromReplay)}
+		return Input{Op: Wake{}, OrderID: id, Source: oneOf(t, "source", FromTimer, FromScan, FromReplay)}
 	case kind == 10:
-		return Input{Op: OpVerdict, OrderID: id, Deadline: o.Deadline, Verdict: oneOf(t, "verdict", Unpaid, Paid, Processing, NoAnswer)}
+		return Input{OrderID: id, Op: CheckResult{Checked: o.Deadline, Verdict: oneOf(t, "verdict", Unpaid, Paid, Processing, NoAnswer)}}
 	case kind == 11:
-		return Input{Op: OpDeadline, OrderID: id, Timeout: oneOf(t, "timeout", *dur(time.Second), *dur(time.Hour), scalar.Never)}
+		return Input{OrderID: id, Op: SetDeadline{Timing: Timing{Timeout: oneOf(t, "timeout", *dur(time.Second), *dur(time.Hour), scalar.Never)}}}
 	default:
 		return oneOf(t, "operation", reopen, reopen, retime, settle).on(id)
 	}
 	if shift := oneOf(t, "occurred", 0, 0, -time.Hour, -time.Minute, time.Minute); shift != 0 {
-		in.OccurredAt = s.Now.Add(shift)
+		in = in.with(func(f *storedInput) {
+			f.OccurredAt = s.Now.Add(shift)
+		})
 	}
-	in.Timeout = oneOf(t, "own timeout", 0, 0, 0, 0, *dur(90 * time.Second))
+	in = in.with(func(f *storedInput) {
+		f.Timeout = oneOf(t, "own timeout", 0, 0, 0, 0, *dur(90 * time.Second))
+	})
 	return in.on(id)
 }
 
@@ -186,10 +196,10 @@ func (s *sim) checkStep(flow *Flow, in Input) (timeouts int) {
 			continue
 		}
 		timeouts++
-		if was.Deadline.IsZero() || s.Now.Before(was.Deadline) || in.Op == OpWake && s.Clear.Before(was.Deadline) {
+		if was.Deadline.IsZero() || s.Now.Before(was.Deadline) || in.Op == (Wake{}) && s.Clear.Before(was.Deadline) {
 			s.t.Fatalf("timed out at %s, clear up to %s, with the deadline %s", s.Now, s.Clear, was.Deadline)
 		}
-		if e.Changed && s.PaymentCheck && flow.Name == "purchase" && e.From == "WAIT_PAY" && in.Verdict != Unpaid {
+		if check, _ := in.Op.(CheckResult); e.Changed && s.PaymentCheck && flow.Name == "purchase" && e.From == "WAIT_PAY" && check.Verdict != Unpaid {
 			s.t.Fatalf("timed out without the verdict unpaid")
 		}
 	}

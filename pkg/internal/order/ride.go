@@ -38,14 +38,14 @@ type LedgerEntry struct {
 }
 
 // wrongDriver answers an action that names a driver other than the order's.
-func (s *step) wrongDriver(a *Action) (result Result, handled bool) {
+func (s *step) wrongDriver(a *Transition) (result Result, handled bool) {
 	if !s.flow.HasDriver() {
 		return Result{}, false
 	}
-	o, ride, named := s.o, &s.o.State.Ride, s.in.DriverID
+	o, ride, named := s.o, &s.o.State.Ride, s.action.DriverID
 	other := named != "" && o.DriverID != "" && named != o.DriverID
 	switch {
-	case s.in.Origin != nil && !s.in.OccurredAt.IsZero() && s.in.OccurredAt.Before(ride.ReassignedAt) && s.flow.mayRewind(a.To):
+	case s.in.Origin != nil && !s.action.OccurredAt.IsZero() && s.action.OccurredAt.Before(ride.ReassignedAt) && s.flow.mayRewind(a.To):
 		return s.tooLate(a, nil), true
 	case a.Effect == EffectAssignDriver && a.Rewinds:
 		if named != "" && named == o.DriverID && slices.Contains(a.From, o.Status) {
@@ -74,18 +74,18 @@ func (s *step) checkDriverFree(driver string, exclusive bool) *Error {
 	return nil
 }
 
-func (s *step) assignDriver(a *Action) (released []Hold, err error) {
-	o, driver := s.o, s.in.DriverID
+func (s *step) assignDriver(a *Transition) (released []Hold, err error) {
+	o, driver := s.o, s.action.DriverID
 	if driver == "" {
 		return nil, Invalidf("driver_id", "is required for %s", a.Name)
 	}
-	if err := s.checkDriverFree(driver, s.in.Exclusive); err != nil {
+	if err := s.checkDriverFree(driver, s.action.Exclusive); err != nil {
 		return nil, err
 	}
-	ride := RideState{Exclusive: s.in.Exclusive, Replaced: o.State.Ride.Replaced}
+	ride := RideState{Exclusive: s.action.Exclusive, Replaced: o.State.Ride.Replaced}
 	// An event may have been long on its way, so its receipt says nothing of when it happened.
-	if a.Rewinds && (s.in.Origin == nil || !s.in.OccurredAt.IsZero()) {
-		ride.ReassignedAt = s.in.when()
+	if a.Rewinds && (s.in.Origin == nil || !s.action.OccurredAt.IsZero()) {
+		ride.ReassignedAt = s.when(s.action.OccurredAt)
 	}
 	if o.DriverID != driver {
 		if released = s.releaseDriver(); released != nil {
@@ -121,7 +121,7 @@ func (s *step) countRide(driver string, n int) {
 }
 
 func (s *step) startWaiting(at time.Time, terms Terms) {
-	if slices.ContainsFunc(s.flow.Actions, func(a Action) bool { return a.Effect == EffectStartWaiting && a.To == s.o.Status }) {
+	if slices.ContainsFunc(s.flow.Actions, func(a Transition) bool { return a.Effect == EffectStartWaiting && a.To == s.o.Status }) {
 		ride := &s.o.State.Ride
 		ride.ArrivedAt, ride.Waiting, ride.WaitFee = at, true, 0
 		s.adoptFares(terms)
@@ -154,7 +154,7 @@ func (r *RideState) waitFee(at time.Time) int64 {
 func (s *step) cancelRide(by CancelType, at time.Time) *LedgerEntry {
 	ride := &s.o.State.Ride
 	// The cancel may have happened before an arrival whose event overtook it.
-	cancelledFirst := !s.in.OccurredAt.IsZero() && s.in.OccurredAt.Before(ride.ArrivedAt)
+	cancelledFirst := !s.action.OccurredAt.IsZero() && s.action.OccurredAt.Before(ride.ArrivedAt)
 	if by == ByCustomer && !ride.ArrivedAt.IsZero() && !cancelledFirst {
 		ride.CancelFee = ride.Fares.CancelFee
 	}

@@ -41,7 +41,7 @@ func TestACartIsAllOrNothing(t *testing.T) {
 }
 
 func TestEveryCancelReleasesTheSameOnce(t *testing.T) {
-	for _, cancel := range []Input{wake, {Op: OpWake, Source: FromScan}, act("cancel"), act("cancel").event("e")} {
+	for _, cancel := range []Input{wake, {Op: Wake{}, Source: FromScan}, act("cancel"), act("cancel").event("e")} {
 		s := shop(t)
 		s.do(create("purchase", twoOfA, Item{SKU: "uncounted", Quantity: 1}, twoOfA).holding(coupon))
 		s.at(time.Hour).do(cancel)
@@ -73,14 +73,14 @@ func TestCancellingAPaidOrderPutsStockBackOnHand(t *testing.T) {
 
 func TestImportsAreNeverRefusedForStock(t *testing.T) {
 	s := shop(t)
-	in := Input{Op: OpImport, Flow: "purchase", Details: Details{Items: []Item{{SKU: "A", Quantity: 12}}}}
+	in := Input{Op: Import{Create: Create{Flow: "purchase", Details: Details{Items: []Item{{SKU: "A", Quantity: 12}}}}}}
 	s.do(in)
 	s.expect(Duplicate, in)
 	equal(t, "event", s.last().Event, "")
-	in.Status = "shipped"
+	in.Op = Import{in.Creation(), "shipped"}
 	s.do(in.on("paid"), act("complete").on("paid"))
 	s.wantStock("A", 10, 12)
-	in.Status = "COMPLETED"
+	in.Op = Import{in.Creation(), "COMPLETED"}
 	s.refuse(Invalid, in.on("final"))
 }
 

@@ -20,6 +20,8 @@ type Timer struct {
 	MaxExtensions int64         `json:"max_extensions,omitempty"`
 	Extensions    int64         `json:"extensions,omitempty"`
 	Overdue       bool          `json:"overdue,omitempty"`  // it ran out and left the order open
+	Held          HeldReason    `json:"held,omitempty"`     // why, if for a doubt
+	Released      HeldReason    `json:"released,omitempty"` // the doubt that an operator set aside
 	Replayed      bool          `json:"replayed,omitempty"` // an operator revived it
 	CheckFor      Source        `json:"check_for,omitempty"`
 	FailedChecks  int           `json:"failed_checks,omitempty"`
@@ -29,15 +31,15 @@ type Timer struct {
 func (s *step) checkTiming(status string) *Error {
 	field := "timeout"
 	switch {
-	case !s.in.Deadline.IsZero():
+	case !s.timing.Deadline.IsZero():
 		field = "deadline"
-	case s.in.Timeout == 0 || s.in.Timeout == scalar.Never:
+	case s.timing.Timeout == 0 || s.timing.Timeout == scalar.Never:
 		return nil
 	}
 	if s.flow.timeout(status) == nil {
 		return Invalidf(field, "applies to the status that this request enters, and %s has no timeout", status)
 	}
-	if s.in.Deadline.Sub(s.Now) > scalar.MaxDuration {
+	if s.timing.Deadline.Sub(s.Now) > scalar.MaxDuration {
 		return Invalidf(field, "is over the limit of 10 years from now")
 	}
 	return nil
@@ -54,7 +56,7 @@ func (s *step) startTimer(at time.Time) Terms {
 	o.State.Timer.StartedAt = at
 	terms := s.adoptTerms()
 	deadline := after(at, *terms.Timeout)
-	if own, given := s.in.ownDeadline(at); given {
+	if own, given := s.timing.ownDeadline(at); given {
 		deadline, o.State.Timer.Own, o.State.Timer.Policy = own, true, ""
 	}
 	s.schedule(deadline)
@@ -78,11 +80,11 @@ func (s *step) adoptTerms() Terms {
 	return terms
 }
 
-func (in *Input) ownDeadline(from time.Time) (deadline time.Time, given bool) {
-	if in.Timeout != 0 {
-		return after(from, in.Timeout), true
+func (t Timing) ownDeadline(from time.Time) (deadline time.Time, given bool) {
+	if t.Timeout != 0 {
+		return after(from, t.Timeout), true
 	}
-	return in.Deadline, !in.Deadline.IsZero()
+	return t.Deadline, !t.Deadline.IsZero()
 }
 
 // after rounds up to the microsecond, which is all that the database keeps.
@@ -97,6 +99,7 @@ func after(from time.Time, d scalar.Duration) time.Time {
 func (s *step) schedule(deadline time.Time) {
 	o, t := s.o, &s.o.State.Timer
 	o.Deadline, o.WakeAt, t.RemindDue, t.Overdue = deadline, deadline, false, false
+	t.Held, t.Released = "", ""
 	if deadline.IsZero() {
 		return
 	}
@@ -112,8 +115,7 @@ func (s *step) schedule(deadline time.Time) {
 	}
 }
 
-// wake does whatever the timer has due: nothing, the reminder, or the timeout.
-func (s *step) wake() Result {
+func (Wake) decide(s *step) Result {
 	o, t := s.o, &s.o.State.Timer
 	if s.in.Source == FromReplay && o.WakeAt.IsZero() && o.CheckAt.IsZero() && !o.Deadline.IsZero() && !t.Overdue {
 		// The timer ran out of attempts. If it cannot fire now, it runs again.
@@ -136,12 +138,14 @@ func (s *step) wake() Result {
 	case o.Deadline.After(s.Clear):
 		return s.remind()
 	case t.Alert:
-		return s.leaveOverdue()
+		return s.leaveOverdue("")
 	case t.Extensions < t.MaxExtensions:
 		t.Extensions++
 		s.schedule(s.extended(t.ExtendBy))
 		return s.amend(ActionExtend)
-	case s.needsPaymentCheck():
+	case s.holdsBack(rule) != "":
+		return s.leaveOverdue(s.holdsBack(rule))
+	case s.needsPaymentCheck(rule):
 		return s.requestPaymentCheck()
 	}
 	return s.timeOut(rule)
@@ -172,18 +176,13 @@ func (s *step) remind() Result {
 }
 
 func (s *step) timeOut(rule *Timeout) Result {
+	// Asked again here, since an event may have failed during a payment check.
+	if reason := s.holdsBack(rule); reason != "" {
+		return s.leaveOverdue(reason)
+	}
 	// Fees and the next timer count from the deadline, however late we are.
 	deadline := s.o.Deadline
 	return s.enter(ActionTimeout, rule.To, ByTimeout, deadline, Entry{Deadline: deadline})
-}
-
-// leaveOverdue stops the timer and hands the order to a person.
-func (s *step) leaveOverdue() Result {
-	o, t := s.o, &s.o.State.Timer
-	o.WakeAt, o.CheckAt = time.Time{}, time.Time{}
-	t.Overdue, t.CheckFor, t.FailedChecks = true, "", 0
-	s.note(ActionTimeout, Entry{Event: EventOverdue})
-	return Result{Outcome: Applied}
 }
 
 func (s *step) checkTimerMovable() *Error {
@@ -196,12 +195,13 @@ func (s *step) checkTimerMovable() *Error {
 	return s.checkTiming(s.o.Status)
 }
 
-func (s *step) setDeadline() Result {
+func (op SetDeadline) decide(s *step) Result {
+	s.timing = op.Timing
 	if err := s.checkTimerMovable(); err != nil {
 		return rejected(err)
 	}
 	o, t := s.o, &s.o.State.Timer
-	deadline, _ := s.in.ownDeadline(s.Now)
+	deadline, _ := s.timing.ownDeadline(s.Now)
 	if t.Own && deadline.Equal(o.Deadline) && deadline.IsZero() == o.WakeAt.IsZero() {
 		return Result{Outcome: Duplicate}
 	}
@@ -213,14 +213,15 @@ func (s *step) setDeadline() Result {
 	return s.amend(ActionSetDeadline)
 }
 
-// retime applies today's policies to a running timer. A deadline that a request
-// set stays where it is.
-func (s *step) retime() Result {
+// decide leaves a deadline that a request set where it is.
+func (Retime) decide(s *step) Result {
 	if err := s.checkTimerMovable(); err != nil {
 		return rejected(err)
 	}
 	o, t := s.o, &s.o.State.Timer
-	if t.Overdue {
+	if t.Held != "" && s.doubt() != t.Held {
+		return s.resume(ActionRetime)
+	} else if t.Overdue {
 		return Result{Outcome: Duplicate}
 	}
 	was := o.State

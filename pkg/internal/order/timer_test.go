@@ -57,8 +57,8 @@ func TestTheReminderFollowsTheOrder(t *testing.T) {
 		{"moved into the past", 10 * time.Minute, moveTo(5 * time.Minute), []string{"10m order.cancelled"}},
 		{"moved later once reminded", 29 * time.Minute, moveTo(time.Hour), []string{"59m order.expiring", "1h order.cancelled"}},
 		{"moved sooner once reminded", 29 * time.Minute, moveTo(1770 * time.Second), []string{"30m order.cancelled"}},
-		{"a timeout counts from now", 10 * time.Minute, Input{Op: OpDeadline}.lasting(5 * time.Minute), []string{"14m order.expiring", "15m order.cancelled"}},
-		{"removed", 10 * time.Minute, Input{Op: OpDeadline, Timeout: scalar.Never}, nil},
+		{"a timeout counts from now", 10 * time.Minute, Input{Op: SetDeadline{}}.lasting(5 * time.Minute), []string{"14m order.expiring", "15m order.cancelled"}},
+		{"removed", 10 * time.Minute, Input{Op: SetDeadline{Timing: Timing{Timeout: scalar.Never}}}, nil},
 		{"paid", 10 * time.Minute, pay(""), nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -95,7 +95,7 @@ func TestAnAlertedOrderStaysOpen(t *testing.T) {
 	s.at(time.Hour).do(wake)
 	s.wantDeadline(none)
 	equal(t, "overdue since", s.view().OverdueSince, epoch.Add(30*time.Minute))
-	s.expect(Duplicate, wake, Input{Op: OpWake, Source: FromReplay}, retime)
+	s.expect(Duplicate, wake, Input{Op: Wake{}, Source: FromReplay}, retime)
 	s.do(pay(""))
 	equal(t, "overdue since", s.view().OverdueSince, time.Time{})
 }

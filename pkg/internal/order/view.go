@@ -16,6 +16,7 @@ type View struct {
 	RemainingMS  *int64      `json:"remaining_ms" doc:"On the database's clock. Null when no timer runs."`
 	Policy       string      `json:"policy,omitempty" doc:"The policy that set the deadline."`
 	OverdueSince time.Time   `json:"overdue_since,omitzero" required:"false" doc:"The deadline that passed and left the order open."`
+	HeldReason   HeldReason  `json:"held_reason,omitempty" doc:"Why it waits for a person, if that is a doubt about its payment."`
 	PaymentCheck bool        `json:"payment_check,omitempty" doc:"True while a payment check is under way."`
 	CancelledAt  *time.Time  `json:"cancelled_at"`
 	CancelType   *CancelType `json:"cancel_type" enum:"TIMEOUT,CUSTOMER,DRIVER,OPERATOR"`
@@ -41,7 +42,7 @@ func (o *Order) View(flow *Flow, now time.Time) *View {
 		Policy: o.State.Timer.Policy, PaymentCheck: !o.CheckAt.IsZero(),
 	}
 	if o.State.Timer.Overdue {
-		v.OverdueSince = o.Deadline
+		v.OverdueSince, v.HeldReason = o.Deadline, o.State.Timer.Held
 	} else if !o.Deadline.IsZero() {
 		v.Deadline, v.RemainingMS = new(o.Deadline), new(max(o.Deadline.Sub(now).Milliseconds(), 0))
 	}

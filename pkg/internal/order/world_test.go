@@ -107,7 +107,7 @@ func (s *sim) expect(want Outcome, inputs ...Input) {
 	s.t.Helper()
 	for _, in := range inputs {
 		if got := s.try(in); got.Outcome != want {
-			s.t.Fatalf("%s %s: %s (%v), want %s", in.Op, in.Action, got.Outcome, got.Err, want)
+			s.t.Fatalf("%+v: %s (%v), want %s", in.Op, got.Outcome, got.Err, want)
 		}
 	}
 }
@@ -122,7 +122,7 @@ func (s *sim) refuse(want Code, in Input) Error {
 	got := s.try(in)
 	refusal, ok := errors.AsType[*Error](got.Err)
 	if got.Outcome != Rejected || !ok || refusal.Code != want {
-		s.t.Fatalf("%s %s: %s (%v), want %s", in.Op, in.Action, got.Outcome, got.Err, want)
+		s.t.Fatalf("%+v: %s (%v), want %s", in.Op, got.Outcome, got.Err, want)
 	}
 	return *refusal
 }
@@ -189,35 +189,59 @@ func (s *sim) wantStock(sku string, onHand, held int64) {
 func dur(d time.Duration) *scalar.Duration { return new(scalar.Duration(d)) }
 
 func create(flow string, items ...Item) Input {
-	return Input{Op: OpCreate, Flow: flow, CustomerID: "c", Details: Details{Items: items}}
+	return Input{Op: Create{Flow: flow, CustomerID: "c", Details: Details{Items: items}}}
 }
 
-func act(action string) Input { return Input{Op: OpAction, Action: action, Source: FromAPI} }
+func act(action string) Input { return Input{Op: Action{Name: action}, Source: FromAPI} }
 
 func pay(reference string) Input { return act("pay").paying(reference) }
 
 var (
-	wake   = Input{Op: OpWake, Source: FromTimer}
-	reopen = Input{Op: OpReopen}
-	retime = Input{Op: OpRetime}
-	settle = Input{Op: OpSettle}
+	wake   = Input{Op: Wake{}, Source: FromTimer}
+	reopen = Input{Op: Reopen{}}
+	retime = Input{Op: Retime{}}
+	settle = Input{Op: Settle{}}
 )
 
-func moveTo(d time.Duration) Input { return Input{Op: OpDeadline, Deadline: epoch.Add(d)} }
+func moveTo(d time.Duration) Input {
+	return Input{Op: SetDeadline{Timing: Timing{Deadline: epoch.Add(d)}}}
+}
 
-func (in Input) on(id string) Input             { in.OrderID = id; return in }
-func (in Input) driver(id string) Input         { in.DriverID = id; return in }
-func (in Input) exclusively() Input             { in.Exclusive = true; return in }
-func (in Input) by(who CancelType) Input        { in.By = who; return in }
-func (in Input) occurred(d time.Duration) Input { in.OccurredAt = epoch.Add(d); return in }
-func (in Input) lasting(d time.Duration) Input  { in.Timeout = scalar.Duration(d); return in }
-func (in Input) holding(holds ...Hold) Input    { in.Details.Holds = holds; return in }
+func (in Input) on(id string) Input { in.OrderID = id; return in }
 
-func (in Input) paying(reference string) Input {
-	if reference != "" {
-		in.Details.Payment = &Payment{"stripe", reference}
+// with changes fields of the operation, whichever it is, by way of the stored form.
+func (in Input) with(change func(*storedInput)) Input {
+	s := flatten(in.Op)
+	change(&s)
+	if _, ok := in.Op.(Reopen); ok {
+		in.Op = Reopen{Timing{s.Timeout, s.Deadline}}
+	} else if op, err := s.operation(); err == nil {
+		in.Op = op
 	}
 	return in
+}
+
+func (in Input) driver(id string) Input  { return in.with(func(s *storedInput) { s.DriverID = id }) }
+func (in Input) exclusively() Input      { return in.with(func(s *storedInput) { s.Exclusive = true }) }
+func (in Input) by(who CancelType) Input { return in.with(func(s *storedInput) { s.By = who }) }
+
+func (in Input) occurred(d time.Duration) Input {
+	return in.with(func(s *storedInput) { s.OccurredAt = epoch.Add(d) })
+}
+
+func (in Input) lasting(d time.Duration) Input {
+	return in.with(func(s *storedInput) { s.Timeout = scalar.Duration(d) })
+}
+
+func (in Input) holding(holds ...Hold) Input {
+	return in.with(func(s *storedInput) { s.Details.Holds = holds })
+}
+
+func (in Input) paying(reference string) Input {
+	if reference == "" {
+		return in
+	}
+	return in.with(func(s *storedInput) { s.Details.Payment = &Payment{"stripe", reference} })
 }
 
 func (in Input) event(id string) Input {

@@ -30,7 +30,7 @@ func (d Decoder) Events(body []byte) ([]Parsed, error) {
 // Events takes.
 func (d Decoder) Imports(body []byte) ([]Parsed, error) {
 	return eachMember(body, func(member []byte) Parsed {
-		f := form{zone: d.Zone, in: order.Input{Op: order.OpImport}}
+		f := form{zone: d.Zone, kind: kindImport}
 		err := f.read(member, importFields)
 		if err == nil {
 			err = f.finishImport()
@@ -64,19 +64,19 @@ func (f *form) event(body []byte, o *order.Origin, s Source) Parsed {
 	return p
 }
 
-func isCreate(action string) bool { return scalar.Fold(action) == string(order.OpCreate) }
+func isCreate(action string) bool { return scalar.Fold(action) == order.ActionCreate }
 
 func (f *form) finishEvent() *order.Error {
 	switch {
 	case f.in.Action == "":
 		return required("action")
 	case isCreate(f.in.Action):
-		f.in.Op = order.OpCreate
+		f.kind = kindCreate
 		return f.finishNew()
 	case f.in.OrderID == "":
 		return required("order_id")
 	}
-	f.in.Op = order.OpAction
+	f.kind = kindAction
 	return f.finish()
 }
 
@@ -92,8 +92,6 @@ func (f *form) finishNew() *order.Error {
 	if !f.lenient && f.id != "" && f.in.OrderID != "" && f.id != f.in.OrderID {
 		return order.Invalidf("id", "%q differs from order_id %q", f.id, f.in.OrderID)
 	}
-	// Without the action, a create has the same fingerprint by every path.
-	f.in.Action = ""
 	if f.in.OrderID = cmp.Or(f.in.OrderID, f.id); f.in.OrderID == "" {
 		return required("order_id")
 	}
@@ -101,18 +99,19 @@ func (f *form) finishNew() *order.Error {
 }
 
 func (f *form) parsed(body []byte, o *order.Origin, err *order.Error) Parsed {
+	in := f.input()
 	if err != nil {
-		f.in = salvage(body)
+		in = salvage(body)
 	}
-	if f.in.RequestID == "" {
-		f.in.RequestID = requestID(o)
+	if in.RequestID == "" {
+		in.RequestID = requestID(o)
 		// Some publishers give all of an order's messages its number as their id. A
 		// payment must not then pass for a repeat of the creation.
-		if f.in.RequestID == o.MessageID && f.in.Op == order.OpAction {
-			f.in.RequestID += "/" + scalar.Fold(f.in.Action)
+		if name := in.Action().Name; in.RequestID == o.MessageID && name != "" {
+			in.RequestID += "/" + scalar.Fold(name)
 		}
 	}
-	return Parsed{Input: f.in, Err: plain(err)}
+	return Parsed{Input: in, Err: plain(err)}
 }
 
 // salvage finds the ids in a body that was refused, wherever they stand.

@@ -60,7 +60,7 @@ func TestUnknownFieldIsRefusedOnlyOverHTTP(t *testing.T) {
 	same(t, order.Input{OrderID: "12", RequestID: "e", Origin: &order.Origin{Body: body}}, parsed[0].Input, err)
 	refused(t, parsed[0].Err, order.Invalid, "note", "not a known field")
 	p := Decoder{}.Message(&order.Origin{Body: body})
-	same(t, []string{"action", "PAY", "12"}, []string{string(p.Input.Op), p.Input.Action, p.Input.OrderID}, p.Err)
+	same(t, []string{"PAY", "12"}, []string{p.Input.Action().Name, p.Input.OrderID}, p.Err)
 }
 
 func TestCreateHasOneFingerprintByEveryPath(t *testing.T) {
@@ -88,7 +88,7 @@ func TestImports(t *testing.T) {
 {"flow":"ride"}
 {"order_id":1,"flow":"ride","action":"pay"}`))
 	same(t, Parsed{Input: order.Input{
-		Op: order.OpImport, OrderID: "1", RequestID: "e", Flow: "ride", Status: "driver-arrived", DriverID: "2", OccurredAt: occurred,
+		OrderID: "1", RequestID: "e", Op: order.Import{Create: order.Create{Flow: "ride", DriverID: "2", OccurredAt: occurred}, Status: "driver-arrived"},
 	}}, parsed[0], err)
 	refused(t, parsed[1].Err, order.Invalid, "order_id", "required")
 	refused(t, parsed[2].Err, order.Invalid, "action", "not create")
@@ -101,15 +101,15 @@ func TestSourcesMapMessages(t *testing.T) {
 		p.Input.Origin = nil
 		return p
 	}
-	same(t, Parsed{Input: order.Input{Op: order.OpCreate, OrderID: "9223372036854775807", RequestID: "m", Flow: "purchase", Details: order.Details{
+	same(t, Parsed{Input: order.Input{OrderID: "9223372036854775807", RequestID: "m", Op: order.Create{Flow: "purchase", Details: order.Details{
 		Amount: new(int64(5)), Labels: map[string]string{"City": "Oslo", "gift": "true"}, Payment: &order.Payment{Reference: "t"},
-	}}}, read("order.new.web", `{"data":{"to":[{"is.gift":true},{"City":"Oslo"}],"orderNo":9223372036854775807,"total":"5","trade":"t"}}`), nil)
+	}}}}, read("order.new.web", `{"data":{"to":[{"is.gift":true},{"City":"Oslo"}],"orderNo":9223372036854775807,"total":"5","trade":"t"}}`), nil)
 
 	for body, id := range map[string]string{"12345": "12345", `"o-1"`: "o-1", "o-1\n": "o-1", "007": "007", "12e34": "12e34"} {
-		same(t, Parsed{Input: order.Input{Op: order.OpAction, Action: "pay", OrderID: id, RequestID: "m/pay"}}, read("order.paid", body), nil)
+		same(t, Parsed{Input: order.Input{Op: order.Action{Name: "pay"}, OrderID: id, RequestID: "m/pay"}}, read("order.paid", body), nil)
 	}
-	same(t, "ship", read("order.native", pay).Input.Action, nil)
-	same(t, "cancel", read("order.new.web", `{"verb":"cancel","data":{"orderNo":1}}`).Input.Action, nil)
+	same(t, "ship", read("order.native", pay).Input.Action().Name, nil)
+	same(t, "cancel", read("order.new.web", `{"verb":"cancel","data":{"orderNo":1}}`).Input.Action().Name, nil)
 
 	p := read("order.new.web", `{"data":{"total":25.9,"orderNo":"o"}}`)
 	refused(t, p.Err, order.Invalid, "amount", `mapped from "data.total"`)
@@ -174,7 +174,7 @@ func FuzzWhateverIsReadCanBeStored(f *testing.F) {
 			all = append(all, shop.Message(&order.Origin{Exchange: "shop", RoutingKey: key, Body: body}))
 		}
 		for _, p := range all {
-			text := p.Input.OrderID + " " + p.Input.RequestID + " " + p.Input.Reason + " " + string(p.Input.Details.Metadata)
+			text := p.Input.OrderID + " " + p.Input.RequestID + " " + p.Input.Action().Reason + " " + string(p.Input.Creation().Details.Metadata)
 			if p.Err != nil {
 				text += p.Err.Error()
 			}

@@ -14,21 +14,46 @@ var (
 		"id", "flow", "customer_id", "amount", "currency", "items", "holds", "labels", "payment",
 		"timeout", "deadline", "occurred_at", "metadata",
 	}
-	actionFields   = fields{"driver_id", "by", "reason", "payment", "timeout", "deadline", "occurred_at", "exclusive"}
+	actionFields   = fields{"driver_id", "by", "reason", "payment", "timeout", "deadline", "occurred_at", "exclusive", "if_version"}
 	updateFields   = fields{"payment", "labels", "metadata"}
-	deadlineFields = fields{"deadline", "timeout"}
+	deadlineFields = fields{"deadline", "timeout", "if_version"}
 	eventFields    = slices.Concat(fields{"event_id", "order_id", "action"}, createFields,
 		fields{"driver_id", "by", "reason", "exclusive", "traceparent"})
 	importFields = slices.Concat(fields{"order_id", "status"}, createFields,
 		fields{"driver_id", "arrived_at", "created_at", "event_id", "action", "traceparent"})
 )
 
+// kind is the operation that a body is read as.
+type kind int
+
+const (
+	kindCreate kind = iota
+	kindImport
+	kindAction
+	kindUpdate
+	kindDeadline
+)
+
+// fieldValues are the fields that any of the bodies can have.
+type fieldValues struct {
+	OrderID, RequestID, TraceParent string
+	Action, Flow, Status            string
+	CustomerID, DriverID, Reason    string
+	By                              order.CancelType
+	Exclusive                       bool
+	IfVersion                       int64
+	Details                         order.Details
+	order.Timing
+	OccurredAt time.Time
+}
+
 // form gathers the fields of any body that describes an order or a change.
 type form struct {
 	zone    *time.Location
 	lenient bool
 
-	in        order.Input
+	kind      kind
+	in        fieldValues
 	id        string
 	hasID     bool
 	arrivedAt time.Time
@@ -77,6 +102,8 @@ func (f *form) field(r *reader, key []byte) *order.Error {
 		return r.canceller(&in.By)
 	case "reason":
 		return r.text(&in.Reason, maxText)
+	case "if_version":
+		return r.whole(&in.IfVersion, 1, math.MaxInt32)
 	case "exclusive":
 		return r.boolean(&in.Exclusive)
 	case "traceparent":
@@ -113,7 +140,7 @@ func (r *reader) detail(into *order.Details, key []byte) *order.Error {
 func (f *form) finish() *order.Error {
 	in := &f.in
 	in.OccurredAt = cmp.Or(f.arrivedAt, in.OccurredAt, f.createdAt)
-	if in.Op != order.OpUpdate {
+	if f.kind != kindUpdate {
 		// Only an update tells "empty" from "not given"; elsewhere the two must
 		// have the same fingerprint.
 		if len(in.Details.Labels) == 0 {
@@ -126,9 +153,9 @@ func (f *form) finish() *order.Error {
 	switch {
 	case in.Timeout != 0 && !in.Deadline.IsZero():
 		return order.Invalidf("deadline", "cannot be given together with timeout")
-	case in.Op == order.OpDeadline && in.Timeout == 0 && in.Deadline.IsZero():
+	case f.kind == kindDeadline && in.Timeout == 0 && in.Deadline.IsZero():
 		return order.Invalidf("deadline", `is required, or else timeout; {"timeout":"never"} removes the deadline`)
-	case (in.Op == order.OpCreate || in.Op == order.OpImport) && in.Flow == "":
+	case (f.kind == kindCreate || f.kind == kindImport) && in.Flow == "":
 		return required("flow")
 	}
 	return nil
@@ -138,5 +165,27 @@ func (f *form) result() (order.Input, error) {
 	if err := f.finish(); err != nil {
 		return order.Input{}, err
 	}
-	return f.in, nil
+	return f.input(), nil
+}
+
+func (f *form) input() order.Input {
+	v := &f.in
+	in := order.Input{OrderID: v.OrderID, RequestID: v.RequestID, TraceParent: v.TraceParent, IfVersion: int(v.IfVersion)}
+	create := order.Create{Flow: v.Flow, CustomerID: v.CustomerID, DriverID: v.DriverID, Details: v.Details, Timing: v.Timing, OccurredAt: v.OccurredAt}
+	switch f.kind {
+	case kindCreate:
+		in.Op = create
+	case kindImport:
+		in.Op = order.Import{Create: create, Status: v.Status}
+	case kindAction:
+		in.Op = order.Action{
+			Name: v.Action, DriverID: v.DriverID, Exclusive: v.Exclusive, Payment: v.Details.Payment,
+			By: v.By, Reason: v.Reason, Timing: v.Timing, OccurredAt: v.OccurredAt,
+		}
+	case kindUpdate:
+		in.Op = order.Update{Payment: v.Details.Payment, Labels: v.Details.Labels, Metadata: v.Details.Metadata}
+	case kindDeadline:
+		in.Op = order.SetDeadline{Timing: v.Timing}
+	}
+	return in
 }

@@ -43,7 +43,7 @@ type Decoder struct {
 
 // Create reads a new order. OrderID is "" if the body has no id.
 func (d Decoder) Create(body []byte) (order.Input, error) {
-	f := form{zone: d.Zone, in: order.Input{Op: order.OpCreate}}
+	f := form{zone: d.Zone, kind: kindCreate}
 	err := f.read(body, createFields)
 	switch {
 	case err != nil:
@@ -64,24 +64,24 @@ func (d Decoder) Action(id, action string, body []byte) (order.Input, error) {
 	if rest := trim(body); len(body) <= MaxBody && (len(rest) == 0 || string(rest) == "null") {
 		body = []byte("{}")
 	}
-	return d.change(order.Input{Op: order.OpAction, OrderID: id, Action: action}, body, actionFields)
+	return d.change(kindAction, fieldValues{OrderID: id, Action: action}, body, actionFields)
 }
 
 // Update reads a change of payment, labels or metadata. Those not given are nil.
 func (d Decoder) Update(id string, body []byte) (order.Input, error) {
-	return d.change(order.Input{Op: order.OpUpdate, OrderID: id}, body, updateFields)
+	return d.change(kindUpdate, fieldValues{OrderID: id}, body, append(fields{"if_version"}, updateFields...))
 }
 
 // Deadline reads a move of the deadline.
 func (d Decoder) Deadline(id string, body []byte) (order.Input, error) {
-	return d.change(order.Input{Op: order.OpDeadline, OrderID: id}, body, deadlineFields)
+	return d.change(kindDeadline, fieldValues{OrderID: id}, body, deadlineFields)
 }
 
-func (d Decoder) change(in order.Input, body []byte, known fields) (order.Input, error) {
+func (d Decoder) change(kind kind, in fieldValues, body []byte, known fields) (order.Input, error) {
 	if err := CheckID("id", in.OrderID); err != nil {
 		return order.Input{}, err
 	}
-	f := form{zone: d.Zone, in: in}
+	f := form{zone: d.Zone, kind: kind, in: in}
 	if err := f.read(body, known); err != nil {
 		return order.Input{}, err
 	}

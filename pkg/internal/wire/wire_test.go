@@ -38,15 +38,17 @@ func nested(depth int) string { return strings.Repeat("[", depth) + strings.Repe
 
 func TestUntidyCreateEqualsClean(t *testing.T) {
 	want := order.Input{
-		Op: order.OpCreate, OrderID: "9223372036854775807", Flow: "purchase", CustomerID: "7",
-		Timeout: scalar.Duration(30 * time.Minute), OccurredAt: occurred,
-		Details: order.Details{
-			Amount: new(int64(2590)), Currency: "CNY",
-			Items:    []order.Item{{SKU: "A1", Quantity: 2, Category: "tickets"}},
-			Holds:    []order.Hold{{Kind: "coupon", ID: "SAVE10", Quantity: 1}},
-			Labels:   map[string]string{"FlashSale": "true", "ride.tier": "2"},
-			Payment:  &order.Payment{Provider: "stripe", Reference: "pi_1"},
-			Metadata: json.RawMessage(`{"n":12345678901234567890.10,"s":"a b","z":null}`),
+		OrderID: "9223372036854775807", Op: order.Create{
+			Flow: "purchase", CustomerID: "7",
+			Timing: order.Timing{Timeout: scalar.Duration(30 * time.Minute)}, OccurredAt: occurred,
+			Details: order.Details{
+				Amount: new(int64(2590)), Currency: "CNY",
+				Items:    []order.Item{{SKU: "A1", Quantity: 2, Category: "tickets"}},
+				Holds:    []order.Hold{{Kind: "coupon", ID: "SAVE10", Quantity: 1}},
+				Labels:   map[string]string{"FlashSale": "true", "ride.tier": "2"},
+				Payment:  &order.Payment{Provider: "stripe", Reference: "pi_1"},
+				Metadata: json.RawMessage(`{"n":12345678901234567890.10,"s":"a b","z":null}`),
+			},
 		},
 	}
 	untidy := "\ufeff\r\n" + `{"id":9223372036854775807,"flow":"purchase","customer_id":7,"amount":2590.0,"currency":"\u0043NY",
@@ -106,16 +108,16 @@ func TestCreateNamesFieldAndCause(t *testing.T) {
 func TestCreateAtEveryLimit(t *testing.T) {
 	in, err := Decoder{}.Create([]byte(`{"flow":"f","id":"` + strings.Repeat("x", 128) + `","metadata":{"a":` + nested(30) +
 		`},"items":[` + strings.Repeat(`{"sku":1},`, 499) + `{"sku":1,"quantity":1e9}]}`))
-	same(t, 500, len(in.Details.Items), err)
+	same(t, 500, len(in.Creation().Details.Items), err)
 }
 
 func TestChanges(t *testing.T) {
 	d := Decoder{Zone: time.FixedZone("", 8*3600)}
 	got, err := d.Action("o", "Driver_Arrived", nil)
-	same(t, order.Input{Op: order.OpAction, OrderID: "o", Action: "Driver_Arrived"}, got, err)
+	same(t, order.Input{OrderID: "o", Op: order.Action{Name: "Driver_Arrived"}}, got, err)
 	got, err = d.Action("o", "x", []byte(`{"by":"Passenger","driver_id":5,"exclusive":true,"reason":"a\nb","occurred_at":"2026-01-02 11:04:05"}`))
 	same(t, order.Input{
-		Op: order.OpAction, OrderID: "o", Action: "x", By: order.ByCustomer, DriverID: "5", Exclusive: true, Reason: "a\nb", OccurredAt: occurred,
+		OrderID: "o", Op: order.Action{Name: "x", By: order.ByCustomer, DriverID: "5", Exclusive: true, Reason: "a\nb", OccurredAt: occurred},
 	}, got, err)
 	_, err = d.Action("o", "cancel", []byte(`{"by":"timeout"}`))
 	refused(t, err, order.Invalid, "by", "customer")
@@ -123,9 +125,9 @@ func TestChanges(t *testing.T) {
 	refused(t, err, order.Invalid, "id", "NUL")
 
 	got, err = d.Update("o", []byte(`{"labels":{},"payment":null}`))
-	same(t, order.Details{Labels: map[string]string{}}, got.Details, err)
+	same(t, order.Op(order.Update{Labels: map[string]string{}}), got.Op, err)
 	got, err = d.Deadline("o", []byte(`{"timeout":"never"}`))
-	same(t, order.Input{Op: order.OpDeadline, OrderID: "o", Timeout: scalar.Never}, got, err)
+	same(t, order.Input{OrderID: "o", Op: order.SetDeadline{Timing: order.Timing{Timeout: scalar.Never}}}, got, err)
 	_, err = d.Deadline("o", []byte(`{"deadline":null}`))
 	refused(t, err, order.Invalid, "deadline", "required")
 

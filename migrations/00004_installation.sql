@@ -1,0 +1,50 @@
+-- +goose Up
+
+-- What the installation has been told to use: subscriptions, payment checks,
+-- providers, watches, a broker. Starting a process adds rows; only retire removes one.
+CREATE TABLE parts (
+    kind     text COLLATE "C" NOT NULL,
+    name     text COLLATE "C" NOT NULL,
+    settings json NOT NULL DEFAULT '{}',    -- never an address or a secret
+    added_at timestamptz NOT NULL,
+    seen_at  timestamptz NOT NULL,          -- when a process that can do its work last said so
+    PRIMARY KEY (kind, name)
+) WITH (fillfactor = 10);
+
+INSERT INTO parts (kind, name, added_at, seen_at)
+SELECT 'payment-check', '', now(), now() FROM control WHERE payment_check
+UNION ALL
+SELECT 'broker', '', now(), now() FROM routing WHERE settings::text <> '{}' OR EXISTS (SELECT FROM orders);
+
+INSERT INTO parts (kind, name, settings, added_at, seen_at)
+SELECT 'subscription', route->>'name', route, now(), now()
+FROM routing, json_array_elements(settings->'subscriptions') route WHERE route->>'name' <> 'exchange';
+
+-- Inputs that were accepted while their order could not be changed, as when another
+-- transaction held its row. The next change of the order applies them first.
+CREATE TABLE deferred (
+    id       bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    order_id text COLLATE "C" NOT NULL,
+    at       timestamptz NOT NULL,
+    retry_at timestamptz NOT NULL,
+    attempts integer NOT NULL DEFAULT 0,    -- failures that were the data's fault
+    bytes    integer NOT NULL,
+    input    json NOT NULL
+);
+CREATE INDEX deferred_order ON deferred (order_id, id);
+CREATE INDEX deferred_retry ON deferred (retry_at);
+
+-- What an upstream letter asked for, where that is known.
+ALTER TABLE dead_letters ADD action text NOT NULL DEFAULT '';
+CREATE INDEX dead_letters_doubts ON dead_letters (order_id)
+    WHERE state = 'open' AND kind = 'upstream' AND order_id <> '' AND action <> 'create';
+
+ALTER TABLE control
+    ADD upstream_read_at timestamptz NOT NULL DEFAULT 'epoch', -- the last sign that the queue is being worked off
+    ADD test_clock boolean NOT NULL DEFAULT false,
+    ADD clock_offset bigint NOT NULL DEFAULT 0;                -- microseconds that a test clock is ahead
+
+-- +goose Down
+ALTER TABLE control DROP upstream_read_at, DROP test_clock, DROP clock_offset;
+ALTER TABLE dead_letters DROP action;
+DROP TABLE parts, deferred;

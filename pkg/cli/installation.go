@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/lapse/lapse/pkg/internal/loop"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+func idsOf(parts []record.Part) (ids record.Installed) {
+	for _, p := range parts {
+		ids = append(ids, p.PartID)
+	}
+	return ids
+}
+
+// carrierKind is what carries this process's wake-ups, or "" for nothing.
+func (a *app) carrierKind() record.PartKind {
+	switch {
+	case a.cfg.Broker.URL != "":
+		return record.PartBroker
+	case a.cfg.Redis.URL != "":
+		return record.PartRedis
+	}
+	return ""
+}
+
+// parts are those of the installation that this process's settings name.
+func (a *app) parts() []record.Part {
+	parts := slices.Concat(a.paymentParts(), a.subscriptionParts())
+	if kind := a.carrierKind(); kind != "" {
+		parts = append(parts, record.Part{PartID: record.PartID{Kind: kind}})
+	}
+	return parts
+}
+
+// join adds this process's parts to the installation, and says which others it
+// leaves alone.
+func (a *app) join(ctx context.Context) error {
+	mine := a.parts()
+	added, err := a.db.AddParts(ctx, mine)
+	if err != nil {
+		return err
+	}
+	for _, id := range added {
+		a.log.Info("added to the installation, until it is retired", zap.Stringer("part", id))
+	}
+	if added.SendsWakeups() {
+		// The pause is for a batch that began without knowing of the broker, and so made no wake-up.
+		loop.Sleep(ctx, 100*time.Millisecond, nil)
+		if err := a.db.Rearm(ctx, everyTimer, a.cfg.Broker.Horizon); err != nil {
+			return err
+		}
+	}
+	all, err := a.db.Parts(ctx, "")
+	for _, p := range all {
+		if !idsOf(mine).Has(p.Kind, p.Name) {
+			a.log.Info("this process has no settings for a part of the installation, and leaves its work to one that has; if it is no longer wanted, run `lapse-consumer retire "+
+				p.String()+"`", zap.Stringer("part", p.PartID))
+		}
+	}
+	return err
+}
+
+// everyTimer is a span that the furthest deadline lies within.
+const everyTimer = 100 * 365 * 24 * time.Hour
+
+// checkClock refuses a clock.mode other than the one that the schema was created with.
+func (a *app) checkClock(ctx context.Context) error {
+	c, err := a.db.Control(ctx, 0)
+	if err != nil || c.TestClock == a.cfg.Clock.Test() {
+		return err
+	}
+	was := "real"
+	if c.TestClock {
+		was = "test"
+	}
+	return settingsError{fmt.Errorf("clock.mode: is %s, but this schema was created with %s, which cannot change; use another database.schema", a.cfg.Clock.Mode, was)}
+}

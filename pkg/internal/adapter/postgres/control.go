@@ -1,0 +1,113 @@
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/record"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/lib/pq"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/scalar"
+)
+
+// Control is the state that every process shares, and the time it was read.
+type Control struct {
+	Now           time.Time
+	Clear         time.Time // see order.World
+	Watermark     time.Time
+	UpstreamInUse bool
+	// GivenUpTo is the latest moment whose timers have waited out upstream.max_holdoff.
+	GivenUpTo       time.Time
+	Paused          order.Pause
+	Parts           record.Installed
+	PoliciesVersion int64
+	TestClock       bool
+	// These spare a batch the search of a table that has nothing for it.
+	AnyParked, AnyDeferred, AnyDoubts bool
+}
+
+// Control reads the shared state. Call it after taking locks, for its time.
+func (tx *Tx) Control(ctx context.Context, maxHoldoff scalar.Duration) (Control, error) {
+	return tx.db.readControl(ctx, tx.conn, keepPlan+selectControl+fromControl, maxHoldoff, nil)
+}
+
+// Control reads the shared state.
+func (db *DB) Control(ctx context.Context, maxHoldoff scalar.Duration) (Control, error) {
+	return db.readControl(ctx, db.pool, selectControl+fromControl, maxHoldoff, nil)
+}
+
+// A queue that is being worked off is waited for, however long that takes.
+const selectControl = `SELECT clock.at, watermark, upstream_in_use,
+	(SELECT max(h.at) FROM holdoffs h WHERE h.at <= clock.long_ago AND upstream_read_at <= clock.long_ago),
+	paused_flows, ARRAY(SELECT kind || ' ' || name FROM parts ORDER BY kind, name), payment_check, policies_version, test_clock,
+	EXISTS (SELECT FROM parked), EXISTS (SELECT FROM deferred), EXISTS (SELECT FROM dead_letters WHERE ` + doubtful + `)`
+
+// OFFSET keeps the planner from reading the clock once for each use.
+const fromControl = ` FROM control, LATERAL (SELECT at, at - $1::bigint * interval '1 microsecond' AS long_ago
+	FROM (SELECT ` + clockReading + ` AS at OFFSET 0) reading) clock`
+
+// readControl runs a query that begins with selectControl. more takes its other columns.
+func (db *DB) readControl(ctx context.Context, q sqlx.QueryerContext, query string, maxHoldoff scalar.Duration, more []any, args ...any) (c Control, err error) {
+	var (
+		parts        pq.StringArray
+		paymentCheck bool
+		holdoff      = sql.NullInt64{Int64: micros(maxHoldoff.Std()), Valid: maxHoldoff != scalar.Never}
+	)
+	err = q.QueryRowxContext(ctx, query, append([]any{holdoff}, args...)...).Scan(append([]any{
+		stamp{&c.Now}, stamp{&c.Watermark}, &c.UpstreamInUse, stamp{&c.GivenUpTo}, (*pq.StringArray)(&c.Paused), &parts, &paymentCheck,
+		&c.PoliciesVersion, &c.TestClock, &c.AnyParked, &c.AnyDeferred, &c.AnyDoubts,
+	}, more...)...)
+	if err != nil {
+		return c, doing("reading the clock and the shared state", err)
+	}
+	db.sawClock(c.Now)
+	for _, text := range parts {
+		kind, name, _ := strings.Cut(text, " ")
+		c.Parts = append(c.Parts, record.PartID{Kind: record.PartKind(kind), Name: name})
+	}
+	if paymentCheck && !c.Parts.Has(record.PartPaymentCheck, "") { // set by a consumer of the release before parts
+		c.Parts = append(c.Parts, record.PartID{Kind: record.PartPaymentCheck})
+	}
+	c.Clear = c.Now
+	if c.UpstreamInUse && maxHoldoff != 0 {
+		c.Clear = slices.MinFunc([]time.Time{c.Now, slices.MaxFunc([]time.Time{c.Watermark, c.GivenUpTo}, time.Time.Compare)}, time.Time.Compare)
+	}
+	return c, nil
+}
+
+// Pace books a share of a rate that all processes draw on, and says how long to
+// wait before using it.
+func (db *DB) Pace(ctx context.Context, share time.Duration) (time.Duration, error) {
+	var end time.Time
+	now := db.Now()
+	err := db.pool.GetContext(ctx, &end, `UPDATE control
+		SET paced_until = greatest(paced_until, $2) + $1 * interval '1 microsecond' RETURNING paced_until`, micros(share), now)
+	return end.Sub(now) - share, doing("booking a share of timeouts.max_rate", err)
+}
+
+// MarkScanned records the end of a good scan.
+func (db *DB) MarkScanned(ctx context.Context) error {
+	_, err := db.pool.ExecContext(ctx, `UPDATE control SET scanned_at = $1`, db.Now())
+	return doing("recording the scan", err)
+}
+
+// ChangePause replaces the list of paused flows with what change makes of it.
+// Timers that fell due in a pause have had their messages acked, so they are
+// published again.
+func (tx *Tx) ChangePause(ctx context.Context, change func(order.Pause) order.Pause) (order.Pause, error) {
+	var was pq.StringArray
+	if err := tx.conn.GetContext(ctx, &was, `SELECT paused_flows FROM control FOR UPDATE`); err != nil {
+		return nil, err
+	}
+	now := change(order.Pause(was))
+	if _, err := tx.conn.ExecContext(ctx, `UPDATE control SET paused_flows = $1::text[]`, stringArray(now)); err != nil || len(was) == 0 {
+		return now, err
+	}
+	return now, tx.rearmDue(ctx)
+}

@@ -1,0 +1,129 @@
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/scalar"
+)
+
+// conditions collects a WHERE clause, with "?" for each argument.
+type conditions struct {
+	clauses []string
+	args    []any
+}
+
+func (c *conditions) addIf(wanted bool, clause string, args ...any) {
+	if wanted {
+		c.clauses, c.args = append(c.clauses, clause), append(c.args, args...)
+	}
+}
+
+func (c *conditions) sql() string {
+	return strings.Join(append([]string{"true"}, c.clauses...), " AND ")
+}
+
+func rebind(query string) string { return sqlx.Rebind(sqlx.DOLLAR, query) }
+
+// overdue is written so that each half matches a partial index.
+const overdue = `(deadline <= ? AND (wake_at <= ? OR (deadline IS NOT NULL AND (wake_at IS NULL OR wake_at > deadline))))`
+
+// held matches the partial index of stalled orders.
+const held = `deadline IS NOT NULL AND wake_at IS NULL AND state->'timer'->>'held' IS NOT NULL`
+
+// Orders lists a page of orders, newest first, and reports whether more follow. A
+// page of very large orders has fewer than limit.
+func (db *DB) Orders(ctx context.Context, f record.OrderFilter, after record.OrderCursor, limit int) (page []*order.Order, more bool, err error) {
+	stages, err := db.Stages(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	var flows, statuses []string
+	for _, s := range stages {
+		if sameName(f.Flow, s.Flow) && sameName(f.Status, s.Status) && (f.Within == nil || f.Within(s.Flow, s.Status)) {
+			flows, statuses = append(flows, s.Flow), append(statuses, s.Status)
+		}
+	}
+	var now time.Time
+	if f.Overdue != nil {
+		if now, err = db.Clock(ctx); err != nil {
+			return nil, false, err
+		}
+	}
+	onlyOverdue := f.Overdue != nil && *f.Overdue
+	var narrow, rest conditions
+	narrow.addIf(len(f.IDs) > 0, "id = ANY(?::text[])", stringArray(f.IDs))
+	narrow.addIf(f.CustomerID != "", "customer_id = ?", f.CustomerID)
+	narrow.addIf(f.DriverID != "", "driver_id = ?", f.DriverID)
+	narrow.addIf(onlyOverdue, overdue, now, now)
+	narrow.addIf(f.Held, held)
+	rest.addIf(f.Overdue != nil && !onlyOverdue, overdue+" IS NOT TRUE", now, now)
+	rest.addIf(f.Policy != "", "state->'timer'->>'policy' = ?", f.Policy)
+	rest.addIf(f.CancelType != "", "state->'cancel'->>'type' = upper(?)", f.CancelType)
+	rest.addIf(!f.Since.IsZero(), "coalesce(finished_at, created_at) >= ?", f.Since)
+	rest.addIf(!f.Until.IsZero(), "coalesce(finished_at, created_at) < ?", f.Until)
+	rest.addIf(after.ID != "", "created_at <= ? AND (created_at, id) < (?, ?)", after.CreatedAt, after.CreatedAt, after.ID)
+
+	const newest = ` ORDER BY created_at DESC, id DESC LIMIT ?`
+	args := append(append([]any{stringArray(flows), stringArray(statuses)}, narrow.args...), rest.args...)
+	if len(narrow.clauses) > 0 {
+		// IS TRUE keeps the planner from driving the query by flow and status.
+		return db.readPage(ctx, limit, rebind(`SELECT `+orderColumns+` FROM orders
+			WHERE ((flow, status) IN (SELECT * FROM unnest(?::text[], ?::text[]))) IS TRUE
+			AND `+narrow.sql()+` AND `+rest.sql()+newest), append(args, limit+1)...)
+	}
+	// A page from each flow and status, merged: one index then serves every filter.
+	return db.readPage(ctx, limit, rebind(`SELECT page.* FROM unnest(?::text[], ?::text[]) stage(f, s), LATERAL (
+		SELECT `+orderColumns+` FROM orders WHERE flow = stage.f AND status = stage.s AND `+rest.sql()+newest+`) page`+newest),
+		append(args, limit+1, limit+1)...)
+}
+
+// errPageFull stops the reading of a page.
+var errPageFull = errors.New("the page is full")
+
+func (db *DB) readPage(ctx context.Context, limit int, query string, args ...any) (page []*order.Order, more bool, err error) {
+	var r orderReader
+	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+		if len(r.orders) == limit || r.bytes > BatchBytes {
+			return errPageFull
+		}
+		return r.read(rows)
+	}, query, args...)
+	if more = errors.Is(err, errPageFull); err != nil && !more {
+		return nil, false, doing("listing orders", err)
+	}
+	return r.orders, more, r.bad
+}
+
+func sameName(wanted, name string) bool {
+	return wanted == "" || scalar.Fold(wanted) == scalar.Fold(name)
+}
+
+// Stage is a flow and status that some order is in.
+type Stage struct {
+	Flow   string
+	Status string
+	Open   bool
+}
+
+// Stages hops along the status index, reading one entry for each stage.
+func (db *DB) Stages(ctx context.Context) (stages []Stage, err error) {
+	const newest = `ORDER BY o.flow DESC, o.status DESC, o.created_at DESC LIMIT 1`
+	err = db.pool.SelectContext(ctx, &stages, `WITH RECURSIVE stage AS (
+			(SELECT o.flow, o.status, o.finished_at IS NULL AS open FROM orders o `+newest+`)
+			UNION ALL
+			SELECT next.* FROM stage, LATERAL (
+				(SELECT o.flow, o.status, o.finished_at IS NULL FROM orders o WHERE o.flow = stage.flow AND o.status < stage.status `+newest+`)
+				UNION ALL
+				(SELECT o.flow, o.status, o.finished_at IS NULL FROM orders o WHERE o.flow < stage.flow `+newest+`)
+				LIMIT 1) next)
+		SELECT flow, status, open FROM stage`)
+	return stages, err
+}

@@ -1,0 +1,106 @@
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+	"github.com/jmoiron/sqlx"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+const orderColumns = `id, flow, status, version, last_seq, created_at, finished_at, deadline, wake_at, check_at,
+	customer_id, driver_id, details, state`
+
+// asStored reads what encoding/json wrote, in half the time that it takes.
+var asStored = json.JoinOptions(jsonv1.FormatDurationAsNano(true), jsontext.AllowDuplicateNames(true))
+
+// readOrders runs a query for orderColumns. Rows that cannot be decoded are
+// still returned, with an ErrBadData, so that the caller can split them off.
+func readOrders(ctx context.Context, q sqlx.QueryerContext, query string, args ...any) ([]*order.Order, error) {
+	var r orderReader
+	if err := each(ctx, q, func(rows *sql.Rows) error { return r.read(rows) }, query, args...); err != nil {
+		return nil, doing("reading orders", err)
+	}
+	return r.orders, r.bad
+}
+
+// orderReader collects rows of orderColumns.
+type orderReader struct {
+	orders []*order.Order
+	bad    error // of a row that could not be decoded
+	bytes  int
+
+	row              order.Order
+	customer, driver sql.NullString
+	details, state   sql.RawBytes
+	into             []any
+}
+
+// read takes one row. more are for the columns after orderColumns, and the same each time.
+func (r *orderReader) read(rows *sql.Rows, more ...any) error {
+	if row := &r.row; r.into == nil {
+		r.into = append([]any{&row.ID, &row.Flow, &row.Status, &row.Version, &row.LastSeq, stamp{&row.CreatedAt}, stamp{&row.FinishedAt},
+			stamp{&row.Deadline}, stamp{&row.WakeAt}, stamp{&row.CheckAt}, &r.customer, &r.driver, &r.details, &r.state}, more...)
+	}
+	if err := rows.Scan(r.into...); err != nil {
+		return err
+	}
+	o := new(r.row)
+	o.CustomerID, o.DriverID = r.customer.String, r.driver.String
+	if r.details != nil {
+		r.decode(o, json.Unmarshal(r.details, &o.Details, asStored))
+	}
+	r.decode(o, json.Unmarshal(r.state, &o.State, asStored))
+	r.orders, r.bytes = append(r.orders, o), r.bytes+len(r.details)+len(r.state)
+	return nil
+}
+
+func (r *orderReader) decode(o *order.Order, err error) {
+	if err != nil {
+		r.bad = fmt.Errorf("%w: order %q: %w", ErrBadData, o.ID, err)
+	}
+}
+
+// Order reads one order, and the time. It returns nil if there is none.
+func (db *DB) Order(ctx context.Context, id string) (*order.Order, time.Time, error) {
+	orders, err := readOrders(ctx, db.pool, `SELECT `+orderColumns+` FROM orders WHERE id = $1`, id)
+	if err != nil || len(orders) == 0 {
+		return nil, time.Time{}, err
+	}
+	now, err := db.Clock(ctx)
+	return orders[0], now, err
+}
+
+// History lists an order's changes, oldest first.
+func (db *DB) History(ctx context.Context, id string) (changes []record.Change, err error) {
+	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+		var c record.Change
+		err := rows.Scan(&c.Version, &c.Action, &c.From, &c.To, &c.Source, &c.RequestID, stamp{&c.At})
+		changes = append(changes, c)
+		return err
+	}, `SELECT version, action, nullif(from_status, ''), to_status, source, request_id, at
+		FROM history WHERE order_id = $1 AND changed ORDER BY seq`, id)
+	return changes, err
+}
+
+// SeenRequests calls seen for each request id in the orders' history. A payment
+// that was sent for refund is left out, so that its repeats are refused alike, and
+// so is an Idempotency-Key, which an event's id may equal by chance.
+func (tx *Tx) SeenRequests(ctx context.Context, ids []string, seen func(orderID, requestID string)) error {
+	return each(ctx, tx.conn, func(rows *sql.Rows) error {
+		var orderID, requestID string
+		err := rows.Scan(&orderID, &requestID)
+		seen(orderID, requestID)
+		return err
+	}, `SELECT order_id, request_id FROM history
+		WHERE order_id = ANY($1::text[]) AND coalesce(event_key, '') NOT LIKE $2
+			AND (source <> 'api' OR (SELECT key FROM requests WHERE key = request_id) IS NULL)`,
+		stringArray(ids), "%."+order.EventRefundRequired)
+}

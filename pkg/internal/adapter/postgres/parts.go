@@ -1,0 +1,75 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+
+	"github.com/jmoiron/sqlx"
+	"github.com/lib/pq/oid"
+
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+// AddParts adds parts to the installation, or renews their settings, and says which were new.
+func (db *DB) AddParts(ctx context.Context, parts []record.Part) (added record.Installed, err error) {
+	type row = record.Part
+	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+		var (
+			id    record.PartID
+			isNew bool
+		)
+		err := rows.Scan(&id.Kind, &id.Name, &isNew)
+		if isNew {
+			added = append(added, id)
+		}
+		return err
+	}, `WITH
+		-- The release before this table reads the payment check from here.
+		flagged AS (UPDATE control SET payment_check = true WHERE NOT payment_check AND 'payment-check' = ANY($2::text[]))
+		INSERT INTO parts (added_at, seen_at, kind, name, settings)
+		SELECT $1, $1, * FROM unnest($2::text[], $3::text[], $4::json[]) p(kind, name, settings) ORDER BY kind, name
+		ON CONFLICT (kind, name) DO UPDATE SET settings = excluded.settings
+		RETURNING kind, name, added_at = $1`, db.Now(),
+		texts(parts, func(p row) string { return string(p.Kind) }),
+		texts(parts, func(p row) string { return p.Name }),
+		blobs(oid.T_json, parts, func(p row) []byte { return []byte(cmp.Or(string(p.Settings), "{}")) }))
+	return added, doing("adding to the installation", err)
+}
+
+// Attend records that this process is working for those of the parts that the
+// installation has. It does not wait for the disk.
+func (db *DB) Attend(ctx context.Context, parts record.Installed) error {
+	_, err := db.pool.ExecContext(ctx, `UPDATE parts SET seen_at = $1 WHERE (kind, name) IN (
+			SELECT kind, name FROM parts WHERE (kind, name) IN (SELECT * FROM unnest($2::text[], $3::text[])) FOR UPDATE SKIP LOCKED)
+		AND set_config('synchronous_commit', 'off', true) <> ''`, db.Now(),
+		texts(parts, func(id record.PartID) string { return string(id.Kind) }),
+		texts(parts, func(id record.PartID) string { return id.Name }))
+	return doing("recording what this process attends to", err)
+}
+
+// Parts lists the installation's parts of one kind, or all for "".
+func (db *DB) Parts(ctx context.Context, kind record.PartKind) ([]record.Part, error) {
+	return readParts(ctx, db.pool, kind)
+}
+
+// Parts lists the installation's parts of one kind, or all for "".
+func (tx *Tx) Parts(ctx context.Context, kind record.PartKind) ([]record.Part, error) {
+	return readParts(ctx, tx.conn, kind)
+}
+
+func readParts(ctx context.Context, q sqlx.QueryerContext, kind record.PartKind) (parts []record.Part, err error) {
+	err = each(ctx, q, func(rows *sql.Rows) error {
+		var p record.Part
+		err := rows.Scan(&p.Kind, &p.Name, (*[]byte)(&p.Settings), stamp{&p.AddedAt}, stamp{&p.SeenAt})
+		parts = append(parts, p)
+		return err
+	}, `SELECT kind, name, settings, added_at, seen_at FROM parts WHERE $1::text IN ('', kind) ORDER BY kind, name`, string(kind))
+	return parts, doing("reading the installation's parts", err)
+}
+
+// RemovePart takes a part out of the installation, and reports whether it was there.
+func (tx *Tx) RemovePart(ctx context.Context, id record.PartID) (bool, error) {
+	n, err := affected(ctx, tx.conn, `DELETE FROM parts WHERE kind = $1 AND name = $2`, string(id.Kind), id.Name)
+	return n > 0, doing("removing "+id.String(), err)
+}

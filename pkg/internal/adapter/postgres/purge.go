@@ -1,0 +1,80 @@
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+// PurgeOrders deletes, with their history, those of a page of one stage's orders
+// that finished before a moment and have nothing left to do. It gives the cursor
+// for the next page, which is zero after the last.
+func (db *DB) PurgeOrders(ctx context.Context, s Stage, before time.Time, after record.OrderCursor, limit int) (purged int, next record.OrderCursor, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	err = db.InTx(ctx, func(tx *Tx) error {
+		var ids []string
+		// No order finishes before it is created, which bounds the walk along the index.
+		err := each(ctx, tx.conn, func(rows *sql.Rows) error {
+			err := rows.Scan(&next.ID, stamp{&next.CreatedAt})
+			ids = append(ids, next.ID)
+			return err
+		}, `SELECT id, created_at FROM orders
+			WHERE flow = $1 AND status = $2 AND created_at < $3 AND finished_at < $3 AND created_at >= $4 AND (created_at, id) > ($4, $5)
+			ORDER BY created_at, id LIMIT $6 FOR UPDATE SKIP LOCKED`, s.Flow, s.Status, before, after.CreatedAt, after.ID, limit)
+		if len(ids) < limit {
+			next = record.OrderCursor{}
+		}
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		// A second statement, so that it sees the refund or the event of whoever had
+		// one of the locks last. And a single one, since an event moves between the
+		// outbox and the dead letters.
+		return tx.conn.GetContext(ctx, &purged, `WITH gone AS (
+				DELETE FROM orders o WHERE id = ANY(ARRAY(SELECT unnest($1::text[]) EXCEPT SELECT unnest(order_ids) FROM outbox))
+					AND wake_at IS NULL AND check_at IS NULL AND state->'stock'->>'phase' IS DISTINCT FROM 'held'
+					AND NOT EXISTS (SELECT FROM parked WHERE order_id = o.id)
+					AND NOT EXISTS (SELECT FROM deferred WHERE order_id = o.id)
+					AND NOT EXISTS (SELECT FROM dead_letters WHERE order_id = o.id AND order_id <> '' AND state = 'open')
+					AND NOT EXISTS (SELECT FROM refunds WHERE order_id = o.id AND resolved_at IS NULL)
+				RETURNING id),
+			forgotten AS (DELETE FROM history WHERE order_id = ANY(ARRAY(SELECT id FROM gone)))
+			SELECT count(*) FROM gone`, stringArray(ids))
+	})
+	if err != nil {
+		return 0, after, err
+	}
+	return purged, next, nil
+}
+
+// PurgeRequests deletes up to limit outcomes of idempotency keys from before a moment.
+func (db *DB) PurgeRequests(ctx context.Context, before time.Time, limit int) (int, error) {
+	return db.purge(ctx, `DELETE FROM requests WHERE key = ANY(ARRAY(
+		SELECT key FROM requests WHERE at < $1 ORDER BY at LIMIT $2 FOR UPDATE SKIP LOCKED))`, before, limit)
+}
+
+// PurgeDeadLetters deletes up to limit letters replayed or discarded before a moment.
+func (db *DB) PurgeDeadLetters(ctx context.Context, before time.Time, limit int) (int, error) {
+	return db.purge(ctx, `DELETE FROM dead_letters WHERE id = ANY(ARRAY(
+		SELECT id FROM dead_letters WHERE state <> 'open' AND handled_at < $1 ORDER BY handled_at LIMIT $2 FOR UPDATE SKIP LOCKED))`, before, limit)
+}
+
+// PurgeHoldoffs deletes up to limit hold-offs from before a moment. Two of those
+// stay: the first tells how long the wait has lasted, and the last how far
+// timeouts may go ahead.
+func (db *DB) PurgeHoldoffs(ctx context.Context, before time.Time, limit int) (int, error) {
+	return db.purge(ctx, `DELETE FROM holdoffs WHERE at = ANY(ARRAY(
+		SELECT at FROM holdoffs WHERE at > (SELECT min(at) FROM holdoffs) AND at < (SELECT max(at) FROM holdoffs WHERE at < $1)
+		ORDER BY at LIMIT $2 FOR UPDATE SKIP LOCKED))`, before, limit)
+}
+
+func (db *DB) purge(ctx context.Context, query string, before time.Time, limit int) (n int, err error) {
+	err = db.InTx(ctx, func(tx *Tx) error {
+		n, err = affected(ctx, tx.conn, query, before, limit)
+		return err
+	})
+	return n, err
+}

@@ -1,0 +1,40 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+// LastReconciliation reads the newest report. It returns nil before the first.
+func (db *DB) LastReconciliation(ctx context.Context) (last *record.Reconciliation, err error) {
+	var report []byte
+	if err := db.pool.GetContext(ctx, &report, `SELECT coalesce(report, 'null') FROM reconciliation`); err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(report, &last)
+	return last, err
+}
+
+// SaveReconciliation keeps a report, unless a newer one is there, and ends the lease.
+func (db *DB) SaveReconciliation(ctx context.Context, r *record.Reconciliation) error {
+	report, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	_, err = db.pool.ExecContext(ctx, `UPDATE reconciliation SET checked_at = $1, report = $2::text::json, leased_until = 'epoch'
+		WHERE checked_at IS NULL OR checked_at <= $1`, r.CheckedAt, string(report))
+	return err
+}
+
+// LeaseReconciliation says yes to one process once the last report is older than
+// interval. If that process saves none, another may try when the lease ends.
+func (db *DB) LeaseReconciliation(ctx context.Context, interval time.Duration) (bool, error) {
+	now := db.Now()
+	n, err := affected(ctx, db.pool, `UPDATE reconciliation SET leased_until = $2
+		WHERE leased_until <= $3 AND (checked_at IS NULL OR checked_at <= $1)`,
+		now.Add(-interval), now.Add(longWork), now)
+	return n > 0, err
+}

@@ -1,0 +1,44 @@
+package postgres
+
+import (
+	"context"
+	"time"
+)
+
+// NoteUpstreamRead records that the upstream queue is being worked off. After a
+// real event, timeouts wait for the watermark from now on.
+func (db *DB) NoteUpstreamRead(ctx context.Context, realEvent bool) error {
+	_, err := db.pool.ExecContext(ctx, `UPDATE control SET upstream_read_at = $1, upstream_in_use = upstream_in_use OR $2`, db.Now(), realEvent)
+	return doing("recording that the upstream queue is read", err)
+}
+
+// RetireUpstream lets timeouts go ahead without the watermark, until the next event comes.
+func (tx *Tx) RetireUpstream(ctx context.Context) error {
+	_, err := tx.conn.ExecContext(ctx, `UPDATE control SET upstream_in_use = false; DELETE FROM holdoffs`)
+	return doing("retiring the upstream queue", err)
+}
+
+// RaiseWatermark records that every event queued before a moment has committed.
+// It does not wait for the disk: a lost watermark only makes timeouts wait, and
+// any timeout that relied on it flushes it along with its own commit.
+func (db *DB) RaiseWatermark(ctx context.Context, to time.Time) error {
+	now := db.Now()
+	if to.After(now) { // no marker may vouch for the future
+		var err error
+		if now, err = db.Clock(ctx); err != nil {
+			return err
+		}
+	}
+	_, err := db.pool.ExecContext(ctx, `WITH over AS (DELETE FROM holdoffs WHERE at <= $1)
+		UPDATE control SET watermark = least($1, $2::timestamptz)
+		WHERE watermark < $1 AND set_config('synchronous_commit', 'off', true) <> ''`, to, now)
+	return doing("raising the watermark", err)
+}
+
+// PutOff starts upstream.max_holdoff for everything that is due at a moment.
+func (db *DB) PutOff(ctx context.Context, at time.Time) error {
+	_, err := db.pool.ExecContext(ctx, `INSERT INTO holdoffs (at) SELECT $1 FROM control
+		WHERE watermark < $1 AND NOT EXISTS (SELECT FROM holdoffs WHERE at > $1::timestamptz - interval '500 ms')
+		ON CONFLICT DO NOTHING`, at)
+	return doing("putting timeouts off", err)
+}

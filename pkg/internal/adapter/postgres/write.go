@@ -1,0 +1,217 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/lib/pq/oid"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+// Batch is everything that one transaction's decisions write.
+type Batch struct {
+	Now         time.Time
+	Created     []*OrderWrite
+	Changed     []*OrderWrite
+	History     []*HistoryWrite
+	Stock       []StockWrite
+	Wakeups     []record.Wakeup
+	Parked      []order.Parked
+	Unparked    []RequestKey
+	Undeferred  []int64
+	DeadLetters []record.DeadLetter
+	Requests    []Request
+}
+
+// OrderWrite is an order's new state, and the guard under which to write it.
+type OrderWrite struct {
+	*order.Order
+	WasStatus      string
+	WasVersion     int
+	MetDeadline    time.Time // of a timeout
+	DetailsChanged bool
+
+	details, state []byte
+}
+
+// HistoryWrite is an entry with its event, if that is to be sent.
+type HistoryWrite struct {
+	*order.Entry
+	Of      *order.Order
+	EventID uuid.UUID
+	Key     string
+	Body    []byte
+}
+
+// statement joins several writes into one round trip.
+type statement struct {
+	now   time.Time
+	parts []string
+	args  []any
+}
+
+func (s *statement) add(name, query string, args ...any) {
+	s.parts, s.args = append(s.parts, name+" AS ("+query+")"), append(s.args, args...)
+}
+
+func (s *statement) sql(final string) string {
+	return rebind("WITH " + strings.Join(s.parts, ",\n") + "\n" + final)
+}
+
+// Write stores a batch. If the guard of any order misses, it fails with a Race,
+// and the transaction must be rolled back: no history, stock or event may
+// outlive the change that it belongs to.
+func (tx *Tx) Write(ctx context.Context, b *Batch) error {
+	s := statement{now: cmp.Or(b.Now, tx.Now())}
+	if err := s.writeOrders(b, tx.places); err != nil {
+		return err
+	}
+	if err := s.writeParked(b); err != nil {
+		return err
+	}
+	s.writeUndeferred(b.Undeferred)
+	s.writeHistory(b)
+	s.writeOutbox(b)
+	s.writeLedger(b)
+	s.writeRefunds(b)
+	s.writeStock(b.Stock)
+	s.writeWakeups(b.Wakeups)
+	s.writeDeadLetters(b.DeadLetters)
+	s.writeRequests(b)
+	if len(s.parts) == 0 {
+		return nil
+	}
+	final := "SELECT 0"
+	if len(b.Changed) > 0 {
+		final = "SELECT count(*) FROM changed"
+	}
+	query := s.sql(final)
+	if len(b.Unparked) == 0 && len(b.Undeferred) == 0 && len(b.DeadLetters) == 0 { // which search their tables
+		query = keepPlan + query
+	}
+	var changed int
+	if err := tx.conn.GetContext(ctx, &changed, query, s.args...); err != nil {
+		return doing("writing a batch", err)
+	}
+	if changed != len(b.Changed) {
+		return errGuardMiss
+	}
+	return nil
+}
+
+func (o *OrderWrite) encode(withDetails bool) (err error) {
+	if o.state, err = json.Marshal(&o.State); err == nil && withDetails {
+		o.details, err = json.Marshal(&o.Details)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: order %q: %w", ErrBadData, o.ID, err)
+	}
+	return nil
+}
+
+// orderArrays are the columns that an insert and an update share.
+const orderArrays = `unnest(?::text[]) id, unnest(?::text[]) status, unnest(?::int[]) version, unnest(?::int[]) last_seq,
+	unnest(?::timestamptz[]) finished_at, unnest(?::timestamptz[]) deadline, unnest(?::timestamptz[]) wake_at,
+	unnest(?::timestamptz[]) check_at, unnest(?::text[]) driver_id, unnest(?::json[]) details, unnest(?::json[]) state`
+
+func orderArgs(rows []*OrderWrite, more ...any) []any {
+	type row = *OrderWrite
+	return append([]any{
+		texts(rows, func(o row) string { return o.ID }),
+		texts(rows, func(o row) string { return o.Status }),
+		ints(rows, func(o row) int { return o.Version }),
+		ints(rows, func(o row) int { return o.LastSeq }),
+		times(rows, func(o row) time.Time { return o.FinishedAt }),
+		times(rows, func(o row) time.Time { return o.Deadline }),
+		times(rows, func(o row) time.Time { return o.WakeAt }),
+		times(rows, func(o row) time.Time { return o.CheckAt }),
+		textsOrNull(rows, func(o row) string { return o.DriverID }),
+		blobs(oid.T_json, rows, func(o row) []byte { return o.details }),
+		blobs(oid.T_json, rows, func(o row) []byte { return o.state }),
+	}, more...)
+}
+
+func (s *statement) writeOrders(b *Batch, places map[string]string) error {
+	type row = *OrderWrite
+	for _, o := range b.Created {
+		if err := o.encode(true); err != nil {
+			return err
+		}
+	}
+	for _, o := range b.Changed {
+		if err := o.encode(o.DetailsChanged); err != nil {
+			return err
+		}
+	}
+	if rows := b.Created; len(rows) > 0 {
+		// No ON CONFLICT: a rival's create fails this batch, which is decided again.
+		s.add("created", `INSERT INTO orders (id, status, version, last_seq, finished_at, deadline, wake_at, check_at,
+				driver_id, details, state, flow, customer_id, created_at)
+			SELECT `+orderArrays+`, unnest(?::text[]), unnest(?::text[]), ?::timestamptz`,
+			orderArgs(rows,
+				texts(rows, func(o row) string { return o.Flow }),
+				textsOrNull(rows, func(o row) string { return o.CustomerID }), b.Now)...)
+	}
+	if rows := b.Changed; len(rows) > 0 {
+		// IS TRUE hides the guard from the planner, which must go straight to each row's place.
+		s.add("changed", `UPDATE orders o SET status = u.status, version = u.version, last_seq = u.last_seq, attempts = 0,
+				finished_at = u.finished_at, deadline = u.deadline, wake_at = u.wake_at, check_at = u.check_at,
+				driver_id = u.driver_id, details = coalesce(u.details, o.details), state = u.state
+			FROM (SELECT `+orderArrays+`,
+				unnest(?::text[]) was_status, unnest(?::int[]) was_version, unnest(?::timestamptz[]) met_deadline,
+				unnest(?::text[])::tid place) u
+			WHERE o.ctid = u.place AND (o.id = u.id AND o.status = u.was_status AND o.version = u.was_version) IS TRUE
+				AND (u.met_deadline IS NULL OR u.met_deadline <= ?::timestamptz)
+			RETURNING 1`,
+			orderArgs(rows,
+				texts(rows, func(o row) string { return o.WasStatus }),
+				ints(rows, func(o row) int { return o.WasVersion }),
+				times(rows, func(o row) time.Time { return o.MetDeadline }),
+				textsOrNull(rows, func(o row) string { return places[o.ID] }), b.Now)...)
+	}
+	return nil
+}
+
+func (s *statement) writeHistory(b *Batch) {
+	type row = *HistoryWrite
+	rows := b.History
+	if len(rows) == 0 {
+		return
+	}
+	s.add("recorded", `INSERT INTO history (at, order_id, seq, version, changed, action, from_status, to_status, source,
+			request_id, deadline, event_id, event_key, traceparent, event)
+		SELECT ?::timestamptz, unnest(?::text[]), unnest(?::int[]), unnest(?::int[]), unnest(?::bool[]), unnest(?::text[]),
+			unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::timestamptz[]),
+			unnest(?::uuid[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[])`,
+		b.Now,
+		texts(rows, func(h row) string { return h.Of.ID }),
+		ints(rows, func(h row) int { return h.Seq }),
+		ints(rows, func(h row) int { return h.Version }),
+		bools(rows, func(h row) bool { return h.Changed }),
+		texts(rows, func(h row) string { return h.Action }),
+		texts(rows, func(h row) string { return h.From }),
+		texts(rows, func(h row) string { return h.To }),
+		texts(rows, func(h row) string { return string(h.Source) }),
+		texts(rows, func(h row) string { return h.RequestID }),
+		times(rows, func(h row) time.Time { return h.Deadline }),
+		uuids(rows, func(h row) uuid.UUID { return h.EventID }),
+		textsOrNull(rows, func(h row) string { return h.Key }),
+		textsOrNull(rows, func(h row) string { return h.TraceParent }),
+		blobs(oid.T_text, rows, func(h row) []byte { return h.Body }))
+}
+
+func filter[T any](rows []T, keep func(T) bool) (kept []T) {
+	for _, row := range rows {
+		if keep(row) {
+			kept = append(kept, row)
+		}
+	}
+	return kept
+}

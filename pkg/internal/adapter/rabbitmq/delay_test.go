@@ -1,0 +1,159 @@
+package rabbitmq
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/message"
+
+	"github.com/google/go-cmp/cmp"
+	amqp "github.com/rabbitmq/amqp091-go"
+	"go.uber.org/zap/zaptest"
+
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+)
+
+func TestPluginExchangeArguments(t *testing.T) {
+	t.Parallel()
+	want := []exchange{{name: "p.delayed", kind: "x-delayed-message", args: amqp.Table{"x-delayed-type": "fanout"}}}
+	if diff := cmp.Diff(want, pluginLayout("p").exchanges, cmp.AllowUnexported(exchange{})); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestDelayIsRoundedDownAndClamped(t *testing.T) {
+	t.Parallel()
+	const year = 365 * 24 * time.Hour
+	for _, c := range []struct {
+		mode          string
+		delay         time.Duration
+		exchange, key string
+		headers       amqp.Table
+	}{
+		{ModePlugin, -time.Hour, "p.timers", "", nil},
+		{ModePlugin, 999 * time.Microsecond, "p.timers", "", nil},
+		{ModePlugin, 1500999 * time.Microsecond, "p.delayed", "", amqp.Table{"x-delay": int64(1500)}},
+		{ModePlugin, 25 * 24 * time.Hour, "p.delayed", "", amqp.Table{"x-delay": int64(2_160_000_000)}},
+		{ModePlugin, year, "p.delayed", "", amqp.Table{"x-delay": int64(4_294_967_295)}},
+		{ModeLadder, -time.Hour, "p.timers", "", nil},
+		{ModeLadder, 999 * time.Millisecond, "p.timers", "", nil},
+		{ModeLadder, 1999 * time.Millisecond, "p.delay.0", "0.0.0.0.0.0.0.0.0.0.0.1", nil},
+		{ModeLadder, 10 * time.Second, "p.delay.3", "0.0.0.0.0.0.0.0.1.0.1.0", nil},
+		{ModeLadder, 4096 * time.Second, "p.delay.11", "1.1.1.1.1.1.1.1.1.1.1.1", nil},
+		{ModeLadder, year, "p.delay.11", "1.1.1.1.1.1.1.1.1.1.1.1", nil},
+	} {
+		want := outgoing{
+			exchange: c.exchange, key: c.key, mandatory: c.exchange != "p.delayed",
+			content: amqp.Publishing{
+				Headers: c.headers, DeliveryMode: amqp.Persistent, ContentType: "application/json", Type: "wake", Body: []byte("{}"),
+			},
+		}
+		got := message.Delayed{Delay: c.delay, Type: "wake", Body: []byte("{}")}.address("p", c.mode)
+		if diff := cmp.Diff(want, got, cmp.AllowUnexported(outgoing{})); diff != "" {
+			t.Errorf("%s, %v: %s", c.mode, c.delay, diff)
+		}
+	}
+}
+
+func TestShortDelayDoesNotWaitBehindLongOne(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, func(t *testing.T, ns testenv.Namespace, mode string) {
+		b := start(t, options(ns, mode))
+		in := b.consume(t, b.Names().Timers, 10)
+		receive(t, in.subscriptions)
+
+		delays := []time.Duration{100 * 24 * time.Hour, time.Hour, 5 * time.Second, 2 * time.Second, 0}
+		var messages []message.Delayed
+		for _, delay := range delays {
+			messages = append(messages, message.Delayed{Delay: delay, Type: "wake", Body: []byte(delay.String())})
+		}
+		sent := time.Now()
+		must(t, b.Publisher().PublishDelayed(t.Context(), messages)...)
+
+		for _, want := range []time.Duration{0, 2 * time.Second, 5 * time.Second} {
+			d := receive(t, in.deliveries)
+			// The broker's clock counts whole milliseconds at each level.
+			if after := time.Since(sent); string(d.Body) != want.String() || d.Type != "wake" || after < want-10*time.Millisecond {
+				t.Fatalf("received %q of type %q after %v, want the one delayed by %v", d.Body, d.Type, after, want)
+			}
+		}
+	})
+}
+
+func TestEachLadderLevelTakesItsOwnBit(t *testing.T) {
+	t.Parallel()
+	ns := testenv.Broker(t)
+	p := start(t, options(ns, ModeLadder)).Publisher()
+	ch := admin(t, ns.URL)
+	// Entering at the top makes each message pass every level above its own. Lower levels would not hold it long enough.
+	for level := 6; level < ladderLevels; level++ {
+		top := message.Outgoing{Exchange: levelName(ns.Prefix, ladderLevels-1), RoutingKey: ladderKey(1<<level | 1), Mandatory: true}
+		must(t, p.Publish(t.Context(), []message.Outgoing{top})...)
+		d, ok, err := ch.Get(levelName(ns.Prefix, level), true)
+		if err != nil || !ok || d.RoutingKey != top.RoutingKey {
+			t.Fatalf("level %d holds %q (%v, %v), want %q", level, d.RoutingKey, ok, err, top.RoutingKey)
+		}
+	}
+}
+
+func TestAutoTakesThePluginOnlyWhereItIs(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, func(t *testing.T, ns testenv.Namespace, mode string) {
+		b := launch(t, options(ns, ModeAuto))
+		if got, want := b.Status(), (Status{Connected: true, Mode: mode, Connects: 1}); got != want {
+			t.Errorf("status is %+v, want %+v", got, want)
+		}
+	})
+}
+
+func TestForcedPluginModeStopsWithoutThePlugin(t *testing.T) {
+	t.Parallel()
+	b := New(options(testenv.Broker(t), ModePlugin), zaptest.NewLogger(t))
+	result := make(chan error, 1)
+	go func() { result <- b.Run(t.Context()) }()
+	if err := receive(t, result); !errors.Is(err, ErrNoPlugin) || !strings.Contains(err.Error(), "rabbitmq-plugins enable") {
+		t.Errorf("Run returned %v, want ErrNoPlugin with advice", err)
+	}
+	select {
+	case <-b.Started():
+		t.Error("Started is closed")
+	default:
+	}
+}
+
+func TestPendingMessagesSurviveAChangeOfMode(t *testing.T) {
+	t.Parallel()
+	for before, after := range map[string]string{ModePlugin: ModeLadder, ModeLadder: ModePlugin} {
+		t.Run(before+" to "+after, func(t *testing.T) {
+			t.Parallel()
+			ns := testenv.PluginBroker(t)
+			old := start(t, options(ns, before))
+			must(t, old.Publisher().PublishDelayed(t.Context(), []message.Delayed{{Delay: 3 * time.Second, Body: []byte("pending")}})...)
+			old.stop()
+
+			b := start(t, options(ns, after))
+			b.consume(t, b.Names().Timers, 1).expect(t, "pending")
+		})
+	}
+}
+
+func TestRestoredTimersQueueIsFedByTheOtherMode(t *testing.T) {
+	t.Parallel()
+	for sender, restorer := range map[string]string{ModePlugin: ModeLadder, ModeLadder: ModePlugin} {
+		t.Run(restorer+" restores for "+sender, func(t *testing.T) {
+			t.Parallel()
+			ns := testenv.PluginBroker(t)
+			p := start(t, options(ns, sender)).Publisher()
+			ch, timers := admin(t, ns.URL), NamesFor(ns.Prefix).Timers
+			deleteQueue(t, ch, timers)
+			must(t, ch.ExchangeDelete(timers, false, false))
+
+			in := start(t, options(ns, restorer)).consume(t, timers, 1)
+			// An even delay leaves the ladder by a binding, not by dead-lettering.
+			must(t, p.PublishDelayed(t.Context(), []message.Delayed{{Delay: 2 * time.Second, Body: []byte("wake")}})...)
+			in.expect(t, "wake")
+		})
+	}
+}

@@ -1,0 +1,156 @@
+package rabbitmq
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/lapse/lapse/pkg/internal/message"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+)
+
+func TestEachMessageGetsItsOwnResult(t *testing.T) {
+	t.Parallel()
+	ns := testenv.Broker(t)
+	b := start(t, options(ns, ModeLadder))
+	full := queue{name: ns.Name("full"), args: amqp.Table{"x-max-length": int32(0), "x-overflow": "reject-publish"}}
+	must(t, full.declare(admin(t, ns.URL)))
+	names, tooLong := b.Names(), strings.Repeat("x", 256)
+
+	wantResults(t, b.Publisher().Publish(t.Context(), []message.Outgoing{
+		{Exchange: names.Upstream, Mandatory: true},
+		{RoutingKey: ns.Name("gone"), Mandatory: true},
+		{Exchange: names.Events, RoutingKey: "nobody", Mandatory: true},
+		{Exchange: names.Events, RoutingKey: "nobody"},
+		{RoutingKey: full.name, Mandatory: true},
+		{Exchange: names.Upstream, ID: tooLong},
+		{Exchange: names.Upstream, Headers: map[string]string{tooLong: ""}},
+		{Exchange: names.Upstream, Mandatory: true},
+	}), nil, message.ErrReturned, message.ErrReturned, nil, message.ErrRefused, message.ErrRefused, message.ErrRefused, nil)
+	if s := b.Status(); !s.Connected || s.Connects != 1 {
+		t.Errorf("status is %+v, want the first connection still up", s)
+	}
+}
+
+func TestConcurrentLargeBatchesMissNoReturn(t *testing.T) {
+	t.Parallel()
+	ns := testenv.Broker(t)
+	b := start(t, options(ns, ModeLadder))
+	messages, want := make([]Message, window+100), make([]error, window+100)
+	gone := ns.Name("gone")
+	for i := range messages {
+		messages[i], want[i] = message.Outgoing{RoutingKey: gone, Mandatory: true, ID: strconv.Itoa(i)}, message.ErrReturned
+		if i%50 == 0 {
+			messages[i].RoutingKey, want[i] = b.Names().Upstream, nil
+		}
+	}
+	p := b.Publisher()
+	var results [3][]error
+	var callers sync.WaitGroup
+	for i := range results {
+		callers.Go(func() { results[i] = p.Publish(t.Context(), messages) })
+	}
+	callers.Wait()
+	for _, got := range results {
+		wantResults(t, got, want...)
+	}
+}
+
+func TestClosedChannelAffectsOnlyThatBatch(t *testing.T) {
+	t.Parallel()
+	ns := testenv.Broker(t)
+	b := start(t, options(ns, ModeLadder))
+	p, other, good := b.Publisher(), b.Publisher(), b.upstreamMessages("event")
+	must(t, other.Publish(t.Context(), good)...)
+
+	results := p.Publish(t.Context(), []message.Outgoing{{Exchange: ns.Name("gone")}})
+	wantResults(t, results, message.ErrUnavailable)
+	if !strings.Contains(results[0].Error(), "no exchange") {
+		t.Errorf("%q does not give the broker's reason", results[0])
+	}
+	must(t, other.Publish(t.Context(), good)...)
+	must(t, p.Publish(t.Context(), good)...)
+	if n := b.Status().Connects; n != 1 {
+		t.Errorf("connected %d times, want once", n)
+	}
+}
+
+func TestNothingUnconfirmedCountsAsSentAcrossCuts(t *testing.T) {
+	t.Parallel()
+	ns := testenv.Broker(t)
+	opts, proxy := proxied(t, ns)
+	b := start(t, opts)
+	arrivals, err := admin(t, ns.URL).Consume(b.Names().Upstream, "", true, false, false, false, nil)
+	must(t, err)
+	arrived := map[string]bool{}
+	await := func(id string) {
+		for !arrived[id] {
+			arrived[receive(t, arrivals).MessageId] = true
+		}
+	}
+
+	p := b.Publisher()
+	for cut := range uint64(20) {
+		b.awaitConnects(t, cut+1)
+		id := func(n int) string { return strconv.FormatUint(cut, 10) + "/" + strconv.Itoa(n) }
+		// Batches follow each other until one fails, so the cut finds confirms pending.
+		outcome := make(chan []error, 1)
+		go func() { outcome <- publishUntilFailure(t.Context(), p, b.Names().Upstream, id) }()
+		await(id(150))
+		proxy.Cut()
+		for n, err := range receive(t, outcome) {
+			if err == nil {
+				await(id(n))
+			} else {
+				wantResults(t, []error{err}, message.ErrUnavailable)
+			}
+		}
+	}
+	b.awaitConnects(t, 21)
+	must(t, p.Publish(t.Context(), b.upstreamMessages("after"))...)
+}
+
+func publishUntilFailure(ctx context.Context, p *Publisher, exchange string, id func(int) string) (results []error) {
+	for len(results) == 0 || results[len(results)-1] == nil {
+		batch := make([]Message, 100)
+		for i := range batch {
+			batch[i] = message.Outgoing{Exchange: exchange, Mandatory: true, ID: id(len(results) + i)}
+		}
+		results = append(results, p.Publish(ctx, batch)...)
+	}
+	return results
+}
+
+func TestStuckQueueHoldsUpNoOtherPublisher(t *testing.T) {
+	t.Parallel()
+	server := testenv.PrivateRabbit(t, testenv.RabbitOptions{})
+	b := start(t, Options{URLs: []string{server.URL()}, Prefix: "lapse", DelayMode: ModeLadder, Queues: []string{"stuck"}})
+	_, err := server.Ctl(t.Context(), "eval",
+		`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<"stuck">>)), sys:suspend(amqqueue:get_pid(Q)).`)
+	must(t, err)
+
+	p, in := b.Publisher(), b.consume(t, b.Names().Upstream, 1)
+	outcome := make(chan []error, 1)
+	go func() {
+		outcome <- p.Publish(t.Context(), append([]message.Outgoing{{RoutingKey: "stuck"}}, b.upstreamMessages("same batch")...))
+	}()
+	in.expect(t, "same batch")
+	b.sendUpstream(t, "other publisher")
+	if len(outcome) != 0 {
+		t.Error("the other publisher waited for the stuck batch")
+	}
+	wantResults(t, receive(t, outcome), message.ErrUnavailable, nil)
+
+	must(t, p.Publish(t.Context(), b.upstreamMessages("next batch"))...)
+	if n := b.Status().Connects; n != 1 {
+		t.Errorf("connected %d times, want once", n)
+	}
+	b.stop()
+	in.stop()
+	must(t, server.Kill()) // a clean stop would wait for the suspended queue
+}

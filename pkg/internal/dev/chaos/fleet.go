@@ -1,0 +1,148 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+)
+
+const (
+	upstreamName = "lapse.upstream"
+	timersQueue  = "lapse.timers"
+	eventsQueue  = "storm"
+)
+
+// member is one of Lapse's processes. It keeps its address through restarts.
+type member struct {
+	name, binary, addr string
+	args               []string
+	env                map[string]string
+	log                *os.File
+	process            *testenv.Process
+}
+
+// fleet is the installation under test.
+type fleet struct {
+	apis, consumers []*member
+	all             []*member
+	env             map[string]string
+	// incidents are exits and data races that no fault asked for.
+	incidents []error
+}
+
+func (f *fleet) start(ctx context.Context, s *servers, logs string) error {
+	f.env = map[string]string{
+		"LAPSE_DATABASE_URL": s.databaseURL, "LAPSE_BROKER_URL": s.brokerURL,
+		"LAPSE_SCAN_INTERVAL": "2s", "LAPSE_SCAN_GRACE": "2s",
+		// So that no outage, however slow the machine, excuses overtaking a payment.
+		"LAPSE_UPSTREAM_MAX_HOLDOFF": "never",
+		"LAPSE_SUBSCRIPTIONS":        fmt.Sprintf(`[{"name":%q,"events":["#"],"queue":%[1]q}]`, eventsQueue),
+	}
+	add := func(name, binary, databaseURL string, args ...string) *member {
+		m := &member{name: name, binary: binary, addr: testenv.FreeAddr(), args: args, env: maps.Clone(f.env)}
+		m.env["LAPSE_DATABASE_URL"], m.env["LAPSE_HTTP_ADDR"], m.env["LAPSE_MONITOR_ADDR"] = databaseURL, m.addr, m.addr
+		f.all = append(f.all, m)
+		return m
+	}
+	f.apis = []*member{add("api-1", testenv.API, s.databaseURL), add("api-2", testenv.API, s.pooledURL)}
+	f.consumers = []*member{add("consumer-1", testenv.Consumer, s.databaseURL), add("consumer-2", testenv.Consumer, s.pooledURL)}
+	delete(add("cron", testenv.Consumer, s.databaseURL, "--cron").env, "LAPSE_BROKER_URL")
+	for _, m := range f.all {
+		var err error
+		if m.log, err = os.Create(filepath.Join(logs, m.name+".log")); err != nil {
+			return err
+		}
+	}
+	if err := f.launch(f.all...); err != nil {
+		return err
+	}
+	for _, m := range f.all {
+		if err := m.process.WaitReady(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *fleet) launch(members ...*member) (err error) {
+	for _, m := range members {
+		if m.process, err = testenv.StartProcess(m.binary, testenv.ProcessOptions{Env: m.env, Args: m.args, Log: m.log}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *fleet) kill(members ...*member) {
+	for _, m := range members {
+		if m.process == nil {
+			continue
+		}
+		if m.exited() {
+			f.incidents = append(f.incidents, fmt.Errorf("%s exited by itself", m.name))
+		}
+		m.process.Kill()
+		if strings.Contains(m.process.Output(), "WARNING: DATA RACE") {
+			f.incidents = append(f.incidents, fmt.Errorf("%s had a data race", m.name))
+		}
+		m.process = nil
+	}
+}
+
+func (m *member) exited() bool {
+	select {
+	case <-m.process.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+// close returns the incidents.
+func (f *fleet) close() error {
+	f.kill(f.all...)
+	for _, m := range f.all {
+		_ = m.log.Close() // nothing is buffered
+	}
+	return errors.Join(f.incidents...)
+}
+
+// healthy fails unless every process has its database and its broker.
+func (f *fleet) healthy(ctx context.Context, client *http.Client) error {
+	for _, m := range f.all {
+		status, body, err := request(ctx, client, http.MethodGet, "http://"+m.addr+"/readyz", "", nil)
+		if err != nil {
+			return fmt.Errorf("%s: %w", m.name, err)
+		}
+		var health struct{ Status string }
+		if json.Unmarshal(body, &health) != nil || health.Status != "ok" {
+			return fmt.Errorf("%s: /readyz answered %d %s", m.name, status, bytes.TrimSpace(body))
+		}
+	}
+	return nil
+}
+
+// operate runs an operator's command, and returns what it printed.
+func (f *fleet) operate(ctx context.Context, args ...string) (string, error) {
+	p, err := testenv.StartProcess(testenv.Consumer, testenv.ProcessOptions{Env: f.env, Args: args})
+	if err != nil {
+		return "", err
+	}
+	defer p.Kill()
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	if status, err := p.Wait(ctx); err != nil || status != 0 {
+		return "", errors.Join(err, fmt.Errorf("%s %s failed:\n%s", testenv.Consumer, args[0], p.Output()))
+	}
+	return strings.TrimSpace(p.Stdout()), nil
+}

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+)
+
+// servers are the private database and broker. Lapse reaches them only through
+// the proxies; the storm's own clients go straight to them.
+type servers struct {
+	primary, standby *testenv.Postgres
+	nodes            []*testenv.Rabbit
+	cluster          *testenv.RabbitCluster
+
+	// toPrimary and toStandby are the hosts of database.url, and swap at a failover.
+	// behindPooler stands for the address that an operator moves to the new primary.
+	toPrimary, toStandby, behindPooler *testenv.Proxy
+	databaseProxies, brokerProxies     []*testenv.Proxy
+
+	databaseURL, pooledURL, brokerURL string
+	closers                           []func() error
+}
+
+func (s *servers) start(ctx context.Context, o options) error {
+	// No fault here takes the operating system down, so the disk need not be waited for.
+	primary, err := testenv.StartPostgres(ctx, testenv.PostgresOptions{Settings: map[string]string{"fsync": "off", "max_connections": "200"}})
+	if err != nil {
+		return err
+	}
+	s.primary, s.closers = primary, append(s.closers, primary.Close)
+	if s.toPrimary, s.databaseURL, err = s.proxy(&s.databaseProxies, primary.URL()); err != nil {
+		return err
+	}
+	s.pooledURL = s.databaseURL
+	if o.cluster {
+		err = s.startCluster(ctx)
+	} else {
+		err = s.startBroker(ctx, o.pluginDir)
+	}
+	if err != nil {
+		return err
+	}
+	urls := make([]string, len(s.nodes))
+	for i, node := range s.nodes {
+		if _, urls[i], err = s.proxy(&s.brokerProxies, node.URL()); err != nil {
+			return err
+		}
+	}
+	s.brokerURL = strings.Join(urls, ",")
+	return nil
+}
+
+func (s *servers) proxy(group *[]*testenv.Proxy, url string) (*testenv.Proxy, string, error) {
+	p, proxied, err := testenv.ProxyURL(url)
+	if err == nil {
+		*group, s.closers = append(*group, p), append(s.closers, p.Close)
+	}
+	return p, proxied, err
+}
+
+func (s *servers) startBroker(ctx context.Context, pluginDir string) error {
+	node, err := testenv.StartRabbit(ctx, testenv.RabbitOptions{PluginDir: pluginDir})
+	if err == nil {
+		s.nodes, s.closers = []*testenv.Rabbit{node}, append(s.closers, node.Close)
+	}
+	return err
+}
+
+func (s *servers) startCluster(ctx context.Context) (err error) {
+	if s.cluster, err = testenv.StartRabbitCluster(ctx, ""); err != nil {
+		return err
+	}
+	s.nodes, s.closers = s.cluster.Nodes, append(s.closers, s.cluster.Close)
+
+	if s.toStandby, _, err = s.proxy(&s.databaseProxies, s.primary.URL()); err != nil {
+		return err
+	}
+	if err := s.addStandby(ctx); err != nil {
+		return err
+	}
+	s.databaseURL = strings.Replace(s.databaseURL, s.toPrimary.Addr(), s.toPrimary.Addr()+","+s.toStandby.Addr(), 1)
+
+	var backend string
+	if s.behindPooler, backend, err = s.proxy(&s.databaseProxies, s.primary.URL()); err != nil {
+		return err
+	}
+	pooler, err := testenv.StartPgBouncer(ctx, backend)
+	if err == nil {
+		s.pooledURL, s.closers = pooler.URL(), append(s.closers, pooler.Close)
+	}
+	return err
+}
+
+func (s *servers) addStandby(ctx context.Context) (err error) {
+	if s.standby, err = s.primary.StartStandby(ctx); err == nil {
+		s.closers = append(s.closers, s.standby.Close)
+		s.toStandby.Retarget(s.standby.Addr())
+	}
+	return err
+}
+
+// failOver promotes the standby. The old primary is left as it is, as s.standby.
+func (s *servers) failOver(ctx context.Context) error {
+	if err := s.standby.Promote(ctx); err != nil {
+		return err
+	}
+	s.primary, s.standby = s.standby, s.primary
+	s.toPrimary, s.toStandby = s.toStandby, s.toPrimary
+	s.behindPooler.Retarget(s.primary.Addr())
+	s.behindPooler.Cut()
+	return nil
+}
+
+func (s *servers) close() (err error) {
+	for _, closeOne := range slices.Backward(s.closers) {
+		err = errors.Join(err, closeOne())
+	}
+	return err
+}

@@ -1,0 +1,125 @@
+package browser
+
+import (
+	"context"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+)
+
+// tab is a page of a headless Chromium with a new profile.
+type tab struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+func openTab(t *testing.T) tab {
+	t.Helper()
+	path, err := testenv.Chromium.Path(t.Context())
+	rig.Must(t, err)
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	for _, flag := range []string{"disable-gpu", "disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"} {
+		options = append(options, chromedp.Flag(flag, true))
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 4*rig.Patience)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	t.Cleanup(cancel)
+	rig.Must(t, chromedp.Do(ctx))
+	return tab{t, ctx}
+}
+
+// load runs steps that end in a new page, and waits for it.
+func (b tab) load(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	_, err := chromedp.RunResponse(b.ctx, steps...)
+	rig.Must(b.t, err)
+}
+
+func evaluate[T any](b tab, expression string) T {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression))
+	rig.Must(b.t, err)
+	return value
+}
+
+func (b tab) text(selector string) string {
+	b.t.Helper()
+	return evaluate[string](b, `document.querySelector('`+selector+`').textContent`)
+}
+
+func (b tab) says(selector, want string) {
+	b.t.Helper()
+	if got := b.text(selector); !strings.Contains(got, want) {
+		b.t.Fatalf("%s says %q, want %q", selector, got, want)
+	}
+}
+
+func click(selector chromedp.CSS) chromedp.Action[chromedp.Void] { return chromedp.Click(selector) }
+
+func typeIn(selector chromedp.CSS, text string) chromedp.Action[chromedp.Void] {
+	return chromedp.SendKeys(selector, text)
+}
+
+func TestAnOperatorExtendsAnOrderAndReplaysALetterInChromium(t *testing.T) {
+	t.Parallel()
+	r := rig.Start(t, withKeys)
+	r.Key = operatorKey
+	before := r.Create(purchase("o-1001", `,"timeout":"1h","customer_id":"<b>客户</b>"`))
+	r.Create(purchase("o-1002", ""))
+	// An event that fails for want of stock, and can succeed once there is some.
+	stock := func(body string) { rig.Call[struct{}](r.Client, "PUT", "/v1/stock/A1", body) }
+	stock(`{"on_hand":0}`)
+	r.Upstream(`{"event_id":"e-1","order_id":"o-1003","action":"create","flow":"purchase","items":[{"sku":"A1"}]}`)
+	letter := awaitLetter(r, `reason = 'out_of_stock'`)
+	stock(`{"on_hand":5}`)
+
+	b := openTab(t)
+	b.load(chromedp.EmulateViewport(1280, 800), chromedp.Navigate(r.URL))
+	b.load(typeIn("[name=key]", operatorKey), click("button"))
+	b.says("h1", "Overview")
+	r.Create(purchase("o-1004", ""))
+	evaluate[bool](b, `refresh(); true`)
+	rig.Eventually(t, "the overview to follow the server", func() bool { return strings.Contains(b.text("#overview"), "o-1004") })
+
+	b.load(click(`nav [href="/orders"]`))
+	b.load(typeIn("[name=q]", "o-1001"), click("#search"))
+	b.says("#orders [data-label=Customer]", "<b>客户</b>")
+	b.load(click("#orders a"))
+	shown := b.text("[data-remaining]")
+	rig.Eventually(t, "the countdown to move", func() bool { return b.text("[data-remaining]") != shown })
+
+	evaluate[bool](b, `window.confirm = (question) => { window.asked = question; return false }; true`)
+	rig.Must(t, chromedp.Do(b.ctx, click("button.danger")))
+	if asked := evaluate[string](b, `window.asked`); !strings.HasPrefix(asked, "Cancel this order") {
+		t.Errorf("the question was %q", asked)
+	}
+	b.load(click("#extend"))
+	b.says("#notice", "Extended by 10m.")
+	if after := r.Order("o-1001"); after.Deadline == nil || after.Deadline.Sub(*before.Deadline) != 10*time.Minute {
+		t.Fatalf("the order is %s, and its deadline went from %v to %v", after.Status, before.Deadline, after.Deadline)
+	}
+
+	b.load(click(`nav [href="/dead-letters"]`))
+	b.load(click("#letters a"))
+	b.says("pre", `"order_id": "o-1003"`)
+	b.load(click("#replay"))
+	b.says("#state", "replayed")
+	r.AwaitStatus("o-1003", "WAIT_PAY")
+
+	rig.Must(t, chromedp.Do(b.ctx, chromedp.EmulateViewport(380, 700)))
+	for _, path := range append([]string{orderPage("o-1001"), letter}, sections...) {
+		b.load(chromedp.Navigate(r.URL + path))
+		if width := evaluate[int](b, `document.documentElement.scrollWidth`); width > 380 {
+			t.Errorf("%s is %d pixels wide on a screen of 380", path, width)
+		}
+	}
+}

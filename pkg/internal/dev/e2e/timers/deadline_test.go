@@ -1,0 +1,75 @@
+package timers
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/order"
+)
+
+func TestTimersUnderInterference(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, scanOff, rig.Env{"LAPSE_BROKER_HORIZON": "2s"})
+	r.StartAPI()
+	// With no consumer yet, these fall due and their messages stay queued.
+	purchase(r, "moved", "1ms")
+	purchase(r, "lifted", "1ms")
+	later, lifted := moveDeadline(r, "moved", "8d"), moveDeadline(r, "lifted", "never")
+	locked := purchase(r, "locked", "1ms")
+	lock, err := r.DB().BeginTx(t.Context(), nil)
+	rig.Must(t, err)
+	_, err = lock.ExecContext(t.Context(), `SELECT FROM orders WHERE id = 'locked' FOR UPDATE`)
+	rig.Must(t, err)
+	r.StartConsumer()
+
+	step(r, "an order locked by an outsider holds up no other and still fires", func(t *testing.T, r *rig.Rig) {
+		wantTimeout(r, purchase(r, "free", "1ms"), "timer")
+		wantUnchanged(r, locked)
+		rig.Must(t, lock.Rollback())
+		wantTimeout(r, locked, "timer")
+	})
+	step(r, "a moved deadline fires once, at the last one set", func(_ *testing.T, r *rig.Rig) {
+		wantTimeout(r, purchase(r, "witness", "1ms"), "timer")
+		wantUnchanged(r, later, lifted)
+		wantTimeout(r, moveDeadline(r, "moved", "500ms"), "timer")
+		wantUnchanged(r, lifted)
+	})
+	step(r, "arriving twice does not restart the clock", func(t *testing.T, r *rig.Rig) {
+		first := waitingRide(r, "twice", "1h")
+		r.Refused(http.StatusConflict, order.InvalidTransition, http.MethodPost, "/v1/orders/twice/driver-arrived", `{"timeout":"2h"}`)
+		if reply := r.Do(http.MethodPost, "/v1/events", `{"order_id":"twice","action":"driver-arrived"}`); reply.Status != http.StatusOK {
+			t.Errorf("as an event: %d %s", reply.Status, reply.Body)
+		}
+		if now := r.Order("twice"); !now.Deadline.Equal(*first.Deadline) || !now.ArrivedAt.Equal(*first.ArrivedAt) {
+			t.Errorf("the deadline went from %v to %v", first.Deadline, now.Deadline)
+		}
+	})
+	step(r, "a timer beyond the horizon is promoted when it comes near", func(t *testing.T, r *rig.Rig) {
+		far := purchase(r, "far", "3500ms")
+		rig.Eventually(t, "the promotion", func() bool {
+			return r.Count(`SELECT count(*) FROM wakeups WHERE order_ids::text LIKE '%"far"%'`) == 0
+		})
+		if r.Count(`SELECT count(*) WHERE clock_timestamp() < $1::timestamptz - interval '2 s'`, far.Deadline) == 1 {
+			t.Error("it went to the broker while still beyond the horizon")
+		}
+		wantTimeout(r, far, "timer")
+	})
+	step(r, "an order that cannot be written holds up no other and fires once mended", func(_ *testing.T, r *rig.Rig) {
+		mend := refuseUpdates(r, "stuck")
+		stuck := purchase(r, "stuck", "1ms")
+		wantTimeout(r, purchase(r, "sound", "200ms"), "timer")
+		wantUnchanged(r, stuck)
+		mend()
+		wantTimeout(r, stuck, "timer")
+	})
+}
+
+// refuseUpdates fails every UPDATE of the orders whose ids have a prefix, even
+// the one that would record the failure.
+func refuseUpdates(r *rig.Rig, prefix string) (mend func()) {
+	r.T.Helper()
+	r.Exec(`CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'this row is frozen'; END$$;
+		CREATE TRIGGER refuse BEFORE UPDATE ON orders FOR EACH ROW WHEN (starts_with(OLD.id, '` + prefix + `')) EXECUTE FUNCTION refuse()`)
+	return func() { r.Exec(`DROP FUNCTION refuse CASCADE`) }
+}

@@ -1,0 +1,130 @@
+package timers
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/web/httpapi"
+)
+
+func TestMessageAloneOnTheLadder(t *testing.T) {
+	t.Parallel()
+	messageAlone(t, testenv.Broker(t), "ladder")
+}
+
+func TestMessageAloneWithThePlugin(t *testing.T) {
+	t.Parallel()
+	messageAlone(t, testenv.PluginBroker(t), "plugin")
+}
+
+func messageAlone(t *testing.T, broker testenv.Namespace, mode string) {
+	r := rig.On(t, testenv.Database(t), broker, scanOff, rig.Env{"TZ": "Asia/Shanghai"})
+	database, err := url.Parse(r.DatabaseURL)
+	rig.Must(t, err)
+	r.Exec(`ALTER DATABASE "` + database.Path[1:] + `" SET timezone = 'America/Los_Angeles'`)
+	api := r.StartAPI()
+	settled := settledInTime(r)
+	consumer := r.StartConsumer()
+
+	step(r, "auto picks the mode", func(t *testing.T, r *rig.Rig) {
+		if h := awaitBroker(r, "ok"); h.DelayMode != mode {
+			t.Errorf("got %+v, want %s", h, mode)
+		}
+	})
+	step(r, "ends both kinds of order and spares the paid and the boarded", func(_ *testing.T, r *rig.Rig) {
+		unpaid, noShow := purchase(r, "unpaid", "2500ms"), waitingRide(r, "no-show", "2500ms")
+		wantTimeout(r, unpaid, "timer")
+		wantTimeout(r, noShow, "timer")
+		wantUnchanged(r, settled...)
+	})
+	step(r, "a short timeout does not wait behind a long one", func(_ *testing.T, r *rig.Rig) {
+		long := purchase(r, "long", "50m")
+		awaitPublished(r)
+		wantTimeout(r, purchase(r, "short", "2500ms"), "timer")
+		wantUnchanged(r, long)
+	})
+	step(r, "timeouts of weeks and a year are honoured", longTimeouts)
+	step(r, "messages that are early, repeated or stray do no harm", strayMessages)
+	step(r, "time zones do not move a deadline", func(t *testing.T, r *rig.Rig) {
+		occurred := time.Now().Add(time.Second - time.Hour).Truncate(time.Millisecond).In(time.FixedZone("", 5*3600+1800))
+		r.Upstream(fmt.Sprintf(`{"order_id":"zoned","action":"create","flow":"purchase","timeout":"1h","occurred_at":%q}`, stamp(occurred)))
+		wantTimeout(r, order.View{ID: "zoned", Version: 1, Deadline: new(occurred.Add(time.Hour))}, "timer")
+		if r.Count(`SELECT count(*) FROM history WHERE order_id = 'zoned' AND deadline = $1`, occurred.Add(time.Hour)) != 1 {
+			t.Error("the deadline was not the event's instant plus the timeout")
+		}
+		if zone, _ := r.Order("zoned").CancelledAt.Zone(); zone != "UTC" {
+			t.Errorf("the reply is in zone %q", zone)
+		}
+	})
+	t.Run("SIGTERM exits 0", func(t *testing.T) {
+		rig.Must(t, api.Stop())
+		rig.Must(t, consumer.Stop())
+	})
+}
+
+func awaitBroker(r *rig.Rig, state string) (h httpapi.Health) {
+	r.T.Helper()
+	rig.Eventually(r.T, "the broker to be "+state, func() bool {
+		h = rig.Call[httpapi.Health](r.Client, http.MethodGet, "/readyz", "")
+		return h.Broker == state
+	})
+	return h
+}
+
+func awaitPublished(r *rig.Rig) {
+	r.T.Helper()
+	rig.Eventually(r.T, "the broker to have every near timer", func() bool {
+		return r.Count(`SELECT count(*) FROM wakeups WHERE first_at < now() + interval '1 hour'`) == 0
+	})
+}
+
+func longTimeouts(t *testing.T, r *rig.Rig) {
+	var fresh, ending []order.View
+	for _, days := range []int{25, 50, 365} {
+		timeout := time.Duration(days) * 24 * time.Hour
+		o := purchase(r, fmt.Sprint("fresh-", days), fmt.Sprint(days, "d"))
+		if got := o.Deadline.Sub(o.CreatedAt); got != timeout {
+			t.Errorf("%d days became %v", days, got)
+		}
+		fresh = append(fresh, o)
+		ending = append(ending, r.Create(fmt.Sprintf(`{"id":"old-%d","flow":"purchase","timeout":"%[1]dd","occurred_at":%q}`,
+			days, stamp(time.Now().Add(time.Second-timeout)))))
+	}
+	for _, o := range ending {
+		wantTimeout(r, o, "timer")
+	}
+	wantUnchanged(r, fresh...)
+	if n := r.Count(`SELECT count(*) FROM wakeups WHERE publish_at > now() + interval '24 days'`); n != len(fresh) {
+		t.Errorf("%d far timers wait in the database, want %d", n, len(fresh))
+	}
+}
+
+func strayMessages(t *testing.T, r *rig.Rig) {
+	wake := func(id string, at time.Time) amqp.Publishing {
+		return amqp.Publishing{Body: fmt.Appendf(nil, `{"first":%q,"last":%[1]q,"order_ids":[%q]}`, stamp(at), id)}
+	}
+	later := purchase(r, "later", "10m")
+	// This one has no message but the early ones, so it ends only if they are kept or sent again.
+	purchase(r, "soon", "never")
+	r.Exec(`UPDATE orders SET deadline = now() + interval '4 s', wake_at = now() + interval '4 s' WHERE id = 'soon'`)
+	soon := order.View{ID: "soon", Version: 1, Deadline: new(time.Time)}
+	rig.Must(t, r.DB().GetContext(t.Context(), soon.Deadline, `SELECT deadline FROM orders WHERE id = 'soon'`))
+
+	r.Publish(r.Broker.Prefix+".timers", "",
+		wake("later", *later.Deadline), wake("later", *later.Deadline), wake("later", later.CreatedAt), wake("purged", later.CreatedAt),
+		amqp.Publishing{Body: []byte("not a timer")}, wake("soon", *soon.Deadline), wake("soon", *soon.Deadline))
+	wantTimeout(r, soon, "timer")
+	wantUnchanged(r, later)
+	rig.Eventually(t, "the unreadable message to be the only dead letter", func() bool {
+		return r.Count(`SELECT count(*) FROM dead_letters WHERE kind = 'timer' AND body = 'not a timer'`) == 1 &&
+			r.Count(`SELECT count(*) FROM dead_letters`) == 1
+	})
+}

@@ -1,0 +1,224 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/loop"
+	"github.com/lapse/lapse/pkg/internal/order"
+)
+
+// ErrBusy is behind an Unavailable that concerns one order alone: another
+// transaction holds it or its stock, or its statement fails while others work.
+var ErrBusy = errors.New("the order is busy")
+
+// run carries jobs through as many transactions as they need, so that one
+// order's trouble stays its own.
+type run struct {
+	*Engine
+	preview   *Preview // set in a dry run
+	careful   bool     // a lock has been met, so pass over whatever is locked
+	impatient bool     // do not wait for that either
+	retried   bool     // an earlier try may have committed
+	outage    error
+	fired     int
+
+	busy    []*job
+	blocked map[string]error // the orders of busy, and why
+	alone   int              // jobs in a row that failed even by themselves
+}
+
+const (
+	maxRaces       = 8
+	maxOutageTries = 3
+	// outagePatience is for a connection that broke, not a server that is gone.
+	outagePatience = 2 * time.Second
+	// maxAlone is how many jobs in a row may fail by themselves before the fault is taken to be everyone's.
+	maxAlone = 4
+	// busyPatience is how long a caller waits for a locked order.
+	busyPatience = 2 * time.Second
+	busyRetry    = 50 * time.Millisecond
+)
+
+// do answers each job, or sets it aside as busy.
+func (r *run) do(ctx context.Context, jobs []*job) {
+	for jobs = r.unblocked(jobs); len(jobs) > 0; {
+		err := r.outage
+		if err == nil {
+			var b *batch
+			if b, err = r.persist(ctx, jobs); err == nil {
+				r.alone, jobs = 0, b.left
+				continue
+			}
+		}
+		r.failed(ctx, jobs, err)
+		return
+	}
+}
+
+// unblocked sets aside the jobs of orders that already have a busy one, to keep their order.
+func (r *run) unblocked(jobs []*job) (free []*job) {
+	if len(r.blocked) == 0 {
+		return jobs
+	}
+	for _, j := range jobs {
+		if cause := r.blocked[j.in.OrderID]; cause != nil {
+			r.setAside(j, cause)
+		} else {
+			free = append(free, j)
+		}
+	}
+	return free
+}
+
+func (r *run) setAside(j *job, cause error) {
+	if r.blocked == nil {
+		r.blocked = map[string]error{}
+	}
+	r.busy, r.blocked[j.in.OrderID] = append(r.busy, j), cause
+	j.result = unavailable("another transaction is holding this order or its stock", fmt.Errorf("%w: %w", ErrBusy, cause))
+}
+
+// failed deals with a batch that did not commit. While the database itself
+// answers, the batch is halved until the member at fault stands alone.
+func (r *run) failed(ctx context.Context, jobs []*job, err error) {
+	fault := postgres.Classify(err)
+	switch {
+	case r.outage != nil:
+	case fault == postgres.Busy && !r.careful:
+		r.careful = true
+		r.do(ctx, jobs)
+		return
+	case fault != postgres.BadData && (r.alone >= maxAlone || fault == postgres.Outage && r.db.Ready(ctx) != nil):
+		r.outage = err
+	case len(jobs) > 1:
+		r.do(ctx, jobs[:len(jobs)/2])
+		r.do(ctx, jobs[len(jobs)/2:])
+		return
+	case fault != postgres.BadData:
+		r.alone++
+		r.setAside(jobs[0], err)
+		return
+	}
+	result := Result{Outcome: order.Rejected, Err: err}
+	if r.outage != nil {
+		result = unavailable("the database is unavailable", r.outage)
+	}
+	for _, j := range jobs {
+		j.result = result
+		j.answer()
+	}
+}
+
+// waitForBusy answers the jobs that were set aside. Events are deferred, and the
+// rest are tried again for a little while.
+func (r *run) waitForBusy(ctx context.Context) {
+	for giveUp := time.Now().Add(busyPatience); len(r.busy) > 0; {
+		waiting := r.deferBusy(ctx)
+		r.busy, r.blocked, r.retried, r.alone = nil, nil, true, 0
+		if len(waiting) == 0 || r.impatient || time.Now().After(giveUp) || !loop.Sleep(ctx, busyRetry, nil) {
+			for _, j := range waiting {
+				j.answer()
+			}
+			return
+		}
+		r.do(ctx, waiting)
+	}
+}
+
+// deferBusy stores the events among the busy jobs, and gives the others. A
+// caller's payment is stored too: the order must not time out between the 503 and
+// the caller's next try.
+func (r *run) deferBusy(ctx context.Context) (waiting []*job) {
+	if r.preview != nil {
+		return r.busy
+	}
+	var inputs []order.Input
+	pays := r.Flows().PayActions()
+	for _, j := range r.busy {
+		if !j.deferred && (j.in.Origin != nil || slices.Contains(pays, j.in.ActionName())) {
+			inputs, j.deferred = append(inputs, j.in), true
+		}
+	}
+	err := r.Defer(ctx, inputs)
+	for _, j := range r.busy {
+		switch {
+		case err != nil:
+			j.result = unavailable("the database is unavailable", err)
+		case j.in.Origin != nil:
+			j.result = Result{Outcome: order.Waiting}
+		default:
+			waiting = append(waiting, j)
+			continue
+		}
+		j.answer()
+	}
+	return waiting
+}
+
+// Defer stores inputs for the next change of their orders, which Settle brings about.
+func (e *Engine) Defer(ctx context.Context, inputs []order.Input) error {
+	if len(inputs) == 0 {
+		return nil
+	}
+	return e.db.InTx(ctx, func(tx *postgres.Tx) error { return tx.Defer(ctx, inputs) })
+}
+
+// hiddenCause gives a caller a plain refusal, and a log its cause.
+type hiddenCause struct {
+	refusal *order.Error
+	cause   error
+}
+
+func (h *hiddenCause) Error() string   { return h.refusal.Error() + ": " + h.cause.Error() }
+func (h *hiddenCause) Unwrap() []error { return []error{h.refusal, h.cause} }
+
+func unavailable(message string, cause error) Result {
+	return Result{Outcome: order.Rejected, Err: &hiddenCause{order.Errorf(order.Unavailable, "%s", message), cause}}
+}
+
+// persist commits one batch, trying again after a lost race or a broken connection.
+func (r *run) persist(ctx context.Context, jobs []*job) (*batch, error) {
+	start := time.Now()
+	for races, outages := 0, 0; ; {
+		b := r.newBatch(jobs)
+		err := r.db.InBatch(ctx, func(tx *postgres.Tx) error {
+			lock := tx.LockOrders
+			if r.careful {
+				lock = tx.LockFreeOrders
+			}
+			locked, err := lock(ctx, b.ids)
+			if err != nil {
+				return err
+			}
+			return b.process(ctx, tx, locked)
+		})
+		if err == nil {
+			b.committed()
+			return b, nil
+		}
+		switch postgres.Classify(err) {
+		case postgres.Race:
+			if races++; races >= maxRaces {
+				return nil, err
+			}
+		case postgres.Outage:
+			r.retried = true
+			if outages++; outages >= maxOutageTries || time.Since(start) > outagePatience {
+				return nil, err
+			}
+		case postgres.Busy, postgres.BadData:
+			return nil, err
+		}
+		if !loop.Sleep(ctx, rand.N(time.Duration(1+races+20*outages)*2*time.Millisecond), nil) {
+			return nil, errors.Join(ctx.Err(), err)
+		}
+	}
+}
+
+var errLocked = errors.New("a row is locked")

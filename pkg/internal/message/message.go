@@ -1,0 +1,95 @@
+// Package message has the types that pass between the workers and whatever carries
+// their messages, so that neither imports the other.
+package message
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// The ways in which sending fails.
+var (
+	// ErrUnavailable means that the carrier is down, blocked or slow. The message may still arrive.
+	ErrUnavailable = errors.New("the broker is unavailable")
+	// ErrReturned means that a mandatory message reached no queue.
+	ErrReturned = errors.New("the broker has no queue for the message")
+	// ErrRefused means that the carrier turned the message down, or cannot carry it.
+	ErrRefused = errors.New("the broker refused the message")
+)
+
+// Outgoing is a persistent message.
+type Outgoing struct {
+	Exchange, RoutingKey string
+	// Mandatory makes reaching no queue an error.
+	Mandatory             bool
+	ID, Type, ContentType string
+	Headers               map[string]string
+	Body                  []byte
+}
+
+// Delayed is a JSON message that is to come back after a while. The carrier may
+// round the delay down or cut it short, so its reader must check the time.
+type Delayed struct {
+	Delay time.Duration
+	Type  string
+	Body  []byte
+}
+
+// Delivery is a message that was received. It comes again unless it is acked.
+type Delivery struct {
+	Exchange, RoutingKey, ID, Type string
+	Redelivered                    bool
+	Body                           []byte
+	Envelope
+}
+
+// Envelope is the part of a Delivery that only its carrier can read.
+type Envelope interface {
+	// Ack acknowledges the message. Acking one twice may end the subscription.
+	Ack() error
+	// Header gives a header as text, or "" if there is none.
+	Header(name string) string
+	// Headers gives the headers and properties as one JSON object that PostgreSQL accepts.
+	Headers() []byte
+}
+
+// Handler serves one subscription, until its context ends or it returns. What it
+// has not acked by then is delivered again. The channel is never closed.
+type Handler func(ctx context.Context, deliveries <-chan Delivery)
+
+// Status describes the link to a broker.
+type Status struct {
+	// Blocked means that a resource alarm has stopped publishing. The broker only says so after a publish.
+	Connected, Blocked bool
+	// Refused is the broker's last word on a right that Lapse's user lacks, or "".
+	Refused string
+	// Mode is the delay mode of the latest connection, or "" before the first.
+	Mode string
+	// Connects counts successful connections.
+	Connects uint64
+}
+
+// Usable reports whether messages can be sent now.
+func (s Status) Usable() bool { return s.Connected && !s.Blocked }
+
+// The delay modes that a Status can have.
+const (
+	ModePlugin = "plugin"
+	ModeLadder = "ladder"
+)
+
+// Gather waits for one delivery and adds those already waiting, up to a count or
+// about 8 MiB. It returns nil once ctx has ended.
+func Gather(ctx context.Context, deliveries <-chan Delivery, limit int) (batch []Delivery) {
+	const maxBytes = 8 << 20
+	for size := 0; batch == nil || len(deliveries) > 0 && len(batch) < limit && size < maxBytes; {
+		select {
+		case d := <-deliveries:
+			batch, size = append(batch, d), size+len(d.Body)
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return batch
+}

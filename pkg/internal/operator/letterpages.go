@@ -1,0 +1,144 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/loop"
+	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wire"
+)
+
+// letterSettler replays and discards letters.
+type letterSettler struct {
+	DB     *postgres.DB
+	Engine *engine.Engine
+	// Decoder reads upstream letters. Without sources or a zone of its own it
+	// borrows those of the consumers.
+	Decoder wire.Decoder
+
+	// A page keeps one connection while the engine takes another, so many pages at
+	// once could empty the pool and wait for each other.
+	onePage sync.Mutex
+}
+
+// letterRun is one pass over the open letters that a filter selects.
+type letterRun struct {
+	Filter record.LetterFilter
+	Actor  string
+	Rate   float64 // letters a second; 0 for no limit
+	DryRun bool
+	// Progress is given each page after its commit. A letter that failed again is
+	// still open, with its new reason.
+	Progress func([]record.DeadLetter)
+}
+
+// settler decides a locked page, and gives the letters that it dealt with. It
+// may give some of them together with the outage that kept it from the rest.
+type settler func(context.Context, *postgres.Tx, []record.DeadLetter) (settled []record.DeadLetter, outage error)
+
+// Discard marks letters as not wanted.
+func (d *letterSettler) Discard(ctx context.Context, r letterRun) error {
+	return d.pages(ctx, r, func(_ context.Context, _ *postgres.Tx, letters []record.DeadLetter) ([]record.DeadLetter, error) {
+		for i := range letters {
+			letters[i].State = record.LetterDiscarded
+		}
+		return letters, nil
+	})
+}
+
+// Replay tries each letter once more. It is safe to repeat and to run twice at
+// once. An outage stops it, and uses no attempt.
+func (d *letterSettler) Replay(ctx context.Context, r letterRun) error {
+	routing, err := d.DB.SavedRouting(ctx)
+	if err != nil {
+		return err
+	}
+	p := replayer{letterSettler: d, decoder: d.Decoder, routing: routing, dryRun: r.DryRun}
+	if len(p.decoder.Sources) == 0 {
+		p.decoder.Sources = routing.Sources
+	}
+	if p.decoder.Zone == nil && routing.TimeZone != "" {
+		if p.decoder.Zone, err = loadZone(routing.TimeZone); err != nil {
+			return fmt.Errorf("the consumers' time_zone: %w", err)
+		}
+	}
+	return d.pages(ctx, r, p.settle)
+}
+
+// loadZone reads a name such as Asia/Shanghai, or an offset such as +08:00.
+func loadZone(name string) (*time.Location, error) {
+	if t, err := time.Parse("-07:00", name); err == nil {
+		_, offset := t.Zone()
+		return time.FixedZone(name, offset), nil
+	}
+	return time.LoadLocation(name)
+}
+
+func (d *letterSettler) pages(ctx context.Context, r letterRun, settle settler) error {
+	began, err := d.DB.Clock(ctx)
+	if err != nil {
+		return err
+	}
+	// A letter that this run causes is left for the next, so no run can loop.
+	if r.Filter.State = record.LetterOpen; r.Filter.Until.IsZero() || r.Filter.Until.After(began) {
+		r.Filter.Until = began
+	}
+	size := engine.MaxBatch
+	if r.Rate > 0 {
+		size = int(min(max(r.Rate/10, 1), engine.MaxBatch))
+	}
+	for after := int64(0); ; {
+		start := time.Now()
+		// A page that has begun is finished, so that an interrupted run's count is true.
+		settled, err := d.page(context.WithoutCancel(ctx), r, after, size, settle)
+		if len(settled) > 0 && r.Progress != nil {
+			r.Progress(settled)
+		}
+		if err != nil || len(settled) == 0 {
+			return err
+		}
+		after = settled[len(settled)-1].ID
+		var share time.Duration
+		if r.Rate > 0 {
+			share = time.Duration(float64(len(settled)) / r.Rate * float64(time.Second))
+		}
+		if !loop.Sleep(ctx, share-time.Since(start), nil) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (d *letterSettler) page(ctx context.Context, r letterRun, after int64, size int, settle settler) (settled []record.DeadLetter, outage error) {
+	d.onePage.Lock()
+	defer d.onePage.Unlock()
+	err := d.DB.LockDeadLetters(ctx, r.Filter, after, size, func(tx *postgres.Tx, letters []record.DeadLetter) error {
+		if settled, outage = settle(ctx, tx, letters); r.DryRun || len(settled) == 0 {
+			return postgres.ErrRollback
+		}
+		// An order that a letter held goes on, whether the letter saved it or not.
+		var freed []order.Input
+		for _, l := range settled {
+			if l.Kind == record.KindUpstream && l.OrderID != "" && l.State != record.LetterOpen {
+				freed = append(freed, order.Input{OrderID: l.OrderID, RequestID: uuid.NewString(), Source: order.FromOperator, Op: order.Settle{}})
+			}
+		}
+		if err := tx.Defer(ctx, freed); err != nil {
+			return err
+		}
+		return tx.UpdateDeadLetters(ctx, settled, r.Actor)
+	})
+	if err != nil {
+		return nil, cmp.Or(outage, err)
+	}
+	return settled, outage
+}

@@ -1,0 +1,143 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wire"
+)
+
+type replayer struct {
+	*letterSettler
+	decoder wire.Decoder
+	routing postgres.Routing
+	dryRun  bool
+}
+
+// settle replays a page. The engine commits before the letters are marked: if
+// the process dies in between, the next replay finds each event's id in history.
+func (p *replayer) settle(ctx context.Context, tx *postgres.Tx, letters []record.DeadLetter) (settled []record.DeadLetter, outage error) {
+	causes := make([]error, len(letters))
+	wakeups := p.apply(ctx, letters, causes)
+	if err := tx.Write(ctx, &postgres.Batch{Wakeups: wakeups}); err != nil {
+		return nil, err
+	}
+	if err := p.requeue(ctx, tx, letters, causes); err != nil {
+		return nil, err
+	}
+	for i, l := range letters {
+		switch cause := causes[i]; {
+		case cause == nil:
+			l.State = record.LetterReplayed
+		case order.CodeOf(cause) == order.Unavailable:
+			outage = cause
+			continue
+		default:
+			l.Reason, l.Error, l.Attempts = record.ReasonOf(cause), cause.Error(), l.Attempts+1
+			if l.Kind == record.KindTimer && l.Reason == record.ReasonEventFailed {
+				l.Reason = record.ReasonTimerFailed
+			}
+		}
+		settled = append(settled, l)
+	}
+	return settled, outage
+}
+
+// apply sends upstream and timer letters down the one path, and fills in why each
+// failed. It gives back the timer messages to publish again, since their
+// orders may not be due yet.
+func (p *replayer) apply(ctx context.Context, letters []record.DeadLetter, causes []error) (ahead []record.Wakeup) {
+	var (
+		inputs []order.Input
+		owners []int
+	)
+	for i, l := range letters {
+		switch l.Kind {
+		case record.KindUpstream:
+			in, err := p.event(l)
+			if causes[i] = err; err == nil {
+				inputs, owners = append(inputs, in), append(owners, i)
+			}
+		case record.KindTimer:
+			w, err := record.ReadWakeup(l.Body)
+			causes[i] = err
+			for _, id := range w.OrderIDs {
+				inputs, owners = append(inputs, order.Input{Op: order.Wake{}, OrderID: id, Source: order.FromReplay}), append(owners, i)
+			}
+			// One that an order's own failure left has been revived by the engine.
+			if l.Reason != record.ReasonTimerFailed && len(w.OrderIDs) > 0 {
+				w.ID, w.PublishAt = uuid.New(), p.DB.Now()
+				ahead = append(ahead, w)
+			}
+		case record.KindDelivery:
+		default:
+			causes[i] = order.Invalidf("kind", "this release cannot replay a letter of kind %q", l.Kind)
+		}
+	}
+	var results []engine.Result
+	if p.dryRun {
+		results = p.Engine.DryRun(ctx, inputs)
+	} else {
+		results = p.Engine.Apply(ctx, inputs)
+	}
+	for n, result := range results {
+		switch code := order.CodeOf(result.Err); {
+		case code == order.LatePayment: // its refund is announced
+		case code == order.NotFound && inputs[n].Op == order.Wake{}: // purged, so long finished
+		default:
+			causes[owners[n]] = cmp.Or(causes[owners[n]], result.Err)
+		}
+	}
+	return ahead
+}
+
+func (p *replayer) event(l record.DeadLetter) (order.Input, error) {
+	parsed := p.decoder.Message(l.Origin())
+	in := parsed.Input
+	in.Source, in.ReceivedAt, in.RequestID = order.FromReplay, l.ReceivedAt, cmp.Or(l.EventID, in.RequestID)
+	var headers struct {
+		TraceParent string `json:"traceparent"`
+	}
+	if in.TraceParent == "" && json.Unmarshal(l.Headers, &headers) == nil {
+		in.TraceParent = wire.TraceParent(headers.TraceParent)
+	}
+	return in, parsed.Err
+}
+
+// requeue puts delivery letters back in the outbox, in the transaction that
+// marks them, so that each goes back once.
+func (p *replayer) requeue(ctx context.Context, tx *postgres.Tx, letters []record.DeadLetter, causes []error) error {
+	if !slices.ContainsFunc(letters, func(l record.DeadLetter) bool { return l.Kind == record.KindDelivery }) {
+		return nil
+	}
+	kept, err := tx.KeptEvents(ctx, letters)
+	if err != nil {
+		return err
+	}
+	events := map[string][]postgres.EventRef{}
+	for i, l := range letters {
+		event, isKept := kept[l.ID]
+		switch _, known := p.routing.Route(l.Subscription); {
+		case l.Kind != record.KindDelivery:
+		case !isKept:
+			causes[i] = order.Errorf(order.NotFound, "order %q has been purged with its events; only this letter's body is left", l.OrderID)
+		case !known:
+			causes[i] = order.Errorf(record.ReasonUnknownSubscription, "the consumers have no subscription %q", l.Subscription)
+		default:
+			events[l.Subscription] = append(events[l.Subscription], event)
+		}
+	}
+	var parcels []postgres.Parcel
+	for _, route := range p.routing.Subscriptions {
+		parcels = append(parcels, route.Pack(events[route.Name], postgres.Parcel{CreatedAt: p.DB.Now()})...)
+	}
+	return tx.QueueParcels(ctx, parcels)
+}

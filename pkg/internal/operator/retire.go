@@ -1,0 +1,95 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+// Upstream is retired like a part: it is the use of the upstream queue, which the
+// first event turns on.
+const Upstream record.PartKind = "upstream"
+
+// Retirement says what a part was still owed when it was retired.
+type Retirement struct {
+	record.PartID
+	DryRun bool `json:"dry_run"`
+	// Owed is in plain words, a sentence each.
+	Owed []string `json:"owed"`
+	// Attended says that a running process still has it in its settings, and will add it again when it restarts.
+	Attended bool `json:"attended"`
+}
+
+// Retire removes a part from the installation.
+func (s *Service) Retire(ctx context.Context, actor string, id record.PartID, dryRun bool) (Retirement, error) {
+	r := Retirement{PartID: id, DryRun: dryRun, Owed: []string{}}
+	stats, err := s.db.Stats(ctx)
+	if err != nil {
+		return r, err
+	}
+	if i := slices.IndexFunc(stats.Parts, func(p record.Part) bool { return p.PartID == id }); i >= 0 {
+		r.Attended = !stats.Parts[i].Unattended(stats.Now)
+	} else if id.Kind != Upstream {
+		names := []string{string(Upstream)}
+		for _, p := range stats.Parts {
+			names = append(names, p.String())
+		}
+		return r, order.Errorf(order.NotFound, "the installation has no %s; what can be retired is: %s", id, strings.Join(names, ", "))
+	}
+	return r, s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		if _, err := tx.RemovePart(ctx, id); err != nil {
+			return err
+		}
+		if err := r.settle(ctx, tx, stats); err != nil || dryRun {
+			return cmp.Or(err, postgres.ErrRollback)
+		}
+		return postgres.Audit(ctx, tx, actor, "retire", &r)
+	})
+}
+
+func (r *Retirement) owe(n int, what string) {
+	if n > 0 {
+		r.Owed = append(r.Owed, fmt.Sprint(n, " ", what))
+	}
+}
+
+// settle deals with the work that the part leaves behind.
+func (r *Retirement) settle(ctx context.Context, tx *postgres.Tx, stats postgres.Stats) error {
+	backlog := func(subscription string) int {
+		if i := slices.IndexFunc(stats.Outbox, func(b postgres.Backlog) bool { return b.Subscription == subscription }); i >= 0 {
+			return stats.Outbox[i].Events
+		}
+		return 0
+	}
+	switch r.Kind {
+	case record.PartSubscription:
+		r.owe(backlog(r.Name), "events have not been delivered to it. They become dead letters.")
+	case record.PartPaymentCheck, record.PartProvider:
+		pending, err := tx.PendingChecks(ctx)
+		if err != nil {
+			return err
+		}
+		r.owe(pending, "orders wait for a payment check. Those that only it could check time out unchecked; a held one stays held.")
+		return tx.RetirePaymentCheck(ctx)
+	case record.PartRedis:
+		return tx.DropWakeups(ctx)
+	case record.PartBroker:
+		r.owe(backlog("exchange"), "events have not reached the events exchange. They become dead letters.")
+		if err := tx.DropWakeups(ctx); err != nil {
+			return err
+		}
+		fallthrough
+	case Upstream:
+		if !stats.HeldOffSince.IsZero() {
+			r.owe(stats.Overdue, "timeouts wait for the upstream queue. They go ahead, whatever it still holds.")
+		}
+		return tx.RetireUpstream(ctx)
+	}
+	return nil
+}

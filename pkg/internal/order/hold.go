@@ -1,0 +1,108 @@
+package order
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/scalar"
+)
+
+// HeldReason says why an order that is past its deadline waits for a person.
+type HeldReason string
+
+// The doubts that hold an order.
+const (
+	// HeldForEvent is an event that came for the order and could not be applied.
+	HeldForEvent HeldReason = "unapplied_event"
+	// HeldForCheck is a payment check that used up its tries without a verdict.
+	HeldForCheck HeldReason = "payment_check_failed"
+)
+
+// doubt gives the reason, if there is one, to think that the order is not as
+// abandoned as its status says.
+func (s *step) doubt() HeldReason {
+	// A parked "ship" says that a "pay" is missing.
+	if slices.ContainsFunc(s.c.Unapplied, s.mightSave) ||
+		slices.ContainsFunc(s.c.Parked, func(p Parked) bool { return s.mightSave(p.Input.ActionName()) }) ||
+		slices.ContainsFunc(s.c.Dropped, func(d Dropped) bool { return s.mightSave(d.Input.ActionName()) }) {
+		return HeldForEvent
+	}
+	return ""
+}
+
+// holdsBack gives the doubt that stops a timeout. One that neither cancels nor
+// ends the chance to pay does no harm, and goes ahead.
+func (s *step) holdsBack(rule *Timeout) HeldReason {
+	if rule.To != s.flow.Cancelled && !s.flow.endsPayment(rule) {
+		return ""
+	}
+	if reason := s.doubt(); reason != s.o.State.Timer.Released {
+		return reason
+	}
+	return ""
+}
+
+// endsPayment reports whether an order can be paid before a timeout and not after it.
+func (f *Flow) endsPayment(rule *Timeout) bool {
+	pay := f.withEffect(EffectPay)
+	return pay != nil && slices.Contains(pay.From, rule.Status) && !slices.Contains(pay.From, rule.To)
+}
+
+// mightSave reports whether an event might have kept the order from timing out. One
+// that is not understood might. A cancel would not, nor an action whose time is past.
+func (s *step) mightSave(action string) bool {
+	a := s.flow.Action(action)
+	if a == nil {
+		return action != ActionCreate
+	}
+	return a.To != s.flow.Cancelled && s.flow.awaits(s.o.Status, a)
+}
+
+// PayActions lists the folded names of the actions that pay, in any flow.
+func (fs *Flows) PayActions() (names []string) {
+	for _, f := range fs.All() {
+		if pay := f.withEffect(EffectPay); pay != nil {
+			names = append(names, scalar.Fold(pay.Name))
+		}
+	}
+	return names
+}
+
+// leaveOverdue stops the timer and hands the order to a person: for a doubt, or
+// with no reason because its policy says so.
+func (s *step) leaveOverdue(reason HeldReason) Result {
+	o, t := s.o, &s.o.State.Timer
+	o.WakeAt, o.CheckAt = time.Time{}, time.Time{}
+	t.Overdue, t.Held, t.CheckFor, t.FailedChecks = true, reason, "", 0
+	s.note(ActionTimeout, Entry{Event: EventOverdue})
+	return Result{Outcome: Applied}
+}
+
+// resume starts a held order's timer again, which is then due at once.
+func (s *step) resume(action string) Result {
+	s.schedule(s.o.Deadline)
+	return s.amend(action)
+}
+
+// liftHold resumes an order whose unapplied events have all been dealt with.
+func (w *World) liftHold(c *Case, in *Input) {
+	if c.Order == nil || c.Order.State.Timer.Held != HeldForEvent {
+		return
+	}
+	if flow, err := w.Flows.Find(c.Order.Flow); err == nil {
+		if s := (step{World: w, c: c, o: c.Order, flow: flow, in: in}); s.doubt() != HeldForEvent {
+			s.resume(ActionRetime)
+		}
+	}
+}
+
+func (Release) decide(s *step) Result {
+	t := &s.o.State.Timer
+	reason := t.Held
+	if reason == "" {
+		return rejected(s.o.refuse(InvalidTransition, "the order is not held"))
+	}
+	result := s.resume(ActionRetime)
+	t.Released = reason
+	return result
+}

@@ -1,0 +1,74 @@
+package order
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/scalar"
+)
+
+// Op is what an Input asks for: one of this package's operations, by value.
+type Op interface {
+	decide(*step) Result
+}
+
+// Timing is a request's own deadline, given in one of two ways, or not at all.
+type Timing struct {
+	Timeout  scalar.Duration
+	Deadline time.Time
+}
+
+// Create makes an order in its flow's first status.
+type Create struct {
+	Flow       string
+	CustomerID string
+	DriverID   string
+	Details    Details
+	Timing
+	OccurredAt time.Time
+}
+
+// Import makes an order that is already under way in another system.
+type Import struct {
+	Create
+	Status string
+}
+
+// Action is one of the actions that the order's flow names.
+type Action struct {
+	Name      string
+	DriverID  string
+	Exclusive bool
+	Payment   *Payment
+	By        CancelType
+	Reason    string
+	Timing
+	OccurredAt time.Time
+}
+
+// Update sets those of its fields that are not nil.
+type Update struct {
+	Payment  *Payment
+	Labels   map[string]string
+	Metadata json.RawMessage
+}
+
+// SetDeadline moves or removes the deadline. A timeout counts from now.
+type SetDeadline struct{ Timing }
+
+// Wake does what the order's timer has due, which may be nothing.
+type Wake struct{}
+
+// Settle changes nothing itself. It has parked events tried again, and a hold
+// lifted if its cause has gone.
+type Settle struct{}
+
+// Retime applies today's policies to a running timer, and looks again at
+// whatever a held order is held for.
+type Retime struct{}
+
+// Release lets a held order time out in spite of the doubt that held it.
+type Release struct{}
+
+// Reopen undoes a cancel.
+type Reopen struct{ Timing }

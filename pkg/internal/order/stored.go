@@ -1,0 +1,150 @@
+package order
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/scalar"
+)
+
+// storedInput is the stored form of an input that waits, and the text behind the
+// fingerprints that orders and idempotency keys keep. A new field must be left out
+// when it is zero, or the fingerprints already stored would stop matching.
+type storedInput struct {
+	Op        string `json:"op"`
+	OrderID   string `json:"order_id"`
+	RequestID string `json:"request_id"`
+	Source    Source `json:"source"`
+
+	Action     string          `json:"action,omitempty"`
+	Flow       string          `json:"flow,omitempty"`
+	Status     string          `json:"status,omitempty"`
+	CustomerID string          `json:"customer_id,omitempty"`
+	DriverID   string          `json:"driver_id,omitempty"`
+	Exclusive  bool            `json:"exclusive,omitempty"`
+	Details    Details         `json:"details,omitzero"`
+	Timeout    scalar.Duration `json:"timeout,omitempty"`
+	Deadline   time.Time       `json:"deadline,omitzero"`
+	OccurredAt time.Time       `json:"occurred_at,omitzero"`
+	By         CancelType      `json:"by,omitempty"`
+	Reason     string          `json:"reason,omitempty"`
+	IfVersion  int             `json:"if_version,omitempty"`
+
+	ReceivedAt  time.Time `json:"received_at,omitzero"`
+	TraceParent string    `json:"traceparent,omitempty"`
+	Origin      *Origin   `json:"origin,omitempty"`
+}
+
+// flatten leaves Op empty for an operation that no caller sends, and that never waits.
+func flatten(op Op) storedInput {
+	switch op := op.(type) {
+	case Create:
+		return storedInput{
+			Op: "create", Flow: op.Flow, CustomerID: op.CustomerID, DriverID: op.DriverID, Details: op.Details,
+			Timeout: op.Timeout, Deadline: op.Deadline, OccurredAt: op.OccurredAt,
+		}
+	case Import:
+		s := flatten(op.Create)
+		s.Op, s.Status = "import", op.Status
+		return s
+	case Action:
+		return storedInput{
+			Op: "action", Action: op.Name, DriverID: op.DriverID, Exclusive: op.Exclusive, Details: Details{Payment: op.Payment},
+			By: op.By, Reason: op.Reason, Timeout: op.Timeout, Deadline: op.Deadline, OccurredAt: op.OccurredAt,
+		}
+	case Update:
+		return storedInput{Op: "update", Details: Details{Payment: op.Payment, Labels: op.Labels, Metadata: op.Metadata}}
+	case SetDeadline:
+		return storedInput{Op: "deadline", Timeout: op.Timeout, Deadline: op.Deadline}
+	case Settle:
+		return storedInput{Op: "settle"}
+	}
+	return storedInput{}
+}
+
+func (s *storedInput) operation() (Op, error) {
+	timing := Timing{s.Timeout, s.Deadline}
+	create := Create{Flow: s.Flow, CustomerID: s.CustomerID, DriverID: s.DriverID, Details: s.Details, Timing: timing, OccurredAt: s.OccurredAt}
+	switch s.Op {
+	case "create":
+		return create, nil
+	case "import":
+		return Import{create, s.Status}, nil
+	case "action":
+		return Action{
+			Name: s.Action, DriverID: s.DriverID, Exclusive: s.Exclusive, Payment: s.Details.Payment,
+			By: s.By, Reason: s.Reason, Timing: timing, OccurredAt: s.OccurredAt,
+		}, nil
+	case "update":
+		return Update{Payment: s.Details.Payment, Labels: s.Details.Labels, Metadata: s.Details.Metadata}, nil
+	case "deadline":
+		return SetDeadline{timing}, nil
+	case "settle":
+		return Settle{}, nil
+	}
+	return nil, fmt.Errorf("this release does not know the operation %q", s.Op)
+}
+
+// MarshalJSON writes the stored form.
+func (in Input) MarshalJSON() ([]byte, error) {
+	s := flatten(in.Op)
+	if s.Op == "" {
+		return nil, fmt.Errorf("%T has no stored form", in.Op)
+	}
+	s.OrderID, s.RequestID, s.Source, s.IfVersion = in.OrderID, in.RequestID, in.Source, in.IfVersion
+	s.ReceivedAt, s.TraceParent, s.Origin = in.ReceivedAt, in.TraceParent, in.Origin
+	return json.Marshal(&s)
+}
+
+// UnmarshalJSON reads the stored form.
+func (in *Input) UnmarshalJSON(text []byte) error {
+	var s storedInput
+	if err := json.Unmarshal(text, &s); err != nil {
+		return err
+	}
+	op, err := s.operation()
+	*in = Input{
+		OrderID: s.OrderID, RequestID: s.RequestID, Source: s.Source, Op: op, IfVersion: s.IfVersion,
+		ReceivedAt: s.ReceivedAt, TraceParent: s.TraceParent, Origin: s.Origin,
+	}
+	return err
+}
+
+// Fingerprint is the same for two inputs that ask for the same thing.
+func (in Input) Fingerprint() string {
+	s := flatten(in.Op)
+	s.OrderID, s.IfVersion = in.OrderID, in.IfVersion
+	return s.fingerprint()
+}
+
+func (s storedInput) fingerprint() string {
+	s.Action, s.Flow, s.Status = scalar.Fold(s.Action), scalar.Fold(s.Flow), scalar.Fold(s.Status)
+	s.Deadline, s.OccurredAt = s.Deadline.UTC(), s.OccurredAt.UTC()
+	s.Details.Metadata = canonical(s.Details.Metadata)
+	text, _ := json.Marshal(&s) // it holds nothing that JSON cannot carry
+	return digest(text)
+}
+
+func digest(text []byte) string {
+	sum := sha256.Sum256(text)
+	return base64.RawURLEncoding.EncodeToString(sum[:9])
+}
+
+// canonical sorts the keys of free-form JSON and keeps its numbers as written.
+func canonical(raw json.RawMessage) json.RawMessage {
+	if len(raw) == 0 {
+		return nil
+	}
+	var value any
+	dec := json.NewDecoder(bytes.NewReader(raw))
+	dec.UseNumber()
+	if dec.Decode(&value) != nil {
+		return raw
+	}
+	sorted, _ := json.Marshal(value)
+	return sorted
+}

@@ -1,0 +1,20 @@
+package record
+
+import "time"
+
+// LedgerEntry is compensation earned or, below zero, taken back by a reopen.
+type LedgerEntry struct {
+	ID       string    `json:"id"`
+	OrderID  string    `json:"order_id"`
+	Amount   int64     `json:"amount"`
+	Currency string    `json:"currency,omitempty"`
+	At       time.Time `json:"at"`
+}
+
+// DriverRecord is what is known of a driver.
+type DriverRecord struct {
+	OpenRides           []string      `json:"open_rides" doc:"Order ids, at most 100."`
+	Compensation        int64         `json:"compensation" doc:"All that the ledger holds for the driver, in minor units."`
+	CompensatedTimeouts int           `json:"compensated_timeouts" doc:"No-fault cancels that earned money, within the window."`
+	Ledger              []LedgerEntry `json:"ledger" doc:"The latest 100 entries."`
+}

@@ -1,0 +1,107 @@
+// Package record describes what Lapse keeps beside its orders: dead letters,
+// approvals, refunds and reports. The database stores these types, and the API,
+// the console and the commands show them.
+package record
+
+import (
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+)
+
+// The kinds of dead letter.
+const (
+	KindUpstream = "upstream"
+	KindTimer    = "timer"
+	KindDelivery = "delivery"
+)
+
+// Reasons for a dead letter, beside the codes of refusals.
+const (
+	ReasonTimerFailed         = "timer_failed"
+	ReasonEventFailed         = "event_failed"
+	ReasonDeliveryFailed      = "delivery_failed"
+	ReasonUnroutable          = "unroutable"
+	ReasonUnknownSubscription = "unknown_subscription"
+	ReasonBroker              = "broker_dead_lettered"
+)
+
+// The states of a dead letter.
+const (
+	LetterOpen      = "open"
+	LetterReplayed  = "replayed"
+	LetterDiscarded = "discarded"
+)
+
+// DeadLetter is a message that could not be handled, kept as it came.
+type DeadLetter struct {
+	ID           int64     `json:"id"`
+	Kind         string    `json:"kind" enum:"upstream,timer,delivery"`
+	Reason       string    `json:"reason"`
+	Error        string    `json:"error"`
+	Attempts     int       `json:"attempts"`
+	OrderID      string    `json:"order_id,omitempty"`
+	EventID      string    `json:"event_id,omitempty"`
+	Subscription string    `json:"subscription,omitempty"`
+	Seq          int       `json:"-"`
+	Exchange     string    `json:"exchange,omitempty"`
+	RoutingKey   string    `json:"routing_key,omitempty"`
+	MessageID    string    `json:"message_id,omitempty"`
+	Headers      []byte    `json:"-"`
+	Body         []byte    `json:"-"`
+	ReceivedAt   time.Time `json:"received_at" doc:"When the message was first received."`
+	CreatedAt    time.Time `json:"created_at"`
+	State        string    `json:"state" enum:"open,replayed,discarded"`
+	HandledAt    time.Time `json:"handled_at,omitzero" required:"false" doc:"The last replay or discard."`
+	HandledBy    string    `json:"handled_by,omitempty"`
+
+	// Action is what an upstream letter asked for, folded, or "" if that is not known.
+	// It decides whether the letter holds the order that it names.
+	Action string `json:"-"`
+	// MaybeStored marks a redelivered message, which may be here already.
+	MaybeStored bool `json:"-"`
+}
+
+// UpstreamLetter makes the dead letter of an event that was refused or failed.
+func UpstreamLetter(in order.Input, cause error, attempts int) DeadLetter {
+	l := DeadLetter{
+		Kind: KindUpstream, Reason: ReasonOf(cause), Error: cause.Error(), Attempts: attempts,
+		OrderID: in.OrderID, EventID: in.RequestID, ReceivedAt: in.ReceivedAt, Action: in.ActionName(),
+	}
+	if o := in.Origin; o != nil {
+		l.Exchange, l.RoutingKey, l.MessageID, l.Headers, l.Body = o.Exchange, o.RoutingKey, o.MessageID, o.Headers, o.Body
+	}
+	return l
+}
+
+// ReasonOf gives the reason code for an event's error.
+func ReasonOf(cause error) string {
+	if code := order.CodeOf(cause); code != order.Internal {
+		return string(code)
+	}
+	return ReasonEventFailed
+}
+
+// Origin gives back the upstream message that a letter holds.
+func (l *DeadLetter) Origin() *order.Origin {
+	return &order.Origin{Exchange: l.Exchange, RoutingKey: l.RoutingKey, MessageID: l.MessageID, Headers: l.Headers, Body: l.Body}
+}
+
+// LetterFilter selects dead letters. A zero field selects all.
+type LetterFilter struct {
+	IDs     []int64   `json:"ids,omitempty" maxItems:"10000"`
+	Reason  string    `json:"reason,omitempty"`
+	Kind    string    `json:"kind,omitempty" enum:"upstream,timer,delivery"`
+	OrderID string    `json:"order_id,omitempty"`
+	Since   time.Time `json:"since,omitzero" required:"false"`
+	Until   time.Time `json:"until,omitzero" required:"false"`
+	State   string    `json:"-"`
+}
+
+// LetterGroup counts the letters that share a reason.
+type LetterGroup struct {
+	Reason string    `json:"reason"`
+	Count  int       `json:"count"`
+	Oldest time.Time `json:"oldest"`
+	Newest time.Time `json:"newest"`
+}

@@ -1,0 +1,72 @@
+package record
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+)
+
+// PartKind is a kind of Part, spelt as the retire command takes it.
+type PartKind string
+
+// The kinds of part. The last three have no name.
+const (
+	PartSubscription PartKind = "subscription"
+	PartWatch        PartKind = "watch"
+	PartProvider     PartKind = "provider"
+	PartPaymentCheck PartKind = "payment-check"
+	PartBroker       PartKind = "broker"
+	PartRedis        PartKind = "redis"
+)
+
+// PartID names a part.
+type PartID struct {
+	Kind PartKind `json:"kind"`
+	Name string   `json:"name,omitempty"`
+}
+
+func (id PartID) String() string { return strings.TrimSpace(string(id.Kind) + " " + id.Name) }
+
+// Part is a setting that decides what becomes of orders or their events, and so
+// belongs to the installation. Starting a process can add one, and never removes
+// one. A process that lacks one leaves its work to a process that has it.
+type Part struct {
+	PartID
+	// Settings are what other processes must know of it: never an address or a secret.
+	Settings json.RawMessage `json:"settings,omitempty"`
+	AddedAt  time.Time       `json:"added_at"`
+	// SeenAt is when a process that can do its work last said so.
+	SeenAt time.Time `json:"seen_at"`
+}
+
+const (
+	// AttendEvery is how often a process says which parts it is working for.
+	AttendEvery = 2 * time.Second
+	// unattendedAfter allows for a few missed beats, and for a restart.
+	unattendedAfter = 15 * time.Second
+)
+
+// Unattended reports whether no running process can do the part's work.
+func (p Part) Unattended(now time.Time) bool { return now.Sub(p.SeenAt) > unattendedAfter }
+
+// Installed lists an installation's parts.
+type Installed []PartID
+
+// Has reports whether a part is among them.
+func (in Installed) Has(kind PartKind, name string) bool {
+	return slices.Contains(in, PartID{kind, name})
+}
+
+// Names lists those of one kind.
+func (in Installed) Names(kind PartKind) (names []string) {
+	for _, id := range in {
+		if id.Kind == kind {
+			names = append(names, id.Name)
+		}
+	}
+	return names
+}
+
+// SendsWakeups reports whether a broker or Redis tells consumers when to look at the timers.
+func (in Installed) SendsWakeups() bool { return in.Has(PartBroker, "") || in.Has(PartRedis, "") }

@@ -1,0 +1,90 @@
+package console
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+)
+
+const (
+	activityMinutes = 60
+	activityFresh   = 5 * time.Second
+	activityBudget  = 2 * time.Second
+	largestRead     = 16 // minutes
+	// settleTime is how long after a minute its last transaction has committed.
+	settleTime = 30 * time.Second
+)
+
+// activity remembers the last hour's timeouts. A minute that is over is read once,
+// so a console left open costs the database only the newest rows of history.
+type activity struct {
+	mu      sync.Mutex
+	readAt  time.Time
+	minutes []postgres.Minute
+	state   []readState
+}
+
+type readState int
+
+const (
+	unread readState = iota
+	provisional
+	settled
+)
+
+// lastHour gives every minute, oldest first. They are read from the newest back
+// until the budget is spent; whole is false if some are left for a later call.
+func (a *activity) lastHour(ctx context.Context, db *postgres.DB, now time.Time) (minutes []postgres.Minute, whole bool, err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if time.Since(a.readAt) > activityFresh {
+		a.slide(now)
+		err = a.read(ctx, db, now)
+		a.readAt = time.Now()
+	}
+	return slices.Clone(a.minutes), !slices.Contains(a.state, unread), err
+}
+
+func (a *activity) slide(now time.Time) {
+	minutes, state := make([]postgres.Minute, activityMinutes), make([]readState, activityMinutes)
+	for i := range minutes {
+		start := now.Truncate(time.Minute).Add(time.Duration(i+1-activityMinutes) * time.Minute)
+		minutes[i].Start = start
+		if was := slices.IndexFunc(a.minutes, func(m postgres.Minute) bool { return m.Start.Equal(start) }); was >= 0 && a.state[was] == settled {
+			minutes[i], state[i] = a.minutes[was], settled
+		}
+	}
+	a.minutes, a.state = minutes, state
+}
+
+func (a *activity) read(ctx context.Context, db *postgres.DB, now time.Time) error {
+	// Reads start small, so that however busy the hour was, each call gets further.
+	began, size := time.Now(), 1
+	for last := activityMinutes - 1; last >= 0 && time.Since(began) < activityBudget; last-- {
+		if a.state[last] != unread {
+			continue
+		}
+		first := last
+		for first > 0 && last-first+1 < size && a.state[first-1] == unread {
+			first--
+		}
+		size = min(2*size, largestRead)
+		found, err := db.Minutes(ctx, a.minutes[first].Start, a.minutes[last].Start.Add(time.Minute))
+		if err != nil {
+			return err
+		}
+		for _, m := range found {
+			a.minutes[m.Start.Sub(a.minutes[0].Start)/time.Minute] = m
+		}
+		for i := first; i <= last; i++ {
+			a.state[i] = provisional
+			if now.Sub(a.minutes[i].Start) > time.Minute+settleTime {
+				a.state[i] = settled
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package console
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+)
+
+// A chart is drawn ten units wide for each minute and a hundred high.
+const (
+	minuteWidth = 10
+	chartHeight = 100.0
+)
+
+type chart struct {
+	Title         string
+	X, Y          []string // labels, evenly spread; Y from the top
+	Rules         string   // these three are SVG paths
+	First, Second string
+	Columns       []column
+}
+
+// column is one minute: a bar in two parts, and what hovering over it says.
+type column struct {
+	X                       int
+	Top, Split              float64
+	ScanHeight, TimerHeight float64
+	Tip                     string
+}
+
+func newChart(title string, minutes []postgres.Minute, zone *time.Location, fromBottom []string) chart {
+	c := chart{Title: title, Y: fromBottom}
+	slices.Reverse(c.Y)
+	for i := range c.Y {
+		c.Rules += fmt.Sprintf("M0 %.1fH%d", chartHeight*float64(i)/float64(len(c.Y)-1), len(minutes)*minuteWidth)
+	}
+	clock := func(t time.Time) string { return t.In(zone).Format("15:04") }
+	for i, m := range minutes {
+		if i%15 == 0 {
+			c.X = append(c.X, clock(m.Start))
+		}
+		tip := clock(m.Start) + ": " + counted(m.Timeouts, "timeout")
+		if m.Timeouts > 0 {
+			tip += fmt.Sprintf(", %s by the scan. Late by %s (median), %s (p99).", count(m.ByScan), span(m.Median), span(m.P99))
+		}
+		c.Columns = append(c.Columns, column{X: i * minuteWidth, Tip: tip})
+	}
+	c.X = append(c.X, "now")
+	return c
+}
+
+func timeoutsChart(minutes []postgres.Minute, zone *time.Location) chart {
+	const steps = 4
+	var most int
+	for _, m := range minutes {
+		most = max(most, m.Timeouts)
+	}
+	step := roundUp((most + steps - 1) / steps)
+	var labels []string
+	for i := range steps + 1 {
+		labels = append(labels, count(i*step))
+	}
+	c := newChart("Timeouts in each minute of the last hour", minutes, zone, labels)
+	height := func(n int) float64 { return math.Ceil(10*chartHeight*float64(n)/float64(steps*step)) / 10 }
+	for i, m := range minutes {
+		col := &c.Columns[i]
+		col.ScanHeight, col.TimerHeight = height(m.ByScan), height(m.Timeouts-m.ByScan)
+		col.Split = chartHeight - col.TimerHeight
+		col.Top = col.Split - col.ScanHeight
+	}
+	return c
+}
+
+// roundUp gives the next number that reads well on an axis.
+func roundUp(n int) int {
+	for scale := 1; ; scale *= 10 {
+		for _, tenths := range []int{10, 15, 20, 30, 50} {
+			if step := tenths * scale / 10; step >= n {
+				return step
+			}
+		}
+	}
+}
+
+// latenessChart is logarithmic: the broker is late by milliseconds and the scan by seconds.
+func latenessChart(minutes []postgres.Minute, zone *time.Location) chart {
+	decades := func(d time.Duration) float64 {
+		return math.Log10(float64(max(d, time.Millisecond)) / float64(time.Millisecond))
+	}
+	top := 2.0
+	for _, m := range minutes {
+		top = max(top, math.Ceil(decades(m.P99)))
+	}
+	var labels []string
+	for i := range int(top) + 1 {
+		labels = append(labels, span(time.Duration(math.Pow10(i))*time.Millisecond))
+	}
+	c := newChart("Lateness in each minute of the last hour", minutes, zone, labels)
+	line := func(of func(postgres.Minute) time.Duration) string {
+		var path strings.Builder
+		for i, m := range minutes {
+			if m.Timeouts == 0 {
+				continue
+			}
+			x, y := i*minuteWidth+minuteWidth/2, chartHeight*(1-decades(of(m))/top)
+			if i > 0 && minutes[i-1].Timeouts > 0 {
+				fmt.Fprintf(&path, "L%d %.1f", x, y)
+			} else { // a dash, so that a minute alone can be seen
+				fmt.Fprintf(&path, "M%d %.1fh3", x-3, y)
+			}
+		}
+		return path.String()
+	}
+	c.First = line(func(m postgres.Minute) time.Duration { return m.Median })
+	c.Second = line(func(m postgres.Minute) time.Duration { return m.P99 })
+	return c
+}

@@ -1,0 +1,101 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/web/access"
+)
+
+const forbidden order.Code = "forbidden"
+
+// frame is what surrounds every page.
+type frame struct {
+	postgres.Attention
+	Section   string // its entry in the navigation
+	Here      string
+	Caller    access.Caller
+	Open      bool // there are no keys
+	MayChange bool
+	Guarded   bool // some changes need a second operator
+	Zone      string
+	Version   string
+	Notice    notice
+}
+
+type page[Content any] struct {
+	*frame
+	Page Content
+}
+
+func (c *Console) parsePages() map[string]*template.Template {
+	shared := template.Must(template.New("").Funcs(c.functions()).ParseFS(files, "templates/*.html"))
+	names, _ := fs.Glob(files, "templates/pages/*.html") // only a bad pattern fails
+	pages := map[string]*template.Template{}
+	for _, name := range names {
+		pages[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+	}
+	return pages
+}
+
+// render sends a page whole or not at all.
+func render[Content any](v *visit, name string, content Content) error {
+	var html bytes.Buffer
+	if err := v.console.pages[name].ExecuteTemplate(&html, "document", page[Content]{&v.frame, content}); err != nil {
+		v.console.Log.Error("a console page failed", zap.String("page", name), zap.Error(err))
+		return order.Errorf(order.Internal, "the page failed; the server's log has the cause")
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(v.status)
+	_, _ = html.WriteTo(v.w) // fails only if the browser has gone
+	return nil
+}
+
+// refusal gives what an operator may know of an error. The rest goes to the log.
+func (v *visit) refusal(err error) *order.Error {
+	if e, ok := errors.AsType[*order.Error](err); ok {
+		return e
+	}
+	v.console.Log.Warn("a console request failed", zap.String("route", v.Pattern), zap.Error(err))
+	if postgres.Classify(err) == postgres.BadData {
+		return order.Errorf(order.Internal, "the request failed; the server's log has the cause")
+	}
+	return order.Errorf(order.Unavailable, "the database is unavailable")
+}
+
+var statuses = map[order.Code]int{
+	order.Malformed:   http.StatusBadRequest,
+	forbidden:         http.StatusForbidden,
+	order.NotFound:    http.StatusNotFound,
+	order.TooLarge:    http.StatusRequestEntityTooLarge,
+	order.Invalid:     http.StatusUnprocessableEntity,
+	order.Internal:    http.StatusInternalServerError,
+	order.Unavailable: http.StatusServiceUnavailable,
+}
+
+// refuse puts an error at the top of the page that is rendered next, and names the field at fault.
+func (v *visit) refuse(err error) (field string) {
+	e := v.refusal(err)
+	v.status, v.frame.Notice = cmp.Or(statuses[e.Code], http.StatusConflict), notice{bad, e.Error()}
+	return e.Field
+}
+
+// fail answers with a page that holds only the error.
+func (v *visit) fail(err error) {
+	v.refuse(err)
+	detail := v.frame.Notice.Text
+	v.frame.Notice = notice{}
+	if render(v, "error", struct{ Title, Detail string }{http.StatusText(v.status), detail}) != nil {
+		http.Error(v.w, detail, v.status)
+	}
+}

@@ -1,0 +1,150 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/operator"
+	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/web/access"
+)
+
+const needsApproval = "202 if it is only stored, to wait for a second operator."
+
+var okOrAccepted = []int{http.StatusOK, http.StatusAccepted}
+
+func (a *API) adminRoutes() {
+	a.letterRoutes()
+	a.pauseRoutes()
+	a.refundRoutes()
+	a.approvalRoutes()
+	handleRun(a, route{pattern: "POST /v1/admin/retime", id: "retime", summary: "Apply the present policies to running timers"}, a.Operator.Retime)
+	handleRun(a, route{
+		pattern: "POST /v1/admin/reopen", id: "reopen", summary: "Undo cancels, and retake what they released",
+		description: needsApproval, statuses: okOrAccepted,
+	}, a.Operator.Reopen)
+	handleRun(a, route{
+		pattern: "POST /v1/admin/cancel", id: "bulk-cancel", summary: "Cancel orders as OPERATOR", description: needsApproval, statuses: okOrAccepted,
+	}, a.Operator.Cancel)
+	handleRun(a, route{pattern: "POST /v1/admin/resend", id: "resend", summary: "Send events again under the same ids"}, a.Operator.Resend)
+	handle(a, route{
+		pattern: "GET /v1/admin/audit", id: "list-audit", summary: "List what operators did, newest first", role: access.Viewer, query: pageParams,
+	}, func(c *call) (Page[record.AuditEntry], error) {
+		return serialPage(c, func(e record.AuditEntry) int64 { return e.ID }, func(before int64, limit int) ([]record.AuditEntry, error) {
+			return a.DB.AuditLog(c.Context(), before, limit)
+		})
+	})
+}
+
+// handleRun registers an action that works through many orders, letters or events.
+func handleRun[Request any](a *API, rt route, run func(context.Context, string, Request, operator.Progress) (operator.Report, error)) {
+	rt.role, rt.body = access.Operator, body[Request]()
+	handle(a, rt, func(c *call) (operator.Report, error) {
+		request, err := readRequest[Request](c)
+		if err != nil {
+			return operator.Report{}, err
+		}
+		return c.longRun(func() (operator.Report, error) { return run(c.Context(), c.caller.Name, request, nil) })
+	})
+}
+
+// longRun lets a run last for as long as its caller waits.
+func (c *call) longRun(run func() (operator.Report, error)) (operator.Report, error) {
+	// These fail only on a connection that is gone, which ends the run as well.
+	connection := http.NewResponseController(c.w)
+	_ = connection.SetWriteDeadline(time.Time{})
+	report, err := run()
+	_ = connection.SetWriteDeadline(time.Now().Add(readTimeout))
+	if report.Waiting() {
+		c.status = http.StatusAccepted
+	}
+	return report, err
+}
+
+func (a *API) pauseRoutes() {
+	handle(a, route{
+		pattern: "GET /v1/admin/pause", id: "get-pause", summary: "List the flows that are paused", role: access.Viewer,
+	}, func(c *call) (operator.Paused, error) { return a.Operator.Paused(c.Context()) })
+	brake := func(rt route, change func(context.Context, string, string) (operator.Paused, error)) {
+		rt.role, rt.body = access.Operator, optionalBody[operator.PauseRequest]()
+		handle(a, rt, func(c *call) (operator.Paused, error) {
+			request, err := readRequest[operator.PauseRequest](c)
+			if err != nil {
+				return operator.Paused{}, err
+			}
+			return change(c.Context(), c.caller.Name, request.Flow)
+		})
+	}
+	brake(route{pattern: "POST /v1/admin/pause", id: "pause", summary: "Stop timeouts and reminders; actions go on"}, a.Operator.Pause)
+	brake(route{pattern: "POST /v1/admin/resume", id: "resume", summary: "Start timeouts and reminders again"}, a.Operator.Resume)
+}
+
+// bodiless reads the path of an action that takes no fields. One that is sent,
+// such as dry_run, is refused and not ignored.
+func (c *call) bodiless() (int64, error) {
+	if _, err := readRequest[NoFields](c); err != nil {
+		return 0, err
+	}
+	return c.serial()
+}
+
+// NoFields is an empty body.
+type NoFields struct{}
+
+func (a *API) refundRoutes() {
+	handle(a, route{
+		pattern: "GET /v1/admin/refunds", id: "list-refunds", summary: "List the payments that must go back, oldest first", role: access.Viewer,
+		query: append([]param{{"order_id", "string", ""}, {"all", "boolean", "The resolved ones too."}}, pageParams...),
+	}, func(c *call) (Page[record.Refund], error) {
+		all, err := c.flag("all")
+		if err != nil {
+			return Page[record.Refund]{}, err
+		}
+		filter := record.RefundFilter{OrderID: c.query.Get("order_id"), WithResolved: all != nil && *all}
+		return serialPage(c, func(r record.Refund) int64 { return r.ID }, func(after int64, limit int) ([]record.Refund, error) {
+			return a.DB.Refunds(c.Context(), filter, after, limit)
+		})
+	})
+	handle(a, route{
+		pattern: "POST /v1/admin/refunds/{id}/resolve", id: "resolve-refund", summary: "Take a refund off the list",
+		role: access.Operator, body: optionalBody[NoFields](), statuses: []int{http.StatusNoContent},
+	}, func(c *call) (struct{}, error) {
+		id, err := c.bodiless()
+		if err != nil {
+			return struct{}{}, err
+		}
+		c.status = http.StatusNoContent
+		return struct{}{}, a.Operator.ResolveRefund(c.Context(), c.caller.Name, id)
+	})
+}
+
+func (a *API) approvalRoutes() {
+	handle(a, route{
+		pattern: "GET /v1/admin/approvals", id: "list-approvals", summary: "List requests for a second operator, oldest first", role: access.Viewer,
+		query: append([]param{{"state", "string", "pending (the default), approved, rejected or any."}}, pageParams...),
+	}, func(c *call) (Page[record.Approval], error) {
+		return serialPage(c, func(r record.Approval) int64 { return r.ID }, func(after int64, limit int) ([]record.Approval, error) {
+			return a.Operator.Approvals(c.Context(), c.query.Get("state"), after, limit)
+		})
+	})
+	handle(a, route{
+		pattern: "POST /v1/admin/approvals/{id}/approve", id: "approve", summary: "Run another operator's request",
+		role: access.Operator, body: optionalBody[NoFields](),
+	}, func(c *call) (operator.Report, error) {
+		id, err := c.bodiless()
+		if err != nil {
+			return operator.Report{}, err
+		}
+		return c.longRun(func() (operator.Report, error) { return a.Operator.Approve(c.Context(), c.caller.Name, id, nil) })
+	})
+	handle(a, route{
+		pattern: "POST /v1/admin/approvals/{id}/reject", id: "reject", summary: "Drop a request", role: access.Operator, body: optionalBody[NoFields](),
+	}, func(c *call) (*record.Approval, error) {
+		id, err := c.bodiless()
+		if err != nil {
+			return nil, err
+		}
+		return a.Operator.Reject(c.Context(), c.caller.Name, id)
+	})
+}

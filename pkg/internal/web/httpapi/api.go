@@ -1,0 +1,139 @@
+// Package httpapi serves the JSON API. Bodies are read by package wire, the same
+// as messages from the broker; huma describes the routes in OpenAPI.
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/config"
+	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/metrics"
+	"github.com/lapse/lapse/pkg/internal/operator"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/scalar"
+	"github.com/lapse/lapse/pkg/internal/web/access"
+	"github.com/lapse/lapse/pkg/internal/wire"
+)
+
+// API holds what the routes need.
+type API struct {
+	DB          *postgres.DB
+	Engine      *engine.Engine
+	Queue       *engine.Queue
+	Operator    *operator.Service
+	Advance     func(context.Context, scalar.Duration) (time.Time, error) // moves a test clock
+	Decoder     wire.Decoder
+	Guard       *access.Guard
+	Rides       config.Rides
+	Timeout     time.Duration // for the database to answer a read
+	MaxInFlight int
+	Version     string
+	Metrics     *metrics.Metrics
+	Log         *zap.Logger
+
+	mux       *http.ServeMux
+	spec      *huma.OpenAPI
+	inFlight  *semaphore.Weighted
+	bodyBytes *semaphore.Weighted
+	outages   rate.Sometimes // paces the log in an outage
+}
+
+// Handler serves /v1/ and /openapi.json.
+func (a *API) Handler() http.Handler {
+	a.mux, a.spec = http.NewServeMux(), newSpec(a.Version)
+	a.inFlight, a.bodyBytes = semaphore.NewWeighted(int64(a.MaxInFlight)), semaphore.NewWeighted(bodyBudget)
+	a.outages.Interval = 10 * time.Second
+	a.orderRoutes()
+	a.eventRoutes()
+	a.shopRoutes()
+	a.rideRoutes()
+	a.policyRoutes()
+	a.adminRoutes()
+	a.reconciliationRoutes()
+	a.clockRoutes()
+	a.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		writeJSON(w, http.StatusOK, "application/json", a.spec)
+	})
+	a.mux.HandleFunc("/", a.noRoute)
+	return a.mux
+}
+
+// route describes an operation, for the router and for OpenAPI.
+type route struct {
+	pattern     string // as for http.ServeMux
+	id          string
+	summary     string
+	description string
+	role        access.Role
+	query       []param
+	body        bodySpec
+	idempotent  bool  // takes an Idempotency-Key
+	statuses    []int // of success; 200 if empty
+}
+
+// handle registers a route whose handler returns the body of its reply.
+func handle[Reply any](a *API, rt route, handler func(*call) (Reply, error)) {
+	describe[Reply](a.spec, rt)
+	a.mux.HandleFunc(rt.pattern, func(w http.ResponseWriter, r *http.Request) {
+		start := time.Now()
+		c := &call{Request: r, api: a, w: w, status: http.StatusOK}
+		defer c.release()
+		if r.Method == http.MethodGet {
+			ctx, cancel := context.WithTimeout(r.Context(), a.Timeout)
+			defer cancel()
+			c.Request = r.WithContext(ctx)
+		}
+		var reply Reply
+		err := c.admit(&rt)
+		if err == nil {
+			reply, err = handler(c)
+		}
+		switch {
+		case err != nil:
+			c.status = a.fail(w, r, err)
+		case c.status == http.StatusNoContent:
+			w.WriteHeader(c.status)
+		default:
+			writeJSON(w, c.status, "application/json", reply)
+		}
+		a.Metrics.Requests.WithLabelValues(rt.id, strconv.Itoa(c.status)).Observe(time.Since(start).Seconds())
+	})
+}
+
+func writeJSON[Body any](w http.ResponseWriter, status int, contentType string, body Body) {
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(status)
+	// Either write fails only if the caller has gone.
+	if view, ok := any(body).(*order.View); ok {
+		if text, err := view.JSON(); err == nil {
+			_, _ = w.Write(append(text, '\n'))
+			return
+		}
+	}
+	_ = json.NewEncoder(w).Encode(body)
+}
+
+func (a *API) noRoute(w http.ResponseWriter, r *http.Request) {
+	allowed := slices.DeleteFunc([]string{"GET", "POST", "PUT", "PATCH", "DELETE"}, func(method string) bool {
+		_, pattern := a.mux.Handler(&http.Request{Method: method, URL: r.URL})
+		return pattern == "/"
+	})
+	if len(allowed) == 0 {
+		WriteProblem(w, order.Errorf(order.NotFound, "there is no such route; /openapi.json lists them"))
+		return
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	WriteProblem(w, order.Errorf(methodNotAllowed, "this route takes %s", strings.Join(allowed, ", ")))
+}

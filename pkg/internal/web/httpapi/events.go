@@ -1,0 +1,76 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/web/access"
+	"github.com/lapse/lapse/pkg/internal/wire"
+)
+
+// EventResult answers one member of a batch.
+type EventResult struct {
+	EventID string        `json:"event_id"`
+	OrderID string        `json:"order_id"`
+	Outcome order.Outcome `json:"outcome" enum:"applied,duplicate,parked,rejected"`
+	Code    order.Code    `json:"code,omitempty" doc:"Why it was rejected."`
+	Detail  string        `json:"detail,omitempty"`
+}
+
+func (a *API) eventRoutes() {
+	const forms = "An array or JSON Lines, up to 10,000 members and 16 MiB. Each is answered on its own; after a 503, send them all again."
+	handle(a, route{
+		pattern: "POST /v1/events", id: "post-events", summary: "Apply upstream events", description: forms,
+		role: access.Service, body: batchBody[UpstreamEvent](),
+	}, func(c *call) (List[EventResult], error) {
+		return c.applyBatch(a.Decoder.Events, order.FromUpstream, a.Engine.Apply)
+	})
+	handle(a, route{
+		pattern: "POST /v1/imports", id: "import-orders", summary: "Bring over another system's open orders", description: forms,
+		role: access.Service, body: batchBody[ImportedOrder](), query: []param{{"dry_run", "boolean", "Answer, but store nothing."}},
+	}, func(c *call) (List[EventResult], error) {
+		apply := a.Engine.Apply
+		if dryRun, err := c.flag("dry_run"); err != nil {
+			return List[EventResult]{}, err
+		} else if dryRun != nil && *dryRun || dryRun == nil && c.query.Has("dry_run") {
+			apply = a.Engine.DryRun
+		}
+		return c.applyBatch(a.Decoder.Imports, order.FromAPI, apply)
+	})
+}
+
+func (c *call) applyBatch(read func([]byte) ([]wire.Parsed, error), source order.Source,
+	apply func(context.Context, []order.Input) []engine.Result,
+) (reply List[EventResult], err error) {
+	members, err := read(c.body)
+	if err != nil {
+		return reply, err
+	}
+	var inputs []order.Input
+	trace := wire.TraceParent(c.Header.Get("Traceparent"))
+	for _, m := range members {
+		if m.Err == nil {
+			m.Input.Source, m.Input.TraceParent = source, cmp.Or(m.Input.TraceParent, trace)
+			inputs = append(inputs, m.Input)
+		}
+	}
+	results := apply(c.Context(), inputs)
+	reply.Items = make([]EventResult, len(members))
+	for i, m := range members {
+		result := engine.Result{Outcome: order.Rejected, Err: m.Err}
+		if m.Err == nil {
+			result, results = results[0], results[1:]
+		}
+		reply.Items[i] = EventResult{EventID: m.Input.RequestID, OrderID: m.Input.OrderID, Outcome: result.Outcome}
+		if result.Err != nil {
+			refusal := c.api.refusal(c.Request, result.Err)
+			if refusal.Code == order.Unavailable {
+				return reply, refusal
+			}
+			reply.Items[i].Code, reply.Items[i].Detail = publicCode(refusal.Code), refusal.Error()
+		}
+	}
+	return reply, nil
+}

@@ -1,0 +1,157 @@
+package httpapi
+
+import (
+	"cmp"
+	"encoding/base64"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/web/access"
+	"github.com/lapse/lapse/pkg/internal/wire"
+)
+
+func (a *API) orderRoutes() {
+	handle(a, route{
+		pattern: "POST /v1/orders", id: "create-order", summary: "Create an order",
+		description: "200 if the same order exists, and a conflict if one with this id differs.",
+		role:        access.Service, body: body[NewOrder](), idempotent: true, statuses: []int{201, 200},
+	}, a.createOrder)
+	handle(a, route{
+		pattern: "POST /v1/orders/{id}/{action}", id: "act", summary: "Apply one of the flow's actions",
+		role: access.Service, body: optionalBody[ActionRequest](), idempotent: true,
+	}, change(func(c *call, id string) (order.Input, error) {
+		action, err := c.path("action")
+		if err != nil {
+			return order.Input{}, err
+		}
+		return a.Decoder.Action(id, action, c.body)
+	}))
+	handle(a, route{
+		pattern: "PATCH /v1/orders/{id}", id: "update-order", summary: "Set payment, labels or metadata",
+		role: access.Service, body: body[OrderPatch](), idempotent: true,
+	}, change(func(c *call, id string) (order.Input, error) { return a.Decoder.Update(id, c.body) }))
+	handle(a, route{
+		pattern: "PUT /v1/orders/{id}/deadline", id: "set-deadline", summary: "Move or remove the deadline",
+		description: "A timeout counts from now.", role: access.Service, body: body[Timing](), idempotent: true,
+	}, change(func(c *call, id string) (order.Input, error) { return a.Decoder.Deadline(id, c.body) }))
+	handle(a, route{pattern: "GET /v1/orders/{id}", id: "get-order", summary: "Get an order", role: access.Viewer}, a.getOrder)
+	handle(a, route{
+		pattern: "GET /v1/orders/{id}/history", id: "get-history", summary: "List an order's changes, oldest first", role: access.Viewer,
+	}, a.getHistory)
+	handle(a, route{
+		pattern: "GET /v1/orders", id: "list-orders", summary: "List orders, newest first", role: access.Viewer,
+		query: append([]param{
+			{"flow", "string", ""}, {"status", "string", ""}, {"customer_id", "string", ""}, {"driver_id", "string", ""},
+			{"overdue", "boolean", "Past the deadline and still in the same status."},
+		}, pageParams...),
+	}, a.listOrders)
+}
+
+// submit sends a request's input down the one path.
+func (c *call) submit(in order.Input) engine.Result {
+	in.Source, in.TraceParent = order.FromAPI, wire.TraceParent(c.Header.Get("Traceparent"))
+	if key := c.Header.Get("Idempotency-Key"); key != "" {
+		if err := wire.CheckID("Idempotency-Key", key); err != nil {
+			return engine.Result{Err: err}
+		}
+		in.RequestID, in.Idempotent = key, true
+	}
+	return c.api.Queue.Do(c.Context(), in)
+}
+
+func (a *API) createOrder(c *call) (*order.View, error) {
+	in, err := a.Decoder.Create(c.body)
+	if err != nil {
+		return nil, err
+	}
+	result := c.submit(in)
+	if result.Outcome == order.Applied {
+		c.status = http.StatusCreated
+		c.w.Header().Set("Location", "/v1/orders/"+url.PathEscape(result.Order.ID))
+	}
+	return result.Order, result.Err
+}
+
+func change(read func(c *call, id string) (order.Input, error)) func(*call) (*order.View, error) {
+	return func(c *call) (*order.View, error) {
+		id, err := c.path("id")
+		if err != nil {
+			return nil, err
+		}
+		in, err := read(c, id)
+		if err != nil {
+			return nil, err
+		}
+		result := c.submit(in)
+		return result.Order, result.Err
+	}
+}
+
+func noOrder(id string) error { return order.Errorf(order.NotFound, "there is no order %q", id) }
+
+func (a *API) getOrder(c *call) (*order.View, error) {
+	id, err := c.path("id")
+	if err != nil {
+		return nil, err
+	}
+	o, now, err := a.DB.Order(c.Context(), id)
+	if o == nil || err != nil {
+		return nil, cmp.Or(err, noOrder(id))
+	}
+	return a.Engine.View(o, now), nil
+}
+
+func (a *API) getHistory(c *call) (history List[record.Change], err error) {
+	id, err := c.path("id")
+	if err != nil {
+		return history, err
+	}
+	if history.Items, err = a.DB.History(c.Context(), id); err == nil && history.Items == nil {
+		err = noOrder(id)
+	}
+	return history, err
+}
+
+func (a *API) listOrders(c *call) (page Page[*order.View], err error) {
+	q := c.query
+	filter := record.OrderFilter{Flow: q.Get("flow"), Status: q.Get("status"), CustomerID: q.Get("customer_id"), DriverID: q.Get("driver_id")}
+	limit, limitErr := c.limit()
+	after, cursorErr := readOrderCursor(q.Get("cursor"))
+	filter.Overdue, err = c.flag("overdue")
+	if err = cmp.Or(err, limitErr, cursorErr); err != nil {
+		return page, err
+	}
+	orders, more, err := a.DB.Orders(c.Context(), filter, after, limit)
+	if err != nil {
+		return page, err
+	}
+	now, err := a.DB.Clock(c.Context())
+	views := make([]*order.View, len(orders))
+	for i, o := range orders {
+		views[i] = a.Engine.View(o, now)
+	}
+	if page.Items = views; more {
+		last := views[len(views)-1]
+		page.NextCursor = new(base64.RawURLEncoding.EncodeToString([]byte(strconv.FormatInt(last.CreatedAt.UnixMicro(), 10) + " " + last.ID)))
+	}
+	return page, err
+}
+
+func readOrderCursor(cursor string) (record.OrderCursor, error) {
+	if cursor == "" {
+		return record.OrderCursor{}, nil
+	}
+	text, decodeErr := base64.RawURLEncoding.DecodeString(cursor)
+	number, id, _ := strings.Cut(string(text), " ")
+	micros, err := strconv.ParseUint(number, 10, 57)
+	if cmp.Or(decodeErr, err, wire.CheckID("cursor", id)) != nil {
+		return record.OrderCursor{}, order.Invalidf("cursor", "is not one that this list gave")
+	}
+	return record.OrderCursor{CreatedAt: time.UnixMicro(int64(micros)), ID: id}, nil
+}

@@ -1,0 +1,60 @@
+package httpapi
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/web/access"
+)
+
+func (a *API) policyRoutes() {
+	handle(a, route{
+		pattern: "GET /v1/policies", id: "list-policies", summary: "List the policies by name", role: access.Viewer,
+	}, func(c *call) (List[order.Policy], error) {
+		policies, err := a.DB.Policies(c.Context())
+		return listOf(policies), err
+	})
+	handle(a, route{pattern: "GET /v1/policies/{name}", id: "get-policy", summary: "Get a policy", role: access.Viewer}, a.getPolicy)
+	handle(a, route{
+		pattern: "PUT /v1/policies/{name}", id: "put-policy", summary: "Add or replace a policy",
+		description: "It applies to timers started from now on.", role: access.Operator, body: body[order.Policy](),
+	}, a.putPolicy)
+	handle(a, route{
+		pattern: "DELETE /v1/policies/{name}", id: "delete-policy", summary: "Remove a policy",
+		role: access.Operator, statuses: []int{http.StatusNoContent},
+	}, a.deletePolicy)
+}
+
+func noPolicy(name string) error { return order.Errorf(order.NotFound, "there is no policy %q", name) }
+
+func (a *API) getPolicy(c *call) (order.Policy, error) {
+	name := c.PathValue("name")
+	policies, err := a.DB.Policies(c.Context())
+	i := slices.IndexFunc(policies, func(p order.Policy) bool { return p.Name == name })
+	if i < 0 || err != nil {
+		return order.Policy{}, cmp.Or(err, noPolicy(name))
+	}
+	return policies[i], nil
+}
+
+func (a *API) putPolicy(c *call) (p order.Policy, err error) {
+	name, err := c.path("name")
+	if err != nil {
+		return p, err
+	}
+	if p, err = a.Decoder.Policy(name, c.body); err != nil {
+		return p, err
+	}
+	return a.Operator.PutPolicy(c.Context(), c.caller.Name, p)
+}
+
+func (a *API) deletePolicy(c *call) (struct{}, error) {
+	name, err := c.path("name")
+	if err != nil {
+		return struct{}{}, err
+	}
+	c.status = http.StatusNoContent
+	return struct{}{}, a.Operator.DeletePolicy(c.Context(), c.caller.Name, name)
+}

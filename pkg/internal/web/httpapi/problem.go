@@ -1,0 +1,91 @@
+package httpapi
+
+import (
+	"errors"
+	"net/http"
+
+	"go.uber.org/zap"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/order"
+)
+
+// Codes that only HTTP has.
+const (
+	Forbidden        order.Code = "forbidden"
+	unauthorized     order.Code = "unauthorized"
+	methodNotAllowed order.Code = "method_not_allowed"
+	requestTimeout   order.Code = "request_timeout"
+)
+
+var statuses = map[order.Code]int{
+	order.Malformed:         http.StatusBadRequest,
+	unauthorized:            http.StatusUnauthorized,
+	Forbidden:               http.StatusForbidden,
+	order.NotFound:          http.StatusNotFound,
+	methodNotAllowed:        http.StatusMethodNotAllowed,
+	requestTimeout:          http.StatusRequestTimeout,
+	order.Conflict:          http.StatusConflict,
+	order.InvalidTransition: http.StatusConflict,
+	order.LatePayment:       http.StatusConflict,
+	order.OutOfStock:        http.StatusConflict,
+	order.DriverBusy:        http.StatusConflict,
+	order.TooLarge:          http.StatusRequestEntityTooLarge,
+	order.Invalid:           http.StatusUnprocessableEntity,
+	order.UnknownAction:     http.StatusUnprocessableEntity,
+	order.Internal:          http.StatusInternalServerError,
+	order.Unavailable:       http.StatusServiceUnavailable,
+}
+
+// Problem is an error as RFC 9457 has it.
+type Problem struct {
+	Type        string     `json:"type"`
+	Title       string     `json:"title"`
+	Status      int        `json:"status"`
+	Detail      string     `json:"detail"`
+	Code        order.Code `json:"code"`
+	Field       string     `json:"field,omitempty"`
+	OrderStatus string     `json:"order_status,omitempty"`
+}
+
+// publicCode folds in the codes that only a dead letter's reason tells apart.
+func publicCode(code order.Code) order.Code {
+	if code == order.Malformed || code == order.UnknownAction {
+		return order.Invalid
+	}
+	return code
+}
+
+// WriteProblem answers with a refusal, and returns the status.
+func WriteProblem(w http.ResponseWriter, e *order.Error) int {
+	status, known := statuses[e.Code]
+	if !known {
+		status = http.StatusInternalServerError
+	}
+	if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	writeJSON(w, status, "application/problem+json",
+		Problem{"about:blank", http.StatusText(status), status, e.Error(), publicCode(e.Code), e.Field, e.OrderStatus})
+	return status
+}
+
+// refusal gives what a caller may know of an error. The rest goes to the log.
+func (a *API) refusal(r *http.Request, err error) *order.Error {
+	if e, ok := errors.AsType[*order.Error](err); ok {
+		if e.Code == order.Unavailable {
+			a.outages.Do(func() { a.Log.Warn("requests are being answered 503", zap.Error(err)) })
+		}
+		return e
+	}
+	if postgres.Classify(err) != postgres.BadData {
+		a.outages.Do(func() { a.Log.Warn("requests are being answered 503", zap.Error(err)) })
+		return order.Errorf(order.Unavailable, "the database is unavailable")
+	}
+	a.Log.Error("a request failed", zap.String("route", r.Pattern), zap.String("path", r.URL.Path), zap.Error(err))
+	return order.Errorf(order.Internal, "the request failed; the server's log has the cause")
+}
+
+func (a *API) fail(w http.ResponseWriter, r *http.Request, err error) int {
+	return WriteProblem(w, a.refusal(r, err))
+}

@@ -1,0 +1,26 @@
+package timer
+
+import (
+	"context"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/order"
+)
+
+// Scan fires every timer that has been due for longer than grace. It needs no
+// broker, and any number of processes can share the work.
+func (f *Firer) Scan(ctx context.Context, grace time.Duration) (fired engine.Fired, err error) {
+	wakes, c, err := f.DB.NextWake(ctx, f.Engine.Scope())
+	next := wakes.Next
+	if err != nil {
+		return fired, err
+	}
+	if dueBy := c.Now.Add(-grace); !next.IsZero() && !next.After(dueBy) {
+		p := pass{Firer: f, source: order.FromScan, dueBy: dueBy}
+		if fired, err = p.run(ctx, c); err != nil {
+			return fired, err
+		}
+	}
+	return fired, f.DB.MarkScanned(ctx)
+}

@@ -1,0 +1,60 @@
+package upkeep
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+// Attendant tells the installation which parts this process works for, and warns
+// of work that no process does.
+type Attendant struct {
+	DB   *postgres.DB
+	Mine record.Installed
+	Log  *zap.Logger
+
+	installed atomic.Pointer[record.Installed]
+	warned    map[record.PartID]time.Time
+}
+
+// Installed gives the installation's parts as last read, or none before the first pass.
+func (a *Attendant) Installed() record.Installed {
+	if parts := a.installed.Load(); parts != nil {
+		return *parts
+	}
+	return nil
+}
+
+// Pass is one beat, due every record.AttendEvery.
+func (a *Attendant) Pass(ctx context.Context) (more bool, err error) {
+	now, err := a.DB.Clock(ctx) // which also keeps DB.Now true in an idle process
+	if err == nil && len(a.Mine) > 0 {
+		err = a.DB.Attend(ctx, a.Mine)
+	}
+	if err != nil {
+		return false, err
+	}
+	parts, err := a.DB.Parts(ctx, "")
+	if err != nil {
+		return false, err
+	}
+	if a.warned == nil {
+		a.warned = map[record.PartID]time.Time{}
+	}
+	var installed record.Installed
+	for _, p := range parts {
+		installed = append(installed, p.PartID)
+		if p.Unattended(now) && time.Since(a.warned[p.PartID]) > time.Minute {
+			a.warned[p.PartID] = time.Now()
+			a.Log.Warn("no running consumer has the settings for a part of the installation, so its work waits; start one that has, or run `lapse-consumer retire "+
+				p.String()+"`", zap.Stringer("part", p.PartID), zap.Time("last_seen", p.SeenAt))
+		}
+	}
+	a.installed.Store(&installed)
+	return false, nil
+}

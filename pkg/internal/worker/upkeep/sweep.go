@@ -1,0 +1,60 @@
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/order"
+)
+
+// deferredRetry is how soon an event is tried again while its order is locked or failing.
+const deferredRetry = 250 * time.Millisecond
+
+// Sweeper tries waiting events again. Every change to an order applies them
+// already, but an action and the create that it waits for can commit side by side
+// without seeing each other, and a locked order may have no change coming.
+type Sweeper struct {
+	DB          *postgres.DB
+	Engine      *engine.Engine
+	ParkFor     time.Duration
+	MaxAttempts int
+}
+
+// Parked is one pass over the actions that came before their turn. The expired
+// ones become dead letters.
+func (s *Sweeper) Parked(ctx context.Context) (more bool, err error) {
+	ids, err := s.DB.LeaseParked(ctx, s.ParkFor, engine.MaxBatch)
+	if err != nil {
+		return false, err
+	}
+	return len(ids) == engine.MaxBatch, s.settle(ctx, ids, func(_ string, cause error) error { return cause })
+}
+
+// Deferred is one pass over the inputs whose order could not be changed.
+func (s *Sweeper) Deferred(ctx context.Context) (more bool, err error) {
+	ids, err := s.DB.LeaseDeferred(ctx, engine.MaxBatch, deferredRetry)
+	if err != nil {
+		return false, err
+	}
+	return false, s.settle(ctx, ids, func(id string, cause error) error { return s.DB.FailDeferred(ctx, id, cause, s.MaxAttempts) })
+}
+
+// settle calls failed for each order whose own data is at fault.
+func (s *Sweeper) settle(ctx context.Context, ids []string, failed func(id string, cause error) error) (err error) {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	for i, result := range s.Engine.Settle(ctx, ids) {
+		switch code := order.CodeOf(result.Err); {
+		case result.Err == nil || code == order.NotFound || errors.Is(result.Err, engine.ErrBusy):
+		case code == order.Internal:
+			err = cmp.Or(err, failed(ids[i], result.Err))
+		default:
+			err = cmp.Or(err, result.Err)
+		}
+	}
+	return err
+}

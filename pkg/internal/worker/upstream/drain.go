@@ -1,0 +1,94 @@
+package upstream
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/lapse/lapse/pkg/internal/message"
+
+	"go.uber.org/zap"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/loop"
+	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wire"
+)
+
+const deadPrefetch = 200
+
+// DeadQueue is the queue of what the broker has given up on.
+type DeadQueue interface {
+	Receiver
+	// Death says from which queue a message came and why, and how it had been addressed.
+	Death(d message.Delivery) (queue, reason, exchange, routingKey string)
+	IsTimers(queue string) bool
+}
+
+// Drain moves the broker's dead-letter queue into the table.
+type Drain struct {
+	DB      *postgres.DB
+	Queue   DeadQueue
+	Decoder wire.Decoder
+	Log     *zap.Logger
+}
+
+// Run consumes until ctx ends.
+func (d *Drain) Run(ctx context.Context) {
+	d.Queue.Receive(ctx, deadPrefetch, func(ctx context.Context, deliveries <-chan message.Delivery) {
+		for {
+			messages := message.Gather(ctx, deliveries, deadPrefetch)
+			if messages == nil || !d.store(ctx, messages) || d.Queue.AckThrough(messages[len(messages)-1]) != nil {
+				return
+			}
+		}
+	})
+}
+
+// store keeps the messages through an outage, and gives up only when ctx ends.
+func (d *Drain) store(ctx context.Context, messages []message.Delivery) bool {
+	var letters []record.DeadLetter
+	for _, m := range messages {
+		if m.Type != markerType {
+			letters = append(letters, d.letter(m))
+		}
+	}
+	failures := loop.FailureLog{Log: d.Log, What: "storing the broker's dead letters"}
+	for {
+		err := d.DB.AddDeadLetters(context.WithoutCancel(ctx), letters)
+		if failures.Report(err); err == nil {
+			break
+		}
+		if !loop.Sleep(ctx, outageWait, nil) {
+			return false
+		}
+		for i := range letters {
+			letters[i].MaybeStored = true // only the commit's reply may have been lost
+		}
+	}
+	if len(letters) > 0 {
+		d.Log.Warn("the broker dead-lettered messages", zap.Int("messages", len(letters)), zap.String("first_error", letters[0].Error))
+	}
+	return true
+}
+
+func (d *Drain) letter(m message.Delivery) record.DeadLetter {
+	queue, why, exchange, routingKey := d.Queue.Death(m)
+	l := record.DeadLetter{
+		Kind: record.KindUpstream, Reason: record.ReasonBroker, Attempts: 1, MaybeStored: m.Redelivered,
+		Error:    fmt.Sprintf("the broker dead-lettered it from queue %s: %s", queue, why),
+		Exchange: exchange, RoutingKey: routingKey, MessageID: m.ID, Headers: m.Headers(), Body: m.Body,
+	}
+	switch {
+	case d.Queue.IsTimers(queue):
+		l.Kind = record.KindTimer
+		if w, err := record.ReadWakeup(m.Body); err == nil && len(w.OrderIDs) == 1 {
+			l.OrderID = w.OrderIDs[0]
+		}
+		return l
+	case queue == "":
+		l.Error, l.Exchange, l.RoutingKey = "it was published straight to the dead-letter queue", m.Exchange, m.RoutingKey
+	}
+	in := d.Decoder.Message(l.Origin()).Input
+	l.OrderID, l.EventID, l.Action = in.OrderID, in.RequestID, in.ActionName()
+	return l
+}
