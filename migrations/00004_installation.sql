@@ -44,7 +44,25 @@ ALTER TABLE control
     ADD test_clock boolean NOT NULL DEFAULT false,
     ADD clock_offset bigint NOT NULL DEFAULT 0;                -- microseconds that a test clock is ahead
 
+-- What a dry run saw, so that a confirmation or an approval acts on exactly that.
+CREATE TABLE previews (
+    id         text COLLATE "C" PRIMARY KEY,
+    action     text NOT NULL,
+    request    json NOT NULL,
+    created_at timestamptz NOT NULL,
+    started_at timestamptz,
+    result     json
+);
+CREATE TABLE preview_items (
+    preview text COLLATE "C" NOT NULL,
+    id      text COLLATE "C" NOT NULL,      -- of an order or a dead letter
+    version integer NOT NULL,
+    PRIMARY KEY (preview, id)
+);
+ALTER TABLE approvals ADD preview text NOT NULL DEFAULT '', ADD failure text NOT NULL DEFAULT '';
+
 -- +goose Down
+ALTER TABLE approvals DROP preview, DROP failure;
 ALTER TABLE control DROP upstream_read_at, DROP test_clock, DROP clock_offset;
 ALTER TABLE dead_letters DROP action;
-DROP TABLE parts, deferred;
+DROP TABLE parts, deferred, previews, preview_items;

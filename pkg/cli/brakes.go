@@ -45,6 +45,11 @@ func addDryRun(cmd *cobra.Command, into *bool) {
 	cmd.Flags().BoolVar(into, "dry-run", false, "report what would happen and change nothing")
 }
 
+func addPreview(cmd *cobra.Command, dryRun *bool, preview *string) {
+	addDryRun(cmd, dryRun)
+	cmd.Flags().StringVar(preview, "preview", "", "act on exactly what the dry run with this `id` saw, in place of a filter")
+}
+
 // correction makes a command that changes the orders that its arguments and flags select.
 func (p *program) correction(cmd *cobra.Command, done, dated string,
 	run func(context.Context, *invocation, operator.Orders, operator.Progress) (operator.Report, error),
@@ -60,9 +65,10 @@ func (p *program) correction(cmd *cobra.Command, done, dated string,
 	flags.StringVar(&r.CancelType, "cancel-type", "", "only orders cancelled by this `type`: TIMEOUT, CUSTOMER, DRIVER or OPERATOR")
 	flags.StringVar(&r.CustomerID, "customer", "", "only orders of the customer with this `id`")
 	flags.StringVar(&r.DriverID, "driver", "", "only orders of the driver with this `id`")
+	flags.BoolVar(&r.Held, "held", false, "only orders that are held for a person")
 	flags.BoolVar(&r.All, "all", false, "every order that it fits, when there is no filter")
 	when.addFlags(cmd, "orders "+dated)
-	addDryRun(cmd, &r.DryRun)
+	addPreview(cmd, &r.DryRun, &r.Preview)
 	return p.operate(cmd, func(ctx context.Context, e *invocation) (err error) {
 		if len(e.args) > 0 {
 			r.IDs = e.args
@@ -75,9 +81,16 @@ func (p *program) correction(cmd *cobra.Command, done, dated string,
 }
 
 func (p *program) retimeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "retime [ORDER...]", Short: "Apply the present policies to running timers"}
+	cmd := &cobra.Command{Use: "retime [ORDER...]", Short: "Apply the present policies to running timers, and check held orders again"}
 	return p.correction(cmd, "retimed", "created", func(ctx context.Context, e *invocation, r operator.Orders, progress operator.Progress) (operator.Report, error) {
 		return e.ops.Retime(ctx, e.actor, r, progress)
+	})
+}
+
+func (p *program) releaseCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "release [ORDER...]", Short: "Let held orders time out in spite of the doubt"}
+	return p.correction(cmd, "released", "created", func(ctx context.Context, e *invocation, r operator.Orders, progress operator.Progress) (operator.Report, error) {
+		return e.ops.Release(ctx, e.actor, r, progress)
 	})
 }
 

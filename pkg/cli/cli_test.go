@@ -38,7 +38,6 @@ func TestCommandsSayWhatHappened(t *testing.T) {
 		{API, "", nil, 1, "database.url: is required"},
 		{API, "migrat", nil, 1, `unknown command "migrat"`},
 		{API, "config chek", nil, 1, `unknown command "chek"`},
-		{API, "", []string{database}, 1, "broker.url: is required"},
 		{API, "config check", []string{database, "LAPSE_SCAN_INTERVAL=1800"}, 1, "scan.interval"},
 		{API, "config check", []string{database, "LAPSE_SCAN_INTERVL=1s"}, 0, "LAPSE_SCAN_INTERVL"},
 		{API, "config check", []string{database, "LAPSE_FLOWS_DIR=" + flows}, 1, "bad.yaml:2"},
@@ -50,6 +49,10 @@ func TestCommandsSayWhatHappened(t *testing.T) {
 		{Consumer, "--cron", []string{database, "LAPSE_MONITOR_ADDR=off", "LAPSE_DATABASE_MIGRATE=false"}, 1, "run `lapse-consumer migrate`"},
 		{Consumer, "migrate", []string{database}, 0, "The schema is up to date"},
 		{API, "migrate", []string{database}, 0, "migrations applied now: 0."},
+		{API, "", []string{database, "LAPSE_CLOCK_MODE=test", "LAPSE_HTTP_ADDR=127.0.0.1:0"}, 1, "clock.mode: is test, but this schema was created with real"},
+		{Consumer, "clock advance 30m", []string{database}, 1, "has the real clock"},
+		{Consumer, "retire subscription", []string{database}, 1, "accepts 1 arg"},
+		{Consumer, "retire subscription none", []string{database}, 1, "the installation has no subscription none"},
 	} {
 		var output strings.Builder
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

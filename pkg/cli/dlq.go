@@ -148,7 +148,7 @@ func (p *program) dlqSettle(name, short, done string,
 	var f letterFlags
 	cmd := &cobra.Command{Use: name + " [ID...]", Short: short}
 	f.addFlags(cmd)
-	addDryRun(cmd, &f.DryRun)
+	addPreview(cmd, &f.DryRun, &f.Preview)
 	cmd.Flags().Float64Var(&f.Rate, "rate", 0, "at most this many letters a second; 0 for no limit")
 	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
 		if err := f.read(ctx, e); err != nil {

@@ -75,7 +75,9 @@ func reconcileNow(ctx context.Context, a *app, asJSON bool) error {
 	if err != nil {
 		return err
 	}
+	bar := a.startProgress("reconcile")
 	report, err := a.db.CheckPromises(ctx, a.promises(flows))
+	bar.finish()
 	if err != nil {
 		return err
 	}

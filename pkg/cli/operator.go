@@ -25,7 +25,7 @@ import (
 
 func (p *program) operatorCommands() []*cobra.Command {
 	return []*cobra.Command{
-		p.dlqCommand(), p.pauseCommand(), p.resumeCommand(), p.retimeCommand(), p.reopenCommand(), p.cancelCommand(),
+		p.dlqCommand(), p.pauseCommand(), p.resumeCommand(), p.retimeCommand(), p.releaseCommand(), p.reopenCommand(), p.cancelCommand(),
 		p.resendCommand(), p.refundsCommand(), p.approvalsCommand(), p.auditCommand(),
 	}
 }
@@ -36,6 +36,7 @@ type invocation struct {
 	engine *engine.Engine
 	ops    *operator.Service
 	args   []string
+	title  string // the command's name
 	actor  string
 	asJSON bool
 	out    io.Writer
@@ -53,7 +54,7 @@ func (p *program) operate(cmd *cobra.Command, run func(context.Context, *invocat
 				err = fmt.Errorf("--%s: must not be empty", f.Name)
 			}
 		})
-		e.args, e.actor = args, strings.TrimSpace(cmp.Or(e.actor, osUser()))
+		e.title, e.args, e.actor = cmd.Name(), args, strings.TrimSpace(cmp.Or(e.actor, osUser()))
 		return cmp.Or(err, wire.CheckID("--as", e.actor))
 	}
 	cmd.RunE = p.withApp(func(ctx context.Context, a *app) (err error) {
@@ -128,9 +129,9 @@ func (s *span) read(ctx context.Context, e *invocation) (since, until time.Time,
 // report runs something long with a progress line, and prints what came of it.
 // done is what happens to each item, as in "12 replayed".
 func (e *invocation) report(done string, run func(operator.Progress) (operator.Report, error)) error {
-	line := progressLine{out: e.Stderr, live: isTerminal(e.Stderr), began: time.Now()}
-	r, err := run(line.update)
-	line.finish()
+	bar := e.startProgress(e.title)
+	r, err := run(func(r operator.Report) { bar.set(r.Matched, r.Failed) })
+	bar.finish()
 	switch {
 	case err != nil && !r.Stopped && r.Matched == 0:
 		return err
@@ -156,45 +157,16 @@ func printReport(out io.Writer, done string, r operator.Report) {
 	} else {
 		fmt.Fprintf(out, "%d matched, %d %s, %d unchanged, %d failed.\n", r.Matched, r.Done, done, r.Unchanged, r.Failed)
 	}
+	if r.DueAtOnce > 0 {
+		fmt.Fprintf(out, "%d would be past their deadline, and end at once.\n", r.DueAtOnce)
+	}
+	if r.Preview != "" && r.Done > 0 {
+		fmt.Fprintf(out, "To act on exactly these, run the command with --preview %s in place of --dry-run.\n", r.Preview)
+	}
 	for _, f := range r.Failures {
 		fmt.Fprintf(out, "  %s: %s: %s\n", oneLine(f.ID), oneLine(f.Code), oneLine(f.Detail))
 	}
 	if more := r.Failed - len(r.Failures); more > 0 {
 		fmt.Fprintf(out, "  and %d more\n", more)
-	}
-}
-
-// progressLine is redrawn in place on a terminal, and elsewhere repeated now and then.
-type progressLine struct {
-	out          io.Writer
-	live         bool
-	began, shown time.Time
-}
-
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := f.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0
-}
-
-func (l *progressLine) update(r operator.Report) {
-	every, format := 5*time.Second, "%s\n"
-	if l.live {
-		every, format = 100*time.Millisecond, "\r%-60s"
-	}
-	brief := r.Matched < engine.MaxBatch && time.Since(l.began) < time.Second
-	if brief || time.Since(l.shown) < every {
-		return
-	}
-	l.shown = time.Now()
-	fmt.Fprintf(l.out, format, fmt.Sprintf("%d so far, %d failed, %.0f a second", r.Matched, r.Failed, float64(r.Matched)/time.Since(l.began).Seconds()))
-}
-
-func (l *progressLine) finish() {
-	if l.live && !l.shown.IsZero() {
-		fmt.Fprintf(l.out, "\r%60s\r", "")
 	}
 }

@@ -141,7 +141,9 @@ func (r *run) deferBusy(ctx context.Context) (waiting []*job) {
 	var inputs []order.Input
 	pays := r.Flows().PayActions()
 	for _, j := range r.busy {
-		if !j.deferred && (j.in.Origin != nil || slices.Contains(pays, j.in.ActionName())) {
+		// A dead letter is safe where it is, so only a plain lock is reason to move it.
+		stays := j.in.Source == order.FromReplay && !errors.Is(j.result.Err, errLocked)
+		if !j.deferred && !stays && (j.in.Origin != nil || slices.Contains(pays, j.in.ActionName())) {
 			inputs, j.deferred = append(inputs, j.in), true
 		}
 	}
@@ -150,7 +152,7 @@ func (r *run) deferBusy(ctx context.Context) (waiting []*job) {
 		switch {
 		case err != nil:
 			j.result = unavailable("the database is unavailable", err)
-		case j.in.Origin != nil:
+		case j.in.Origin != nil && j.deferred:
 			j.result = Result{Outcome: order.Waiting}
 		default:
 			waiting = append(waiting, j)

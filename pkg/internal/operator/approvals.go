@@ -3,8 +3,8 @@ package operator
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
@@ -12,42 +12,8 @@ import (
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
-// guarded runs a request at once, or stores it for a second operator together
-// with what a dry run says that it covers.
-func guarded[Request any](ctx context.Context, s *Service, actor, action string, request Request, dryRun bool,
-	run func(dryRun bool) (Report, error),
-) (Report, error) {
-	required, err := s.ApprovalsRequired(ctx)
-	if err != nil {
-		return Report{}, err
-	}
-	if dryRun || !required {
-		return run(dryRun)
-	}
-	preview, err := run(true)
-	if err != nil {
-		return Report{}, err
-	}
-	text, err := json.Marshal(request)
-	if err != nil {
-		return Report{}, err
-	}
-	var stored *record.Approval
-	err = s.db.InTx(ctx, func(tx *postgres.Tx) (err error) {
-		stored, err = tx.AddApproval(ctx, record.Approval{Action: action, Request: text, Matched: preview.Matched, RequestedBy: actor})
-		if err != nil {
-			return err
-		}
-		return postgres.Audit(ctx, tx, actor, "request-approval", stored)
-	})
-	if err != nil {
-		return Report{}, err
-	}
-	return Report{Approval: stored}, nil
-}
-
-// ApprovalsRequired reports whether reopen, bulk cancel and discard wait for a
-// second operator.
+// ApprovalsRequired reports whether reopen, release, bulk cancel and discard wait
+// for a second operator.
 func (s *Service) ApprovalsRequired(ctx context.Context) (bool, error) {
 	if s.approve {
 		return true, nil
@@ -72,37 +38,70 @@ func (s *Service) Reject(ctx context.Context, actor string, id int64) (*record.A
 	return s.decide(ctx, actor, id, "reject", record.ApprovalRejected)
 }
 
-// Approve runs another operator's request. The decision commits first, so it
-// runs at most once; one that stops early must be requested again.
+// Approve runs another operator's request on what that operator saw. The decision
+// commits first, so it runs at most once; one that stops early must be requested again.
 func (s *Service) Approve(ctx context.Context, actor string, id int64, progress Progress) (Report, error) {
 	a, err := s.decide(ctx, actor, id, "approve", record.ApprovalApproved)
 	if err != nil {
 		return Report{}, err
 	}
 	var report Report
-	switch a.Action {
-	case actionReopen:
-		var r ReopenRequest
-		if err = json.Unmarshal(a.Request, &r); err == nil {
-			report, err = s.reopen(ctx, actor, r, progress)
-		}
-	case actionCancel:
-		var r CancelRequest
-		if err = json.Unmarshal(a.Request, &r); err == nil {
-			report, err = s.cancel(ctx, actor, r, progress)
-		}
-	case actionDiscard:
-		var r Letters
-		if err = json.Unmarshal(a.Request, &r); err == nil {
-			report, err = s.settleLetters(ctx, actor, actionDiscard, r, progress, s.letters.Discard)
-		}
-	default:
-		err = order.Errorf(order.Conflict, "this release does not know the action %q", a.Action)
+	p, err := s.previewOf(ctx, actor, a)
+	if err == nil {
+		report, err = s.confirm(ctx, actor, p, progress)
 	}
-	report.Stopped = err != nil
-	result, _ := json.Marshal(report) // numbers and strings always encode
+	if report.Stopped = err != nil; err != nil {
+		a.Failure = err.Error()
+	} else if report.Failed > 0 {
+		a.Failure = fmt.Sprintf("%d of %d could not be done: %s", report.Failed, report.Matched, report.Failures[0].Detail)
+	}
+	result := encode(report)
 	report.Approval = a
-	return report, errors.Join(err, s.db.SetApprovalResult(context.WithoutCancel(ctx), id, result))
+	return report, errors.Join(err, s.db.SetApprovalResult(context.WithoutCancel(ctx), id, result, a.Failure))
+}
+
+// previewOf gives what an approval covers. One that an earlier release stored has
+// only a filter and a count, and is refused if the filter has come to select more.
+func (s *Service) previewOf(ctx context.Context, actor string, a *record.Approval) (record.Preview, error) {
+	if a.Preview != "" {
+		return s.findPreview(ctx, a.Preview, a.Action)
+	}
+	t, err := s.taskOf(a.Action, actor, a.Request)
+	if err != nil {
+		return record.Preview{}, err
+	}
+	report, err := s.preview(ctx, t, nil)
+	if err != nil {
+		return record.Preview{}, err
+	} else if report.Matched > a.Matched {
+		return record.Preview{}, order.Errorf(order.Conflict, "the request was for %d, and now selects %d; it must be made again", a.Matched, report.Matched)
+	}
+	return s.findPreview(ctx, report.Preview, a.Action)
+}
+
+// requestApproval stores a preview for a second operator, unless it is waiting already.
+func (s *Service) requestApproval(ctx context.Context, actor string, p record.Preview) (report Report, err error) {
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) (err error) {
+		if report.Approval, err = tx.SameApproval(ctx, p); err != nil || report.Approval != nil {
+			return err
+		}
+		report.Approval, err = tx.AddApproval(ctx, record.Approval{Action: p.Action, Request: p.Request, Matched: p.Items, RequestedBy: actor, Preview: p.ID})
+		if err != nil {
+			return err
+		}
+		return postgres.Audit(ctx, tx, actor, "request-approval", report.Approval)
+	})
+	if a := report.Approval; err == nil && a.State != record.ApprovalPending {
+		return Report{}, order.Errorf(order.Conflict, "this was approval %d, which %s has already %s", a.ID, a.DecidedBy, a.State)
+	}
+	return report, err
+}
+
+func (s *Service) needsApproval(ctx context.Context, action string) (bool, error) {
+	if action == actionRetime || action == actionReplay {
+		return false, nil
+	}
+	return s.ApprovalsRequired(ctx)
 }
 
 func (s *Service) decide(ctx context.Context, actor string, id int64, action, state string) (a *record.Approval, err error) {

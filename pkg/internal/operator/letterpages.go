@@ -125,14 +125,7 @@ func (d *letterSettler) page(ctx context.Context, r letterRun, after int64, size
 		if settled, outage = settle(ctx, tx, letters); r.DryRun || len(settled) == 0 {
 			return postgres.ErrRollback
 		}
-		// An order that a letter held goes on, whether the letter saved it or not.
-		var freed []order.Input
-		for _, l := range settled {
-			if l.Kind == record.KindUpstream && l.OrderID != "" && l.State != record.LetterOpen {
-				freed = append(freed, order.Input{OrderID: l.OrderID, RequestID: uuid.NewString(), Source: order.FromOperator, Op: order.Settle{}})
-			}
-		}
-		if err := tx.Defer(ctx, freed); err != nil {
+		if err := liftHolds(ctx, tx, settled); err != nil {
 			return err
 		}
 		return tx.UpdateDeadLetters(ctx, settled, r.Actor)
@@ -141,4 +134,25 @@ func (d *letterSettler) page(ctx context.Context, r letterRun, after int64, size
 		return nil, cmp.Or(outage, err)
 	}
 	return settled, outage
+}
+
+// liftHolds has the orders that closed letters may have held looked at again. The
+// margin is for one that is held before this transaction commits.
+func liftHolds(ctx context.Context, tx *postgres.Tx, letters []record.DeadLetter) error {
+	const margin = 5 * time.Minute
+	var ids []string
+	for _, l := range letters {
+		if l.Kind == record.KindUpstream && l.OrderID != "" && l.State != record.LetterOpen {
+			ids = append(ids, l.OrderID)
+		}
+	}
+	ids, err := tx.DueBy(ctx, ids, tx.Now().Add(margin))
+	if err != nil {
+		return err
+	}
+	inputs := make([]order.Input, len(ids))
+	for i, id := range ids {
+		inputs[i] = order.Input{OrderID: id, RequestID: uuid.NewString(), Source: order.FromOperator, Op: order.Settle{}}
+	}
+	return tx.Defer(ctx, inputs)
 }

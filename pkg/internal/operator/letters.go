@@ -15,9 +15,10 @@ import (
 // Letters selects open dead letters.
 type Letters struct {
 	record.LetterFilter
-	All    bool    `json:"all,omitempty" doc:"Needed when there is no filter."`
-	DryRun bool    `json:"dry_run,omitempty"`
-	Rate   float64 `json:"rate,omitempty" doc:"Letters a second. No limit by default."`
+	All     bool    `json:"all,omitempty" doc:"Needed when there is no filter."`
+	DryRun  bool    `json:"dry_run,omitempty"`
+	Preview string  `json:"preview,omitempty" doc:"From a dry run's report: act once on just what that saw, in place of the other fields."`
+	Rate    float64 `json:"rate,omitempty" doc:"Letters a second. No limit by default."`
 }
 
 // Letter is a dead letter with its message.
@@ -68,21 +69,12 @@ func CheckLetterFilter(f *record.LetterFilter) error {
 
 // Replay tries letters again. One that fails again stays open.
 func (s *Service) Replay(ctx context.Context, actor string, r Letters, progress Progress) (Report, error) {
-	if err := s.prepareLetters(ctx, &r); err != nil {
-		return Report{}, err
-	}
-	return s.settleLetters(ctx, actor, actionReplay, r, progress, s.letters.Replay)
+	return s.settleLetters(ctx, actor, actionReplay, r, progress)
 }
 
 // Discard closes letters without trying them. It may need approval.
 func (s *Service) Discard(ctx context.Context, actor string, r Letters, progress Progress) (Report, error) {
-	if err := s.prepareLetters(ctx, &r); err != nil {
-		return Report{}, err
-	}
-	return guarded(ctx, s, actor, actionDiscard, r, r.DryRun, func(dryRun bool) (Report, error) {
-		r.DryRun = dryRun
-		return s.settleLetters(ctx, actor, actionDiscard, r, progress, s.letters.Discard)
-	})
+	return s.settleLetters(ctx, actor, actionDiscard, r, progress)
 }
 
 func (s *Service) prepareLetters(ctx context.Context, r *Letters) error {
@@ -110,27 +102,56 @@ func (s *Service) prepareLetters(ctx context.Context, r *Letters) error {
 	return s.pin(ctx, r.Since, &r.Until)
 }
 
-func (s *Service) settleLetters(ctx context.Context, actor, action string, r Letters, progress Progress,
-	settle func(context.Context, letterRun) error,
-) (Report, error) {
-	return audited(ctx, s, actor, action, r, r.DryRun, func(report *Report) error {
-		run := letterRun{Filter: r.LetterFilter, Actor: actor, DryRun: r.DryRun, Progress: func(page []record.DeadLetter) {
-			for _, l := range page {
-				if l.State == record.LetterOpen {
-					report.fail(Failure{strconv.FormatInt(l.ID, 10), l.Reason, l.Error})
+func (s *Service) settleLetters(ctx context.Context, actor, action string, r Letters, progress Progress) (Report, error) {
+	return s.carryOut(ctx, actor, action, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
+		err := s.prepareLetters(ctx, &r)
+		return s.letterTask(action, actor, r), err
+	})
+}
+
+func (s *Service) letterTask(action, actor string, r Letters) task {
+	settle := s.letters.Replay
+	if action == actionDiscard {
+		settle = s.letters.Discard
+	}
+	work := func(ctx context.Context, filter record.LetterFilter, report *Report, progress Progress, saw func([]record.PreviewItem) error) error {
+		var lost error
+		named := report.Matched + len(filter.IDs)
+		run := letterRun{Filter: filter, Actor: actor, DryRun: report.DryRun, Progress: func(page []record.DeadLetter) {
+			items := make([]record.PreviewItem, len(page))
+			for i, l := range page {
+				if items[i].ID = strconv.FormatInt(l.ID, 10); l.State == record.LetterOpen {
+					report.fail(Failure{items[i].ID, l.Reason, l.Error})
 				} else {
 					report.count(&report.Done)
 				}
 			}
+			lost = cmp.Or(lost, saw(items))
 			progress.tell(report)
 		}}
-		if !r.DryRun {
+		if !report.DryRun {
 			run.Rate = r.Rate
 		}
 		err := settle(ctx, run)
-		for err == nil && report.Matched < len(r.IDs) { // named, but no longer open
+		for err == nil && report.Matched < named { // named, but no longer open
 			report.count(&report.Unchanged)
 		}
-		return err
-	})
+		return cmp.Or(err, lost)
+	}
+	r.DryRun = false
+	return task{
+		action: action, request: encode(r),
+		selected: func(ctx context.Context, report *Report, progress Progress, saw func([]record.PreviewItem) error) error {
+			return work(ctx, r.LetterFilter, report, progress, saw)
+		},
+		listed: func(ctx context.Context, report *Report, items []record.PreviewItem) (err error) {
+			ids := make([]int64, len(items))
+			for i, item := range items {
+				if ids[i], err = strconv.ParseInt(item.ID, 10, 64); err != nil {
+					return err
+				}
+			}
+			return work(ctx, record.LetterFilter{IDs: ids}, report, nil, func([]record.PreviewItem) error { return nil })
+		},
+	}
 }

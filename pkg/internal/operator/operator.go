@@ -36,6 +36,7 @@ func New(db *postgres.DB, e *engine.Engine, decoder wire.Decoder, approvalsRequi
 const (
 	actionRetime  = "retime"
 	actionReopen  = "reopen"
+	actionRelease = "release"
 	actionCancel  = "cancel"
 	actionResend  = "resend"
 	actionReplay  = "replay"
@@ -50,6 +51,9 @@ type Report struct {
 	Done      int       `json:"done"`
 	Unchanged int       `json:"unchanged" doc:"Those for which nothing was left to do."`
 	Failed    int       `json:"failed"`
+	Changed   int       `json:"changed,omitempty" doc:"Of the failed, those skipped because they had changed since they were selected."`
+	DueAtOnce int       `json:"due_at_once,omitempty" doc:"In a dry run, those of the done whose deadline would have passed already."`
+	Preview   string    `json:"preview,omitempty" doc:"Of a dry run. Send it back to act on exactly what this saw."`
 	Failures  []Failure `json:"failures,omitempty" doc:"The first 100."`
 	Stopped   bool      `json:"stopped,omitempty" doc:"The run ended before it had been through all."`
 	// Approval is pending if nothing was done yet.

@@ -3,13 +3,9 @@ package operator
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
-	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
@@ -19,8 +15,9 @@ import (
 // Orders selects the orders to correct.
 type Orders struct {
 	record.OrderFilter
-	All    bool `json:"all,omitempty" doc:"Needed when there is no filter."`
-	DryRun bool `json:"dry_run,omitempty"`
+	All     bool   `json:"all,omitempty" doc:"Needed when there is no filter."`
+	DryRun  bool   `json:"dry_run,omitempty"`
+	Preview string `json:"preview,omitempty" doc:"From a dry run's report: act once on just what that saw, in place of the other fields."`
 }
 
 // ReopenRequest selects cancelled orders.
@@ -35,55 +32,67 @@ type CancelRequest struct {
 	Reason string `json:"reason,omitempty" doc:"Becomes each order's cancel_reason."`
 }
 
-// Retime applies the present policies to running timers.
+// Retime applies the present policies to running timers, and checks held orders again.
 func (s *Service) Retime(ctx context.Context, actor string, r Orders, progress Progress) (Report, error) {
-	if err := s.prepareOrders(ctx, &r); err != nil {
-		return Report{}, err
-	}
-	return audited(ctx, s, actor, actionRetime, r, r.DryRun, s.correct(ctx, r, progress, correction{
-		fits: func(f *order.Flow, status string) bool {
-			return slices.ContainsFunc(f.Timeouts, func(t order.Timeout) bool { return t.Status == status })
-		},
-		input: func(*order.Order) order.Input { return order.Input{Op: order.Retime{}} },
-	}))
+	return s.carryOut(ctx, actor, actionRetime, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
+		err := s.prepareOrders(ctx, &r)
+		return s.retimeTask(r), err
+	})
+}
+
+func (s *Service) retimeTask(r Orders) task {
+	return s.correct(actionRetime, r, encode(r), correction{hasTimeout, always(order.Retime{})})
+}
+
+// Release lets held orders time out in spite of the doubt. It may need approval.
+func (s *Service) Release(ctx context.Context, actor string, r Orders, progress Progress) (Report, error) {
+	return s.carryOut(ctx, actor, actionRelease, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
+		err := s.prepareOrders(ctx, &r)
+		r.Held = r.Held || len(r.IDs) == 0
+		return s.releaseTask(r), err
+	})
+}
+
+func (s *Service) releaseTask(r Orders) task {
+	return s.correct(actionRelease, r, encode(r), correction{hasTimeout, always(order.Release{})})
 }
 
 // Reopen undoes cancels, and takes back what they released. It may need approval.
 func (s *Service) Reopen(ctx context.Context, actor string, r ReopenRequest, progress Progress) (Report, error) {
-	if err := s.prepareOrders(ctx, &r.Orders); err != nil {
-		return Report{}, err
-	}
-	return guarded(ctx, s, actor, actionReopen, r, r.DryRun, func(dryRun bool) (Report, error) {
-		r.DryRun = dryRun
-		return s.reopen(ctx, actor, r, progress)
+	return s.carryOut(ctx, actor, actionReopen, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
+		err := s.prepareOrders(ctx, &r.Orders)
+		return s.reopenTask(r), err
 	})
 }
 
-func (s *Service) reopen(ctx context.Context, actor string, r ReopenRequest, progress Progress) (Report, error) {
-	return audited(ctx, s, actor, actionReopen, r, r.DryRun, s.correct(ctx, r.Orders, progress, correction{
-		fits: func(f *order.Flow, status string) bool { return status == f.Cancelled },
-		input: func(*order.Order) order.Input {
-			return order.Input{Op: order.Reopen{Timing: order.Timing{Timeout: r.Timeout}}}
-		},
-	}))
+func (s *Service) reopenTask(r ReopenRequest) task {
+	return s.correct(actionReopen, r.Orders, encode(r), correction{
+		fits:  func(f *order.Flow, status string) bool { return status == f.Cancelled },
+		input: always(order.Reopen{Timing: order.Timing{Timeout: r.Timeout}}),
+	})
 }
 
 // Cancel cancels orders as OPERATOR. It may need approval.
 func (s *Service) Cancel(ctx context.Context, actor string, r CancelRequest, progress Progress) (Report, error) {
-	if err := cmp.Or(checkReason(r.Reason), s.prepareOrders(ctx, &r.Orders)); err != nil {
-		return Report{}, err
-	}
-	return guarded(ctx, s, actor, actionCancel, r, r.DryRun, func(dryRun bool) (Report, error) {
-		r.DryRun = dryRun
-		return s.cancel(ctx, actor, r, progress)
+	return s.carryOut(ctx, actor, actionCancel, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
+		err := cmp.Or(checkReason(r.Reason), s.prepareOrders(ctx, &r.Orders))
+		return s.cancelTask(r), err
 	})
 }
 
-func (s *Service) cancel(ctx context.Context, actor string, r CancelRequest, progress Progress) (Report, error) {
-	return audited(ctx, s, actor, actionCancel, r, r.DryRun, s.correct(ctx, r.Orders, progress, correction{
+func (s *Service) cancelTask(r CancelRequest) task {
+	return s.correct(actionCancel, r.Orders, encode(r), correction{
 		fits:  func(f *order.Flow, status string) bool { return cancelAction(f, status) != "" },
 		input: func(o *order.Order) order.Input { return s.cancelInput(o, r.Reason) },
-	}))
+	})
+}
+
+func hasTimeout(f *order.Flow, status string) bool {
+	return slices.ContainsFunc(f.Timeouts, func(t order.Timeout) bool { return t.Status == status })
+}
+
+func always(op order.Op) func(*order.Order) order.Input {
+	return func(*order.Order) order.Input { return order.Input{Op: op} }
 }
 
 // cancelAction names the flow's way from a status to its cancelled one, or "".
@@ -117,8 +126,9 @@ func checkReason(reason string) error {
 
 // prepareOrders refuses a misspelt name, which would otherwise just select nothing.
 func (s *Service) prepareOrders(ctx context.Context, r *Orders) error {
+	r.DryRun = false // it is no part of what is stored and audited
 	named := cmp.Or(r.Flow, r.Status, r.CustomerID, r.DriverID, r.Policy, r.CancelType) != ""
-	filtered := named || len(r.IDs) > 0 || r.Overdue != nil || !r.Since.IsZero() || !r.Until.IsZero()
+	filtered := named || r.Held || len(r.IDs) > 0 || r.Overdue != nil || !r.Since.IsZero() || !r.Until.IsZero()
 	if err := cmp.Or(checkIDs(r.IDs), checkScope(filtered, r.All)); err != nil {
 		return err
 	}
@@ -144,78 +154,4 @@ func (s *Service) prepareOrders(ctx context.Context, r *Orders) error {
 		return order.Invalidf("cancel_type", "%.40q is not TIMEOUT, CUSTOMER, DRIVER or OPERATOR", r.CancelType)
 	}
 	return s.pin(ctx, r.Since, &r.Until)
-}
-
-// correction is one change to make to many orders.
-type correction struct {
-	fits  func(f *order.Flow, status string) bool
-	input func(*order.Order) order.Input
-}
-
-// pageTime bounds the search for one page: a narrow filter may pass over many orders.
-const pageTime = 5 * time.Minute
-
-func (s *Service) correct(ctx context.Context, r Orders, progress Progress, c correction) func(*Report) error {
-	filter := r.OrderFilter
-	// An order that was named gets an answer even where the correction does not fit.
-	unseen := make(map[string]bool, len(r.IDs))
-	for _, id := range r.IDs {
-		unseen[id] = true
-	}
-	if len(r.IDs) == 0 {
-		filter.Within = func(flow, status string) bool {
-			f, err := s.engine.Flows().Find(flow)
-			return err == nil && c.fits(f, status)
-		}
-	}
-	return func(report *Report) error {
-		for after, more := (record.OrderCursor{}), true; more; {
-			searching, cancel := context.WithTimeout(ctx, pageTime)
-			page, rest, err := s.db.Orders(searching, filter, after, engine.MaxBatch)
-			cancel()
-			// An order that cannot be decoded fails alone, in the engine.
-			if err != nil && !errors.Is(err, postgres.ErrBadData) {
-				return err
-			}
-			inputs := make([]order.Input, len(page))
-			for i, o := range page {
-				inputs[i] = c.input(o)
-				inputs[i].OrderID, inputs[i].Source = o.ID, order.FromOperator
-				after = record.OrderCursor{CreatedAt: o.CreatedAt, ID: o.ID}
-				delete(unseen, o.ID)
-			}
-			if err := s.applyPage(context.WithoutCancel(ctx), inputs, report); err != nil {
-				return err
-			}
-			progress.tell(report)
-			more = rest
-		}
-		for _, id := range r.IDs {
-			if unseen[id] {
-				delete(unseen, id)
-				report.fail(Failure{id, string(order.NotFound), "there is no such order, or the filter leaves it out"})
-			}
-		}
-		return nil
-	}
-}
-
-func (s *Service) applyPage(ctx context.Context, inputs []order.Input, report *Report) (outage error) {
-	apply := s.engine.Apply
-	if report.DryRun {
-		apply = s.engine.DryRun
-	}
-	for i, result := range apply(ctx, inputs) {
-		switch code := order.CodeOf(result.Err); {
-		case code == order.Unavailable:
-			outage = result.Err
-		case result.Err != nil:
-			report.fail(Failure{inputs[i].OrderID, string(code), result.Err.Error()})
-		case result.Outcome == order.Applied:
-			report.count(&report.Done)
-		default:
-			report.count(&report.Unchanged)
-		}
-	}
-	return outage
 }

@@ -61,7 +61,7 @@ func TestContextFreesACallerFromASilentServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	if _, err := db.Clock(t.Context()); err != nil {
+	if _, err := db.Migrate(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	proxy.Stall()

@@ -92,6 +92,12 @@ func (tx *Tx) Unapplied(ctx context.Context, ids []string, parked []RequestKey, 
 		texts(parked, func(k RequestKey) string { return k.OrderID }), texts(parked, func(k RequestKey) string { return k.RequestID })))
 }
 
+// DueBy keeps those of the orders whose deadline is no later than a moment.
+func (tx *Tx) DueBy(ctx context.Context, ids []string, by time.Time) (due []string, err error) {
+	err = tx.conn.SelectContext(ctx, &due, `SELECT id FROM orders WHERE id = ANY($1::text[]) AND (deadline <= $2) IS TRUE`, stringArray(ids), by)
+	return due, doing("looking for orders that may be held", err)
+}
+
 // LeaseDeferred names orders whose deferred inputs are due another try.
 func (db *DB) LeaseDeferred(ctx context.Context, limit int, lease time.Duration) (ids []string, err error) {
 	now := db.Now()

@@ -50,7 +50,7 @@ func TestDelayIsRoundedDownAndClamped(t *testing.T) {
 				Headers: c.headers, DeliveryMode: amqp.Persistent, ContentType: "application/json", Type: "wake", Body: []byte("{}"),
 			},
 		}
-		got := message.Delayed{Delay: c.delay, Type: "wake", Body: []byte("{}")}.address("p", c.mode)
+		got := addressDelayed(message.Delayed{Delay: c.delay, Type: "wake", Body: []byte("{}")}, "p", c.mode)
 		if diff := cmp.Diff(want, got, cmp.AllowUnexported(outgoing{})); diff != "" {
 			t.Errorf("%s, %v: %s", c.mode, c.delay, diff)
 		}
@@ -102,7 +102,7 @@ func TestAutoTakesThePluginOnlyWhereItIs(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, ns testenv.Namespace, mode string) {
 		b := launch(t, options(ns, ModeAuto))
-		if got, want := b.Status(), (Status{Connected: true, Mode: mode, Connects: 1}); got != want {
+		if got, want := b.Status(), (message.Status{Connected: true, Mode: mode, Connects: 1}); got != want {
 			t.Errorf("status is %+v, want %+v", got, want)
 		}
 	})

@@ -54,7 +54,7 @@ func TestAnyHeadersBecomeJSON(t *testing.T) {
 func TestMalformedDeathHeaderSaysNothing(t *testing.T) {
 	t.Parallel()
 	for _, header := range []any{nil, "text", []any{}, []any{7}, []any{amqp.Table{"routing-keys": "text"}}} {
-		queue, reason, exchange, key := newDelivery(&amqp.Delivery{Headers: amqp.Table{"x-death": header}}).Death()
+		queue, reason, exchange, key := new(Broker).Death(newDelivery(&amqp.Delivery{Headers: amqp.Table{"x-death": header}}))
 		if got := queue + reason + exchange + key; got != "" {
 			t.Errorf("x-death %v gave %q", header, got)
 		}

@@ -142,7 +142,7 @@ func (r *running) sendUpstream(t *testing.T, bodies ...string) {
 }
 
 func (r *running) upstreamMessages(bodies ...string) []message.Outgoing {
-	messages := make([]Message, len(bodies))
+	messages := make([]message.Outgoing, len(bodies))
 	for i, body := range bodies {
 		messages[i] = message.Outgoing{Exchange: r.Names().Upstream, RoutingKey: "any.key", Mandatory: true, Body: []byte(body)}
 	}

@@ -41,7 +41,7 @@ func TestConcurrentLargeBatchesMissNoReturn(t *testing.T) {
 	t.Parallel()
 	ns := testenv.Broker(t)
 	b := start(t, options(ns, ModeLadder))
-	messages, want := make([]Message, window+100), make([]error, window+100)
+	messages, want := make([]message.Outgoing, window+100), make([]error, window+100)
 	gone := ns.Name("gone")
 	for i := range messages {
 		messages[i], want[i] = message.Outgoing{RoutingKey: gone, Mandatory: true, ID: strconv.Itoa(i)}, message.ErrReturned
@@ -117,7 +117,7 @@ func TestNothingUnconfirmedCountsAsSentAcrossCuts(t *testing.T) {
 
 func publishUntilFailure(ctx context.Context, p *Publisher, exchange string, id func(int) string) (results []error) {
 	for len(results) == 0 || results[len(results)-1] == nil {
-		batch := make([]Message, 100)
+		batch := make([]message.Outgoing, 100)
 		for i := range batch {
 			batch[i] = message.Outgoing{Exchange: exchange, Mandatory: true, ID: id(len(results) + i)}
 		}

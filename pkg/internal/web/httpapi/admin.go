@@ -19,7 +19,11 @@ func (a *API) adminRoutes() {
 	a.pauseRoutes()
 	a.refundRoutes()
 	a.approvalRoutes()
-	handleRun(a, route{pattern: "POST /v1/admin/retime", id: "retime", summary: "Apply the present policies to running timers"}, a.Operator.Retime)
+	handleRun(a, route{pattern: "POST /v1/admin/retime", id: "retime", summary: "Apply the present policies to running timers, and check held orders again"}, a.Operator.Retime)
+	handleRun(a, route{
+		pattern: "POST /v1/admin/release", id: "release", summary: "Let held orders time out in spite of the doubt",
+		description: needsApproval, statuses: okOrAccepted,
+	}, a.Operator.Release)
 	handleRun(a, route{
 		pattern: "POST /v1/admin/reopen", id: "reopen", summary: "Undo cancels, and retake what they released",
 		description: needsApproval, statuses: okOrAccepted,

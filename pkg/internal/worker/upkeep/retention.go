@@ -16,6 +16,9 @@ import (
 // processes that have a longer one.
 const holdoffMargin = time.Hour
 
+// keepPreviews is how long a dry run can still be confirmed.
+const keepPreviews = scalar.Duration(24 * time.Hour)
+
 // Purger deletes in short transactions. Any number can run at once.
 type Purger struct {
 	DB         *postgres.DB
@@ -41,6 +44,7 @@ func (p *Purger) Pass(ctx context.Context) (more bool, err error) {
 		purge purge
 	}{
 		{"hold-offs", holdoffs, p.inBatches(p.DB.PurgeHoldoffs)},
+		{"previews", keepPreviews, p.inBatches(p.DB.PurgePreviews)},
 		{"idempotency keys", p.Keep.IdempotencyKeys, p.inBatches(p.DB.PurgeRequests)},
 		{"dead letters", p.Keep.DeadLetters, p.inBatches(p.DB.PurgeDeadLetters)},
 		{"orders", p.Keep.Orders, p.orders},

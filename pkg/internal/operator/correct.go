@@ -1,0 +1,126 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+// correction is one change to make to many orders.
+type correction struct {
+	fits  func(f *order.Flow, status string) bool
+	input func(*order.Order) order.Input
+}
+
+// pageTime bounds the search for one page: a narrow filter may pass over many orders.
+const pageTime = 5 * time.Minute
+
+// correcting is one run of a correction.
+type correcting struct {
+	*Service
+	correction
+	report *Report
+	apply  func(context.Context, []order.Input) []engine.Result
+}
+
+func (s *Service) correct(action string, r Orders, request json.RawMessage, c correction) task {
+	filter := r.OrderFilter
+	// An order that was named gets an answer even where the correction does not fit.
+	if len(r.IDs) == 0 {
+		filter.Within = func(flow, status string) bool {
+			f, err := s.engine.Flows().Find(flow)
+			return err == nil && c.fits(f, status)
+		}
+	}
+	return task{
+		action: action, request: request,
+		selected: func(ctx context.Context, report *Report, progress Progress, saw func([]record.PreviewItem) error) error {
+			run := correcting{s, c, report, s.engine.Apply}
+			if report.DryRun {
+				run.apply = s.engine.NewPreview().Apply
+			}
+			return run.through(ctx, filter, nil, func(page []record.PreviewItem) error {
+				progress.tell(report)
+				return saw(page)
+			})
+		},
+		listed: func(ctx context.Context, report *Report, items []record.PreviewItem) error {
+			var named record.OrderFilter
+			versions := make(map[string]int, len(items))
+			for _, item := range items {
+				named.IDs, versions[item.ID] = append(named.IDs, item.ID), item.Version
+			}
+			return correcting{s, c, report, s.engine.Apply}.through(ctx, named, versions, func([]record.PreviewItem) error { return nil })
+		},
+	}
+}
+
+// through corrects what a filter selects, a page at a time. Each order must still
+// have the version that is given for it, or else the one at which it was selected.
+func (c correcting) through(ctx context.Context, filter record.OrderFilter, versions map[string]int, done func([]record.PreviewItem) error) error {
+	unseen := make(map[string]bool, len(filter.IDs))
+	for _, id := range filter.IDs {
+		unseen[id] = true
+	}
+	for after, more := (record.OrderCursor{}), true; more; {
+		searching, cancel := context.WithTimeout(ctx, pageTime)
+		page, rest, err := c.db.Orders(searching, filter, after, engine.MaxBatch)
+		cancel()
+		// An order that cannot be decoded fails alone, in the engine.
+		if more = rest; err != nil && !errors.Is(err, postgres.ErrBadData) {
+			return err
+		}
+		inputs, items := make([]order.Input, len(page)), make([]record.PreviewItem, len(page))
+		for i, o := range page {
+			items[i] = record.PreviewItem{ID: o.ID, Version: cmp.Or(versions[o.ID], o.Version)}
+			inputs[i] = c.input(o)
+			inputs[i].OrderID, inputs[i].IfVersion, inputs[i].Source = o.ID, items[i].Version, order.FromOperator
+			after = record.OrderCursor{CreatedAt: o.CreatedAt, ID: o.ID}
+			delete(unseen, o.ID)
+		}
+		if err := c.applyPage(context.WithoutCancel(ctx), inputs); err != nil {
+			return err
+		}
+		if err := done(items); err != nil {
+			return err
+		}
+	}
+	for _, id := range filter.IDs {
+		if unseen[id] {
+			delete(unseen, id)
+			c.report.fail(Failure{id, string(order.NotFound), "there is no such order, or the filter leaves it out"})
+		}
+	}
+	return nil
+}
+
+func (c correcting) applyPage(ctx context.Context, inputs []order.Input) (outage error) {
+	report := c.report
+	for i, result := range c.apply(ctx, inputs) {
+		refusal, _ := errors.AsType[*order.Error](result.Err)
+		switch code := order.CodeOf(result.Err); {
+		case code == order.Unavailable && !errors.Is(result.Err, engine.ErrBusy):
+			outage = result.Err
+		case refusal != nil && refusal.Field == order.FieldIfVersion:
+			report.Changed++
+			report.fail(Failure{inputs[i].OrderID, string(code), "skipped: it has changed since it was selected, and is now " + refusal.OrderStatus})
+		case result.Err != nil:
+			report.fail(Failure{inputs[i].OrderID, string(code), result.Err.Error()})
+		case result.Outcome == order.Applied:
+			if o := result.Order; o != nil && o.RemainingMS != nil && *o.RemainingMS == 0 {
+				report.DueAtOnce++
+			}
+			report.count(&report.Done)
+		default:
+			report.count(&report.Unchanged)
+		}
+	}
+	return outage
+}

@@ -1,0 +1,153 @@
+package operator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/loop"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+// mode says how a request that selects orders or letters is carried out.
+type mode struct {
+	DryRun  bool
+	Preview string
+}
+
+// task is a request, checked, and the two ways to work through it.
+type task struct {
+	action  string
+	request json.RawMessage
+	// selected works through what the request's filter selects now.
+	selected func(ctx context.Context, report *Report, progress Progress, saw func([]record.PreviewItem) error) error
+	// listed works through a page of what a preview saw.
+	listed func(ctx context.Context, report *Report, items []record.PreviewItem) error
+}
+
+// taskOf makes the task of a request that was stored.
+func (s *Service) taskOf(action, actor string, request json.RawMessage) (task, error) {
+	switch action {
+	case actionRetime:
+		return stored(request, s.retimeTask)
+	case actionRelease:
+		return stored(request, s.releaseTask)
+	case actionReopen:
+		return stored(request, s.reopenTask)
+	case actionCancel:
+		return stored(request, s.cancelTask)
+	case actionReplay, actionDiscard:
+		return stored(request, func(r Letters) task { return s.letterTask(action, actor, r) })
+	}
+	return task{}, order.Errorf(order.Conflict, "this release does not know the action %q", action)
+}
+
+func stored[Request any](text json.RawMessage, plan func(Request) task) (task, error) {
+	var r Request
+	err := json.Unmarshal(text, &r)
+	return plan(r), err
+}
+
+func encode[Value any](v Value) json.RawMessage {
+	text, _ := json.Marshal(v) // requests and reports hold only what JSON can carry
+	return text
+}
+
+// carryOut runs a request, previews it, or stores it for a second operator. plan
+// checks the request, and is not called for one that only names a preview.
+func (s *Service) carryOut(ctx context.Context, actor, action string, m mode, progress Progress, plan func() (task, error)) (Report, error) {
+	approve, err := s.needsApproval(ctx, action)
+	if err != nil {
+		return Report{}, err
+	}
+	if m.Preview != "" && m.DryRun {
+		return Report{}, order.Invalidf("preview", "cannot be given with dry_run")
+	} else if m.Preview == "" {
+		t, err := plan()
+		if err != nil {
+			return Report{}, err
+		} else if !m.DryRun && !approve {
+			return audited(ctx, s, actor, action, t.request, false, func(r *Report) error {
+				return t.selected(ctx, r, progress, func([]record.PreviewItem) error { return nil })
+			})
+		}
+		report, err := s.preview(ctx, t, progress)
+		if m.Preview = report.Preview; err != nil || m.DryRun {
+			return report, err
+		}
+	}
+	p, err := s.findPreview(ctx, m.Preview, action)
+	if err != nil {
+		return Report{}, err
+	} else if approve {
+		return s.requestApproval(ctx, actor, p)
+	}
+	return s.confirm(ctx, actor, p, progress)
+}
+
+// preview makes a dry run, and keeps what it saw.
+func (s *Service) preview(ctx context.Context, t task, progress Progress) (Report, error) {
+	p := record.Preview{ID: uuid.NewString(), Action: t.action, Request: t.request}
+	if err := s.db.AddPreview(ctx, p); err != nil {
+		return Report{}, err
+	}
+	report := Report{DryRun: true}
+	err := t.selected(ctx, &report, progress, func(items []record.PreviewItem) error { return s.db.AddPreviewItems(ctx, p.ID, items) })
+	if report.Stopped = err != nil; err == nil {
+		report.Preview = p.ID
+	}
+	return report, err
+}
+
+func (s *Service) findPreview(ctx context.Context, id, action string) (record.Preview, error) {
+	p, found, err := s.db.Preview(ctx, id)
+	if err == nil && (!found || p.Action != action) {
+		err = order.Invalidf("preview", "%.40q is not a dry run of %s from the last day; make the dry run again", id, action)
+	}
+	return p, err
+}
+
+// confirm carries a preview out, once.
+func (s *Service) confirm(ctx context.Context, actor string, p record.Preview, progress Progress) (Report, error) {
+	t, err := s.taskOf(p.Action, actor, p.Request)
+	if err != nil {
+		return Report{}, err
+	}
+	if first, err := s.db.StartPreview(ctx, p.ID); err != nil {
+		return Report{}, err
+	} else if !first {
+		return s.firstResult(ctx, p)
+	}
+	report, err := audited(ctx, s, actor, p.Action, t.request, false, func(report *Report) error {
+		for after := ""; ; progress.tell(report) {
+			items, err := s.db.PreviewItems(ctx, p.ID, after, engine.MaxBatch)
+			if err != nil || len(items) == 0 {
+				return err
+			}
+			if err := t.listed(ctx, report, items); err != nil {
+				return err
+			}
+			after = items[len(items)-1].ID
+		}
+	})
+	return report, errors.Join(err, s.db.SetPreviewResult(context.WithoutCancel(ctx), p.ID, encode(report)))
+}
+
+// firstResult waits a while for the run that got there first, as with a double click.
+func (s *Service) firstResult(ctx context.Context, p record.Preview) (report Report, err error) {
+	const patience = 20 * time.Second
+	for giveUp := time.Now().Add(patience); err == nil && p.Result == nil; p, err = s.findPreview(ctx, p.ID, p.Action) {
+		if time.Now().After(giveUp) || !loop.Sleep(ctx, 100*time.Millisecond, nil) {
+			return report, order.Errorf(order.Conflict, "this run has been started already, and has not ended; the audit log will have its result")
+		}
+	}
+	if err == nil {
+		err = json.Unmarshal(p.Result, &report)
+	}
+	return report, err
+}
