@@ -41,6 +41,7 @@ CREATE INDEX dead_letters_doubts ON dead_letters (order_id)
 
 ALTER TABLE control
     ADD upstream_read_at timestamptz NOT NULL DEFAULT 'epoch', -- the last sign that the queue is being worked off
+    ADD consumer_seen_at timestamptz,
     ADD test_clock boolean NOT NULL DEFAULT false,
     ADD clock_offset bigint NOT NULL DEFAULT 0;                -- microseconds that a test clock is ahead
 
@@ -63,6 +64,6 @@ ALTER TABLE approvals ADD preview text NOT NULL DEFAULT '', ADD failure text NOT
 
 -- +goose Down
 ALTER TABLE approvals DROP preview, DROP failure;
-ALTER TABLE control DROP upstream_read_at, DROP test_clock, DROP clock_offset;
+ALTER TABLE control DROP upstream_read_at, DROP consumer_seen_at, DROP test_clock, DROP clock_offset;
 ALTER TABLE dead_letters DROP action;
 DROP TABLE parts, deferred, previews, preview_items;

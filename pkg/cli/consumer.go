@@ -82,7 +82,7 @@ func (s *service) startWork(ctx context.Context, sending, intake *stage, e *engi
 	for _, job := range s.housekeeping(e) {
 		intake.repeat(job)
 	}
-	attendant.Mine = slices.Concat(attendant.Mine, subscriptions, checks)
+	attendant.Consumer, attendant.Mine = true, slices.Concat(attendant.Mine, subscriptions, checks)
 	return s.attend(ctx, intake, attendant)
 }
 

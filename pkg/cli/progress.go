@@ -6,6 +6,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/engine"
+
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 )
@@ -17,6 +19,7 @@ type progress struct {
 	what  string
 	bar   *progressbar.ProgressBar // nil unless out is a terminal
 	shown time.Time
+	told  bool // a line has been printed
 }
 
 // startProgress begins on standard error. Call finish before printing anything else.
@@ -38,8 +41,8 @@ func (p *progress) set(items, failed int) {
 			p.bar.Describe(fmt.Sprintf("%s, %d failed", p.what, failed))
 		}
 		_ = p.bar.Set(items) // a terminal that has gone stops no work
-	case time.Since(p.shown) > 5*time.Second:
-		p.shown = time.Now()
+	case time.Since(p.shown) > 5*time.Second || !p.told && items >= engine.MaxBatch:
+		p.shown, p.told = time.Now(), true
 		fmt.Fprintf(p.out, "%s: %d so far, %d failed\n", p.what, items, failed)
 	}
 }

@@ -80,7 +80,7 @@ func (s *Service) Discard(ctx context.Context, actor string, r Letters, progress
 func (s *Service) prepareLetters(ctx context.Context, r *Letters) error {
 	const slowest = 0.01
 	r.State = ""
-	filtered := cmp.Or(r.Reason, r.Kind, r.OrderID) != "" || len(r.IDs) > 0 || !r.Since.IsZero() || !r.Until.IsZero()
+	filtered := cmp.Or(r.Reason, r.Kind, r.OrderID, r.Subscription) != "" || len(r.IDs) > 0 || !r.Since.IsZero() || !r.Until.IsZero()
 	if err := cmp.Or(CheckLetterFilter(&r.LetterFilter), checkScope(filtered, r.All)); err != nil {
 		return err
 	}

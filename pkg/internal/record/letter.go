@@ -89,13 +89,14 @@ func (l *DeadLetter) Origin() *order.Origin {
 
 // LetterFilter selects dead letters. A zero field selects all.
 type LetterFilter struct {
-	IDs     []int64   `json:"ids,omitempty" maxItems:"10000"`
-	Reason  string    `json:"reason,omitempty"`
-	Kind    string    `json:"kind,omitempty" enum:"upstream,timer,delivery"`
-	OrderID string    `json:"order_id,omitempty"`
-	Since   time.Time `json:"since,omitzero" required:"false"`
-	Until   time.Time `json:"until,omitzero" required:"false"`
-	State   string    `json:"-"`
+	IDs          []int64   `json:"ids,omitempty" maxItems:"10000"`
+	Reason       string    `json:"reason,omitempty"`
+	Kind         string    `json:"kind,omitempty" enum:"upstream,timer,delivery"`
+	OrderID      string    `json:"order_id,omitempty"`
+	Subscription string    `json:"subscription,omitempty"`
+	Since        time.Time `json:"since,omitzero" required:"false"`
+	Until        time.Time `json:"until,omitzero" required:"false"`
+	State        string    `json:"-"`
 }
 
 // LetterGroup counts the letters that share a reason.

@@ -72,6 +72,7 @@ func letterConditions(f record.LetterFilter, after int64) conditions {
 	c.addIf(f.State != "", "state = ?", f.State)
 	c.addIf(len(f.IDs) > 0, "id = ANY(?::bigint[])", idArray(f.IDs))
 	c.addIf(f.Reason != "", "reason = ?", f.Reason)
+	c.addIf(f.Subscription != "", "subscription = ?", f.Subscription)
 	c.addIf(f.Kind != "", "kind = ?", f.Kind)
 	c.addIf(f.OrderID != "", "order_id = ? AND order_id <> ''", f.OrderID)
 	c.addIf(!f.Since.IsZero(), "created_at >= ?", f.Since)

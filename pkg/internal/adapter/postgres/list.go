@@ -41,9 +41,26 @@ const held = `deadline IS NOT NULL AND wake_at IS NULL AND state->'timer'->>'hel
 // Orders lists a page of orders, newest first, and reports whether more follow. A
 // page of very large orders has fewer than limit.
 func (db *DB) Orders(ctx context.Context, f record.OrderFilter, after record.OrderCursor, limit int) (page []*order.Order, more bool, err error) {
-	stages, err := db.Stages(ctx)
+	query, args, err := db.selectOrders(ctx, orderColumns, f, after, limit+1)
 	if err != nil {
 		return nil, false, err
+	}
+	return db.readPage(ctx, limit, query, args...)
+}
+
+// CountOrders counts what a filter selects, up to a most.
+func (db *DB) CountOrders(ctx context.Context, f record.OrderFilter, most int) (n int, err error) {
+	query, args, err := db.selectOrders(ctx, "id, created_at", f, record.OrderCursor{}, most)
+	if err == nil {
+		err = db.pool.GetContext(ctx, &n, `SELECT count(*) FROM (`+query+`) selected`, args...)
+	}
+	return n, doing("counting orders", err)
+}
+
+func (db *DB) selectOrders(ctx context.Context, columns string, f record.OrderFilter, after record.OrderCursor, limit int) (string, []any, error) {
+	stages, err := db.Stages(ctx)
+	if err != nil {
+		return "", nil, err
 	}
 	var flows, statuses []string
 	for _, s := range stages {
@@ -54,7 +71,7 @@ func (db *DB) Orders(ctx context.Context, f record.OrderFilter, after record.Ord
 	var now time.Time
 	if f.Overdue != nil {
 		if now, err = db.Clock(ctx); err != nil {
-			return nil, false, err
+			return "", nil, err
 		}
 	}
 	onlyOverdue := f.Overdue != nil && *f.Overdue
@@ -75,14 +92,14 @@ func (db *DB) Orders(ctx context.Context, f record.OrderFilter, after record.Ord
 	args := append(append([]any{stringArray(flows), stringArray(statuses)}, narrow.args...), rest.args...)
 	if len(narrow.clauses) > 0 {
 		// IS TRUE keeps the planner from driving the query by flow and status.
-		return db.readPage(ctx, limit, rebind(`SELECT `+orderColumns+` FROM orders
+		return rebind(`SELECT ` + columns + ` FROM orders
 			WHERE ((flow, status) IN (SELECT * FROM unnest(?::text[], ?::text[]))) IS TRUE
-			AND `+narrow.sql()+` AND `+rest.sql()+newest), append(args, limit+1)...)
+			AND ` + narrow.sql() + ` AND ` + rest.sql() + newest), append(args, limit), nil
 	}
 	// A page from each flow and status, merged: one index then serves every filter.
-	return db.readPage(ctx, limit, rebind(`SELECT page.* FROM unnest(?::text[], ?::text[]) stage(f, s), LATERAL (
-		SELECT `+orderColumns+` FROM orders WHERE flow = stage.f AND status = stage.s AND `+rest.sql()+newest+`) page`+newest),
-		append(args, limit+1, limit+1)...)
+	return rebind(`SELECT page.* FROM unnest(?::text[], ?::text[]) stage(f, s), LATERAL (
+		SELECT ` + columns + ` FROM orders WHERE flow = stage.f AND status = stage.s AND ` + rest.sql() + newest + `) page` + newest),
+		append(args, limit, limit), nil
 }
 
 // errPageFull stops the reading of a page.

@@ -15,24 +15,25 @@ import (
 // Stats is the state of the installation, the same from any process. Counts
 // stop at 100,000, so that reading them stays cheap when things are at their worst.
 type Stats struct {
-	Now           time.Time
-	Overdue       int       // past the deadline, with the timer about to fire
-	OldestOverdue time.Time // the deadline of the oldest of those
-	Stalled       int       // past the deadline, and alerted, failing or being checked
-	PaymentChecks int
-	ScannedAt     time.Time
-	Paused        order.Pause
-	UpstreamInUse bool
-	Watermark     time.Time
-	HeldOffSince  time.Time // zero unless timeouts are waiting for the upstream queue
-	Parked        int
-	Deferred      int            // inputs that wait for their order's row
-	Held          map[string]int // orders that wait for a person, by reason
-	Parts         []record.Part
-	RefundsDue    int
-	Unpublished   int            // timer messages that should be in the broker by now
-	DeadLetters   map[string]int // open ones, by reason
-	Outbox        []Backlog
+	Now            time.Time
+	Overdue        int       // past the deadline, with the timer about to fire
+	OldestOverdue  time.Time // the deadline of the oldest of those
+	Stalled        int       // past the deadline, and alerted, failing or being checked
+	PaymentChecks  int
+	ConsumerSeenAt time.Time // renewed every record.AttendEvery while a consumer or --cron runs
+	ScannedAt      time.Time
+	Paused         order.Pause
+	UpstreamInUse  bool
+	Watermark      time.Time
+	HeldOffSince   time.Time // zero unless timeouts are waiting for the upstream queue
+	Parked         int
+	Deferred       int            // inputs that wait for their order's row
+	Held           map[string]int // orders that wait for a person, by reason
+	Parts          []record.Part
+	RefundsDue     int
+	Unpublished    int            // timer messages that should be in the broker by now
+	DeadLetters    map[string]int // open ones, by reason
+	Outbox         []Backlog
 }
 
 // Backlog is what one subscription has yet to receive.
@@ -58,11 +59,11 @@ func (db *DB) Stats(ctx context.Context) (s Stats, err error) {
 				(SELECT wake_at FROM `+due+` ORDER BY wake_at LIMIT 1),
 				`+capped(`orders WHERE deadline <= $1 AND (wake_at IS NULL OR wake_at > deadline AND wake_at > $1)`, "deadline")+`,
 				`+capped(`orders WHERE check_at IS NOT NULL`, "check_at")+`,
-				scanned_at, paused_flows, upstream_in_use, watermark, (SELECT min(at) FROM holdoffs WHERE at > watermark),
+				scanned_at, consumer_seen_at, paused_flows, upstream_in_use, watermark, (SELECT min(at) FROM holdoffs WHERE at > watermark),
 				`+capped(`parked`, "retry_at")+`, `+capped(`deferred`, "retry_at")+`, `+capped(`refunds WHERE resolved_at IS NULL`, "id")+`,
 				`+capped(`wakeups WHERE publish_at <= $1`, "publish_at")+`
 			FROM control`, s.Now).Scan(&s.Overdue, stamp{&s.OldestOverdue}, &s.Stalled, &s.PaymentChecks,
-			stamp{&s.ScannedAt}, (*pq.StringArray)(&s.Paused), &s.UpstreamInUse, stamp{&s.Watermark}, stamp{&s.HeldOffSince},
+			stamp{&s.ScannedAt}, stamp{&s.ConsumerSeenAt}, (*pq.StringArray)(&s.Paused), &s.UpstreamInUse, stamp{&s.Watermark}, stamp{&s.HeldOffSince},
 			&s.Parked, &s.Deferred, &s.RefundsDue, &s.Unpublished)
 		if err != nil {
 			return err

@@ -73,3 +73,9 @@ func cleanup(t testing.TB, release func() error) {
 		}
 	})
 }
+
+// RedisURL names the shared Redis. Each test has its own keys, by broker.prefix.
+func RedisURL(t testing.TB) string {
+	t.Helper()
+	return "redis://" + required(t, EnvRedisAddr)
+}

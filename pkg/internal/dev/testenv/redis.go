@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"syscall"
 )
 
-// Redis is a private Redis server with its append-only file on, for the benchmark's peers.
+// Redis is a private Redis server with its append-only file on.
 type Redis struct {
 	dir    *workdir
 	port   int
@@ -17,28 +18,47 @@ type Redis struct {
 
 // StartRedis starts a server on loopback and waits until it takes connections.
 func StartRedis(ctx context.Context) (*Redis, error) {
-	program, err := redisProgram.Path(ctx)
-	if err != nil {
-		return nil, err
-	}
 	dir, err := openWorkdir("", "redis")
 	if err != nil {
 		return nil, fmt.Errorf("start Redis: %w", err)
 	}
 	r := &Redis{dir: dir, port: freePort()}
-	cmd := command(program, "--bind", "127.0.0.1", "--port", strconv.Itoa(r.port), "--appendonly", "yes", "--save", "")
-	cmd.Dir = dir.path
-	if r.server, err = spawnLogged(cmd, dir.file("redis.log"), "KILL"); err == nil {
-		err = r.server.await(ctx, listening(r.port))
-	}
-	if err != nil {
+	if err := r.Start(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("start Redis: %w", err), r.Close())
 	}
 	return r, nil
 }
 
+// Start starts a killed server again, on the same port and data.
+func (r *Redis) Start(ctx context.Context) error {
+	program, err := redisProgram.Path(ctx)
+	if err != nil || r.server.running() {
+		return err
+	}
+	cmd := command(program, "--bind", "127.0.0.1", "--port", strconv.Itoa(r.port), "--appendonly", "yes", "--save", "")
+	cmd.Dir = r.dir.path
+	if r.server, err = spawnLogged(cmd, r.dir.file("redis.log"), "KILL"); err != nil {
+		return err
+	}
+	return r.server.await(ctx, listening(r.port))
+}
+
+// Kill ends the server at once.
+func (r *Redis) Kill() error { return r.server.end(syscall.SIGKILL) }
+
+// Empty kills the server, and starts it again with no data.
+func (r *Redis) Empty(ctx context.Context) error {
+	if err := errors.Join(r.Kill(), os.RemoveAll(r.dir.file("appendonlydir"))); err != nil {
+		return err
+	}
+	return r.Start(ctx)
+}
+
+// URL is for redis.url.
+func (r *Redis) URL() string { return "redis://" + r.Addr() }
+
 // Addr is the server's host:port.
 func (r *Redis) Addr() string { return loopback(r.port) }
 
 // Close stops the server and removes its data.
-func (r *Redis) Close() error { return errors.Join(r.server.end(syscall.SIGKILL), r.dir.close()) }
+func (r *Redis) Close() error { return errors.Join(r.Kill(), r.dir.close()) }

@@ -14,9 +14,10 @@ import (
 // Attendant tells the installation which parts this process works for, and warns
 // of work that no process does.
 type Attendant struct {
-	DB   *postgres.DB
-	Mine record.Installed
-	Log  *zap.Logger
+	DB       *postgres.DB
+	Consumer bool // false in the API, which only warns
+	Mine     record.Installed
+	Log      *zap.Logger
 
 	installed atomic.Pointer[record.Installed]
 	warned    map[record.PartID]time.Time
@@ -33,7 +34,7 @@ func (a *Attendant) Installed() record.Installed {
 // Pass is one beat, due every record.AttendEvery.
 func (a *Attendant) Pass(ctx context.Context) (more bool, err error) {
 	now, err := a.DB.Clock(ctx) // which also keeps DB.Now true in an idle process
-	if err == nil && len(a.Mine) > 0 {
+	if err == nil && a.Consumer {
 		err = a.DB.Attend(ctx, a.Mine)
 	}
 	if err != nil {

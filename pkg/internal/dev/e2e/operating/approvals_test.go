@@ -35,7 +35,7 @@ func TestApprovals(t *testing.T) {
 		return decode[operator.Report](r.T, string(reply.Body)).Approval
 	}
 
-	share(r, "a bulk cancel waits for another operator, runs once, and covers only what was there", func(t *testing.T, r *rig.Rig) {
+	r.Step("a bulk cancel waits for another operator, runs once, and covers only what was there", func(t *testing.T, r *rig.Rig) {
 		r.Create(`{"id":"before","flow":"purchase"}`)
 		expect(t, post(r, "cancel", `{"flow":"purchase","dry_run":true}`), counts{Done: 1})
 		a := stored(r, "cancel", `{"flow":"purchase"}`)
@@ -60,7 +60,7 @@ func TestApprovals(t *testing.T) {
 		equal(t, "the approver's entries", actionsOf(r, "night-shift"), []string{"approve", "cancel", "cancel-result"})
 	})
 
-	share(r, "the command line obeys the API's setting", func(t *testing.T, r *rig.Rig) {
+	r.Step("the command line obeys the API's setting", func(t *testing.T, r *rig.Rig) {
 		r.Create(`{"id":"mistake","flow":"purchase"}`)
 		r.Act("mistake", "cancel", "")
 		a := command[operator.Report](r, 0, "reopen", "mistake", "--timeout", "never", "--as", "first").Approval
@@ -71,7 +71,7 @@ func TestApprovals(t *testing.T) {
 		equal(t, "order", fmt.Sprint(o.Status, " ", o.Deadline), "WAIT_PAY <nil>")
 	})
 
-	share(r, "a rejected discard never runs, and an approved one does", func(t *testing.T, r *rig.Rig) {
+	r.Step("a rejected discard never runs, and an approved one does", func(t *testing.T, r *rig.Rig) {
 		r.Exec(`INSERT INTO dead_letters (kind, reason, error, attempts, order_id, event_id, subscription, seq, exchange, routing_key,
 			message_id, headers, body, digest, received_at) VALUES ('upstream', 'malformed', '', 1, '', '', '', 0, '', '', '', '', '', '', now())`)
 		id := awaitLetters(r, "reason=malformed", 1)[0].ID
@@ -84,7 +84,7 @@ func TestApprovals(t *testing.T) {
 		equal(t, "letter", letter(r, id).State, record.LetterDiscarded)
 	})
 
-	share(r, "viewers read and only operators write", func(t *testing.T, r *rig.Rig) {
+	r.Step("viewers read and only operators write", func(t *testing.T, r *rig.Rig) {
 		for _, r.Key = range []string{viewerKey, serviceKey} {
 			for _, path := range []string{"dead-letters", "dead-letters/groups", "refunds", "pause", "approvals", "audit"} {
 				equal(t, path, r.Do(http.MethodGet, "/v1/admin/"+path, "").Status, http.StatusOK)

@@ -29,7 +29,7 @@ func TestBrakes(t *testing.T) {
 	r := rig.Start(t, timersOnly)
 	events := r.Subscribe()
 
-	share(r, "a pause stops timeouts and reminders but not actions", func(t *testing.T, r *rig.Rig) {
+	r.Step("a pause stops timeouts and reminders but not actions", func(t *testing.T, r *rig.Rig) {
 		put(r, "/v1/policies/early", `{"flow":"purchase","match":{"sku":"early"},"remind_before":"30m"}`)
 		equal(t, "paused", command[operator.Paused](r, 0, "pause", "--as", "on-call").All, true)
 		r.Create(cart("unpaid", "A1", overdue()))
@@ -51,7 +51,7 @@ func TestBrakes(t *testing.T) {
 		equal(t, "audit log", actionsOf(r, "on-call"), []string{"pause", "resume"})
 	})
 
-	share(r, "retime applies the present policies and leaves a request's own deadline", func(t *testing.T, r *rig.Rig) {
+	r.Step("retime applies the present policies and leaves a request's own deadline", func(t *testing.T, r *rig.Rig) {
 		put(r, "/v1/policies/sale", `{"flow":"purchase","match":{"sku":"sale"},"timeout":"5h"}`)
 		fresh := r.Create(cart("fresh", "sale", `"customer_id":"c-1"`))
 		own := r.Create(cart("own", "sale", `"customer_id":"c-1","timeout":"9h"`))
@@ -67,7 +67,7 @@ func TestBrakes(t *testing.T) {
 		r.AwaitStatus("old", "CANCELLED")
 	})
 
-	share(r, "reopen retakes stock or is refused", func(t *testing.T, r *rig.Rig) {
+	r.Step("reopen retakes stock or is refused", func(t *testing.T, r *rig.Rig) {
 		setStock(r, "scarce", 6)
 		for _, id := range []string{"older", "newer"} {
 			r.Create(cart(id, "scarce", `"customer_id":"c-2",`+overdue()))
@@ -84,7 +84,7 @@ func TestBrakes(t *testing.T) {
 		equal(t, "status", r.Act("newer", "pay", "").Status, "PAID")
 	})
 
-	share(r, "reopen reverses a driver's compensation", func(t *testing.T, r *rig.Rig) {
+	r.Step("reopen reverses a driver's compensation", func(t *testing.T, r *rig.Rig) {
 		put(r, "/v1/policies/fair", `{"flow":"ride","compensation":700}`)
 		noShow(r, "wronged", "d-2")
 		earned := func() int { return r.Count(`SELECT sum(amount) FROM ledger WHERE driver_id = 'd-2'`) }
@@ -95,7 +95,7 @@ func TestBrakes(t *testing.T) {
 		equal(t, "ride", fmt.Sprint(o.Status, " ", o.Compensation, " ", earned(), " ", o.Deadline), "DRIVER_ARRIVED 0 0 <nil>")
 	})
 
-	share(r, "a bulk cancel pages through all that it selects and no more", func(t *testing.T, r *rig.Rig) {
+	r.Step("a bulk cancel pages through all that it selects and no more", func(t *testing.T, r *rig.Rig) {
 		const n = 1100
 		var batch []byte
 		for i := range n {
@@ -113,7 +113,7 @@ func TestBrakes(t *testing.T) {
 		equal(t, "codes", []string{report.Failures[0].Code, report.Failures[1].Code}, []string{"invalid_transition", "not_found"})
 	})
 
-	share(r, "a request in doubt is refused by name and changes nothing", func(t *testing.T, r *rig.Rig) {
+	r.Step("a request in doubt is refused by name and changes nothing", func(t *testing.T, r *rig.Rig) {
 		r.Create(`{"id":"9007199254740993001","flow":"purchase"}`)
 		logged := r.Count(`SELECT count(*) FROM audit`)
 		for _, c := range []struct{ path, body, field string }{

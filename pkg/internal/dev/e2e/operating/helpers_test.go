@@ -20,16 +20,6 @@ import (
 // timersOnly leaves timeouts to the broker's messages, and makes retries quick.
 var timersOnly = rig.Env{"LAPSE_SCAN_ENABLED": "false", "LAPSE_SCAN_GRACE": "0s", "LAPSE_RETRY_MAX_ATTEMPTS": "2", "LAPSE_RETRY_BACKOFF": "10ms"}
 
-// share runs a subtest on the installation of its parent.
-func share(parent *rig.Rig, name string, test func(*testing.T, *rig.Rig)) {
-	parent.T.Run(name, func(t *testing.T) {
-		r := rig.On(t, parent.DatabaseURL, parent.Broker, parent.Env)
-		r.Client = rig.NewClient(t, parent.URL)
-		r.Key = parent.Key
-		test(t, r)
-	})
-}
-
 func decode[T any](t *testing.T, text string) (value T) {
 	t.Helper()
 	if err := json.Unmarshal([]byte(text), &value); err != nil {

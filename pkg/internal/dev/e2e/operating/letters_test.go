@@ -35,7 +35,7 @@ func TestUpstreamLetters(t *testing.T) {
 	r.StartConsumer(rig.Env{"LAPSE_TIME_ZONE": "+08:00", "LAPSE_UPSTREAM_SOURCES": fmt.Sprintf(`[{"exchange":%q,"routing_key":"placed",
 		"action":"create","flow":"purchase","fields":{"order_id":"no","items":"lines","deadline":"pay_by"}}]`, shop)})
 
-	share(r, "a replay keeps the first time and the trace, and says who did it", func(t *testing.T, r *rig.Rig) {
+	r.Step("a replay keeps the first time and the trace, and says who did it", func(t *testing.T, r *rig.Rig) {
 		const trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 		events := r.Subscribe()
 		setStock(r, "late", 0)
@@ -59,7 +59,7 @@ func TestUpstreamLetters(t *testing.T) {
 		expect(t, post(r, "dead-letters/"+id+"/replay", ""), counts{Unchanged: 1})
 	})
 
-	share(r, "a command without the consumer's settings reads a mapped message", func(t *testing.T, r *rig.Rig) {
+	r.Step("a command without the consumer's settings reads a mapped message", func(t *testing.T, r *rig.Rig) {
 		setStock(r, "mapped", 0)
 		payBy := time.Now().Add(48 * time.Hour).Truncate(time.Second)
 		local := payBy.In(time.FixedZone("", 8*3600)).Format(time.DateTime)
@@ -70,7 +70,7 @@ func TestUpstreamLetters(t *testing.T) {
 		equal(t, "deadline", *r.Order("77").Deadline, payBy)
 	})
 
-	share(r, "an outage stops the run and uses no attempt, and a failure uses one", func(t *testing.T, r *rig.Rig) {
+	r.Step("an outage stops the run and uses no attempt, and a failure uses one", func(t *testing.T, r *rig.Rig) {
 		setStock(r, "outage", 0)
 		r.Upstream(createEvent("outage", "outage"))
 		l := awaitLetters(r, "order_id=outage", 1)[0]
@@ -89,7 +89,7 @@ func TestUpstreamLetters(t *testing.T) {
 		equal(t, "letter", fmt.Sprint(again.State, " ", again.Reason, " ", again.Attempts), "open event_failed 2")
 	})
 
-	share(r, "a payment replayed after the cancel is listed for refund", func(t *testing.T, r *rig.Rig) {
+	r.Step("a payment replayed after the cancel is listed for refund", func(t *testing.T, r *rig.Rig) {
 		r.Create(`{"id":"refunded","flow":"purchase","amount":500}`)
 		mend := failWrites(r, "UPDATE", "NEW.status = 'PAID'", "P0001")
 		r.Upstream(`{"order_id":"refunded","action":"pay","payment":{"reference":"pi_9"}}`)
@@ -108,7 +108,7 @@ func TestUpstreamLetters(t *testing.T) {
 		r.Refused(404, order.NotFound, http.MethodPost, fmt.Sprintf("/v1/admin/refunds/%d/resolve", refunds[0].ID), "")
 	})
 
-	share(r, "a message cannot steer the terminal", func(t *testing.T, r *rig.Rig) {
+	r.Step("a message cannot steer the terminal", func(t *testing.T, r *rig.Rig) {
 		const nasty = "订单\x1b[2J\a\r\x7f\u009b\u202e\u2066\u2028\U000e0041"
 		const id = `订单\u202e`
 		r.Publish(r.Broker.Prefix+".upstream", nasty,
@@ -127,7 +127,7 @@ func TestUpstreamLetters(t *testing.T) {
 		equal(t, "routing key and body", []string{shown.RoutingKey, string(shown.Bytes)}, []string{nasty, nasty + "\x00\x9b\nid: forged"})
 	})
 
-	share(r, "lists page and filter, and a discard closes only what it selects", func(t *testing.T, r *rig.Rig) {
+	r.Step("lists page and filter, and a discard closes only what it selects", func(t *testing.T, r *rig.Rig) {
 		r.Exec(`INSERT INTO dead_letters (kind, reason, error, attempts, order_id, event_id, subscription, seq, exchange, routing_key,
 				message_id, headers, body, digest, received_at)
 			SELECT 'upstream', 'many', '', 1, '', '', '', 0, '', '', '', '', '', '', now() FROM generate_series(1, 2100)`)
@@ -148,7 +148,7 @@ func TestUpstreamLetters(t *testing.T) {
 		equal(t, "open letters", r.Count(`SELECT count(*) FROM dead_letters WHERE state = 'open'`), others)
 	})
 
-	share(r, "two operators replay one reason and one is killed", testRivalReplays)
+	r.Step("two operators replay one reason and one is killed", testRivalReplays)
 }
 
 func testRivalReplays(t *testing.T, r *rig.Rig) {
@@ -238,7 +238,7 @@ func TestSendingAgain(t *testing.T) {
 		rig.Eventually(r.T, "an empty outbox", func() bool { return r.Count(`SELECT count(*) FROM outbox`) == 0 })
 	}
 
-	share(r, "a delivery letter goes out under its id, unless its order or subscription is gone", func(t *testing.T, r *rig.Rig) {
+	r.Step("a delivery letter goes out under its id, unless its order or subscription is gone", func(t *testing.T, r *rig.Rig) {
 		h.down.Store(true)
 		for _, id := range []string{"kept", "purged", "orphan"} {
 			cancelled(r, id)
@@ -256,7 +256,7 @@ func TestSendingAgain(t *testing.T) {
 		equal(t, "the orphan", awaitLetters(r, "reason=unknown_subscription", 1)[0].OrderID, "orphan")
 	})
 
-	share(r, "resend repeats events under the same ids", func(t *testing.T, r *rig.Rig) {
+	r.Step("resend repeats events under the same ids", func(t *testing.T, r *rig.Rig) {
 		first := r.Subscribe()
 		cancelled(r, "lost")
 		created, ended := first.Await("lost", order.EventCreated), first.Await("lost", order.EventCancelled)

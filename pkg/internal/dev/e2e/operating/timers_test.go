@@ -37,7 +37,7 @@ func TestTimerLetters(t *testing.T) {
 	r.MustRun(rig.NoBroker, "--cron", "--once")
 	r.StartConsumer()
 
-	share(r, "timer, scan, API and replay release the same", func(t *testing.T, r *rig.Rig) {
+	r.Step("timer, scan, API and replay release the same", func(t *testing.T, r *rig.Rig) {
 		r.Create(cart("api", "A1", `"timeout":"1h"`))
 		r.Act("api", "cancel", "")
 		r.Create(cart("timer", "A1", overdue()))
@@ -59,7 +59,7 @@ func TestTimerLetters(t *testing.T) {
 		equal(t, "stock", available(r, "A1"), 100)
 	})
 
-	share(r, "stock comes back once when every path races", func(t *testing.T, r *rig.Rig) {
+	r.Step("stock comes back once when every path races", func(t *testing.T, r *rig.Rig) {
 		setStock(r, "B2", 10)
 		l := exhaustTimer(r, "raced", "B2")
 		equal(t, "stock while held", available(r, "B2"), 7)
@@ -88,7 +88,7 @@ func TestTimerLetters(t *testing.T) {
 		equal(t, "letter", letter(r, l.ID).State, record.LetterReplayed)
 	})
 
-	share(r, "a replay in a pause waits for the resume", func(t *testing.T, r *rig.Rig) {
+	r.Step("a replay in a pause waits for the resume", func(t *testing.T, r *rig.Rig) {
 		exhaustTimer(r, "paused", "A1")
 		pause(r, "pause", "")
 		expect(t, post(r, "dead-letters/replay", `{"order_id":"paused"}`), counts{Done: 1})

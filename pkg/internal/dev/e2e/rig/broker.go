@@ -2,7 +2,9 @@ package rig
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -49,6 +51,10 @@ func (r *Rig) Publish(exchange, key string, messages ...amqp.Publishing) {
 // Upstream publishes upstream events. Lapse must have been started once.
 func (r *Rig) Upstream(bodies ...string) {
 	r.T.Helper()
+	if r.Setup != RabbitMQ {
+		Call[json.RawMessage](r.Client, http.MethodPost, "/v1/events", strings.Join(bodies, "\n"))
+		return
+	}
 	messages := make([]amqp.Publishing, len(bodies))
 	for i, body := range bodies {
 		messages[i].Body = []byte(body)
@@ -72,6 +78,7 @@ type Event struct {
 		Source   string         `json:"source"`
 		Released []order.Hold   `json:"released"`
 		Retaken  []order.Hold   `json:"retaken"`
+		Reason   string         `json:"reason"`
 		Payment  *order.Payment `json:"payment"`
 	} `json:"data"`
 	Delivery amqp.Delivery `json:"-"`
@@ -88,6 +95,9 @@ type Inbox struct {
 // Subscribe collects all events from now on. Lapse must have been started once.
 func (r *Rig) Subscribe() *Inbox {
 	r.T.Helper()
+	if r.Setup != RabbitMQ {
+		return r.hook.add(&Inbox{t: r.T, seen: map[string]bool{}})
+	}
 	ch := r.Channel()
 	defer ch.Close()
 	q, err := ch.QueueDeclare(r.Broker.Name("inbox-"+uuid.NewString()), true, false, false, false, nil)
@@ -104,16 +114,20 @@ func (r *Rig) Consume(queue string) *Inbox {
 	in := &Inbox{t: r.T, seen: map[string]bool{}}
 	go func() {
 		for d := range deliveries {
-			e := Event{Delivery: d}
-			_ = json.Unmarshal(d.Body, &e) // one that is not JSON matches nothing that a test awaits
-			in.mu.Lock()
-			if !in.seen[e.ID] {
-				in.seen[e.ID], in.events = true, append(in.events, e)
-			}
-			in.mu.Unlock()
+			in.add(d)
 		}
 	}()
 	return in
+}
+
+func (in *Inbox) add(d amqp.Delivery) {
+	e := Event{Delivery: d}
+	_ = json.Unmarshal(d.Body, &e) // one that is not JSON matches nothing that a test awaits
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if !in.seen[e.ID] {
+		in.seen[e.ID], in.events = true, append(in.events, e)
+	}
 }
 
 // Of gives the events so far of one order and type; "" matches any.

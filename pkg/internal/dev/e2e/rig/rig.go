@@ -28,10 +28,12 @@ type Rig struct {
 	T           *testing.T
 	DatabaseURL string
 	Broker      testenv.Namespace
+	Setup       Setup
 	Env         Env // given to every process
 
 	db   *sqlx.DB
 	amqp *amqp.Connection
+	hook *hookInboxes
 }
 
 // New makes an installation on the shared servers, with nothing running.
@@ -42,7 +44,7 @@ func New(t *testing.T, env ...Env) *Rig {
 
 // On is New on the given servers.
 func On(t *testing.T, databaseURL string, broker testenv.Namespace, env ...Env) *Rig {
-	r := &Rig{T: t, DatabaseURL: databaseURL, Broker: broker, Env: Env{
+	r := &Rig{T: t, Setup: RabbitMQ, DatabaseURL: databaseURL, Broker: broker, Env: Env{
 		"LAPSE_DATABASE_URL": databaseURL, "LAPSE_BROKER_URL": broker.URL, "LAPSE_BROKER_PREFIX": broker.Prefix,
 		"LAPSE_DATABASE_TIMEOUT": "20s",
 	}}

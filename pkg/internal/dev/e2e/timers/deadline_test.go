@@ -10,9 +10,14 @@ import (
 
 func TestTimersUnderInterference(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, scanOff, rig.Env{"LAPSE_BROKER_HORIZON": "2s"})
+	rig.InEachSetup(t, timersUnderInterference)
+}
+
+func timersUnderInterference(t *testing.T, setup rig.Setup) {
+	r := setup.New(t, scanOff, rig.Env{"LAPSE_BROKER_HORIZON": "2s"})
 	r.StartAPI()
 	// With no consumer yet, these fall due and their messages stay queued.
+	settled := settledInTime(r)
 	purchase(r, "moved", "1ms")
 	purchase(r, "lifted", "1ms")
 	later, lifted := moveDeadline(r, "moved", "8d"), moveDeadline(r, "lifted", "never")
@@ -23,19 +28,25 @@ func TestTimersUnderInterference(t *testing.T) {
 	rig.Must(t, err)
 	r.StartConsumer()
 
-	step(r, "an order locked by an outsider holds up no other and still fires", func(t *testing.T, r *rig.Rig) {
+	r.Step("an order locked by an outsider holds up no other and still fires", func(t *testing.T, r *rig.Rig) {
 		wantTimeout(r, purchase(r, "free", "1ms"), "timer")
 		wantUnchanged(r, locked)
 		rig.Must(t, lock.Rollback())
 		wantTimeout(r, locked, "timer")
 	})
-	step(r, "a moved deadline fires once, at the last one set", func(_ *testing.T, r *rig.Rig) {
+	r.Step("ends both kinds of order and spares the paid and the boarded", func(_ *testing.T, r *rig.Rig) {
+		unpaid, noShow := purchase(r, "unpaid", "1500ms"), waitingRide(r, "no-show", "1500ms")
+		wantTimeout(r, unpaid, "timer")
+		wantTimeout(r, noShow, "timer")
+		wantUnchanged(r, settled...)
+	})
+	r.Step("a moved deadline fires once, at the last one set", func(_ *testing.T, r *rig.Rig) {
 		wantTimeout(r, purchase(r, "witness", "1ms"), "timer")
 		wantUnchanged(r, later, lifted)
 		wantTimeout(r, moveDeadline(r, "moved", "500ms"), "timer")
 		wantUnchanged(r, lifted)
 	})
-	step(r, "arriving twice does not restart the clock", func(t *testing.T, r *rig.Rig) {
+	r.Step("arriving twice does not restart the clock", func(t *testing.T, r *rig.Rig) {
 		first := waitingRide(r, "twice", "1h")
 		r.Refused(http.StatusConflict, order.InvalidTransition, http.MethodPost, "/v1/orders/twice/driver-arrived", `{"timeout":"2h"}`)
 		if reply := r.Do(http.MethodPost, "/v1/events", `{"order_id":"twice","action":"driver-arrived"}`); reply.Status != http.StatusOK {
@@ -45,17 +56,17 @@ func TestTimersUnderInterference(t *testing.T) {
 			t.Errorf("the deadline went from %v to %v", first.Deadline, now.Deadline)
 		}
 	})
-	step(r, "a timer beyond the horizon is promoted when it comes near", func(t *testing.T, r *rig.Rig) {
+	r.Step("a timer beyond the horizon is promoted when it comes near", func(t *testing.T, r *rig.Rig) {
 		far := purchase(r, "far", "3500ms")
 		rig.Eventually(t, "the promotion", func() bool {
 			return r.Count(`SELECT count(*) FROM wakeups WHERE order_ids::text LIKE '%"far"%'`) == 0
 		})
-		if r.Count(`SELECT count(*) WHERE clock_timestamp() < $1::timestamptz - interval '2 s'`, far.Deadline) == 1 {
+		if setup != rig.Neither && r.Count(`SELECT count(*) WHERE clock_timestamp() < $1::timestamptz - interval '2 s'`, far.Deadline) == 1 {
 			t.Error("it went to the broker while still beyond the horizon")
 		}
 		wantTimeout(r, far, "timer")
 	})
-	step(r, "an order that cannot be written holds up no other and fires once mended", func(_ *testing.T, r *rig.Rig) {
+	r.Step("an order that cannot be written holds up no other and fires once mended", func(_ *testing.T, r *rig.Rig) {
 		mend := refuseUpdates(r, "stuck")
 		stuck := purchase(r, "stuck", "1ms")
 		wantTimeout(r, purchase(r, "sound", "200ms"), "timer")

@@ -34,26 +34,26 @@ func messageAlone(t *testing.T, broker testenv.Namespace, mode string) {
 	settled := settledInTime(r)
 	consumer := r.StartConsumer()
 
-	step(r, "auto picks the mode", func(t *testing.T, r *rig.Rig) {
+	r.Step("auto picks the mode", func(t *testing.T, r *rig.Rig) {
 		if h := awaitBroker(r, "ok"); h.DelayMode != mode {
 			t.Errorf("got %+v, want %s", h, mode)
 		}
 	})
-	step(r, "ends both kinds of order and spares the paid and the boarded", func(_ *testing.T, r *rig.Rig) {
+	r.Step("ends both kinds of order and spares the paid and the boarded", func(_ *testing.T, r *rig.Rig) {
 		unpaid, noShow := purchase(r, "unpaid", "2500ms"), waitingRide(r, "no-show", "2500ms")
 		wantTimeout(r, unpaid, "timer")
 		wantTimeout(r, noShow, "timer")
 		wantUnchanged(r, settled...)
 	})
-	step(r, "a short timeout does not wait behind a long one", func(_ *testing.T, r *rig.Rig) {
+	r.Step("a short timeout does not wait behind a long one", func(_ *testing.T, r *rig.Rig) {
 		long := purchase(r, "long", "50m")
 		awaitPublished(r)
 		wantTimeout(r, purchase(r, "short", "2500ms"), "timer")
 		wantUnchanged(r, long)
 	})
-	step(r, "timeouts of weeks and a year are honoured", longTimeouts)
-	step(r, "messages that are early, repeated or stray do no harm", strayMessages)
-	step(r, "time zones do not move a deadline", func(t *testing.T, r *rig.Rig) {
+	r.Step("timeouts of weeks and a year are honoured", longTimeouts)
+	r.Step("messages that are early, repeated or stray do no harm", strayMessages)
+	r.Step("time zones do not move a deadline", func(t *testing.T, r *rig.Rig) {
 		occurred := time.Now().Add(time.Second - time.Hour).Truncate(time.Millisecond).In(time.FixedZone("", 5*3600+1800))
 		r.Upstream(fmt.Sprintf(`{"order_id":"zoned","action":"create","flow":"purchase","timeout":"1h","occurred_at":%q}`, stamp(occurred)))
 		wantTimeout(r, order.View{ID: "zoned", Version: 1, Deadline: new(occurred.Add(time.Hour))}, "timer")

@@ -5,7 +5,6 @@ package timers
 import (
 	"fmt"
 	"net/http"
-	"testing"
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
@@ -61,16 +60,6 @@ func settledInTime(r *rig.Rig) []order.View {
 	purchase(r, "paid", "1ms")
 	waitingRide(r, "boarded", "1ms")
 	return []order.View{r.Act("paid", "pay", ""), r.Act("boarded", "passenger-onboard", "")}
-}
-
-// step runs a subtest on its parent's installation. Steps run one after another,
-// since a wake-up fires all that is due and would hide another step's lost message.
-func step(parent *rig.Rig, name string, test func(t *testing.T, r *rig.Rig)) {
-	parent.T.Run(name, func(t *testing.T) {
-		r := rig.On(t, parent.DatabaseURL, parent.Broker, parent.Env)
-		r.Client = rig.NewClient(t, parent.URL)
-		test(t, r)
-	})
 }
 
 func stamp(t time.Time) string { return t.Format(time.RFC3339Nano) }

@@ -16,7 +16,7 @@ func TestScanAloneWithNoBroker(t *testing.T) {
 	r.Env = rig.Env{"LAPSE_DATABASE_URL": r.DatabaseURL, "LAPSE_BROKER_URL": "", "LAPSE_SCAN_GRACE": "0s", "LAPSE_SCAN_INTERVAL": "100ms"}
 	spared := append(settledInTime(r), purchase(r, "running", "1h"))
 
-	step(r, "one pass ends both kinds of order, and a dry run or the grace none", func(t *testing.T, r *rig.Rig) {
+	r.Step("one pass ends both kinds of order, and a dry run or the grace none", func(t *testing.T, r *rig.Rig) {
 		unpaid, noShow := purchase(r, "unpaid", "1ms"), waitingRide(r, "no-show", "1ms")
 		awaitDue(r, "no-show")
 		wantText(t, r.MustRun(nil, "--cron", "--once", "--dry-run"), "2 orders past their deadline", `"unpaid"`, `"no-show"`)
@@ -26,12 +26,19 @@ func TestScanAloneWithNoBroker(t *testing.T) {
 		wantTimeout(r, unpaid, "scan")
 		wantTimeout(r, noShow, "scan")
 	})
-	step(r, "one pass ends a backlog of a hundred batches", func(t *testing.T, r *rig.Rig) {
+	r.Step("a dry run counts the orders of a paused flow, and says that they are", func(t *testing.T, r *rig.Rig) {
+		r.MustRun(nil, "pause")
+		seedOverdue(r, "paused", 2)
+		wantText(t, r.MustRun(nil, "--cron", "--once", "--dry-run"), "2 orders past their deadline", "2 of them are paused")
+		r.MustRun(nil, "resume")
+		wantText(t, r.MustRun(nil, "--cron", "--once"), " 2 timed out")
+	})
+	r.Step("one pass ends a backlog of a hundred batches", func(t *testing.T, r *rig.Rig) {
 		seedOverdue(r, "mass", 10_000)
 		wantText(t, r.MustRun(rig.Env{"LAPSE_SCAN_BATCH_SIZE": "100"}, "--cron", "--once"), " 10000 timed out")
 		wantEnded(r, "mass", 10_000)
 	})
-	step(r, "orders that cannot be read are reported, put off and at last dead letters", func(t *testing.T, r *rig.Rig) {
+	r.Step("orders that cannot be read are reported, put off and at last dead letters", func(t *testing.T, r *rig.Rig) {
 		seedOverdue(r, "unreadable", 15)
 		r.Exec(`UPDATE orders SET state = '[]' WHERE id LIKE 'unreadable%'`)
 		passOver(r, "unreadable")
@@ -44,12 +51,12 @@ func TestScanAloneWithNoBroker(t *testing.T) {
 			t.Errorf("%d dead letters, want 15", n)
 		}
 	})
-	step(r, "orders that cannot be written at all are reported", func(_ *testing.T, r *rig.Rig) {
+	r.Step("orders that cannot be written at all are reported", func(_ *testing.T, r *rig.Rig) {
 		seedOverdue(r, "frozen", 15)
 		defer refuseUpdates(r, "frozen")()
 		passOver(r, "frozen")
 	})
-	step(r, "several scanners share the work and end each order once", func(t *testing.T, r *rig.Rig) {
+	r.Step("several scanners share the work and end each order once", func(t *testing.T, r *rig.Rig) {
 		small := rig.Env{"LAPSE_SCAN_BATCH_SIZE": "10"}
 		scanners := []*testenv.Process{r.StartCron(small), r.StartCron(small), r.StartCron(small)}
 		seedOverdue(r, "shared", 500)
@@ -67,7 +74,7 @@ func TestScanAloneWithNoBroker(t *testing.T) {
 			rig.Must(t, p.Stop())
 		}
 	})
-	step(r, "a pass that cannot reach the database exits 1", func(t *testing.T, r *rig.Rig) {
+	r.Step("a pass that cannot reach the database exits 1", func(t *testing.T, r *rig.Rig) {
 		proxy, url := testenv.Through(t, r.DatabaseURL)
 		proxy.Refuse(true)
 		if p, status := r.Run(rig.Env{"LAPSE_DATABASE_URL": url}, "--cron", "--once"); status != 1 {

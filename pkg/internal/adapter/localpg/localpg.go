@@ -1,0 +1,105 @@
+// Package localpg runs a private PostgreSQL, from the programs that are installed,
+// for as long as this process lives.
+package localpg
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"syscall"
+)
+
+// Server is a running server. It listens only on a socket in its own folder.
+type Server struct {
+	URL string
+
+	guard    *exec.Cmd
+	lifeline io.Closer
+}
+
+// guardScript waits for its input to close, as it does however this process ends.
+const guardScript = `trap '' INT TERM HUP; read -r _; "$1" stop --silent --mode fast --pgdata "$2/data"; rm -rf -- "$2"`
+
+// Start makes a server in a temporary folder.
+func Start(ctx context.Context) (*Server, error) {
+	control, err := findControl()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("/tmp", "lapse-dev-") // a socket's path must be short
+	if err != nil {
+		return nil, err
+	}
+	account, err := handOver(dir)
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(dir))
+	}
+	command := func(ctx context.Context, name string, args ...string) *exec.Cmd {
+		cmd := exec.CommandContext(ctx, name, args...)
+		cmd.Dir, cmd.Env = "/", []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: account, Setpgid: true}
+		return cmd
+	}
+	s := &Server{
+		URL:   "postgres:///postgres?user=lapse&port=5432&sslmode=disable&host=" + dir,
+		guard: command(context.WithoutCancel(ctx), "sh", "-c", guardScript, "sh", control, dir),
+	}
+	if s.lifeline, err = s.guard.StdinPipe(); err == nil {
+		err = s.guard.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(dir))
+	}
+	for _, args := range [][]string{
+		{"initdb", "--options", "--username lapse --auth trust --encoding UTF8 --locale C --no-sync"},
+		{"start", "--wait", "--log", filepath.Join(dir, "log"), "--options", "-h '' -k " + dir + " -c fsync=off"},
+	} {
+		// Not cut short, so that the guard finds a server that it can stop.
+		if said, err := command(context.WithoutCancel(ctx), control, append(args, "--silent", "--pgdata", filepath.Join(dir, "data"))...).CombinedOutput(); err != nil {
+			log, _ := os.ReadFile(filepath.Join(dir, "log")) // there is none before the start
+			return nil, errors.Join(fmt.Errorf("%s %s: %w\n%s%s", control, args[0], err, said, log), s.Close())
+		}
+	}
+	return s, nil
+}
+
+// Close stops the server and deletes its data.
+func (s *Server) Close() error { return errors.Join(s.lifeline.Close(), s.guard.Wait()) }
+
+// findControl finds pg_ctl, which packages often keep off the PATH.
+func findControl() (string, error) {
+	if path, err := exec.LookPath("pg_ctl"); err == nil {
+		return path, nil
+	}
+	for _, dirs := range []string{
+		"/usr/lib/postgresql/*", "/usr/pgsql-*", "/opt/homebrew/opt/postgresql*", "/usr/local/opt/postgresql*",
+		"/Applications/Postgres.app/Contents/Versions/*",
+	} {
+		if found, _ := filepath.Glob(dirs + "/bin/pg_ctl"); found != nil {
+			return found[len(found)-1], nil
+		}
+	}
+	return "", errors.New("PostgreSQL's server programs were not found. Install them with `sudo apt-get install postgresql` or " +
+		"`brew install postgresql@18`, or put the folder that holds pg_ctl on the PATH, or name a running server in LAPSE_DATABASE_URL")
+}
+
+// handOver gives the folder to "nobody" under root, whom PostgreSQL refuses.
+func handOver(dir string) (*syscall.Credential, error) {
+	if os.Geteuid() != 0 {
+		return nil, nil
+	}
+	nobody, err := user.Lookup("nobody")
+	if err != nil {
+		return nil, fmt.Errorf("PostgreSQL refuses to run as root: %w", err)
+	}
+	uid, badUser := strconv.Atoi(nobody.Uid)
+	gid, badGroup := strconv.Atoi(nobody.Gid)
+	return &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}, cmp.Or(badUser, badGroup, os.Chown(dir, uid, gid))
+}
