@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -32,20 +33,24 @@ func (s *Service) Paused(ctx context.Context) (Paused, error) {
 	return s.describe(c.Paused), err
 }
 
-// Pause stops a flow's timeouts and reminders on every instance, or all for "".
+// Pause stops a flow's timeouts and reminders on every instance, or all for "". A
+// flow's own pause is kept beside a pause of all.
 func (s *Service) Pause(ctx context.Context, actor, flow string) (Paused, error) {
 	return s.changePause(ctx, actor, "pause", flow, func(was order.Pause, flow string) order.Pause {
-		switch {
-		case flow == "":
-			return order.Pause{order.AllFlows}
-		case was.Stops(flow):
-			return was
-		}
-		return slices.Sorted(slices.Values(append(was, flow)))
+		return slices.Compact(slices.Sorted(slices.Values(append(was, cmp.Or(flow, order.AllFlows)))))
 	})
 }
 
-// Resume undoes Pause. Resuming one flow while all are paused leaves the others so.
+// EndPauseOfAll undoes a pause of every flow, and leaves paused the flows that
+// were paused by name.
+func (s *Service) EndPauseOfAll(ctx context.Context, actor string) (Paused, error) {
+	return s.changePause(ctx, actor, "end-pause-of-all", "", func(was order.Pause, _ string) order.Pause {
+		return slices.DeleteFunc(slices.Clone(was), func(name string) bool { return name == order.AllFlows })
+	})
+}
+
+// Resume ends a flow's pause, or every pause for "". Resuming one flow while all are
+// paused leaves the others so.
 func (s *Service) Resume(ctx context.Context, actor, flow string) (Paused, error) {
 	return s.changePause(ctx, actor, "resume", flow, func(was order.Pause, flow string) order.Pause {
 		if flow == "" {

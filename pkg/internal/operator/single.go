@@ -10,62 +10,120 @@ import (
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
-// oneOrder is the audit log's detail for an action on one order.
-type oneOrder struct {
-	OrderID string          `json:"order_id"`
-	By      scalar.Duration `json:"by,omitempty"`
-	Reason  string          `json:"reason,omitempty"`
+// Target is an order as its operator saw it. A change is refused if the order has
+// another version by then, unless Version is 0.
+type Target struct {
+	ID      string
+	Version int
 }
 
-// ExtendOrder moves an order's deadline later, counting from now if it has passed
-// or there is none. scalar.Never removes the deadline.
-func (s *Service) ExtendOrder(ctx context.Context, actor, id string, by scalar.Duration) error {
+// oneOrder is the audit log's detail for an action on one order.
+type oneOrder struct {
+	OrderID     string          `json:"order_id"`
+	By          scalar.Duration `json:"by,omitempty"`
+	Reason      string          `json:"reason,omitempty"`
+	WasDeadline time.Time       `json:"was_deadline,omitzero"`
+}
+
+// plan gives the inputs that make a change to an order as it is at a moment.
+type plan func(o *order.Order, now time.Time) ([]order.Input, error)
+
+func deadlineInput(t order.Timing) order.Input { return order.Input{Op: order.SetDeadline{Timing: t}} }
+
+// Extend moves an order's deadline later, counting from now if it has passed.
+// scalar.Never removes the deadline. An order that has none is refused.
+func (s *Service) Extend(ctx context.Context, actor string, t Target, by scalar.Duration) error {
 	if by <= 0 {
 		return order.Invalidf("by", "must be more than zero")
 	}
-	return s.change(ctx, actor, "extend-order", oneOrder{OrderID: id, By: by}, func(o *order.Order, now time.Time) []order.Input {
-		if by == scalar.Never || !o.Deadline.After(now) {
-			return []order.Input{{Op: order.SetDeadline{Timing: order.Timing{Timeout: by}}}}
+	return s.change(ctx, actor, "extend-order", t, oneOrder{By: by}, func(o *order.Order, now time.Time) ([]order.Input, error) {
+		switch {
+		case o.Deadline.IsZero():
+			return nil, order.Errorf(order.Conflict, "the order has no deadline to extend, and extending it would give it one")
+		case by == scalar.Never || !o.Deadline.After(now):
+			return []order.Input{deadlineInput(order.Timing{Timeout: by})}, nil
 		}
-		return []order.Input{{Op: order.SetDeadline{Timing: order.Timing{Deadline: o.Deadline.Add(by.Std()).Truncate(time.Microsecond)}}}}
+		return []order.Input{deadlineInput(order.Timing{Deadline: o.Deadline.Add(by.Std()).Truncate(time.Microsecond)})}, nil
 	})
 }
 
-// TimeOutOrder makes an order's deadline now. All that stands before any timeout
+// SetDeadline gives an order a deadline that counts from now.
+func (s *Service) SetDeadline(ctx context.Context, actor string, t Target, in scalar.Duration) error {
+	if in <= 0 {
+		return order.Invalidf("by", "must be more than zero")
+	}
+	return s.change(ctx, actor, "set-deadline", t, oneOrder{By: in}, func(*order.Order, time.Time) ([]order.Input, error) {
+		return []order.Input{deadlineInput(order.Timing{Timeout: in})}, nil
+	})
+}
+
+// TimeOut makes an order's deadline now. All that stands before any timeout
 // stands before this one: a pause, queued events, the payment check, its policy.
-func (s *Service) TimeOutOrder(ctx context.Context, actor, id string) error {
-	return s.change(ctx, actor, "time-out-order", oneOrder{OrderID: id}, func(_ *order.Order, now time.Time) []order.Input {
-		return []order.Input{{Op: order.SetDeadline{Timing: order.Timing{Deadline: now}}}, {Op: order.Wake{}}}
+func (s *Service) TimeOut(ctx context.Context, actor string, t Target) error {
+	return s.change(ctx, actor, "time-out-order", t, oneOrder{}, func(_ *order.Order, now time.Time) ([]order.Input, error) {
+		return []order.Input{deadlineInput(order.Timing{Deadline: now}), {Op: order.Wake{}}}, nil
 	})
 }
 
-// CancelOrder cancels one order as OPERATOR. It needs no approval.
-func (s *Service) CancelOrder(ctx context.Context, actor, id, reason string) error {
+// CancelOne cancels one order as OPERATOR. It needs no approval.
+func (s *Service) CancelOne(ctx context.Context, actor string, t Target, reason string) error {
 	if err := checkReason(reason); err != nil {
 		return err
 	}
-	return s.change(ctx, actor, "cancel-order", oneOrder{OrderID: id, Reason: reason}, func(o *order.Order, _ time.Time) []order.Input {
-		return []order.Input{s.cancelInput(o, reason)}
+	return s.change(ctx, actor, "cancel-order", t, oneOrder{Reason: reason}, func(o *order.Order, _ time.Time) ([]order.Input, error) {
+		return []order.Input{s.cancelInput(o, reason)}, nil
 	})
 }
 
-// change applies inputs to one order. The first one's answer is the action's.
-func (s *Service) change(ctx context.Context, actor, action string, r oneOrder, plan func(*order.Order, time.Time) []order.Input) error {
-	if err := wire.CheckID("id", r.OrderID); err != nil {
-		return err
+// ExtendOrder is Extend at any version.
+func (s *Service) ExtendOrder(ctx context.Context, actor, id string, by scalar.Duration) error {
+	return s.Extend(ctx, actor, Target{ID: id}, by)
+}
+
+// TimeOutOrder is TimeOut at any version.
+func (s *Service) TimeOutOrder(ctx context.Context, actor, id string) error {
+	return s.TimeOut(ctx, actor, Target{ID: id})
+}
+
+// CancelOrder is CancelOne at any version.
+func (s *Service) CancelOrder(ctx context.Context, actor, id, reason string) error {
+	return s.CancelOne(ctx, actor, Target{ID: id}, reason)
+}
+
+// Find reads the order, and refuses one that has changed since its operator saw it.
+func (s *Service) Find(ctx context.Context, t Target) (*order.Order, time.Time, error) {
+	if err := wire.CheckID("id", t.ID); err != nil {
+		return nil, time.Time{}, err
 	}
-	o, now, err := s.db.Order(ctx, r.OrderID)
+	o, now, err := s.db.Order(ctx, t.ID)
+	switch {
+	case err != nil:
+		return nil, now, err
+	case o == nil:
+		return nil, now, order.Errorf(order.NotFound, "there is no order %q", t.ID)
+	case t.Version != 0 && t.Version != o.Version:
+		return nil, now, &order.Error{Code: order.Conflict, Field: order.FieldIfVersion, Message: "the order has changed", OrderStatus: o.Status}
+	}
+	return o, now, nil
+}
+
+// change applies inputs to one order. The first one's answer is the action's.
+func (s *Service) change(ctx context.Context, actor, action string, t Target, detail oneOrder, plan plan) error {
+	o, now, err := s.Find(ctx, t)
 	if err != nil {
 		return err
-	} else if o == nil {
-		return order.Errorf(order.NotFound, "there is no order %q", r.OrderID)
 	}
-	inputs := plan(o, now)
+	inputs, err := plan(o, now)
+	if err != nil {
+		return err
+	}
 	for i := range inputs {
-		inputs[i].OrderID, inputs[i].Source = o.ID, order.FromOperator
+		inputs[i].OrderID, inputs[i].Source, inputs[i].RequestID = o.ID, order.FromOperator, requestID(actor)
 	}
+	inputs[0].IfVersion = o.Version
+	detail.OrderID, detail.WasDeadline = o.ID, o.Deadline
 	var refusal error
-	_, err = audited(ctx, s, actor, action, r, false, func(report *Report) error {
+	_, err = audited(ctx, s, actor, action, detail, false, func(report *Report) error {
 		if refusal = s.engine.Apply(ctx, inputs)[0].Err; refusal != nil {
 			report.fail(Failure{o.ID, string(order.CodeOf(refusal)), refusal.Error()})
 		} else {

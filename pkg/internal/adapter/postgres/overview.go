@@ -17,25 +17,33 @@ type Attention struct {
 	DeadLetters int
 	RefundsDue  int
 	Approvals   int // pending
+	Held        int // orders that wait for a person
+	TestClock   bool
+	Watching    bool // the installation has a watch
 }
 
 // Attention is a small part of Stats, cheap enough for every page.
 func (db *DB) Attention(ctx context.Context) (a Attention, err error) {
 	err = db.pool.QueryRowContext(ctx, `SELECT `+clockReading+`, paused_flows, `+
 		capped(`dead_letters WHERE state = 'open'`, "id")+`, `+capped(`refunds WHERE resolved_at IS NULL`, "id")+`, `+
-		capped(`approvals WHERE state = 'pending'`, "id")+` FROM control`).
-		Scan(stamp{&a.Now}, (*pq.StringArray)(&a.Paused), &a.DeadLetters, &a.RefundsDue, &a.Approvals)
+		capped(`approvals WHERE state = 'pending'`, "id")+`, `+capped(`orders WHERE `+held, "deadline")+
+		`, test_clock, EXISTS (SELECT FROM parts WHERE kind = 'watch') FROM control`).
+		Scan(stamp{&a.Now}, (*pq.StringArray)(&a.Paused), &a.DeadLetters, &a.RefundsDue, &a.Approvals, &a.Held, &a.TestClock, &a.Watching)
 	if err == nil {
 		db.sawClock(a.Now)
 	}
 	return a, err
 }
 
+// OnTime is how soon after its deadline a timeout must come for the console to call it on time.
+const OnTime = 2 * time.Second
+
 // Minute sums up the timeouts of one minute.
 type Minute struct {
 	Start       time.Time
 	Timeouts    int
 	ByScan      int
+	Late        int // by more than OnTime
 	Median, P99 time.Duration // of lateness
 }
 
@@ -51,15 +59,16 @@ func (db *DB) Minutes(ctx context.Context, from, until time.Time) (minutes []Min
 				m    Minute
 				late pq.Int64Array
 			)
-			if err := rows.Scan(stamp{&m.Start}, &m.Timeouts, &m.ByScan, &late); err != nil {
+			if err := rows.Scan(stamp{&m.Start}, &m.Timeouts, &m.ByScan, &m.Late, &late); err != nil {
 				return err
 			}
 			m.Median, m.P99 = time.Duration(late[0])*time.Microsecond, time.Duration(late[1])*time.Microsecond
 			minutes = append(minutes, m)
 			return nil
 		}, `SELECT date_trunc('minute', at), count(*), count(*) FILTER (WHERE source = 'scan'),
+				count(*) FILTER (WHERE at - deadline > $3::bigint * interval '1 microsecond'),
 				percentile_disc('{0.5,0.99}'::float8[]) WITHIN GROUP (ORDER BY (date_part('epoch', at - deadline) * 1e6)::bigint)
-			FROM history WHERE at >= $1 AND at < $2 AND deadline IS NOT NULL GROUP BY 1`, from, until)
+			FROM history WHERE at >= $1 AND at < $2 AND deadline IS NOT NULL GROUP BY 1`, from, until, micros(OnTime))
 	})
 	return minutes, err
 }
@@ -70,4 +79,14 @@ func (db *DB) NextDue(ctx context.Context, limit int) ([]*order.Order, error) {
 	return readOrders(ctx, db.pool, `SELECT * FROM (
 			SELECT `+orderColumns+` FROM orders WHERE wake_at > $2 ORDER BY wake_at LIMIT 2000) waking
 		WHERE deadline > $2 ORDER BY deadline, id LIMIT $1`, limit, db.Now())
+}
+
+// OldestDeadline gives the earliest deadline that has passed and left its order
+// where it was, or zero. An order's wake_at moves with each retry; its deadline does not.
+func (db *DB) OldestDeadline(ctx context.Context, now time.Time) (oldest time.Time, err error) {
+	err = db.pool.QueryRowContext(ctx, `SELECT least(
+			(SELECT min(deadline) FROM (SELECT deadline FROM orders WHERE wake_at <= $1 ORDER BY wake_at LIMIT 100000) due WHERE deadline <= $1),
+			(SELECT deadline FROM orders WHERE deadline <= $1 AND (wake_at IS NULL OR wake_at > deadline) ORDER BY deadline LIMIT 1))`, now).
+		Scan(stamp{&oldest})
+	return oldest, doing("finding the oldest overdue order", err)
 }

@@ -3,8 +3,11 @@ package postgres
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"slices"
 	"time"
+
+	"github.com/lapse/lapse/pkg/internal/order"
 )
 
 // Timeline is the newest part of an order's history, with the fate of its events.
@@ -27,7 +30,24 @@ type Moment struct {
 	RequestID   string
 	EventID     string // "" if it announced nothing
 	EventKey    string
+	Told        *Told // nil if it announced nothing
 	Outstanding []Outstanding
+}
+
+// Told is what a moment's event said, without the bulk of the order.
+type Told struct {
+	Order struct {
+		Deadline     time.Time        `json:"deadline"`
+		OverdueSince time.Time        `json:"overdue_since"`
+		Policy       string           `json:"policy"`
+		CancelType   order.CancelType `json:"cancel_type"`
+		CancelReason string           `json:"cancel_reason"`
+		DriverID     string           `json:"driver_id"`
+	} `json:"order"`
+	Released []order.Hold   `json:"released"`
+	Retaken  []order.Hold   `json:"retaken"`
+	Reason   string         `json:"reason"`
+	Payment  *order.Payment `json:"payment"`
 }
 
 // Outstanding is a delivery that is still in the outbox or became a dead letter.
@@ -45,13 +65,22 @@ const outboxSearch = 20_000
 // Timeline reads up to limit rows of an order's history.
 func (db *DB) Timeline(ctx context.Context, id string, limit int) (t Timeline, err error) {
 	err = each(ctx, db.pool, func(rows *sql.Rows) error {
-		var m Moment
+		var (
+			m     Moment
+			event sql.RawBytes
+			body  struct {
+				Data *Told `json:"data"`
+			}
+		)
 		err := rows.Scan(&m.Seq, stamp{&m.At}, stamp{&m.Deadline}, &m.Changed, &m.Action, &m.From, &m.To, &m.Source,
-			&m.RequestID, &m.EventID, &m.EventKey)
+			&m.RequestID, &m.EventID, &m.EventKey, &event)
+		if json.Unmarshal(event, &body) == nil { // a row is still shown if its event cannot be read
+			m.Told = body.Data
+		}
 		t.Moments = append(t.Moments, m)
 		return err
 	}, `SELECT seq, at, deadline, changed, action, from_status, to_status, source, request_id,
-			coalesce(event_id::text, ''), coalesce(event_key, '')
+			coalesce(event_id::text, ''), coalesce(event_key, ''), event
 		FROM history WHERE order_id = $1 ORDER BY seq DESC LIMIT $2`, id, limit)
 	if err != nil {
 		return t, err

@@ -1,0 +1,47 @@
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/money"
+)
+
+// PreviewTotals sums the amounts of the orders that a preview saw, by currency. A
+// sum too large for its type is left out.
+func (db *DB) PreviewTotals(ctx context.Context, preview string) (totals []money.Total, err error) {
+	err = db.pool.SelectContext(ctx, &totals, `SELECT currency, sum(amount)::bigint AS amount FROM (
+			SELECT upper(coalesce(details->>'currency', '')) AS currency, (details->>'amount')::bigint AS amount
+			FROM preview_items i JOIN orders o ON o.id = i.id WHERE preview = $1) seen
+		GROUP BY 1 HAVING sum(amount) <= 9223372036854775807 ORDER BY 1 LIMIT 20`, preview)
+	return totals, doing("summing a preview's orders", err)
+}
+
+// LetterPile counts the open dead letters that share a reason and, if they are
+// deliveries, a subscription.
+type LetterPile struct {
+	Reason, Subscription string
+	Count                int
+	Oldest, Newest       time.Time
+}
+
+// LetterPiles lists the piles, the largest first.
+func (db *DB) LetterPiles(ctx context.Context) (piles []LetterPile, err error) {
+	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+		var p LetterPile
+		err := rows.Scan(&p.Reason, &p.Subscription, &p.Count, stamp{&p.Oldest}, stamp{&p.Newest})
+		piles = append(piles, p)
+		return err
+	}, `SELECT reason, subscription, count(*), min(created_at), max(created_at) FROM dead_letters
+		WHERE state = 'open' GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2`)
+	return piles, doing("counting dead letters", err)
+}
+
+// LatestCurrency gives the currency of one of a flow's recent orders, or "".
+func (db *DB) LatestCurrency(ctx context.Context, flow string, statuses []string) (currency string, err error) {
+	err = db.pool.GetContext(ctx, &currency, `SELECT coalesce((SELECT currency FROM unnest($2::text[]) stage, LATERAL (
+			SELECT details->>'currency' AS currency, created_at FROM orders WHERE flow = $1 AND status = stage ORDER BY created_at DESC LIMIT 20) recent
+		WHERE currency <> '' ORDER BY created_at DESC LIMIT 1), '')`, flow, stringArray(statuses))
+	return currency, doing("finding a flow's currency", err)
+}
