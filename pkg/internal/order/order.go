@@ -44,6 +44,7 @@ type Item struct {
 	SKU      string `json:"sku"`
 	Quantity int64  `json:"quantity" required:"false" default:"1"`
 	Category string `json:"category,omitempty"`
+	Price    *int64 `json:"price,omitempty" doc:"Of one, in minor units."`
 }
 
 // Hold is something that an order keeps from others until it ends.
@@ -63,7 +64,12 @@ const (
 type Payment struct {
 	Provider  string `json:"provider,omitempty"`
 	Reference string `json:"reference,omitempty"`
+	Amount    *int64 `json:"amount,omitempty" doc:"In minor units. A payment without one pays the whole order."`
+	Currency  string `json:"currency,omitempty" doc:"By default, the order's."`
 }
+
+// IsZero reports whether the payment says nothing.
+func (p Payment) IsZero() bool { return p == Payment{} }
 
 // State is what the rules remember about an order between inputs.
 type State struct {

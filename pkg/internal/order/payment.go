@@ -28,7 +28,7 @@ const (
 // payment is the one that the input names, with gaps filled from the order's.
 func (s *step) payment() Payment {
 	given, own := cmp.Or(s.action.Payment, &Payment{}), cmp.Or(s.o.Details.Payment, &Payment{})
-	return Payment{cmp.Or(given.Provider, own.Provider), cmp.Or(given.Reference, own.Reference)}
+	return Payment{Provider: cmp.Or(given.Provider, own.Provider), Reference: cmp.Or(given.Reference, own.Reference)}
 }
 
 func (s *step) takePayment() {

@@ -241,7 +241,7 @@ func (in Input) paying(reference string) Input {
 	if reference == "" {
 		return in
 	}
-	return in.with(func(s *storedInput) { s.Details.Payment = &Payment{"stripe", reference} })
+	return in.with(func(s *storedInput) { s.Details.Payment = &Payment{Provider: "stripe", Reference: reference} })
 }
 
 func (in Input) event(id string) Input {
