@@ -1,0 +1,103 @@
+package record
+
+import (
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/money"
+)
+
+// ReasonCloseFailed is the reason of the timer's dead letter for a watched row that could not be closed.
+const ReasonCloseFailed = "close_failed"
+
+// WatchHealth says how the reading of a watched table is going.
+type WatchHealth struct {
+	Name       string       `json:"name"`
+	Mode       string       `json:"mode" enum:"shadow,live"`
+	Tables     []string     `json:"tables"`
+	Attended   bool         `json:"attended" doc:"Whether a running process has the watch in its settings."`
+	PassedAt   time.Time    `json:"passed_at,omitzero" required:"false" doc:"The last good look for new rows."`
+	FullPassAt time.Time    `json:"full_pass_at,omitzero" required:"false" doc:"The last good reading of every open row."`
+	Error      string       `json:"error,omitempty" doc:"Why the last pass failed."`
+	OpenRows   int          `json:"open_rows" doc:"At the last full pass."`
+	Closing    int          `json:"closing" doc:"Rows that wait to be closed."`
+	Unreadable int          `json:"unreadable" doc:"Open rows that have no timer, since they cannot be read."`
+	Problems   []RowProblem `json:"problems" doc:"Up to ten of those."`
+}
+
+// WatchSettings are a watch's Part.Settings.
+type WatchSettings struct {
+	Mode   string   `json:"mode"`
+	Tables []string `json:"tables"`
+}
+
+// RowProblem is a row that cannot be mirrored.
+type RowProblem struct {
+	Table string `json:"table"`
+	Key   string `json:"key"`
+	Error string `json:"error"`
+}
+
+// WatchOutcomes has one value for each line of a watch's report. A row may be in several.
+type WatchOutcomes[T any] struct {
+	WouldClose        T `json:"would_close" doc:"Open at their deadline in shadow mode."`
+	StillOpen         T `json:"still_open" doc:"Of would_close, those that are open now."`
+	Closed            T `json:"closed" doc:"Closed by Lapse."`
+	ClosedByShop      T `json:"closed_by_shop" doc:"Closed by the shop itself."`
+	PaidAfterDeadline T `json:"paid_after_deadline" doc:"Paid after Lapse closed them, or would have."`
+	PaidAfterClose    T `json:"paid_after_close" doc:"Paid after Lapse closed them, so their stock has gone back."`
+	CancelledButPaid  T `json:"cancelled_but_paid" doc:"Cancelled in the table, although Lapse was told of a payment."`
+}
+
+// All points at the values, in the order of the fields.
+func (o *WatchOutcomes[T]) All() []*T {
+	return []*T{&o.WouldClose, &o.StillOpen, &o.Closed, &o.ClosedByShop, &o.PaidAfterDeadline, &o.PaidAfterClose, &o.CancelledButPaid}
+}
+
+// WatchCounts counts the rows of each outcome.
+type WatchCounts WatchOutcomes[int]
+
+// WatchMoney sums their amounts by currency.
+type WatchMoney WatchOutcomes[[]money.Total]
+
+// WatchSamples has up to ten of their order ids, the latest first.
+type WatchSamples WatchOutcomes[[]string]
+
+// WatchReport sets what a watch did, or would have done, beside what the shop did.
+type WatchReport struct {
+	Watch WatchHealth `json:"watch"`
+	Since time.Time   `json:"since" doc:"When the watch was added."`
+	WatchCounts
+	Money   WatchMoney   `json:"money"`
+	Samples WatchSamples `json:"samples"`
+}
+
+// WatchLine is one outcome of a report, for a reader.
+type WatchLine struct {
+	Name    string // as in the JSON
+	Meaning string
+	// Alarming says that a person should look at these orders, if there are any.
+	Alarming bool
+	Count    int
+	Money    []money.Total
+	Samples  []string
+}
+
+// Lines lists the report's outcomes.
+func (r *WatchReport) Lines() []WatchLine {
+	lines := []WatchLine{
+		{Name: "would_close", Meaning: "open at their deadline, in shadow mode"},
+		{Name: "still_open", Meaning: "of those, open now: going live closes them at once"},
+		{Name: "closed", Meaning: "closed by Lapse"},
+		{Name: "closed_by_shop", Meaning: "closed by the shop itself"},
+		{Name: "paid_after_deadline", Meaning: "paid after Lapse closed them, or would have"},
+		{Name: "paid_after_close", Meaning: "paid after Lapse closed them, so their stock has gone back", Alarming: true},
+		{Name: "cancelled_but_paid", Meaning: "cancelled in the table, although Lapse was told of a payment", Alarming: true},
+	}
+	counts := (*WatchOutcomes[int])(&r.WatchCounts).All()
+	sums := (*WatchOutcomes[[]money.Total])(&r.Money).All()
+	samples := (*WatchOutcomes[[]string])(&r.Samples).All()
+	for i := range lines {
+		lines[i].Count, lines[i].Money, lines[i].Samples = *counts[i], *sums[i], *samples[i]
+	}
+	return lines
+}
