@@ -11,11 +11,14 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/lapse/lapse/pkg/internal/jq"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
-// Source maps the messages of a user's own exchange to events.
+// Source maps a user's own messages to events. They come from Exchange, or with
+// none are posted under Name.
 type Source struct {
+	Name     string `json:",omitempty"`
 	Exchange string
 	// RoutingKey is a topic pattern.
 	RoutingKey string
@@ -26,7 +29,14 @@ type Source struct {
 	// dotted path in the message; "." is the whole body. With no Fields the body
 	// is read as an event.
 	Fields map[string]string
+	// JQ is a program that gives any number of events, in place of Fields.
+	JQ string `json:",omitempty"`
+	// Signature stands in for an API key. It is never stored.
+	Signature Signature `json:"-"`
 }
+
+// Signature says which header has the HMAC-SHA256 of a posted body, and under which key.
+type Signature struct{ Header, Secret string }
 
 // Check lists all that keeps the source from ever giving an event.
 func (s Source) Check() []*order.Error {
@@ -36,8 +46,13 @@ func (s Source) Check() []*order.Error {
 			problems = append(problems, within("fields", within(target, err)))
 		}
 	}
-	if s.Exchange == "" {
-		problems = append(problems, required("exchange"))
+	problems = append(problems, s.checkRoute()...)
+	if s.JQ != "" {
+		if len(s.Fields) > 0 {
+			problems = append(problems, order.Invalidf("jq", "cannot be given together with fields"))
+		} else if _, err := jq.Compile(s.JQ, sourceVariables...); err != nil {
+			problems = append(problems, order.Invalidf("jq", "%v", err))
+		}
 	}
 	if len(s.Fields) == 0 {
 		return problems
@@ -50,6 +65,24 @@ func (s Source) Check() []*order.Error {
 	}
 	if !s.maps("order_id") && (!s.maps("id") || !isCreate(s.Action)) {
 		problems = append(problems, required("fields.order_id"))
+	}
+	return problems
+}
+
+var sourceVariables = []string{"$routing_key", "$headers"}
+
+func (s Source) checkRoute() (problems []*order.Error) {
+	if s.Exchange == "" && s.Name == "" {
+		problems = append(problems, order.Invalidf("exchange", "is required, unless the source has a name to be posted to"))
+	}
+	switch sig := s.Signature; {
+	case sig == Signature{}:
+	case s.Exchange != "":
+		problems = append(problems, order.Invalidf("signature", "has no use with exchange"))
+	case sig.Header == "":
+		problems = append(problems, order.Invalidf("signature.header", "is required"))
+	case sig.Secret == "":
+		problems = append(problems, order.Invalidf("signature.secret", "is required"))
 	}
 	return problems
 }
