@@ -45,8 +45,8 @@ linters:
         - name: unused-parameter
         - name: var-declaration
         - name: var-naming
-    # Imports run one way: cli, then the moving parts with httpapi and console, then
-    # engine, postgres and order.
+    # Imports run one way: cli, then the workers and web, then operator, engine, postgres
+    # and order. cli alone hands the workers a broker.
     depguard:
       rules:
         order:
@@ -54,8 +54,9 @@ linters:
           files: ["**/pkg/internal/order/**", "!$test"]
           allow:
             - github.com/lapse/lapse/pkg/internal/scalar
+            - github.com/lapse/lapse/pkg/internal/money
           deny:
-            - {pkg: github.com/lapse/lapse/pkg, desc: order imports only scalar}
+            - {pkg: github.com/lapse/lapse/pkg, desc: order imports only scalar and money}
             - {pkg: database/sql, desc: order is pure}
             - {pkg: github.com/jmoiron/sqlx, desc: order is pure}
             - {pkg: github.com/lib/pq, desc: order is pure}
@@ -66,30 +67,43 @@ linters:
           list-mode: lax
           files: ["**/pkg/internal/adapter/postgres/**", "!$test"]
           deny:
-            - {pkg: github.com/lapse/lapse/pkg/internal/engine, desc: it is above postgres}
-        moving-parts-and-below:
+            - {pkg: github.com/lapse/lapse/pkg/internal/engine, desc: postgres holds SQL and nothing else}
+            - {pkg: github.com/lapse/lapse/pkg/internal/operator, desc: postgres holds SQL and nothing else}
+            - {pkg: github.com/lapse/lapse/pkg/internal/wire, desc: postgres holds SQL and nothing else}
+            - {pkg: github.com/lapse/lapse/pkg/internal/message, desc: postgres holds SQL and nothing else}
+            - {pkg: github.com/lapse/lapse/pkg/internal/config, desc: postgres holds SQL and nothing else}
+            - {pkg: github.com/danielgtaylor/huma, desc: postgres holds SQL and nothing else}
+        no-broker:
           list-mode: lax
-          files: ["**/pkg/internal/adapter/postgres/**", "**/pkg/internal/engine/**", "**/pkg/internal/adapter/rabbitmq/**", "**/pkg/internal/worker/timer/**", "**/pkg/internal/worker/upstream/**", "**/pkg/internal/worker/payment/**", "**/pkg/internal/worker/relay/**", "**/pkg/internal/deadletter/**", "!$test"]
+          files: ["**/pkg/internal/engine/**", "**/pkg/internal/operator/**", "**/pkg/internal/worker/**", "**/pkg/internal/web/**", "**/pkg/internal/metrics/**", "**/pkg/internal/adapter/postgres/**", "!$test"]
           deny:
-            - {pkg: github.com/lapse/lapse/pkg/internal/worker/timer, desc: cli hands a moving part to those that need it}
-            - {pkg: github.com/lapse/lapse/pkg/internal/worker/upstream, desc: cli hands a moving part to those that need it}
-            - {pkg: github.com/lapse/lapse/pkg/internal/worker/payment, desc: cli hands a moving part to those that need it}
-            - {pkg: github.com/lapse/lapse/pkg/internal/worker/relay, desc: cli hands a moving part to those that need it}
-            - {pkg: github.com/lapse/lapse/pkg/internal/deadletter, desc: cli hands a moving part to those that need it}
-            - {pkg: github.com/lapse/lapse/pkg/internal/web/httpapi, desc: only cli uses it}
-            - {pkg: github.com/lapse/lapse/pkg/internal/web/console, desc: only cli uses it}
-        rabbitmq:
+            - {pkg: github.com/lapse/lapse/pkg/internal/adapter/rabbitmq, desc: declare an interface and let cli pass the adapter}
+            - {pkg: github.com/lapse/lapse/pkg/internal/adapter/redis, desc: declare an interface and let cli pass the adapter}
+            - {pkg: github.com/rabbitmq, desc: declare an interface and let cli pass the adapter}
+            - {pkg: github.com/redis, desc: declare an interface and let cli pass the adapter}
+        below-the-workers:
           list-mode: lax
-          files: ["**/pkg/internal/adapter/rabbitmq/**", "!$test"]
+          files: ["**/pkg/internal/engine/**", "**/pkg/internal/adapter/**", "**/pkg/internal/worker/**", "!$test"]
           deny:
-            - {pkg: github.com/lapse/lapse/pkg/internal/order, desc: rabbitmq knows no orders}
-            - {pkg: github.com/lapse/lapse/pkg/internal/engine, desc: rabbitmq knows no orders}
-            - {pkg: github.com/lapse/lapse/pkg/internal/adapter/postgres, desc: rabbitmq knows no orders}
+            - {pkg: github.com/lapse/lapse/pkg/internal/worker, desc: cli hands a worker to those that need it}
+            - {pkg: github.com/lapse/lapse/pkg/internal/web, desc: only cli uses it}
+        carriers:
+          list-mode: lax
+          files: ["**/pkg/internal/adapter/rabbitmq/**", "**/pkg/internal/adapter/redis/**", "!$test"]
+          deny:
+            - {pkg: github.com/lapse/lapse/pkg/internal/order, desc: a carrier knows no orders}
+            - {pkg: github.com/lapse/lapse/pkg/internal/engine, desc: a carrier knows no orders}
+            - {pkg: github.com/lapse/lapse/pkg/internal/adapter/postgres, desc: a carrier knows no orders}
         internal:
           list-mode: lax
           files: ["**/pkg/internal/**", "!$test"]
           deny:
             - {pkg: github.com/lapse/lapse/pkg/cli$, desc: cli is the top}
+        product:
+          list-mode: lax
+          files: ["**/pkg/**", "**/cmd/lapse-api/**", "**/cmd/lapse-consumer/**", "!**/pkg/internal/dev/**", "!$test"]
+          deny:
+            - {pkg: github.com/lapse/lapse/pkg/internal/dev, desc: the product imports no test tooling}
         client:
           list-mode: lax
           files: ["**/pkg/client/**", "!$test"]

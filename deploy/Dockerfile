@@ -1,4 +1,7 @@
-# Two images, built from the top of the checkout: --target api and --target consumer.
+# Two images, built from the top of the checkout or of an archive: --target api and --target consumer.
+
+# The stage that the binaries come from. An archive's copy of this file names "archive".
+ARG BINARIES=source
 
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
@@ -12,10 +15,13 @@ RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath \
       -o /out/ ./cmd/lapse-api ./cmd/lapse-consumer \
  && cp /etc/ssl/certs/ca-certificates.crt /out/
 
-# With --build-context binaries=DIR, a folder that holds these three files takes this
-# stage's place, and nothing is pulled or compiled.
-FROM scratch AS binaries
-COPY --from=build /out/lapse-api /out/lapse-consumer /out/ca-certificates.crt /
+FROM scratch AS source
+COPY --from=build /out/ /
+
+FROM scratch AS archive
+COPY deploy/image/ /
+
+FROM ${BINARIES} AS binaries
 
 # Time zones are compiled into the binaries.
 FROM scratch AS consumer

@@ -2,6 +2,9 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST_FILES := $(wildcard README.md) configs deploy docs
 SHA256 = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
+# For the images that an archive builds.
+CA_FILE ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
+
 BUILDER ?= docker
 IMAGE_TAG ?= latest
 
@@ -15,6 +18,10 @@ dist: ## Write release archives and checksums into dist/; PLATFORMS= narrows the
 		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o dist/$$name/ $(COMMANDS); \
 		git ls-files -- $(DIST_FILES) ':!*.go' ':!*.mk' > dist/files; \
 		tar -cf - -T dist/files | tar -xf - -C dist/$$name; \
+		image=dist/$$name/deploy/image; mkdir $$image; cp '$(CA_FILE)' $$image/ca-certificates.crt; \
+		if [ $$os = linux ]; then ln dist/$$name/lapse-* $$image/; \
+		else CGO_ENABLED=0 GOOS=linux GOARCH=$$arch go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o $$image/ $(COMMANDS); fi; \
+		sed 's/^ARG BINARIES=source$$/ARG BINARIES=archive/' deploy/Dockerfile > dist/$$name/deploy/Dockerfile; \
 		COPYFILE_DISABLE=1 tar -czf dist/$$name.tar.gz -C dist $$name; \
 		rm -r dist/$$name dist/files; \
 	done

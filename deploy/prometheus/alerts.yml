@@ -184,3 +184,35 @@ groups:
         annotations:
           summary: No reconciliation has finished for over two days.
           runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapsereconcilestale
+
+      - alert: LapseOrdersHeld
+        expr: max by (reason) (lapse_held_orders_by_reason) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Orders held for a person, for {{ $labels.reason }}: {{ $value }}."
+          runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapseordersheld
+
+      - alert: LapseWorkUnattended
+        expr: max by (part) (lapse_unattended) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No running consumer has the settings for {{ $labels.part }}."
+          runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapseworkunattended
+
+      - alert: LapseEventsDeferred
+        expr: max(lapse_deferred_events) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Events have been waiting for a locked or failing order for 5 minutes.
+          runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapseeventsdeferred
+
+      - alert: LapseRedisDown
+        expr: lapse_redis_up == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach Redis."
+          runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapseredisdown

@@ -376,3 +376,59 @@ tests:
             exp_annotations:
               summary: No reconciliation has finished for over two days.
               runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapsereconcilestale
+
+  - name: LapseOrdersHeld
+    interval: 1m
+    input_series:
+      - {series: 'lapse_held_orders_by_reason{reason="unapplied_event"}', values: _x3 2x10}
+    alert_rule_test:
+      - {alertname: LapseOrdersHeld, eval_time: 5m}
+      - alertname: LapseOrdersHeld
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: unapplied_event}
+            exp_annotations:
+              summary: "Orders held for a person, for unapplied_event: 2."
+              runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapseordersheld
+
+  - name: LapseWorkUnattended
+    interval: 1m
+    input_series:
+      - {series: 'lapse_unattended{part="payment-check"}', values: 0 1 0x5 1x10}
+    alert_rule_test:
+      - {alertname: LapseWorkUnattended, eval_time: 5m}
+      - alertname: LapseWorkUnattended
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, part: payment-check}
+            exp_annotations:
+              summary: No running consumer has the settings for payment-check.
+              runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapseworkunattended
+
+  - name: LapseEventsDeferred
+    interval: 1m
+    input_series:
+      - {series: 'lapse_deferred_events', values: 0 3 0x5 1x10}
+    alert_rule_test:
+      - {alertname: LapseEventsDeferred, eval_time: 6m}
+      - alertname: LapseEventsDeferred
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: Events have been waiting for a locked or failing order for 5 minutes.
+              runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapseeventsdeferred
+
+  - name: LapseRedisDown
+    interval: 1m
+    input_series:
+      - {series: 'lapse_redis_up{instance="c"}', values: 1 0 1x5 0x10}
+    alert_rule_test:
+      - {alertname: LapseRedisDown, eval_time: 5m}
+      - alertname: LapseRedisDown
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: c}
+            exp_annotations:
+              summary: c cannot reach Redis.
+              runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapseredisdown

@@ -26,11 +26,12 @@ const pageTime = 5 * time.Minute
 type correcting struct {
 	*Service
 	correction
+	actor  string
 	report *Report
 	apply  func(context.Context, []order.Input) []engine.Result
 }
 
-func (s *Service) correct(action string, r Orders, request json.RawMessage, c correction) task {
+func (s *Service) correct(action, actor string, r Orders, request json.RawMessage, c correction) task {
 	filter := r.OrderFilter
 	// An order that was named gets an answer even where the correction does not fit.
 	if len(r.IDs) == 0 {
@@ -42,7 +43,7 @@ func (s *Service) correct(action string, r Orders, request json.RawMessage, c co
 	return task{
 		action: action, request: request,
 		selected: func(ctx context.Context, report *Report, progress Progress, saw func([]record.PreviewItem) error) error {
-			run := correcting{s, c, report, s.engine.Apply}
+			run := correcting{s, c, actor, report, s.engine.Apply}
 			if report.DryRun {
 				run.apply = s.engine.NewPreview().Apply
 			}
@@ -57,7 +58,7 @@ func (s *Service) correct(action string, r Orders, request json.RawMessage, c co
 			for _, item := range items {
 				named.IDs, versions[item.ID] = append(named.IDs, item.ID), item.Version
 			}
-			return correcting{s, c, report, s.engine.Apply}.through(ctx, named, versions, func([]record.PreviewItem) error { return nil })
+			return correcting{s, c, actor, report, s.engine.Apply}.through(ctx, named, versions, func([]record.PreviewItem) error { return nil })
 		},
 	}
 }
@@ -82,6 +83,7 @@ func (c correcting) through(ctx context.Context, filter record.OrderFilter, vers
 			items[i] = record.PreviewItem{ID: o.ID, Version: cmp.Or(versions[o.ID], o.Version)}
 			inputs[i] = c.input(o)
 			inputs[i].OrderID, inputs[i].IfVersion, inputs[i].Source = o.ID, items[i].Version, order.FromOperator
+			inputs[i].RequestID = requestID(c.actor)
 			after = record.OrderCursor{CreatedAt: o.CreatedAt, ID: o.ID}
 			delete(unseen, o.ID)
 		}

@@ -36,12 +36,12 @@ type CancelRequest struct {
 func (s *Service) Retime(ctx context.Context, actor string, r Orders, progress Progress) (Report, error) {
 	return s.carryOut(ctx, actor, actionRetime, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareOrders(ctx, &r)
-		return s.retimeTask(r), err
+		return s.retimeTask(actor, r), err
 	})
 }
 
-func (s *Service) retimeTask(r Orders) task {
-	return s.correct(actionRetime, r, encode(r), correction{hasTimeout, always(order.Retime{})})
+func (s *Service) retimeTask(actor string, r Orders) task {
+	return s.correct(actionRetime, actor, r, encode(r), correction{hasTimeout, always(order.Retime{})})
 }
 
 // Release lets held orders time out in spite of the doubt. It may need approval.
@@ -49,24 +49,24 @@ func (s *Service) Release(ctx context.Context, actor string, r Orders, progress 
 	return s.carryOut(ctx, actor, actionRelease, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareOrders(ctx, &r)
 		r.Held = r.Held || len(r.IDs) == 0
-		return s.releaseTask(r), err
+		return s.releaseTask(actor, r), err
 	})
 }
 
-func (s *Service) releaseTask(r Orders) task {
-	return s.correct(actionRelease, r, encode(r), correction{hasTimeout, always(order.Release{})})
+func (s *Service) releaseTask(actor string, r Orders) task {
+	return s.correct(actionRelease, actor, r, encode(r), correction{hasTimeout, always(order.Release{})})
 }
 
 // Reopen undoes cancels, and takes back what they released. It may need approval.
 func (s *Service) Reopen(ctx context.Context, actor string, r ReopenRequest, progress Progress) (Report, error) {
 	return s.carryOut(ctx, actor, actionReopen, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareOrders(ctx, &r.Orders)
-		return s.reopenTask(r), err
+		return s.reopenTask(actor, r), err
 	})
 }
 
-func (s *Service) reopenTask(r ReopenRequest) task {
-	return s.correct(actionReopen, r.Orders, encode(r), correction{
+func (s *Service) reopenTask(actor string, r ReopenRequest) task {
+	return s.correct(actionReopen, actor, r.Orders, encode(r), correction{
 		fits:  func(f *order.Flow, status string) bool { return status == f.Cancelled },
 		input: always(order.Reopen{Timing: order.Timing{Timeout: r.Timeout}}),
 	})
@@ -76,12 +76,12 @@ func (s *Service) reopenTask(r ReopenRequest) task {
 func (s *Service) Cancel(ctx context.Context, actor string, r CancelRequest, progress Progress) (Report, error) {
 	return s.carryOut(ctx, actor, actionCancel, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := cmp.Or(checkReason(r.Reason), s.prepareOrders(ctx, &r.Orders))
-		return s.cancelTask(r), err
+		return s.cancelTask(actor, r), err
 	})
 }
 
-func (s *Service) cancelTask(r CancelRequest) task {
-	return s.correct(actionCancel, r.Orders, encode(r), correction{
+func (s *Service) cancelTask(actor string, r CancelRequest) task {
+	return s.correct(actionCancel, actor, r.Orders, encode(r), correction{
 		fits:  func(f *order.Flow, status string) bool { return cancelAction(f, status) != "" },
 		input: func(o *order.Order) order.Input { return s.cancelInput(o, r.Reason) },
 	})

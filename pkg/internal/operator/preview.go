@@ -34,23 +34,23 @@ type task struct {
 func (s *Service) taskOf(action, actor string, request json.RawMessage) (task, error) {
 	switch action {
 	case actionRetime:
-		return stored(request, s.retimeTask)
+		return stored(request, actor, s.retimeTask)
 	case actionRelease:
-		return stored(request, s.releaseTask)
+		return stored(request, actor, s.releaseTask)
 	case actionReopen:
-		return stored(request, s.reopenTask)
+		return stored(request, actor, s.reopenTask)
 	case actionCancel:
-		return stored(request, s.cancelTask)
+		return stored(request, actor, s.cancelTask)
 	case actionReplay, actionDiscard:
-		return stored(request, func(r Letters) task { return s.letterTask(action, actor, r) })
+		return stored(request, actor, func(actor string, r Letters) task { return s.letterTask(action, actor, r) })
 	}
 	return task{}, order.Errorf(order.Conflict, "this release does not know the action %q", action)
 }
 
-func stored[Request any](text json.RawMessage, plan func(Request) task) (task, error) {
+func stored[Request any](text json.RawMessage, actor string, plan func(string, Request) task) (task, error) {
 	var r Request
 	err := json.Unmarshal(text, &r)
-	return plan(r), err
+	return plan(actor, r), err
 }
 
 func encode[Value any](v Value) json.RawMessage {

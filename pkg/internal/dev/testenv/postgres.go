@@ -128,3 +128,9 @@ func execSQL(ctx context.Context, url, statement string) error {
 	_, err = db.ExecContext(ctx, statement)
 	return err
 }
+
+// PostgresDir returns the folder of PostgreSQL's programs, installing them first if need be.
+func PostgresDir(ctx context.Context) (string, error) {
+	program, err := postgresProgram.Path(ctx)
+	return sibling(program, "."), err
+}

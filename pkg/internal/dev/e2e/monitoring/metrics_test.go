@@ -25,13 +25,13 @@ type scrape map[string]string
 func scrapeBusyInstallation(t *testing.T) scrape {
 	r := rig.New(t, rig.Env{
 		"LAPSE_SUBSCRIPTIONS": `[{"name":"away","url":"http://` + testenv.FreeAddr() + `","secret":"a secret that signs nothing"}]`,
-		"LAPSE_RETRY_BACKOFF": "10m",
+		"LAPSE_RETRY_BACKOFF": "10m", "LAPSE_REDIS_URL": testenv.RedisURL(t),
 	})
 	r.StartAPI()
 	consumer := rig.NewClient(t, r.StartConsumer().URL())
 	r.Create(`{"id":"o","flow":"purchase","timeout":"1ms"}`)
 	r.Refused(http.StatusNotFound, "not_found", http.MethodGet, "/v1/orders/none", "")
-	r.Upstream("not an event")
+	r.Upstream("not an event", `{"order_id":"held","action":"ship"}`, `{"order_id":"held","action":"create","flow":"purchase","timeout":"1ms"}`)
 	r.AwaitStatus("o", "CANCELLED")
 	r.MustRun(nil, "reconcile")
 
@@ -42,7 +42,7 @@ func scrapeBusyInstallation(t *testing.T) scrape {
 			s[job] = string(c.Do(http.MethodGet, "/metrics", "").Body)
 		}
 		return !slices.ContainsFunc([]string{
-			"lapse_dead_letters_by_reason", `lapse_subscription_backlog{subscription="away"}`,
+			"lapse_dead_letters_by_reason", "lapse_held_orders_by_reason", `lapse_subscription_backlog{subscription="away"}`,
 			"lapse_last_scan_age_seconds", "lapse_reconcile_age_seconds", "lapse_upstream_backlog",
 		}, func(name string) bool { return !strings.Contains(s[testenv.Consumer], "\n"+name) })
 	})
