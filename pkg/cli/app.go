@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 	"time"
+
+	"github.com/lapse/lapse/pkg/internal/worker/relay"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -30,6 +33,7 @@ type app struct {
 	metrics  *metrics.Metrics
 	emitted  loop.Notifier
 	priority loop.Priority
+	relay    atomic.Pointer[relay.Relay] // set once this process delivers events
 }
 
 func (p *program) withApp(run func(context.Context, *app) error) func(*cobra.Command, []string) error {

@@ -19,17 +19,18 @@ import (
 // batch is one try of one transaction.
 type batch struct {
 	*run
-	jobs     []*job // those that this transaction decides
-	left     []*job // for the next, to keep this one small
-	held     []*job // whose order or stock another transaction has
-	deferred []postgres.Deferred
-	ids      []string // sorted, each once
-	cases    map[string]*subject
-	control  postgres.Control
-	world    order.World
-	stock    []record.Stock // as locked
-	requests map[string]postgres.Request
-	write    postgres.Batch
+	jobs       []*job // those that this transaction decides
+	left       []*job // for the next, to keep this one small
+	held       []*job // whose order or stock another transaction has
+	deferred   []postgres.Deferred
+	ids        []string // sorted, each once
+	cases      map[string]*subject
+	control    postgres.Control
+	world      order.World
+	stock      []record.Stock // as locked
+	requests   map[string]postgres.Request
+	write      postgres.Batch
+	dispatched func() // see Options.Dispatch
 }
 
 // subject is a case, and how its order stood when it was locked.

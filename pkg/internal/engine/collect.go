@@ -44,6 +44,9 @@ func (b *batch) collect() error {
 			b.write.Stock = append(b.write.Stock, postgres.StockWrite{SKU: was.SKU, Level: now})
 		}
 	}
+	if b.opts.Dispatch != nil && len(b.write.History) > 0 {
+		b.dispatched = b.opts.Dispatch(&b.write, b.control.Parts)
+	}
 	return nil
 }
 
@@ -100,6 +103,11 @@ func (b *batch) collectParked(s *subject) {
 
 // committed does what must wait until the batch is safe.
 func (b *batch) committed() {
+	if b.dispatched != nil {
+		b.dispatched()
+	} else if len(b.write.History) > 0 {
+		b.opts.Emitted.Notify()
+	}
 	for _, j := range b.jobs {
 		j.answer()
 	}
@@ -111,9 +119,6 @@ func (b *batch) committed() {
 	}
 	if len(b.jobs) >= MaxBatch/2 && b.opts.Priority != nil {
 		b.opts.Priority.Claim()
-	}
-	if len(b.write.History) > 0 {
-		b.opts.Emitted.Notify()
 	}
 	for _, l := range b.write.DeadLetters {
 		b.log.Warn("an event that had waited became a dead letter", zap.String("order_id", l.OrderID), zap.String("error", l.Error))

@@ -34,7 +34,10 @@ type Options struct {
 	// Arm is given new timers after their commit, and must not block. Without
 	// it, they are left for a process that has a broker.
 	Arm func([]record.Wakeup)
-	// Emitted is notified after a commit that wrote events.
+	// Dispatch may share a batch's events out before it is written. What it returns,
+	// unless nil, is called after the commit, and must not block.
+	Dispatch func(*postgres.Batch, record.Installed) (committed func())
+	// Emitted is notified after a commit that wrote events which were not dispatched.
 	Emitted loop.Notifier
 	// Priority is told when batches are large, which means that more is waiting.
 	Priority *loop.Priority

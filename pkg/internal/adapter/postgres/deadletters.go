@@ -45,7 +45,8 @@ func (s *statement) writeDeadLetters(rows []record.DeadLetter) {
 		SELECT `+columns+`, received_at, ?::timestamptz
 		FROM unnest(?::text[], ?::text[], ?::text[], ?::int[], ?::text[], ?::text[], ?::text[], ?::int[], ?::text[], ?::text[],
 			?::text[], ?::bytea[], ?::bytea[], ?::bytea[], ?::text[], ?::timestamptz[], ?::bool[]) l(`+columns+`, received_at, maybe_stored)
-		WHERE NOT maybe_stored OR (SELECT id FROM dead_letters d WHERE d.state = 'open' AND d.digest = l.digest LIMIT 1) IS NULL`,
+		WHERE NOT maybe_stored OR (SELECT id FROM dead_letters d WHERE d.state = 'open' AND d.digest = l.digest
+			AND d.order_id = l.order_id AND d.event_id = l.event_id LIMIT 1) IS NULL`,
 		s.now,
 		text(func(l record.DeadLetter) string { return l.Kind }),
 		text(func(l record.DeadLetter) string { return l.Reason }),

@@ -28,6 +28,9 @@ type Batch struct {
 	Undeferred  []int64
 	DeadLetters []record.DeadLetter
 	Requests    []Request
+	// Shared says that a relay has made Parcels of the events. Otherwise the next relay to look does.
+	Shared  bool
+	Parcels []Parcel
 }
 
 // OrderWrite is an order's new state, and the guard under which to write it.

@@ -49,6 +49,8 @@ type Options struct {
 	Name string
 	// Queues are subscribers' queues. At each connect a missing one is declared durable, with no arguments.
 	Queues []string
+	// QuorumQueues are those of Queues that are declared as quorum queues.
+	QuorumQueues []string
 	// Bindings feed the upstream queue from exchanges that belong to others, and that are never declared here.
 	Bindings []Binding
 	// OnEmptied is called after something that holds delayed messages was found missing and has been declared.

@@ -246,6 +246,9 @@ func (t *topology) declareSubscribers(conn *connection) error {
 	defer c.close()
 	for _, name := range t.opts.Queues {
 		q := queue{name: name}
+		if slices.Contains(t.opts.QuorumQueues, name) {
+			q.args = amqp.Table{"x-queue-type": "quorum"}
+		}
 		err := c.call(q.find)
 		if isNotFound(err) {
 			err = c.call(q.declare)

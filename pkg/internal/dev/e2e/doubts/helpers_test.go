@@ -3,10 +3,12 @@
 package doubts
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/lib/pq"
 
@@ -83,7 +85,12 @@ func failWrites(r *rig.Rig, code string) (mend func()) {
 	r.Exec(`CREATE SEQUENCE refusals; CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql
 			AS $$ BEGIN PERFORM nextval('refusals'); RAISE 'refused' USING ERRCODE = '` + code + `'; END $$;
 		CREATE TRIGGER refuse BEFORE INSERT OR UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION refuse()`)
-	return func() { r.Exec(`DROP FUNCTION refuse CASCADE; DROP SEQUENCE refusals`) }
+	mend = sync.OnceFunc(func() {
+		_, err := r.DB().ExecContext(context.WithoutCancel(r.T.Context()), `DROP FUNCTION refuse CASCADE; DROP SEQUENCE refusals`)
+		rig.Must(r.T, err)
+	})
+	r.T.Cleanup(mend)
+	return mend
 }
 
 func waiting(r *rig.Rig) int {

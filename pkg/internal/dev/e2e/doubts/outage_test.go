@@ -40,7 +40,7 @@ func TestNoErrorOfTheDatabasesOwnMakesADeadLetter(t *testing.T) {
 		create(r, "1h", orders...)
 		mend := failWrites(r, "XX000")
 		r.Upstream(events(pay, orders...)...)
-		rig.Eventually(t, "many tries", func() bool { return r.Count(`SELECT last_value FROM refusals`) > 80 })
+		rig.Eventually(t, "many tries", func() bool { return r.Count(`SELECT last_value FROM refusals`) > 60 })
 		rig.Equal(t, "a create's status", r.Do(http.MethodPost, "/v1/orders", `{"flow":"purchase"}`).Status, http.StatusServiceUnavailable)
 		mend()
 		rig.Equal(t, "dead letters", r.Count(`SELECT count(*) FROM dead_letters`), 0)

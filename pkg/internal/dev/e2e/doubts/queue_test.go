@@ -39,7 +39,7 @@ func TestPaymentsOfTheLowestPriorityStillBeatTheirTimeouts(t *testing.T) {
 func TestOnlyARealEventMakesTimeoutsWaitForTheQueue(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, eager, rig.NoBroker, rig.Env{"LAPSE_UPSTREAM_MAX_HOLDOFF": "never"})
-	r.StartAPI()
+	r.StartAPI(rig.Env{"LAPSE_BROKER_URL": r.Broker.URL})
 	read := func(body, table string) {
 		consumer := r.StartConsumer(rig.Env{"LAPSE_BROKER_URL": r.Broker.URL})
 		r.Upstream(body)
