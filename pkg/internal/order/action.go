@@ -13,10 +13,11 @@ func (op Action) decide(s *step) Result {
 		return rejected(&Error{Code: UnknownAction, Field: "action", Message: fmt.Sprintf(
 			"flow %s has no action %s; its actions are %s", s.flow.Name, quoted(op.Name), s.flow.actionNames())})
 	}
-	if a.Effect == EffectPay {
-		if result, handled := s.payAgainOrLate(a); handled {
-			return result
-		}
+	if result, handled := s.moneyOutOfTurn(a); handled {
+		return result
+	}
+	if a.To == s.flow.Cancelled && s.namesReplacedAttempt() {
+		return s.tooLate(a, s.o.refuse(Conflict, "the payment %s was replaced by another, so its end does not cancel the order", quoted(op.Payment.Names()[0])))
 	}
 	if result, handled := s.wrongDriver(a); handled {
 		return result
@@ -31,7 +32,9 @@ func (op Action) decide(s *step) Result {
 	var e Entry
 	switch a.Effect {
 	case EffectPay:
-		s.takePayment()
+		if result, settled := s.receive(a); !settled {
+			return result
+		}
 	case EffectAssignDriver:
 		var err error
 		if e.Released, err = s.assignDriver(a); err != nil {
@@ -39,7 +42,10 @@ func (op Action) decide(s *step) Result {
 		}
 	case EffectNone, EffectStartWaiting:
 	}
-	return s.enter(a.Name, a.To, cmp.Or(op.By, ByCustomer), s.when(op.OccurredAt), e)
+	s.keepDeposit(a)
+	result := s.enter(a.Name, a.To, cmp.Or(op.By, ByCustomer), s.when(op.OccurredAt), e)
+	s.payIfCovered()
+	return result
 }
 
 // outOfTurn answers an action that the status does not allow.
@@ -49,6 +55,11 @@ func (s *step) outOfTurn(a *Transition) Result {
 	case s.in.Origin != nil && s.flow.awaits(s.o.Status, a):
 		return Result{Outcome: Waiting}
 	case s.flow.passed(s.o.Status, a):
+		if s.in.Origin != nil && s.keepDeposit(a) {
+			result := s.amend(ActionRecordPayment)
+			s.payIfCovered()
+			return result
+		}
 		return s.tooLate(a, refusal)
 	}
 	return rejected(refusal)
@@ -87,5 +98,9 @@ func (op Reopen) decide(s *step) Result {
 	e := Entry{Retaken: slices.Concat(s.stockHolds(), o.Details.Holds)}
 	s.reopenRide(&e)
 	o.State.Cancel = Cancellation{}
-	return s.enter(ActionReopen, to, "", s.Now, e)
+	result := s.enter(ActionReopen, to, "", s.Now, e)
+	if op.AcceptPayment {
+		s.acceptRefunded()
+	}
+	return result
 }

@@ -3,8 +3,6 @@ package order
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/lapse/lapse/pkg/internal/scalar"
@@ -20,6 +18,9 @@ func (s *step) create(in Import, imported bool) Result {
 	s.timing = in.Timing
 	var err error
 	if s.flow, err = s.Flows.Find(in.Flow); err != nil {
+		return rejected(err)
+	}
+	if err := s.Policies.checkCalendars(s.flow); err != nil {
 		return rejected(err)
 	}
 	status, action := s.flow.Initial, ActionCreate
@@ -48,7 +49,8 @@ func (s *step) create(in Import, imported bool) Result {
 	}
 	if pay := s.flow.withEffect(EffectPay); imported && pay != nil && s.flow.reaches(pay.To, status) {
 		// The other system has already taken its stock.
-		s.o.State.Pay, s.o.State.Stock.Phase = PayState{Paid: true, Reference: s.payment().Reference}, StockTaken
+		s.importPayment()
+		s.o.State.Stock.Phase = StockTaken
 	} else if err := s.holdStock(imported); err != nil {
 		return rejected(err)
 	}
@@ -78,24 +80,6 @@ func (in *Create) digests(status string, imported bool) (content, timing string)
 		timing = digest(fmt.Append(nil, scalar.Fold(status), int64(in.Timeout), in.Deadline.UnixMicro()))
 	}
 	return content, timing
-}
-
-func (given Update) decide(s *step) Result {
-	was := s.o.Details
-	now := was
-	now.Payment = cmp.Or(given.Payment, was.Payment)
-	if given.Labels != nil {
-		now.Labels = given.Labels
-	}
-	if given.Metadata != nil {
-		now.Metadata = given.Metadata
-	}
-	samePayment := given.Payment == nil || was.Payment != nil && *given.Payment == *was.Payment
-	if samePayment && maps.Equal(now.Labels, was.Labels) && slices.Equal(now.Metadata, was.Metadata) {
-		return Result{Outcome: Duplicate}
-	}
-	s.o.Details, s.c.DetailsChanged = now, true
-	return s.amend(ActionUpdate)
 }
 
 // quoted shortens a caller's text for a message.

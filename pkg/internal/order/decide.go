@@ -55,6 +55,8 @@ type Case struct {
 	// Unapplied has the ActionName of each event that has come for the order and is
 	// not in this batch: it is a dead letter, or still waits.
 	Unapplied []string
+	// Refunds are its rows on the refund list. They are read only if HasRefunds.
+	Refunds []*Refund
 
 	Dirty          bool // Order must be written
 	DetailsChanged bool
@@ -152,6 +154,9 @@ func (w *World) decide(c *Case, in *Input) Result {
 	if s.flow, err = w.Flows.Find(s.o.Flow); err != nil {
 		return rejected(Invalidf("flow", "this instance has no file for the order's flow %s; check flows.dir", s.o.Flow))
 	}
+	if err := w.Policies.checkCalendars(s.flow); err != nil {
+		return rejected(err)
+	}
 	if in.IfVersion != 0 && in.IfVersion != s.o.Version && !c.Seen[in.RequestID] {
 		return rejected(s.o.changedSince(in.IfVersion))
 	}
@@ -182,9 +187,11 @@ func (s *step) enter(action, to string, by CancelType, at time.Time, e Entry) Re
 	if to == s.flow.Cancelled {
 		e.Ledger = s.cancelRide(by, at)
 		e.Released = append(s.releaseStock(), o.Details.Holds...)
-		o.State.Cancel = Cancellation{Type: by, From: from, Reason: s.action.Reason}
+		o.State.Cancel = Cancellation{Type: by, From: from, Reason: s.action.Reason, Policy: o.State.Timer.Policy}
 	}
 	s.stopWaiting(at)
+	s.leaveWindow(action, to, at)
+	s.keepTimer()
 	o.Status, o.FinishedAt = to, time.Time{}
 	if s.flow.Final(to) {
 		o.FinishedAt = s.Now
@@ -192,6 +199,7 @@ func (s *step) enter(action, to string, by CancelType, at time.Time, e Entry) Re
 		e.Released = append(e.Released, s.releaseDriver()...)
 	}
 	terms := s.startTimer(at)
+	s.restoreTimer(action)
 	s.startWaiting(at, terms)
 
 	switch {
@@ -208,13 +216,17 @@ func (s *step) enter(action, to string, by CancelType, at time.Time, e Entry) Re
 	o.Version++
 	e.Changed = true
 	s.record(action, from, e)
+	s.refundLeftovers(action)
 	return Result{Outcome: Applied}
 }
 
 // amend records a change that leaves the status as it is.
-func (s *step) amend(action string) Result {
+func (s *step) amend(action string) Result { return s.amendWith(action, Entry{}) }
+
+func (s *step) amendWith(action string, e Entry) Result {
 	s.o.Version++
-	s.record(action, s.o.Status, Entry{Changed: true, Event: EventChanged})
+	e.Changed, e.Event = true, EventChanged
+	s.record(action, s.o.Status, e)
 	return Result{Outcome: Applied}
 }
 
@@ -229,6 +241,7 @@ func (s *step) record(action, from string, e Entry) {
 	if e.TraceParent = s.in.TraceParent; e.TraceParent == "" {
 		e.TraceParent = o.State.TraceParent
 	}
+	s.noteWindow()
 	if e.Event != "" {
 		e.Order = o.View(s.flow, s.Now)
 	}

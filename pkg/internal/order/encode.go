@@ -1,9 +1,12 @@
 package order
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"time"
+
+	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
 // Every change renders its order at least once, and through reflection that was
@@ -95,6 +98,10 @@ func (w *writer) view(key string, v *View) {
 	w.timeIfSet(`,"overdue_since":`, v.OverdueSince)
 	w.textIfSet(`,"held_reason":`, string(v.HeldReason))
 	writeIf(v.PaymentCheck, w, `,"payment_check":`, true)
+	writeIf(len(v.Payments) > 0, w, `,"payments":`, v.Payments)
+	if v.AmountPaid != nil {
+		w.number(`,"amount_paid":`, *v.AmountPaid)
+	}
 	nullable(w, `,"cancelled_at":`, v.CancelledAt, w.time)
 	nullable(w, `,"cancel_type":`, (*string)(v.CancelType), w.text)
 	w.textIfSet(`,"cancel_reason":`, v.CancelReason)
@@ -103,6 +110,7 @@ func (w *writer) view(key string, v *View) {
 		nullable(w, `,"arrived_at":`, r.ArrivedAt, w.time)
 		w.number(`,"wait_fee":`, r.WaitFee)
 		w.number(`,"cancel_fee":`, r.CancelFee)
+		w.number(`,"no_show_fee":`, r.NoShowFee)
 		w.number(`,"compensation":`, r.Compensation)
 		w.buf = strconv.AppendBool(append(w.buf, `,"no_fault":`...), r.NoFault)
 	}
@@ -141,9 +149,12 @@ func (e *Entry) CloudEvent(id, source string, at time.Time) ([]byte, error) {
 	if e.Event == EventOverdue {
 		w.textIfSet(`,"reason":`, string(e.Order.HeldReason))
 	}
-	if e.Refund != nil {
-		write(w, `,"payment":`, e.Refund.Payment)
-		w.text(`,"reason":`, e.Refund.Reason)
+	if e.Event == EventExpiring {
+		w.text(`,"before":`, scalar.Duration(e.Before).String())
+	}
+	if refund := cmp.Or(e.Refund, e.Revised); refund != nil {
+		write(w, `,"payment":`, refund.Payment)
+		w.text(`,"reason":`, refund.Reason)
 	}
 	w.raw("}}")
 	return w.buf, w.err

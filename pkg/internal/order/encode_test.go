@@ -40,6 +40,9 @@ func arbitrary(t *rapid.T, v reflect.Value) {
 var values = map[reflect.Type][]*rapid.Generator[any]{
 	reflect.TypeFor[string]():            {rapid.String().AsAny(), rapid.StringMatching(`[ -~]{1,4}`).AsAny()},
 	reflect.TypeFor[CancelType]():        {rapid.String().AsAny()},
+	reflect.TypeFor[HeldReason]():        {rapid.String().AsAny()},
+	reflect.TypeFor[[]string]():          {rapid.Make[[]string]().AsAny()},
+	reflect.TypeFor[[]PaymentView]():     {rapid.Just([]PaymentView{{Payment: Payment{Reference: "<"}, Status: PaymentCounted, At: epoch}}).AsAny()},
 	reflect.TypeFor[int]():               {rapid.Int().AsAny()},
 	reflect.TypeFor[int64]():             {rapid.Int64().AsAny()},
 	reflect.TypeFor[bool]():              {rapid.Bool().AsAny()},

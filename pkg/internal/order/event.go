@@ -4,13 +4,14 @@ import "time"
 
 // The types of event.
 const (
-	EventCreated        = "order.created"
-	EventCancelled      = "order.cancelled"
-	EventReopened       = "order.reopened"
-	EventChanged        = "order.changed"
-	EventExpiring       = "order.expiring"
-	EventOverdue        = "order.overdue"
-	EventRefundRequired = "order.refund_required"
+	EventCreated         = "order.created"
+	EventCancelled       = "order.cancelled"
+	EventReopened        = "order.reopened"
+	EventChanged         = "order.changed"
+	EventExpiring        = "order.expiring"
+	EventOverdue         = "order.overdue"
+	EventRefundRequired  = "order.refund_required"
+	EventRefundWithdrawn = "order.refund_withdrawn"
 )
 
 // Entry is a row of an order's history, with all that commits beside it.
@@ -29,7 +30,9 @@ type Entry struct {
 	Order    *View  // as the event shows it
 	Released []Hold
 	Retaken  []Hold
-	Refund   *Refund
+	Before   time.Duration // of a reminder: how long before the deadline it is due
+	Refund   *Refund       // to put on the list
+	Revised  *Refund       // on the list already: withdrawn, or better known
 	Ledger   *LedgerEntry
 }
 

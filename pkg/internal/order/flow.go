@@ -32,6 +32,8 @@ type Transition struct {
 	Effect Effect
 	// Rewinds marks the one kind of action that may go back or stay in place.
 	Rewinds bool
+	// KeepDeadline gives the status that it rewinds to its earlier deadline again.
+	KeepDeadline bool
 
 	line int
 }
@@ -68,6 +70,10 @@ const (
 	ActionReopen      = "reopen"
 	ActionRemind      = "remind"
 )
+
+// ActionRecordPayment is history's name for a payment that leaves the status as it
+// is. It is not reserved, since a user's flow may have had the name first.
+const ActionRecordPayment = "record-payment"
 
 var reservedActions = []string{
 	ActionCreate, ActionImport, ActionTimeout, ActionUpdate, ActionSetDeadline,
@@ -118,7 +124,7 @@ func (f *Flow) Allows(action, from, to string) bool {
 		return rule != nil && rule.To == to
 	}
 	a := f.Action(action)
-	return a != nil && a.To == to && (slices.Contains(a.From, from) || a.Effect == EffectPay && from == f.Cancelled)
+	return action == ActionRecordPayment && from == to || a != nil && a.To == to && (slices.Contains(a.From, from) || a.Effect == EffectPay && from == f.Cancelled)
 }
 
 // HasDriver reports whether the flow's orders are rides.

@@ -25,7 +25,9 @@ func (r *flowReader) complete(replaced *Flow) {
 	var moves []move
 	for i := range f.Actions {
 		a := &f.Actions[i]
-		inheritEffect(a, replaced)
+		if inheritEffect(a, replaced); a.KeepDeadline && !a.Rewinds {
+			r.fail(a.line, "keep_deadline: only an action that rewinds has an earlier deadline to keep")
+		}
 		for _, from := range a.From {
 			moves = append(moves, move{from, a.To, a.Rewinds, a.line})
 		}

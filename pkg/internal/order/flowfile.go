@@ -129,10 +129,11 @@ func (r *flowReader) parse(source []byte) *yaml.Node {
 func (r *flowReader) action(n *yaml.Node) {
 	a := Transition{line: n.Line}
 	r.mapping(n, []string{"name", "from", "to"}, keyReaders{
-		"name":    func(n *yaml.Node) { a.Name = r.name("name", n) },
-		"from":    func(n *yaml.Node) { a.From = r.statuses("from", n) },
-		"to":      func(n *yaml.Node) { a.To = r.status("to", n) },
-		"rewinds": func(n *yaml.Node) { a.Rewinds = r.flag("rewinds", n) },
+		"name":          func(n *yaml.Node) { a.Name = r.name("name", n) },
+		"from":          func(n *yaml.Node) { a.From = r.statuses("from", n) },
+		"to":            func(n *yaml.Node) { a.To = r.status("to", n) },
+		"rewinds":       func(n *yaml.Node) { a.Rewinds = r.flag("rewinds", n) },
+		"keep_deadline": func(n *yaml.Node) { a.KeepDeadline = r.flag("keep_deadline", n) },
 		"effect": func(n *yaml.Node) {
 			a.Effect = Effect(scalar.Fold(r.text("effect", n)))
 			if !slices.Contains([]Effect{EffectNone, EffectPay, EffectAssignDriver, EffectStartWaiting}, a.Effect) {
@@ -163,6 +164,8 @@ func (r *flowReader) timeout(n *yaml.Node) {
 			}
 		},
 		"remind_before":       func(n *yaml.Node) { t.RemindBefore = r.duration("remind_before", n) },
+		"reminders":           func(n *yaml.Node) { t.Reminders = r.durations("reminders", n) },
+		"calendar":            func(n *yaml.Node) { t.Calendar = r.text("calendar", n) },
 		"on_timeout":          func(n *yaml.Node) { t.OnTimeout = r.text("on_timeout", n) },
 		"extend_by":           func(n *yaml.Node) { t.ExtendBy = r.duration("extend_by", n) },
 		"max_extensions":      func(n *yaml.Node) { t.MaxExtensions = r.number("max_extensions", n) },
@@ -170,6 +173,7 @@ func (r *flowReader) timeout(n *yaml.Node) {
 		"free_wait":           func(n *yaml.Node) { t.FreeWait = r.duration("free_wait", n) },
 		"wait_fee_per_minute": func(n *yaml.Node) { t.WaitFeePerMinute = r.number("wait_fee_per_minute", n) },
 		"cancel_fee":          func(n *yaml.Node) { t.CancelFee = r.number("cancel_fee", n) },
+		"no_show_fee":         func(n *yaml.Node) { t.NoShowFee = r.number("no_show_fee", n) },
 		"compensation":        func(n *yaml.Node) { t.Compensation = r.number("compensation", n) },
 	})
 	if err := t.check(); err != nil {
@@ -284,4 +288,13 @@ func (r *flowReader) duration(key string, n *yaml.Node) *scalar.Duration {
 		r.fail(n.Line, "%s: %v", key, err)
 	}
 	return &d
+}
+
+func (r *flowReader) durations(key string, n *yaml.Node) []scalar.Duration {
+	if n.Kind == yaml.ScalarNode {
+		return []scalar.Duration{*r.duration(key, n)}
+	}
+	all := []scalar.Duration{}
+	r.list(key, n, func(n *yaml.Node) { all = append(all, *r.duration(key, n)) })
+	return all
 }

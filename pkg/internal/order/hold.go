@@ -16,18 +16,28 @@ const (
 	HeldForEvent HeldReason = "unapplied_event"
 	// HeldForCheck is a payment check that used up its tries without a verdict.
 	HeldForCheck HeldReason = "payment_check_failed"
+	// HeldForCurrency is a payment in another currency than the order's.
+	HeldForCurrency HeldReason = "wrong_currency"
 )
 
-// doubt gives the reason, if there is one, to think that the order is not as
-// abandoned as its status says.
-func (s *step) doubt() HeldReason {
+// doubts gives the reasons to think that the order is not as abandoned as its
+// status says.
+func (s *step) doubts() (reasons []HeldReason) {
 	// A parked "ship" says that a "pay" is missing.
 	if slices.ContainsFunc(s.c.Unapplied, s.mightSave) ||
 		slices.ContainsFunc(s.c.Parked, func(p Parked) bool { return s.mightSave(p.Input.ActionName()) }) ||
 		slices.ContainsFunc(s.c.Dropped, func(d Dropped) bool { return s.mightSave(d.Input.ActionName()) }) {
-		return HeldForEvent
+		reasons = append(reasons, HeldForEvent)
 	}
-	return ""
+	if slices.ContainsFunc(s.o.State.Pay.Received, func(r Received) bool { return s.o.standing(&r) == PaymentWrongCurrency }) {
+		reasons = append(reasons, HeldForCurrency)
+	}
+	return reasons
+}
+
+// setAside reports whether an operator has released the order from a doubt.
+func (s *step) setAside(reason HeldReason) bool {
+	return slices.Contains(s.o.State.Timer.SetAside, reason)
 }
 
 // holdsBack gives the doubt that stops a timeout. One that neither cancels nor
@@ -36,8 +46,10 @@ func (s *step) holdsBack(rule *Timeout) HeldReason {
 	if rule.To != s.flow.Cancelled && !s.flow.endsPayment(rule) {
 		return ""
 	}
-	if reason := s.doubt(); reason != s.o.State.Timer.Released {
-		return reason
+	for _, reason := range s.doubts() {
+		if !s.setAside(reason) {
+			return reason
+		}
 	}
 	return ""
 }
@@ -80,7 +92,10 @@ func (s *step) leaveOverdue(reason HeldReason) Result {
 
 // resume starts a held order's timer again, which is then due at once.
 func (s *step) resume(action string) Result {
+	t := &s.o.State.Timer
+	setAside := t.SetAside
 	s.schedule(s.o.Deadline)
+	t.SetAside = setAside
 	return s.amend(action)
 }
 
@@ -90,7 +105,7 @@ func (w *World) liftHold(c *Case, in *Input) {
 		return
 	}
 	if flow, err := w.Flows.Find(c.Order.Flow); err == nil {
-		if s := (step{World: w, c: c, o: c.Order, flow: flow, in: in}); s.doubt() != HeldForEvent {
+		if s := (step{World: w, c: c, o: c.Order, flow: flow, in: in}); !slices.Contains(s.doubts(), HeldForEvent) {
 			s.resume(ActionRetime)
 		}
 	}
@@ -102,6 +117,7 @@ func (Release) decide(s *step) Result {
 	if reason == "" {
 		return rejected(s.o.refuse(InvalidTransition, "the order is not held"))
 	}
+	t.SetAside = append(slices.Clip(t.SetAside), reason)
 	result := s.resume(ActionRetime)
 	t.Released = reason
 	return result

@@ -80,4 +80,9 @@ func (in Input) ActionName() string {
 }
 
 // Items are the lines that the input would give its order.
-func (in Input) Items() []Item { return in.Creation().Details.Items }
+func (in Input) Items() []Item {
+	if update, ok := in.Op.(Update); ok {
+		return update.Items
+	}
+	return in.Creation().Details.Items
+}

@@ -46,11 +46,17 @@ type Action struct {
 	OccurredAt time.Time
 }
 
-// Update sets those of its fields that are not nil.
+// Update sets those of its fields that are not zero.
 type Update struct {
 	Payment  *Payment
 	Labels   map[string]string
 	Metadata json.RawMessage
+	// These three can change only while the order is open and unpaid.
+	Items    []Item
+	Amount   *int64
+	Currency string
+	// Retime applies today's policies to the order as changed.
+	Retime bool
 }
 
 // SetDeadline moves or removes the deadline. A timeout counts from now.
@@ -71,4 +77,8 @@ type Retime struct{}
 type Release struct{}
 
 // Reopen undoes a cancel.
-type Reopen struct{ Timing }
+type Reopen struct {
+	Timing
+	// AcceptPayment keeps the money whose refund has not been made yet.
+	AcceptPayment bool
+}

@@ -60,17 +60,6 @@ const (
 	HoldDriver = "driver"
 )
 
-// Payment names a payment at its provider.
-type Payment struct {
-	Provider  string `json:"provider,omitempty"`
-	Reference string `json:"reference,omitempty"`
-	Amount    *int64 `json:"amount,omitempty" doc:"In minor units. A payment without one pays the whole order."`
-	Currency  string `json:"currency,omitempty" doc:"By default, the order's."`
-}
-
-// IsZero reports whether the payment says nothing.
-func (p Payment) IsZero() bool { return p == Payment{} }
-
 // State is what the rules remember about an order between inputs.
 type State struct {
 	// ContentDigest and TimingDigest recognise a repeat of the request that made the
@@ -85,6 +74,9 @@ type State struct {
 	Stock         StockState   `json:"stock,omitzero"`
 	Pay           PayState     `json:"pay,omitzero"`
 	Ride          RideState    `json:"ride,omitzero"`
+	Window        Window       `json:"window,omitzero"`
+	// Kept has, by status, the timers that an action with keep_deadline would bring back.
+	Kept map[string]KeptTimer `json:"kept,omitempty"`
 }
 
 // Cancellation records how a cancelled order ended.
@@ -92,6 +84,7 @@ type Cancellation struct {
 	Type   CancelType `json:"type"`
 	From   string     `json:"from"`
 	Reason string     `json:"reason,omitempty"`
+	Policy string     `json:"policy,omitempty"` // that had set the deadline
 }
 
 // CancelType says who cancelled.

@@ -17,6 +17,7 @@ type Policy struct {
 	Match      Match     `json:"match,omitzero"`
 	ValidFrom  time.Time `json:"valid_from,omitzero"`
 	ValidUntil time.Time `json:"valid_until,omitzero"`
+	Currency   string    `json:"currency,omitempty" doc:"The one in which the console shows its fees. It selects no orders."`
 	Terms
 }
 
@@ -28,89 +29,8 @@ type Match struct {
 	CustomerTag string            `json:"customer_tag,omitempty"`
 }
 
-// Terms are the settings of a timer. An unset field comes from the next policy
-// that matches, and last from the flow.
-type Terms struct {
-	Timeout          *scalar.Duration `json:"timeout,omitempty"`
-	RemindBefore     *scalar.Duration `json:"remind_before,omitempty"`
-	OnTimeout        string           `json:"on_timeout,omitempty"`
-	ExtendBy         *scalar.Duration `json:"extend_by,omitempty"`
-	MaxExtensions    *int64           `json:"max_extensions,omitempty"`
-	OnLatePayment    string           `json:"on_late_payment,omitempty"`
-	FreeWait         *scalar.Duration `json:"free_wait,omitempty"`
-	WaitFeePerMinute *int64           `json:"wait_fee_per_minute,omitempty"`
-	CancelFee        *int64           `json:"cancel_fee,omitempty"`
-	Compensation     *int64           `json:"compensation,omitempty"`
-}
-
-// Values of on_timeout and on_late_payment.
-const (
-	OnTimeoutClose   = "close"
-	OnTimeoutAlert   = "alert"
-	OnTimeoutExtend  = "extend"
-	OnLateRefund     = "refund"
-	OnLateReactivate = "reactivate"
-)
-
 // FrequentNoShow is the tag of a customer who often fails to come.
 const FrequentNoShow = "frequent_no_show"
-
-// maxFee keeps ten years of waiting within an int64.
-const maxFee = 1_000_000_000_000
-
-var defaultTerms = Terms{
-	RemindBefore:     new(scalar.Duration(time.Minute)),
-	OnTimeout:        OnTimeoutClose,
-	MaxExtensions:    new(int64(1)),
-	OnLatePayment:    OnLateRefund,
-	FreeWait:         new(scalar.Duration(3 * time.Minute)),
-	WaitFeePerMinute: new(int64),
-	CancelFee:        new(int64),
-	Compensation:     new(int64),
-}
-
-func (t Terms) or(next Terms) Terms {
-	return Terms{
-		Timeout:          cmp.Or(t.Timeout, next.Timeout),
-		RemindBefore:     cmp.Or(t.RemindBefore, next.RemindBefore),
-		OnTimeout:        cmp.Or(t.OnTimeout, next.OnTimeout),
-		ExtendBy:         cmp.Or(t.ExtendBy, next.ExtendBy),
-		MaxExtensions:    cmp.Or(t.MaxExtensions, next.MaxExtensions),
-		OnLatePayment:    cmp.Or(t.OnLatePayment, next.OnLatePayment),
-		FreeWait:         cmp.Or(t.FreeWait, next.FreeWait),
-		WaitFeePerMinute: cmp.Or(t.WaitFeePerMinute, next.WaitFeePerMinute),
-		CancelFee:        cmp.Or(t.CancelFee, next.CancelFee),
-		Compensation:     cmp.Or(t.Compensation, next.Compensation),
-	}
-}
-
-func (t *Terms) check() *Error {
-	t.OnTimeout, t.OnLatePayment = scalar.Fold(t.OnTimeout), scalar.Fold(t.OnLatePayment)
-	switch {
-	case t.Timeout != nil && *t.Timeout <= 0:
-		return Invalidf("timeout", "must be longer than zero, or never")
-	case !slices.Contains([]string{"", OnTimeoutClose, OnTimeoutAlert, OnTimeoutExtend}, t.OnTimeout):
-		return Invalidf("on_timeout", "%q is not close, alert or extend", t.OnTimeout)
-	case !slices.Contains([]string{"", OnLateRefund, OnLateReactivate}, t.OnLatePayment):
-		return Invalidf("on_late_payment", "%q is not refund or reactivate", t.OnLatePayment)
-	case t.ExtendBy != nil && (*t.ExtendBy <= 0 || *t.ExtendBy == scalar.Never):
-		return Invalidf("extend_by", "must be a duration longer than zero")
-	case t.OnTimeout == OnTimeoutExtend && t.ExtendBy == nil:
-		return Invalidf("extend_by", "is required when on_timeout is extend")
-	}
-	for _, n := range []struct {
-		field string
-		value *int64
-	}{
-		{"max_extensions", t.MaxExtensions}, {"wait_fee_per_minute", t.WaitFeePerMinute},
-		{"cancel_fee", t.CancelFee}, {"compensation", t.Compensation},
-	} {
-		if n.value != nil && (*n.value < 0 || *n.value > maxFee) {
-			return Invalidf(n.field, "must be between 0 and %d", int64(maxFee))
-		}
-	}
-	return nil
-}
 
 // Check refuses a policy that could never apply, and spells its flow and status
 // as the flow does. A missing status becomes the flow's first with a timeout.
@@ -139,9 +59,10 @@ func (p *Policy) Check(flows *Flows) error {
 	return nil
 }
 
-// Policies is every policy, the strongest first.
+// Policies is every policy, the strongest first, and the calendars that terms may name.
 type Policies struct {
-	sorted []Policy
+	sorted    []Policy
+	calendars map[string]*WorkingTime
 }
 
 // NewPolicies orders policies by priority, then by how narrowly they match,
@@ -157,8 +78,11 @@ func NewPolicies(all []Policy) Policies {
 			cmp.Compare(a.Name, b.Name),
 		)
 	})
-	return Policies{sorted}
+	return Policies{sorted: sorted}
 }
+
+// Ranked lists the policies, each before those that it would win against.
+func (ps Policies) Ranked() []Policy { return slices.Clone(ps.sorted) }
 
 // MatchTags reports whether deciding needs to know customers' tags.
 func (ps Policies) MatchTags() bool {
@@ -170,7 +94,7 @@ func (ps Policies) MatchTags() bool {
 func (ps Policies) resolve(o *Order, rule *Timeout, at time.Time, frequentNoShow bool) (terms Terms, name string) {
 	for i := range ps.sorted {
 		p := &ps.sorted[i]
-		if p.Flow != o.Flow || p.Status != rule.Status || !p.validAt(at) || !p.Match.holds(o, frequentNoShow) {
+		if !p.applies(o, rule, at, frequentNoShow) {
 			continue
 		}
 		if terms.Timeout == nil && p.Timeout != nil {
@@ -179,6 +103,10 @@ func (ps Policies) resolve(o *Order, rule *Timeout, at time.Time, frequentNoShow
 		terms = terms.or(p.Terms)
 	}
 	return terms.or(rule.Terms).or(defaultTerms), name
+}
+
+func (p *Policy) applies(o *Order, rule *Timeout, at time.Time, frequentNoShow bool) bool {
+	return p.Flow == o.Flow && p.Status == rule.Status && p.validAt(at) && p.Match.holds(o, frequentNoShow)
 }
 
 func (p *Policy) validAt(at time.Time) bool {

@@ -17,6 +17,7 @@ type RideState struct {
 	Fares        Fares     `json:"fares,omitzero"`
 	WaitFee      int64     `json:"wait_fee,omitempty"`
 	CancelFee    int64     `json:"cancel_fee,omitempty"`
+	NoShowFee    int64     `json:"no_show_fee,omitempty"`
 	Compensation int64     `json:"compensation,omitempty"`
 	NoFault      bool      `json:"no_fault,omitempty"`
 }
@@ -26,6 +27,7 @@ type Fares struct {
 	FreeWait     time.Duration `json:"free_wait,omitempty"`
 	PerMinute    int64         `json:"per_minute,omitempty"`
 	CancelFee    int64         `json:"cancel_fee,omitempty"`
+	NoShowFee    int64         `json:"no_show_fee,omitempty"`
 	Compensation int64         `json:"compensation,omitempty"`
 }
 
@@ -121,7 +123,7 @@ func (s *step) countRide(driver string, n int) {
 }
 
 func (s *step) startWaiting(at time.Time, terms Terms) {
-	if slices.ContainsFunc(s.flow.Actions, func(a Transition) bool { return a.Effect == EffectStartWaiting && a.To == s.o.Status }) {
+	if s.flow.waitsIn(s.o.Status) {
 		ride := &s.o.State.Ride
 		ride.ArrivedAt, ride.Waiting, ride.WaitFee = at, true, 0
 		s.adoptFares(terms)
@@ -130,7 +132,7 @@ func (s *step) startWaiting(at time.Time, terms Terms) {
 
 func (s *step) adoptFares(t Terms) {
 	if ride := &s.o.State.Ride; ride.Waiting {
-		ride.Fares = Fares{t.FreeWait.Std(), *t.WaitFeePerMinute, *t.CancelFee, *t.Compensation}
+		ride.Fares = Fares{t.FreeWait.Std(), *t.WaitFeePerMinute, *t.CancelFee, *t.NoShowFee, *t.Compensation}
 	}
 }
 
@@ -162,7 +164,7 @@ func (s *step) cancelRide(by CancelType, at time.Time) *LedgerEntry {
 	if ride.NoFault = ride.Waiting && (by == ByTimeout || by == ByDriver && waitedEnough); !ride.NoFault {
 		return nil
 	}
-	ride.Compensation = ride.Fares.Compensation
+	ride.NoShowFee, ride.Compensation = ride.Fares.NoShowFee, ride.Fares.Compensation
 	return s.book(1, s.Now)
 }
 
@@ -171,7 +173,7 @@ func (s *step) reopenRide(e *Entry) {
 	if ride.NoFault {
 		e.Ledger = s.book(-1, s.o.FinishedAt)
 	}
-	ride.CancelFee, ride.Compensation, ride.NoFault = 0, 0, false
+	ride.CancelFee, ride.NoShowFee, ride.Compensation, ride.NoFault = 0, 0, 0, false
 	s.countRide(s.o.DriverID, 1)
 	e.Retaken = append(e.Retaken, s.driverHold()...)
 }

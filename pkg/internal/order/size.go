@@ -10,8 +10,28 @@ func (d *Details) Size() int {
 	for _, h := range d.Holds {
 		size += len(h.Kind) + len(h.ID)
 	}
+	if d.Payment != nil {
+		size += d.Payment.size()
+	}
 	for name, value := range d.Labels {
 		size += len(name) + len(value)
+	}
+	return size
+}
+
+// Size estimates the bytes that the order adds to each of its events.
+func (o *Order) Size() int {
+	size := o.Details.Size()
+	for i := range o.State.Pay.Received {
+		size += o.State.Pay.Received[i].size()
+	}
+	return size
+}
+
+func (p *Payment) size() int {
+	size := 96 + len(p.Provider) + len(p.Reference)
+	for _, alias := range p.Aliases {
+		size += 4 + len(alias)
 	}
 	return size
 }

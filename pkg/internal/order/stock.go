@@ -26,13 +26,15 @@ const (
 	StockReleased StockPhase = "released"
 )
 
-// stockHolds is the cart with each SKU once, in the order given.
-func (s *step) stockHolds() []Hold {
+func (s *step) stockHolds() []Hold { return s.holdsOf(s.o.Details.Items) }
+
+// holdsOf is a cart with each SKU once, in the order given.
+func (s *step) holdsOf(items []Item) []Hold {
 	if !s.flow.HoldsStock {
 		return nil
 	}
 	var holds []Hold
-	for _, item := range s.o.Details.Items {
+	for _, item := range items {
 		if i := slices.IndexFunc(holds, func(h Hold) bool { return h.ID == item.SKU }); i >= 0 {
 			holds[i].Quantity += item.Quantity
 		} else {
@@ -54,8 +56,8 @@ func (s *step) holdStock(evenIfShort bool) *Error {
 		if level == nil {
 			continue
 		}
-		if available := level.OnHand - level.Held; available < h.Quantity && !evenIfShort {
-			return Errorf(OutOfStock, "%d of SKU %q wanted, %d available", h.Quantity, h.ID, max(available, 0))
+		if err := level.check(h); err != nil && !evenIfShort {
+			return err
 		}
 		state.Counted = append(state.Counted, h.ID)
 	}
@@ -92,4 +94,59 @@ func (s *step) shiftStock(onHand, held int64) {
 			level.Held += held * item.Quantity
 		}
 	}
+}
+
+// changeCart makes the held stock follow new items, or changes nothing. It gives
+// the quantities by which the order holds less, and more.
+func (s *step) changeCart(items []Item) (less, more []Hold, err *Error) {
+	o := s.o
+	was, now := s.stockHolds(), s.holdsOf(items)
+	less, more = beyond(was, now), beyond(now, was)
+	for _, h := range more {
+		level := s.Stock[h.ID]
+		if level == nil {
+			continue
+		}
+		if !slices.Contains(o.State.Stock.Counted, h.ID) {
+			h.Quantity = quantityOf(now, h.ID)
+		}
+		if err := level.check(h); err != nil {
+			return nil, nil, err
+		}
+	}
+	s.shiftStock(0, -1)
+	state := StockState{}
+	for _, h := range now {
+		state.Phase = StockHeld
+		if s.Stock[h.ID] != nil && (slices.Contains(o.State.Stock.Counted, h.ID) || quantityOf(more, h.ID) > 0) {
+			state.Counted = append(state.Counted, h.ID)
+		}
+	}
+	o.Details.Items, o.State.Stock = items, state
+	s.shiftStock(0, 1)
+	return less, more, nil
+}
+
+func (l *Level) check(wanted Hold) *Error {
+	if available := l.OnHand - l.Held; available < wanted.Quantity {
+		return Errorf(OutOfStock, "%d of SKU %q wanted, %d available", wanted.Quantity, wanted.ID, max(available, 0))
+	}
+	return nil
+}
+
+// beyond is what one cart holds over and above another.
+func beyond(cart, other []Hold) (rest []Hold) {
+	for _, h := range cart {
+		if h.Quantity -= quantityOf(other, h.ID); h.Quantity > 0 {
+			rest = append(rest, h)
+		}
+	}
+	return rest
+}
+
+func quantityOf(cart []Hold, sku string) int64 {
+	if i := slices.IndexFunc(cart, func(h Hold) bool { return h.ID == sku }); i >= 0 {
+		return cart[i].Quantity
+	}
+	return 0
 }

@@ -33,6 +33,10 @@ type storedInput struct {
 	By         CancelType      `json:"by,omitempty"`
 	Reason     string          `json:"reason,omitempty"`
 	IfVersion  int             `json:"if_version,omitempty"`
+	Retime     bool            `json:"retime,omitempty"`
+	// Details leaves out what is empty, which an update must tell from what is not given.
+	NoLabels bool `json:"no_labels,omitempty"`
+	NoItems  bool `json:"no_items,omitempty"`
 
 	ReceivedAt  time.Time `json:"received_at,omitzero"`
 	TraceParent string    `json:"traceparent,omitempty"`
@@ -57,7 +61,10 @@ func flatten(op Op) storedInput {
 			By: op.By, Reason: op.Reason, Timeout: op.Timeout, Deadline: op.Deadline, OccurredAt: op.OccurredAt,
 		}
 	case Update:
-		return storedInput{Op: "update", Details: Details{Payment: op.Payment, Labels: op.Labels, Metadata: op.Metadata}}
+		return storedInput{
+			Op: "update", Retime: op.Retime, NoLabels: op.Labels != nil && len(op.Labels) == 0, NoItems: op.Items != nil && len(op.Items) == 0,
+			Details: Details{Payment: op.Payment, Labels: op.Labels, Metadata: op.Metadata, Items: op.Items, Amount: op.Amount, Currency: op.Currency},
+		}
 	case SetDeadline:
 		return storedInput{Op: "deadline", Timeout: op.Timeout, Deadline: op.Deadline}
 	case Settle:
@@ -80,7 +87,14 @@ func (s *storedInput) operation() (Op, error) {
 			By: s.By, Reason: s.Reason, Timing: timing, OccurredAt: s.OccurredAt,
 		}, nil
 	case "update":
-		return Update{Payment: s.Details.Payment, Labels: s.Details.Labels, Metadata: s.Details.Metadata}, nil
+		d := s.Details
+		if s.NoLabels {
+			d.Labels = map[string]string{}
+		}
+		if s.NoItems {
+			d.Items = []Item{}
+		}
+		return Update{Payment: d.Payment, Labels: d.Labels, Metadata: d.Metadata, Items: d.Items, Amount: d.Amount, Currency: d.Currency, Retime: s.Retime}, nil
 	case "deadline":
 		return SetDeadline{timing}, nil
 	case "settle":
@@ -125,6 +139,7 @@ func (s storedInput) fingerprint() string {
 	s.Action, s.Flow, s.Status = scalar.Fold(s.Action), scalar.Fold(s.Flow), scalar.Fold(s.Status)
 	s.Deadline, s.OccurredAt = s.Deadline.UTC(), s.OccurredAt.UTC()
 	s.Details.Metadata = canonical(s.Details.Metadata)
+	s.NoLabels = false          // the fingerprints already stored go without it
 	text, _ := json.Marshal(&s) // it holds nothing that JSON cannot carry
 	return digest(text)
 }

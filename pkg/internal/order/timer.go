@@ -9,22 +9,25 @@ import (
 // Timer is the state of the timeout of an order's present status. Its terms are
 // fixed when it starts, so that a later policy does not move it.
 type Timer struct {
-	StartedAt     time.Time     `json:"started_at"`
-	Policy        string        `json:"policy,omitempty"`
-	Own           bool          `json:"own,omitempty"` // a request set the deadline
-	RemindBefore  time.Duration `json:"remind_before,omitempty"`
-	RemindDue     bool          `json:"remind_due,omitempty"`
-	Reminded      bool          `json:"reminded,omitempty"`
-	Alert         bool          `json:"alert,omitempty"`
-	ExtendBy      time.Duration `json:"extend_by,omitempty"`
-	MaxExtensions int64         `json:"max_extensions,omitempty"`
-	Extensions    int64         `json:"extensions,omitempty"`
-	Overdue       bool          `json:"overdue,omitempty"`  // it ran out and left the order open
-	Held          HeldReason    `json:"held,omitempty"`     // why, if for a doubt
-	Released      HeldReason    `json:"released,omitempty"` // the doubt that an operator set aside
-	Replayed      bool          `json:"replayed,omitempty"` // an operator revived it
-	CheckFor      Source        `json:"check_for,omitempty"`
-	FailedChecks  int           `json:"failed_checks,omitempty"`
+	StartedAt     time.Time       `json:"started_at"`
+	Policy        string          `json:"policy,omitempty"`
+	Own           bool            `json:"own,omitempty"` // a request set the deadline
+	Calendar      string          `json:"calendar,omitempty"`
+	RemindBefore  time.Duration   `json:"remind_before,omitempty"` // of the next reminder; 0 if there are none at all
+	Reminders     []time.Duration `json:"reminders,omitempty"`     // if there are several, the earliest first
+	RemindDue     bool            `json:"remind_due,omitempty"`
+	Reminded      bool            `json:"reminded,omitempty"`
+	Alert         bool            `json:"alert,omitempty"`
+	ExtendBy      time.Duration   `json:"extend_by,omitempty"`
+	MaxExtensions int64           `json:"max_extensions,omitempty"`
+	Extensions    int64           `json:"extensions,omitempty"`
+	Overdue       bool            `json:"overdue,omitempty"`   // it ran out and left the order open
+	Held          HeldReason      `json:"held,omitempty"`      // why, if for a doubt
+	Released      HeldReason      `json:"released,omitempty"`  // the last of SetAside
+	SetAside      []HeldReason    `json:"set_aside,omitempty"` // the doubts that an operator released it from
+	Replayed      bool            `json:"replayed,omitempty"`  // an operator revived it
+	CheckFor      Source          `json:"check_for,omitempty"`
+	FailedChecks  int             `json:"failed_checks,omitempty"`
 }
 
 // checkTiming refuses a timeout or deadline that a status has no use for.
@@ -55,7 +58,7 @@ func (s *step) startTimer(at time.Time) Terms {
 	}
 	o.State.Timer.StartedAt = at
 	terms := s.adoptTerms()
-	deadline := after(at, *terms.Timeout)
+	deadline := s.counting(at, *terms.Timeout)
 	if own, given := s.timing.ownDeadline(at); given {
 		deadline, o.State.Timer.Own, o.State.Timer.Policy = own, true, ""
 	}
@@ -68,16 +71,22 @@ func (s *step) adoptTerms() Terms {
 	tagged := o.CustomerID != "" && s.NoShows[o.CustomerID] >= s.FrequentNoShows
 	var terms Terms
 	terms, t.Policy = s.Policies.resolve(o, s.flow.timeout(o.Status), t.StartedAt, tagged)
-	t.RemindBefore, t.ExtendBy, t.MaxExtensions = 0, 0, 0
-	if *terms.RemindBefore != scalar.Never {
-		t.RemindBefore = terms.RemindBefore.Std()
-	}
+	t.adoptReminders(terms)
+	t.Calendar, t.ExtendBy, t.MaxExtensions = terms.calendar(), 0, 0
 	if terms.OnTimeout == OnTimeoutExtend {
 		t.ExtendBy, t.MaxExtensions = terms.ExtendBy.Std(), *terms.MaxExtensions
 	}
 	t.Alert = terms.OnTimeout == OnTimeoutAlert
 	o.State.Pay.Reactivate = terms.OnLatePayment == OnLateReactivate
 	return terms
+}
+
+// counting is after, in the working time of the timer's calendar if it has one.
+func (s *step) counting(from time.Time, d scalar.Duration) time.Time {
+	if name := s.o.State.Timer.Calendar; name != "" && d != scalar.Never {
+		return after(s.Policies.calendars[name].Add(from, d.Std()), 0)
+	}
+	return after(from, d)
 }
 
 func (t Timing) ownDeadline(from time.Time) (deadline time.Time, given bool) {
@@ -99,15 +108,11 @@ func after(from time.Time, d scalar.Duration) time.Time {
 func (s *step) schedule(deadline time.Time) {
 	o, t := s.o, &s.o.State.Timer
 	o.Deadline, o.WakeAt, t.RemindDue, t.Overdue = deadline, deadline, false, false
-	t.Held, t.Released = "", ""
+	t.Held, t.Released, t.SetAside = "", "", nil
 	if deadline.IsZero() {
 		return
 	}
-	remindAt := deadline.Add(-t.RemindBefore).Truncate(time.Microsecond)
-	longEnough := t.RemindBefore > 0 && !remindAt.Before(t.StartedAt)
-	if longEnough && deadline.After(s.Now) && (!t.Reminded || remindAt.After(s.Now)) {
-		o.WakeAt, t.RemindDue = remindAt, true
-	}
+	s.planReminder()
 	// Never in the past: an order that arrives already overdue then waits for the
 	// events queued behind it, its payment perhaps among them.
 	if o.WakeAt.Before(s.Now) {
@@ -153,26 +158,10 @@ func (Wake) decide(s *step) Result {
 
 // extended counts from the deadline, unless an outage has used that time up.
 func (s *step) extended(by time.Duration) time.Time {
-	if next := after(s.o.Deadline, scalar.Duration(by)); next.After(s.Now) {
+	if next := s.counting(s.o.Deadline, scalar.Duration(by)); next.After(s.Now) {
 		return next
 	}
-	return after(s.Now, scalar.Duration(by))
-}
-
-func (s *step) remind() Result {
-	o, t := s.o, &s.o.State.Timer
-	if remindAt := o.Deadline.Add(-t.RemindBefore).Truncate(time.Microsecond); t.RemindDue && remindAt.After(s.Now) {
-		o.WakeAt = remindAt
-		return Result{Outcome: Duplicate}
-	}
-	due := t.RemindDue && o.Deadline.After(s.Now)
-	o.WakeAt, t.RemindDue = o.Deadline, false
-	if !due {
-		return Result{Outcome: Duplicate}
-	}
-	t.Reminded, t.Replayed = true, false
-	s.note(ActionRemind, Entry{Event: EventExpiring})
-	return Result{Outcome: Applied}
+	return s.counting(s.Now, scalar.Duration(by))
 }
 
 func (s *step) timeOut(rule *Timeout) Result {
@@ -183,61 +172,4 @@ func (s *step) timeOut(rule *Timeout) Result {
 	// Fees and the next timer count from the deadline, however late we are.
 	deadline := s.o.Deadline
 	return s.enter(ActionTimeout, rule.To, ByTimeout, deadline, Entry{Deadline: deadline})
-}
-
-func (s *step) checkTimerMovable() *Error {
-	switch o := s.o; {
-	case s.flow.timeout(o.Status) == nil:
-		return o.refuse(InvalidTransition, "status %s has no timeout", o.Status)
-	case !o.CheckAt.IsZero():
-		return o.refuse(Conflict, "the deadline has passed and a payment check is under way")
-	}
-	return s.checkTiming(s.o.Status)
-}
-
-func (op SetDeadline) decide(s *step) Result {
-	s.timing = op.Timing
-	if err := s.checkTimerMovable(); err != nil {
-		return rejected(err)
-	}
-	o, t := s.o, &s.o.State.Timer
-	deadline, _ := s.timing.ownDeadline(s.Now)
-	if t.Own && deadline.Equal(o.Deadline) && deadline.IsZero() == o.WakeAt.IsZero() {
-		return Result{Outcome: Duplicate}
-	}
-	if t.StartedAt.IsZero() { // the flow's file gained this timeout later
-		s.startTimer(s.Now)
-	}
-	t.Own, t.Policy, t.Replayed = true, "", false
-	s.schedule(deadline)
-	return s.amend(ActionSetDeadline)
-}
-
-// decide leaves a deadline that a request set where it is.
-func (Retime) decide(s *step) Result {
-	if err := s.checkTimerMovable(); err != nil {
-		return rejected(err)
-	}
-	o, t := s.o, &s.o.State.Timer
-	if t.Held != "" && s.doubt() != t.Held {
-		return s.resume(ActionRetime)
-	} else if t.Overdue {
-		return Result{Outcome: Duplicate}
-	}
-	was := o.State
-	if t.StartedAt.IsZero() {
-		t.StartedAt = s.Now
-	}
-	terms := s.adoptTerms()
-	s.adoptFares(terms)
-	deadline := after(t.StartedAt, *terms.Timeout)
-	if t.Own || t.Extensions > 0 {
-		deadline, t.Policy = o.Deadline, was.Timer.Policy
-	}
-	if deadline.Equal(o.Deadline) && *t == was.Timer &&
-		o.State.Ride.Fares == was.Ride.Fares && o.State.Pay.Reactivate == was.Pay.Reactivate {
-		return Result{Outcome: Duplicate}
-	}
-	s.schedule(deadline)
-	return s.amend(ActionRetime)
 }

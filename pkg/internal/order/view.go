@@ -1,6 +1,9 @@
 package order
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // View is an order as replies and events show it.
 type View struct {
@@ -10,17 +13,19 @@ type View struct {
 	Version    int    `json:"version" doc:"Grows by one with each change."`
 	CustomerID string `json:"customer_id,omitempty"`
 	Details
-	OccurredAt   time.Time   `json:"occurred_at,omitzero" required:"false"`
-	CreatedAt    time.Time   `json:"created_at"`
-	Deadline     *time.Time  `json:"deadline" doc:"Null when no timer runs."`
-	RemainingMS  *int64      `json:"remaining_ms" doc:"On the database's clock. Null when no timer runs."`
-	Policy       string      `json:"policy,omitempty" doc:"The policy that set the deadline."`
-	OverdueSince time.Time   `json:"overdue_since,omitzero" required:"false" doc:"The deadline that passed and left the order open."`
-	HeldReason   HeldReason  `json:"held_reason,omitempty" doc:"Why it waits for a person, if that is a doubt about its payment."`
-	PaymentCheck bool        `json:"payment_check,omitempty" doc:"True while a payment check is under way."`
-	CancelledAt  *time.Time  `json:"cancelled_at"`
-	CancelType   *CancelType `json:"cancel_type" enum:"TIMEOUT,CUSTOMER,DRIVER,OPERATOR"`
-	CancelReason string      `json:"cancel_reason,omitempty"`
+	OccurredAt   time.Time     `json:"occurred_at,omitzero" required:"false"`
+	CreatedAt    time.Time     `json:"created_at"`
+	Deadline     *time.Time    `json:"deadline" doc:"Null when no timer runs."`
+	RemainingMS  *int64        `json:"remaining_ms" doc:"On the database's clock. Null when no timer runs."`
+	Policy       string        `json:"policy,omitempty" doc:"The policy that set the deadline, or the last one of a cancelled order."`
+	OverdueSince time.Time     `json:"overdue_since,omitzero" required:"false" doc:"The deadline that passed and left the order open."`
+	HeldReason   HeldReason    `json:"held_reason,omitempty" doc:"Why it waits for a person, if that is a doubt about its payment."`
+	PaymentCheck bool          `json:"payment_check,omitempty" doc:"True while a payment check is under way."`
+	Payments     []PaymentView `json:"payments,omitempty" doc:"Every payment that has come for the order."`
+	AmountPaid   *int64        `json:"amount_paid,omitempty" doc:"The sum of the counted payments, in minor units. Left out if no amount is known."`
+	CancelledAt  *time.Time    `json:"cancelled_at"`
+	CancelType   *CancelType   `json:"cancel_type" enum:"TIMEOUT,CUSTOMER,DRIVER,OPERATOR"`
+	CancelReason string        `json:"cancel_reason,omitempty"`
 	*RideView
 }
 
@@ -30,6 +35,7 @@ type RideView struct {
 	ArrivedAt    *time.Time `json:"arrived_at" required:"false"`
 	WaitFee      int64      `json:"wait_fee" required:"false" doc:"Live while the driver waits."`
 	CancelFee    int64      `json:"cancel_fee" required:"false"`
+	NoShowFee    int64      `json:"no_show_fee" required:"false" doc:"Charged to the passenger on a no-fault cancel."`
 	Compensation int64      `json:"compensation" required:"false"`
 	NoFault      bool       `json:"no_fault" required:"false"`
 }
@@ -39,7 +45,8 @@ func (o *Order) View(flow *Flow, now time.Time) *View {
 	v := &View{
 		ID: o.ID, Flow: o.Flow, Status: o.Status, Version: o.Version, CustomerID: o.CustomerID,
 		Details: o.Details, OccurredAt: o.State.OccurredAt, CreatedAt: o.CreatedAt,
-		Policy: o.State.Timer.Policy, PaymentCheck: !o.CheckAt.IsZero(),
+		Policy: cmp.Or(o.State.Timer.Policy, o.State.Cancel.Policy), PaymentCheck: !o.CheckAt.IsZero(),
+		Payments: o.Payments(), AmountPaid: o.amountPaid(),
 	}
 	if o.State.Timer.Overdue {
 		v.OverdueSince, v.HeldReason = o.Deadline, o.State.Timer.Held
@@ -51,7 +58,7 @@ func (o *Order) View(flow *Flow, now time.Time) *View {
 	}
 	if o.DriverID != "" || flow != nil && flow.HasDriver() {
 		ride := &o.State.Ride
-		v.RideView = &RideView{orNull(o.DriverID), orNull(ride.ArrivedAt), ride.WaitFee, ride.CancelFee, ride.Compensation, ride.NoFault}
+		v.RideView = &RideView{orNull(o.DriverID), orNull(ride.ArrivedAt), ride.WaitFee, ride.CancelFee, ride.NoShowFee, ride.Compensation, ride.NoFault}
 		if ride.Waiting {
 			if v.Deadline != nil {
 				now = earlier(now, o.Deadline)

@@ -214,7 +214,7 @@ func (in Input) with(change func(*storedInput)) Input {
 	s := flatten(in.Op)
 	change(&s)
 	if _, ok := in.Op.(Reopen); ok {
-		in.Op = Reopen{Timing{s.Timeout, s.Deadline}}
+		in.Op = Reopen{Timing: Timing{s.Timeout, s.Deadline}}
 	} else if op, err := s.operation(); err == nil {
 		in.Op = op
 	}

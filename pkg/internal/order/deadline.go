@@ -1,0 +1,130 @@
+package order
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+)
+
+func (s *step) checkTimerMovable() *Error {
+	switch o := s.o; {
+	case s.flow.timeout(o.Status) == nil:
+		return o.refuse(InvalidTransition, "status %s has no timeout", o.Status)
+	case !o.CheckAt.IsZero():
+		return o.refuse(Conflict, "the deadline has passed and a payment check is under way")
+	}
+	return s.checkTiming(s.o.Status)
+}
+
+func (op SetDeadline) decide(s *step) Result {
+	s.timing = op.Timing
+	o, t, from := s.o, &s.o.State.Timer, s.Now
+	if s.in.Origin != nil {
+		if from = s.in.ReceivedAt; s.flow.timeout(o.Status) == nil {
+			return s.deadlineOutOfTurn()
+		}
+	}
+	if err := s.checkTimerMovable(); err != nil {
+		return rejected(err)
+	}
+	deadline, _ := s.timing.ownDeadline(from)
+	if t.Own && deadline.Equal(o.Deadline) && deadline.IsZero() == o.WakeAt.IsZero() {
+		return s.unchanged(ActionSetDeadline)
+	}
+	if t.StartedAt.IsZero() { // the flow's file gained this timeout later
+		s.startTimer(s.Now)
+	}
+	t.Own, t.Policy, t.Replayed = true, "", false
+	s.schedule(deadline)
+	return s.amend(ActionSetDeadline)
+}
+
+// deadlineOutOfTurn answers an event that would move a deadline where no timer runs.
+// It waits for the order's first timer, and is passed over once that has been.
+func (s *step) deadlineOutOfTurn() Result {
+	if first := s.flow.nextTimeout(s.flow.Initial); first != nil && s.flow.reaches(s.o.Status, first.Status) {
+		return Result{Outcome: Waiting}
+	}
+	return s.unchanged(ActionSetDeadline)
+}
+
+// unchanged answers an input that found nothing to do. An event's id is kept, so that
+// its repeat cannot undo a later change.
+func (s *step) unchanged(action string) Result {
+	if s.in.Origin != nil {
+		s.note(action, Entry{})
+	}
+	return Result{Outcome: Duplicate}
+}
+
+func (Retime) decide(s *step) Result {
+	if err := s.checkTimerMovable(); err != nil {
+		return rejected(err)
+	}
+	t := &s.o.State.Timer
+	if t.Held != "" && !slices.Contains(s.doubts(), t.Held) {
+		return s.resume(ActionRetime)
+	}
+	if t.Overdue || !s.retime() {
+		return Result{Outcome: Duplicate}
+	}
+	return s.amend(ActionRetime)
+}
+
+// retime applies today's policies, and reports whether that changed anything. It
+// leaves a deadline that a request or an extension set where it is.
+func (s *step) retime() bool {
+	o, t := s.o, &s.o.State.Timer
+	was := o.State
+	if t.StartedAt.IsZero() {
+		t.StartedAt = s.Now
+	}
+	terms := s.adoptTerms()
+	s.adoptFares(terms)
+	deadline := s.counting(t.StartedAt, *terms.Timeout)
+	if t.Own || t.Extensions > 0 {
+		deadline, t.Policy = o.Deadline, was.Timer.Policy
+	}
+	if deadline.Equal(o.Deadline) && reflect.DeepEqual(*t, was.Timer) &&
+		o.State.Ride.Fares == was.Ride.Fares && o.State.Pay.Reactivate == was.Pay.Reactivate {
+		return false
+	}
+	s.schedule(deadline)
+	return true
+}
+
+// KeptTimer is the timer of a status that the order has left.
+type KeptTimer struct {
+	Timer    Timer     `json:"timer"`
+	Deadline time.Time `json:"deadline,omitzero"`
+}
+
+// keepTimer remembers the timer of the status being left, if an action may bring it back.
+func (s *step) keepTimer() {
+	o := s.o
+	if o.State.Timer.StartedAt.IsZero() ||
+		!slices.ContainsFunc(s.flow.Actions, func(a Transition) bool { return a.KeepDeadline && a.To == o.Status }) {
+		return
+	}
+	kept := map[string]KeptTimer{}
+	maps.Copy(kept, o.State.Kept)
+	kept[o.Status], o.State.Kept = KeptTimer{o.State.Timer, o.Deadline}, kept
+}
+
+// restoreTimer gives a status its earlier timer again, unless the request has its own deadline.
+func (s *step) restoreTimer(action string) {
+	o := s.o
+	kept, found := o.State.Kept[o.Status]
+	if !o.FinishedAt.IsZero() {
+		o.State.Kept = nil
+	}
+	if !found || o.State.Timer.Own || s.flow.timeout(o.Status) == nil {
+		return
+	}
+	if a := s.flow.Action(action); a != nil && a.KeepDeadline {
+		kept.Timer.CheckFor, kept.Timer.FailedChecks = "", 0
+		o.State.Timer = kept.Timer
+		s.schedule(kept.Deadline)
+	}
+}

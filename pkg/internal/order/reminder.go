@@ -1,0 +1,92 @@
+package order
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/scalar"
+)
+
+func (t *Timer) adoptReminders(terms Terms) {
+	var leads []time.Duration
+	for _, d := range terms.Reminders {
+		leads = append(leads, d.Std())
+	}
+	slices.Sort(leads)
+	leads = slices.Compact(leads)
+	slices.Reverse(leads)
+	switch {
+	case len(leads) > 1:
+		if !slices.Contains(leads, t.RemindBefore) {
+			t.RemindBefore = leads[0]
+		}
+		t.Reminders = leads
+	case len(leads) == 1:
+		t.RemindBefore, t.Reminders = leads[0], nil
+	case terms.RemindBefore != nil && *terms.RemindBefore != scalar.Never:
+		t.RemindBefore, t.Reminders = terms.RemindBefore.Std(), nil
+	default:
+		t.RemindBefore, t.Reminders = 0, nil
+	}
+}
+
+func (o *Order) remindAt(lead time.Duration) time.Time {
+	return o.Deadline.Add(-lead).Truncate(time.Microsecond)
+}
+
+// reminders gives the lead of the last reminder whose time has come, and of the first
+// whose time has not. 0 is none. One from before the timer's start does not count.
+func (s *step) reminders() (last, next time.Duration) {
+	t := &s.o.State.Timer
+	if t.RemindBefore == 0 || !s.o.Deadline.After(s.Now) {
+		return 0, 0
+	}
+	leads := t.Reminders
+	if leads == nil {
+		leads = []time.Duration{t.RemindBefore}
+	}
+	for _, lead := range leads {
+		switch at := s.o.remindAt(lead); {
+		case at.Before(t.StartedAt):
+		case at.After(s.Now):
+			return last, lead
+		default:
+			last = lead
+		}
+	}
+	return last, 0
+}
+
+// planReminder wakes the order for its next reminder. One whose time has passed is
+// sent at once, unless the buyer has been reminded already.
+func (s *step) planReminder() {
+	last, next := s.reminders()
+	if last != 0 && !s.o.State.Timer.Reminded {
+		next = last
+	}
+	s.wakeToRemind(next)
+}
+
+func (s *step) wakeToRemind(lead time.Duration) {
+	t := &s.o.State.Timer
+	if s.o.WakeAt, t.RemindDue = s.o.remindAt(lead), lead != 0; t.RemindDue {
+		t.RemindBefore = lead
+	}
+}
+
+// remind sends one reminder, however many an outage has let pass.
+func (s *step) remind() Result {
+	o, t := s.o, &s.o.State.Timer
+	if at := o.remindAt(t.RemindBefore); t.RemindDue && at.After(s.Now) {
+		o.WakeAt = at
+		return Result{Outcome: Duplicate}
+	}
+	last, next := s.reminders()
+	due := t.RemindDue && last != 0
+	if s.wakeToRemind(next); !due {
+		return Result{Outcome: Duplicate}
+	}
+	t.Reminded, t.Replayed = true, false
+	s.note(ActionRemind, Entry{Event: EventExpiring, Before: last})
+	return Result{Outcome: Applied}
+}

@@ -1,0 +1,141 @@
+package order
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/scalar"
+)
+
+// Terms are the settings of a timer. An unset field comes from the next policy
+// that matches, and last from the flow.
+type Terms struct {
+	Timeout          *scalar.Duration  `json:"timeout,omitempty"`
+	Calendar         string            `json:"calendar,omitempty" doc:"Counts the timeout in this calendar's working time; none counts all time."`
+	RemindBefore     *scalar.Duration  `json:"remind_before,omitempty"`
+	Reminders        []scalar.Duration `json:"reminders,omitzero" required:"false" doc:"In place of remind_before. An empty list sends none."`
+	OnTimeout        string            `json:"on_timeout,omitempty"`
+	ExtendBy         *scalar.Duration  `json:"extend_by,omitempty"`
+	MaxExtensions    *int64            `json:"max_extensions,omitempty"`
+	OnLatePayment    string            `json:"on_late_payment,omitempty"`
+	FreeWait         *scalar.Duration  `json:"free_wait,omitempty"`
+	WaitFeePerMinute *int64            `json:"wait_fee_per_minute,omitempty"`
+	CancelFee        *int64            `json:"cancel_fee,omitempty"`
+	NoShowFee        *int64            `json:"no_show_fee,omitempty"`
+	Compensation     *int64            `json:"compensation,omitempty"`
+}
+
+// Values of on_timeout and on_late_payment.
+const (
+	OnTimeoutClose   = "close"
+	OnTimeoutAlert   = "alert"
+	OnTimeoutExtend  = "extend"
+	OnLateRefund     = "refund"
+	OnLateReactivate = "reactivate"
+)
+
+// NoCalendar, as a calendar's name, sets aside the one that would be inherited.
+const NoCalendar = "none"
+
+// MaxReminders is the most reminders that one timer has.
+const MaxReminders = 10
+
+// maxFee keeps ten years of waiting within an int64.
+const maxFee = 1_000_000_000_000
+
+var defaultTerms = Terms{
+	RemindBefore:     new(scalar.Duration(time.Minute)),
+	OnTimeout:        OnTimeoutClose,
+	MaxExtensions:    new(int64(1)),
+	OnLatePayment:    OnLateRefund,
+	FreeWait:         new(scalar.Duration(3 * time.Minute)),
+	WaitFeePerMinute: new(int64),
+	CancelFee:        new(int64),
+	NoShowFee:        new(int64),
+	Compensation:     new(int64),
+}
+
+func (t Terms) or(next Terms) Terms {
+	// The two ways to ask for reminders are one term.
+	if t.RemindBefore == nil && t.Reminders == nil {
+		t.RemindBefore, t.Reminders = next.RemindBefore, next.Reminders
+	}
+	return Terms{
+		Timeout:          cmp.Or(t.Timeout, next.Timeout),
+		Calendar:         cmp.Or(t.Calendar, next.Calendar),
+		RemindBefore:     t.RemindBefore,
+		Reminders:        t.Reminders,
+		OnTimeout:        cmp.Or(t.OnTimeout, next.OnTimeout),
+		ExtendBy:         cmp.Or(t.ExtendBy, next.ExtendBy),
+		MaxExtensions:    cmp.Or(t.MaxExtensions, next.MaxExtensions),
+		OnLatePayment:    cmp.Or(t.OnLatePayment, next.OnLatePayment),
+		FreeWait:         cmp.Or(t.FreeWait, next.FreeWait),
+		WaitFeePerMinute: cmp.Or(t.WaitFeePerMinute, next.WaitFeePerMinute),
+		CancelFee:        cmp.Or(t.CancelFee, next.CancelFee),
+		NoShowFee:        cmp.Or(t.NoShowFee, next.NoShowFee),
+		Compensation:     cmp.Or(t.Compensation, next.Compensation),
+	}
+}
+
+// names lists the terms that are set.
+func (t *Terms) names() (names []string) {
+	for _, term := range []struct {
+		name string
+		set  bool
+	}{
+		{"timeout", t.Timeout != nil}, {"calendar", t.Calendar != ""},
+		{"remind_before", t.RemindBefore != nil}, {"reminders", t.Reminders != nil},
+		{"on_timeout", t.OnTimeout != ""}, {"extend_by", t.ExtendBy != nil}, {"max_extensions", t.MaxExtensions != nil},
+		{"on_late_payment", t.OnLatePayment != ""}, {"free_wait", t.FreeWait != nil},
+		{"wait_fee_per_minute", t.WaitFeePerMinute != nil}, {"cancel_fee", t.CancelFee != nil},
+		{"no_show_fee", t.NoShowFee != nil}, {"compensation", t.Compensation != nil},
+	} {
+		if term.set {
+			names = append(names, term.name)
+		}
+	}
+	return names
+}
+
+// calendar is the name of the calendar to count in, folded, or "".
+func (t *Terms) calendar() string {
+	if name := scalar.Fold(t.Calendar); name != NoCalendar {
+		return name
+	}
+	return ""
+}
+
+func (t *Terms) check() *Error {
+	t.OnTimeout, t.OnLatePayment = scalar.Fold(t.OnTimeout), scalar.Fold(t.OnLatePayment)
+	switch {
+	case t.Timeout != nil && *t.Timeout <= 0:
+		return Invalidf("timeout", "must be longer than zero, or never")
+	case t.RemindBefore != nil && t.Reminders != nil:
+		return Invalidf("reminders", "cannot be given together with remind_before")
+	case len(t.Reminders) > MaxReminders:
+		return Invalidf("reminders", "has more than the limit of %d", MaxReminders)
+	case slices.ContainsFunc(t.Reminders, func(d scalar.Duration) bool { return d <= 0 || d == scalar.Never }):
+		return Invalidf("reminders", "must each be a duration longer than zero; an empty list sends none")
+	case !slices.Contains([]string{"", OnTimeoutClose, OnTimeoutAlert, OnTimeoutExtend}, t.OnTimeout):
+		return Invalidf("on_timeout", "%q is not close, alert or extend", t.OnTimeout)
+	case !slices.Contains([]string{"", OnLateRefund, OnLateReactivate}, t.OnLatePayment):
+		return Invalidf("on_late_payment", "%q is not refund or reactivate", t.OnLatePayment)
+	case t.ExtendBy != nil && (*t.ExtendBy <= 0 || *t.ExtendBy == scalar.Never):
+		return Invalidf("extend_by", "must be a duration longer than zero")
+	case t.OnTimeout == OnTimeoutExtend && t.ExtendBy == nil:
+		return Invalidf("extend_by", "is required when on_timeout is extend")
+	}
+	for _, n := range []struct {
+		field string
+		value *int64
+	}{
+		{"max_extensions", t.MaxExtensions}, {"wait_fee_per_minute", t.WaitFeePerMinute},
+		{"cancel_fee", t.CancelFee}, {"no_show_fee", t.NoShowFee}, {"compensation", t.Compensation},
+	} {
+		if n.value != nil && (*n.value < 0 || *n.value > maxFee) {
+			return Invalidf(n.field, "must be between 0 and %d", int64(maxFee))
+		}
+	}
+	return nil
+}
