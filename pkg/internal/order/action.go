@@ -13,6 +13,9 @@ func (op Action) decide(s *step) Result {
 		return rejected(&Error{Code: UnknownAction, Field: "action", Message: fmt.Sprintf(
 			"flow %s has no action %s; its actions are %s", s.flow.Name, quoted(op.Name), s.flow.actionNames())})
 	}
+	if s.o.State.Mirror != nil {
+		return s.actOnMirror(a)
+	}
 	if result, handled := s.moneyOutOfTurn(a); handled {
 		return result
 	}

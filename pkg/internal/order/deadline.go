@@ -9,7 +9,7 @@ import (
 
 func (s *step) checkTimerMovable() *Error {
 	switch o := s.o; {
-	case s.flow.timeout(o.Status) == nil:
+	case s.timeoutRule() == nil:
 		return o.refuse(InvalidTransition, "status %s has no timeout", o.Status)
 	case !o.CheckAt.IsZero():
 		return o.refuse(Conflict, "the deadline has passed and a payment check is under way")
@@ -21,7 +21,7 @@ func (op SetDeadline) decide(s *step) Result {
 	s.timing = op.Timing
 	o, t, from := s.o, &s.o.State.Timer, s.Now
 	if s.in.Origin != nil {
-		if from = s.in.ReceivedAt; s.flow.timeout(o.Status) == nil {
+		if from = s.in.ReceivedAt; s.timeoutRule() == nil {
 			return s.deadlineOutOfTurn()
 		}
 	}
@@ -119,7 +119,7 @@ func (s *step) restoreTimer(action string) {
 	if !o.FinishedAt.IsZero() {
 		o.State.Kept = nil
 	}
-	if !found || o.State.Timer.Own || s.flow.timeout(o.Status) == nil {
+	if !found || o.State.Timer.Own || s.timeoutRule() == nil {
 		return
 	}
 	if a := s.flow.Action(action); a != nil && a.KeepDeadline {

@@ -160,6 +160,9 @@ func (w *World) decide(c *Case, in *Input) Result {
 	if in.IfVersion != 0 && in.IfVersion != s.o.Version && !c.Seen[in.RequestID] {
 		return rejected(s.o.changedSince(in.IfVersion))
 	}
+	if result, handled := s.guardMirror(); handled {
+		return result
+	}
 	return in.Op.decide(&s)
 }
 
@@ -242,6 +245,9 @@ func (s *step) record(action, from string, e Entry) {
 		e.TraceParent = o.State.TraceParent
 	}
 	s.noteWindow()
+	if o.State.Mirror.InShadow() {
+		e.Event = ""
+	}
 	if e.Event != "" {
 		e.Order = o.View(s.flow, s.Now)
 	}

@@ -98,6 +98,8 @@ func (w *writer) view(key string, v *View) {
 	w.timeIfSet(`,"overdue_since":`, v.OverdueSince)
 	w.textIfSet(`,"held_reason":`, string(v.HeldReason))
 	writeIf(v.PaymentCheck, w, `,"payment_check":`, true)
+	w.textIfSet(`,"watch":`, v.Watch)
+	writeIf(v.Closing, w, `,"closing":`, true)
 	writeIf(len(v.Payments) > 0, w, `,"payments":`, v.Payments)
 	if v.AmountPaid != nil {
 		w.number(`,"amount_paid":`, *v.AmountPaid)

@@ -111,6 +111,8 @@ func (f *Flow) Final(status string) bool {
 // Lapse's own actions, can make.
 func (f *Flow) Allows(action, from, to string) bool {
 	switch action {
+	case ActionFollow:
+		return true
 	case ActionCreate:
 		return from == "" && to == f.Initial
 	case ActionImport:

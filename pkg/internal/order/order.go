@@ -74,6 +74,7 @@ type State struct {
 	Stock         StockState   `json:"stock,omitzero"`
 	Pay           PayState     `json:"pay,omitzero"`
 	Ride          RideState    `json:"ride,omitzero"`
+	Mirror        *Mirror      `json:"mirror,omitempty"`
 	Window        Window       `json:"window,omitzero"`
 	// Kept has, by status, the timers that an action with keep_deadline would bring back.
 	Kept map[string]KeptTimer `json:"kept,omitempty"`

@@ -50,7 +50,7 @@ func TestPolicyPrecedence(t *testing.T) {
 				s := newSim(t)
 				s.NoShows["c"] = 2
 				s.policies(c.policies...)
-				in := create("purchase", Item{"A", 1, "tickets"}, Item{"B", 1, ""})
+				in := create("purchase", Item{SKU: "A", Quantity: 1, Category: "tickets"}, Item{SKU: "B", Quantity: 1, Category: ""})
 				in = in.with(func(s *storedInput) { s.Details.Labels = map[string]string{"FlashSale": "yes"} })
 				s.do(in)
 				s.wantDeadline(c.minutes * time.Minute)

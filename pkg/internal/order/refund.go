@@ -45,7 +45,7 @@ func (s *step) refundOf(r *Received) *Refund {
 	for _, f := range s.c.Refunds {
 		switch {
 		case f.Withdrawn || f.Payment.Reference != r.Reference || !sameProvider(f.Payment.Provider, r.stated().Provider):
-		case r.Reference == "" && !reflect.DeepEqual(f.Payment.Amount, r.Amount):
+		case r.Reference == "" && r.Amount != nil && !reflect.DeepEqual(f.Amount, r.Amount):
 		case found == nil || f.Payment.Provider == r.Provider:
 			found = f
 		}
@@ -91,7 +91,7 @@ func (s *step) refundLeftovers(action string) {
 func (s *step) accept(action string, i int) {
 	r := &s.edit()[i]
 	refund := s.refundOf(r)
-	r.Refund = ""
+	refund.Payment, r.Refund = r.Payment, ""
 	s.withdraw(action, refund)
 }
 

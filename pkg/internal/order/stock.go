@@ -30,7 +30,7 @@ func (s *step) stockHolds() []Hold { return s.holdsOf(s.o.Details.Items) }
 
 // holdsOf is a cart with each SKU once, in the order given.
 func (s *step) holdsOf(items []Item) []Hold {
-	if !s.flow.HoldsStock {
+	if !s.flow.HoldsStock || s.o.State.Mirror != nil {
 		return nil
 	}
 	var holds []Hold

@@ -53,7 +53,7 @@ func (s *step) startTimer(at time.Time) Terms {
 	o := s.o
 	o.State.Timer = Timer{}
 	o.Deadline, o.WakeAt, o.CheckAt = time.Time{}, time.Time{}, time.Time{}
-	if s.flow.timeout(o.Status) == nil {
+	if s.timeoutRule() == nil {
 		return defaultTerms
 	}
 	o.State.Timer.StartedAt = at
@@ -70,7 +70,7 @@ func (s *step) adoptTerms() Terms {
 	o, t := s.o, &s.o.State.Timer
 	tagged := o.CustomerID != "" && s.NoShows[o.CustomerID] >= s.FrequentNoShows
 	var terms Terms
-	terms, t.Policy = s.Policies.resolve(o, s.flow.timeout(o.Status), t.StartedAt, tagged)
+	terms, t.Policy = s.Policies.resolve(o, s.timeoutRule(), t.StartedAt, tagged)
 	t.adoptReminders(terms)
 	t.Calendar, t.ExtendBy, t.MaxExtensions = terms.calendar(), 0, 0
 	if terms.OnTimeout == OnTimeoutExtend {
@@ -135,7 +135,7 @@ func (Wake) decide(s *step) Result {
 		s.in.Source = FromReplay
 	}
 	s.c.Dirty = true
-	rule := s.flow.timeout(o.Status)
+	rule := s.timeoutRule()
 	switch {
 	case rule == nil: // the flow's file no longer has this timeout
 		s.startTimer(s.Now)
@@ -168,6 +168,9 @@ func (s *step) timeOut(rule *Timeout) Result {
 	// Asked again here, since an event may have failed during a payment check.
 	if reason := s.holdsBack(rule); reason != "" {
 		return s.leaveOverdue(reason)
+	}
+	if s.o.State.Mirror != nil {
+		return s.intendTimeout()
 	}
 	// Fees and the next timer count from the deadline, however late we are.
 	deadline := s.o.Deadline

@@ -12,7 +12,7 @@ func (given Update) decide(s *step) Result {
 	now := given.appliedTo(was)
 	sameCart := slices.EqualFunc(now.Items, was.Items, func(a, b Item) bool { return reflect.DeepEqual(a, b) })
 	samePrice := reflect.DeepEqual(now.Amount, was.Amount) && now.Currency == was.Currency
-	retimes := given.Retime && s.flow.timeout(o.Status) != nil
+	retimes := given.Retime && s.timeoutRule() != nil
 	switch {
 	case (!sameCart || !samePrice) && (o.State.Pay.Paid || !o.FinishedAt.IsZero()):
 		return rejected(o.refuse(InvalidTransition, "items and the amount can change only while an order is open and unpaid; this one is %s", o.Status))

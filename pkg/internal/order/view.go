@@ -21,6 +21,8 @@ type View struct {
 	OverdueSince time.Time     `json:"overdue_since,omitzero" required:"false" doc:"The deadline that passed and left the order open."`
 	HeldReason   HeldReason    `json:"held_reason,omitempty" doc:"Why it waits for a person, if that is a doubt about its payment."`
 	PaymentCheck bool          `json:"payment_check,omitempty" doc:"True while a payment check is under way."`
+	Watch        string        `json:"watch,omitempty" doc:"The watch whose row this order mirrors."`
+	Closing      bool          `json:"closing,omitempty" doc:"True while its row is being closed."`
 	Payments     []PaymentView `json:"payments,omitempty" doc:"Every payment that has come for the order."`
 	AmountPaid   *int64        `json:"amount_paid,omitempty" doc:"The sum of the counted payments, in minor units. Left out if no amount is known."`
 	CancelledAt  *time.Time    `json:"cancelled_at"`
@@ -46,7 +48,7 @@ func (o *Order) View(flow *Flow, now time.Time) *View {
 		ID: o.ID, Flow: o.Flow, Status: o.Status, Version: o.Version, CustomerID: o.CustomerID,
 		Details: o.Details, OccurredAt: o.State.OccurredAt, CreatedAt: o.CreatedAt,
 		Policy: cmp.Or(o.State.Timer.Policy, o.State.Cancel.Policy), PaymentCheck: !o.CheckAt.IsZero(),
-		Payments: o.Payments(), AmountPaid: o.amountPaid(),
+		Watch: o.State.Mirror.Name(), Closing: o.State.Mirror.IsClosing(), Payments: o.Payments(), AmountPaid: o.amountPaid(),
 	}
 	if o.State.Timer.Overdue {
 		v.OverdueSince, v.HeldReason = o.Deadline, o.State.Timer.Held

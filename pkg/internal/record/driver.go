@@ -1,6 +1,10 @@
 package record
 
-import "time"
+import (
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/money"
+)
 
 // LedgerEntry is compensation earned or, below zero, taken back by a reopen.
 type LedgerEntry struct {
@@ -14,7 +18,8 @@ type LedgerEntry struct {
 // DriverRecord is what is known of a driver.
 type DriverRecord struct {
 	OpenRides           []string      `json:"open_rides" doc:"Order ids, at most 100."`
-	Compensation        int64         `json:"compensation" doc:"All that the ledger holds for the driver, in minor units."`
+	Compensation        int64         `json:"compensation" doc:"The first of compensation_by_currency, in minor units."`
+	Totals              []money.Total `json:"compensation_by_currency" doc:"All that the ledger holds for the driver, the currency last used first."`
 	CompensatedTimeouts int           `json:"compensated_timeouts" doc:"No-fault cancels that earned money, within the window."`
 	Ledger              []LedgerEntry `json:"ledger" doc:"The latest 100 entries."`
 }

@@ -11,7 +11,7 @@ var (
 	policyFields = fields{
 		"name", "flow", "status", "priority", "match", "valid_from", "valid_until", "timeout", "remind_before",
 		"on_timeout", "extend_by", "max_extensions", "on_late_payment", "free_wait", "wait_fee_per_minute",
-		"cancel_fee", "compensation", "updated_at",
+		"cancel_fee", "compensation", "updated_at", "reminders", "calendar", "no_show_fee", "currency", "warnings",
 	}
 	matchFields = fields{"sku", "category", "labels", "customer_tag"}
 	stockFields = fields{"on_hand", "sku", "held", "available"}
@@ -43,7 +43,9 @@ func (d Decoder) Policy(name string, body []byte) (order.Policy, error) {
 			return r.time(&p.ValidFrom, d.Zone)
 		case "valid_until":
 			return r.time(&p.ValidUntil, d.Zone)
-		case "updated_at":
+		case "currency":
+			return r.name(&p.Currency)
+		case "updated_at", "warnings":
 			return r.skip()
 		}
 		return r.term(&p.Terms, key)
@@ -74,6 +76,16 @@ func (r *reader) term(t *order.Terms, key []byte) *order.Error {
 		return r.timeout(t.Timeout)
 	case "remind_before":
 		return duration(&t.RemindBefore)
+	case "reminders":
+		t.Reminders = []scalar.Duration{}
+		return r.list(order.MaxReminders, func() *order.Error {
+			t.Reminders = append(t.Reminders, 0)
+			return r.duration(&t.Reminders[len(t.Reminders)-1])
+		})
+	case "calendar":
+		return r.name(&t.Calendar)
+	case "no_show_fee":
+		return count(&t.NoShowFee)
 	case "extend_by":
 		return duration(&t.ExtendBy)
 	case "free_wait":

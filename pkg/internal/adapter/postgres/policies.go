@@ -42,8 +42,15 @@ func readPolicies(ctx context.Context, q sqlx.QueryerContext) (policies []order.
 // Every batch reads the version, so a change reaches all instances at once.
 const bumpPolicies = `WITH bumped AS (UPDATE control SET policies_version = policies_version + 1) `
 
-// PutPolicy adds or replaces a policy.
+// PutPolicy adds or replaces a policy. It refuses one that names an unknown calendar.
 func (tx *Tx) PutPolicy(ctx context.Context, p order.Policy) error {
+	known, err := withCalendars(ctx, tx.conn, nil)
+	if err != nil {
+		return err
+	}
+	if err := known.CheckCalendar(&p.Terms); err != nil {
+		return err
+	}
 	text, err := json.Marshal(&p)
 	if err != nil {
 		return err

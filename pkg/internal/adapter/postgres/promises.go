@@ -85,7 +85,8 @@ func timeChecks(p Promises, c Control) []check {
 			WHEN deadline IS NULL THEN wake_at IS NOT NULL OR check_at IS NOT NULL
 			WHEN finished_at IS NOT NULL THEN true
 			WHEN wake_at IS NOT NULL THEN attempts = 0 AND wake_at > greatest(deadline, $1::timestamptz + interval '10 seconds')
-			ELSE check_at IS NULL AND state->'timer'->>'overdue' IS NULL AND NOT EXISTS (SELECT FROM dead_letters
+			ELSE check_at IS NULL AND state->'timer'->>'overdue' IS NULL AND state->'mirror'->'closing' IS NULL
+				AND NOT EXISTS (SELECT FROM dead_letters
 				WHERE order_id = o.id AND order_id <> '' AND kind = $2 AND state = 'open') END`,
 		[]any{now, record.KindTimer},
 	}, {
@@ -198,5 +199,14 @@ var accountChecks = []check{{
 }, {
 	"double_refund", "orders with two refunds of one payment",
 	`SELECT o.id FROM refunds r JOIN orders o ON o.id = r.order_id AND r.at >= o.created_at
-		GROUP BY o.id, r.reference HAVING count(*) > 1`, nil,
+		WHERE NOT r.withdrawn AND r.reference <> '' GROUP BY o.id, lower(r.provider), r.reference HAVING count(*) > 1`, nil,
+}, {
+	"refund_mismatch", "orders whose rows on the refund list are not the payments that they sent for refund",
+	`SELECT o.id FROM orders o LEFT JOIN refunds r ON r.order_id = o.id AND r.at >= o.created_at AND NOT r.withdrawn
+		WHERE o.state->'pay'->'refunded' IS NOT NULL OR r.id IS NOT NULL GROUP BY o.id
+		HAVING count(r.id) <> coalesce(json_array_length(o.state->'pay'->'refunded'), 0)`, nil,
+}, {
+	"kept_payment", "orders that were cancelled unpaid, and keep a payment that they did not send for refund",
+	`SELECT id FROM orders, json_array_elements(state->'pay'->'received') payment
+		WHERE state->'cancel' IS NOT NULL AND state->'pay'->>'paid' IS NULL AND payment->>'refund' IS NULL`, nil,
 }}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/lapse/lapse/pkg/internal/money"
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
@@ -72,7 +73,7 @@ func (s *statement) writeLedger(b *Batch) {
 
 // Driver reads a driver's open rides and compensation.
 func (db *DB) Driver(ctx context.Context, id string, window time.Duration) (record.DriverRecord, error) {
-	d := record.DriverRecord{OpenRides: []string{}, Ledger: []record.LedgerEntry{}}
+	d := record.DriverRecord{OpenRides: []string{}, Totals: []money.Total{}, Ledger: []record.LedgerEntry{}}
 	now, err := db.Clock(ctx)
 	if err != nil {
 		return d, err
@@ -81,10 +82,21 @@ func (db *DB) Driver(ctx context.Context, id string, window time.Duration) (reco
 		`SELECT id FROM orders WHERE driver_id = $1 AND finished_at IS NULL ORDER BY created_at LIMIT 100`, id); err != nil {
 		return d, err
 	}
-	if err := db.pool.QueryRowContext(ctx, `SELECT coalesce(sum(amount), 0),
-			coalesce(sum(no_shows) FILTER (WHERE amount <> 0 AND no_show_at > $2), 0)
-		FROM ledger WHERE driver_id = $1`, id, now.Add(-window)).Scan(&d.Compensation, &d.CompensatedTimeouts); err != nil {
-		return d, err
+	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+		var (
+			total    money.Total
+			timeouts int
+		)
+		err := rows.Scan(&total.Currency, &total.Amount, &timeouts)
+		d.Totals, d.CompensatedTimeouts = append(d.Totals, total), d.CompensatedTimeouts+timeouts
+		return err
+	}, `SELECT upper(btrim(currency)), sum(amount), coalesce(sum(no_shows) FILTER (WHERE no_show_at > $2), 0)
+		FROM ledger WHERE driver_id = $1 AND amount <> 0 GROUP BY 1 ORDER BY max(at) DESC, 1`, id, now.Add(-window))
+	if err != nil {
+		return d, doing("adding up a driver's compensation", err)
+	}
+	if len(d.Totals) > 0 {
+		d.Compensation = d.Totals[0].Amount
 	}
 	err = each(ctx, db.pool, func(rows *sql.Rows) error {
 		var e record.LedgerEntry

@@ -39,15 +39,32 @@ func (a *API) getPolicy(c *call) (order.Policy, error) {
 	return policies[i], nil
 }
 
-func (a *API) putPolicy(c *call) (p order.Policy, err error) {
+// SavedPolicy is a policy as it was stored.
+type SavedPolicy struct {
+	order.Policy
+	Warnings []string `json:"warnings,omitempty" doc:"One for each term that its flow and status will ignore."`
+}
+
+func (a *API) policyIn(c *call) (order.Policy, error) {
 	name, err := c.path("name")
 	if err != nil {
-		return p, err
+		return order.Policy{}, err
 	}
-	if p, err = a.Decoder.Policy(name, c.body); err != nil {
-		return p, err
+	return a.Decoder.Policy(name, c.body)
+}
+
+func (a *API) putPolicy(c *call) (saved SavedPolicy, err error) {
+	p, err := a.policyIn(c)
+	if err != nil {
+		return saved, err
 	}
-	return a.Operator.PutPolicy(c.Context(), c.caller.Name, p)
+	if saved.Policy, err = a.Operator.PutPolicy(c.Context(), c.caller.Name, p); err != nil {
+		return saved, err
+	}
+	for _, w := range saved.Policy.Warnings(a.Engine.Flows()) {
+		saved.Warnings = append(saved.Warnings, w.Error())
+	}
+	return saved, nil
 }
 
 func (a *API) deletePolicy(c *call) (struct{}, error) {

@@ -1,0 +1,72 @@
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+
+	"github.com/jmoiron/sqlx"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/scalar"
+)
+
+// PutCalendars adds calendars or replaces those of the same names. It removes none,
+// so a policy's calendar is always there.
+func (db *DB) PutCalendars(ctx context.Context, calendars []order.Calendar) error {
+	for _, c := range calendars {
+		text, err := json.Marshal(&c)
+		if err == nil {
+			_, err = db.pool.ExecContext(ctx, `WITH put AS (INSERT INTO calendars AS c VALUES ($1, $2) ON CONFLICT (name)
+					DO UPDATE SET calendar = excluded.calendar WHERE c.calendar::text <> excluded.calendar::text RETURNING 1)
+				UPDATE control SET policies_version = policies_version + 1 WHERE EXISTS (SELECT FROM put)`, scalar.Fold(c.Name), string(text))
+		}
+		if err != nil {
+			return doing("storing the calendar "+c.Name, err)
+		}
+	}
+	return nil
+}
+
+// Calendars reads the installation's calendars, by name.
+func (db *DB) Calendars(ctx context.Context) ([]order.Calendar, error) {
+	return readCalendars(ctx, db.pool)
+}
+
+func readCalendars(ctx context.Context, q sqlx.QueryerContext) (calendars []order.Calendar, err error) {
+	err = each(ctx, q, func(rows *sql.Rows) error {
+		var text sql.RawBytes
+		if err := rows.Scan(&text); err != nil {
+			return err
+		}
+		calendars = append(calendars, order.Calendar{})
+		return json.Unmarshal(text, &calendars[len(calendars)-1])
+	}, `SELECT calendar FROM calendars ORDER BY name`)
+	return calendars, doing("reading calendars", err)
+}
+
+// PolicySet reads every policy, ranked, with the calendars.
+func (db *DB) PolicySet(ctx context.Context) (order.Policies, error) {
+	return readPolicySet(ctx, db.pool)
+}
+
+// PolicySet reads every policy, ranked, with the calendars.
+func (tx *Tx) PolicySet(ctx context.Context) (order.Policies, error) {
+	return readPolicySet(ctx, tx.conn)
+}
+
+func readPolicySet(ctx context.Context, q sqlx.QueryerContext) (order.Policies, error) {
+	all, err := readPolicies(ctx, q)
+	if err != nil {
+		return order.Policies{}, doing("reading policies", err)
+	}
+	return withCalendars(ctx, q, all)
+}
+
+func withCalendars(ctx context.Context, q sqlx.QueryerContext, all []order.Policy) (order.Policies, error) {
+	calendars, err := readCalendars(ctx, q)
+	if err != nil {
+		return order.Policies{}, err
+	}
+	return order.NewPolicies(all).WithCalendars(calendars)
+}

@@ -1,0 +1,29 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+)
+
+// ExplainPolicies lists the policies that match an order as it was created, winner first.
+func (e *Engine) ExplainPolicies(ctx context.Context, v *order.View) ([]order.PolicyMatch, error) {
+	flow, err := e.Flows().Find(v.Flow)
+	if err != nil {
+		return nil, err
+	}
+	policies, err := e.db.PolicySet(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tagged := false
+	if v.CustomerID != "" && policies.MatchTags() {
+		noShows, err := e.db.CustomerNoShows(ctx, v.CustomerID, e.opts.RideWindow)
+		if err != nil {
+			return nil, err
+		}
+		tagged = noShows >= e.opts.Rules.FrequentNoShows
+	}
+	return policies.Explain(flow, v, cmp.Or(v.OccurredAt, v.CreatedAt), tagged), nil
+}
