@@ -66,8 +66,6 @@ type Closing struct {
 	RequestID string     `json:"request_id"`
 }
 
-func (o *Order) mirror() *Mirror { return nil }
-
 // Name gives the mirror's watch, or "" for an order that is no mirror.
 func (m *Mirror) Name() string {
 	if m == nil {
@@ -85,7 +83,7 @@ func (m *Mirror) InShadow() bool { return m != nil && !m.Live }
 // timeoutRule is the timeout of the order's present status, or nil. A mirror has
 // one only while its row is open, and its watch may set the length.
 func (s *step) timeoutRule() *Timeout {
-	rule, m := s.flow.timeout(s.o.Status), s.o.mirror()
+	rule, m := s.flow.timeout(s.o.Status), s.o.State.Mirror
 	switch {
 	case m == nil || rule == nil:
 		return rule
@@ -101,7 +99,7 @@ func (s *step) timeoutRule() *Timeout {
 
 // guardMirror answers the inputs, other than actions, that a mirror treats in its own way.
 func (s *step) guardMirror() (result Result, handled bool) {
-	m := s.o.mirror()
+	m := s.o.State.Mirror
 	if m == nil {
 		return Result{}, false
 	}
@@ -122,16 +120,18 @@ func (s *step) guardMirror() (result Result, handled bool) {
 }
 
 func (s *step) rowDecides() *Error {
-	m := s.o.mirror()
+	m := s.o.State.Mirror
 	return s.o.refuse(Conflict, "the order mirrors a row of %s (watch %s); change the row, and the order will follow", m.Table, m.Watch)
 }
 
 // actOnMirror turns a cancel into an intent, and remembers a payment as a doubt.
 func (s *step) actOnMirror(a *Transition) Result {
-	o, m := s.o, s.o.mirror()
+	o, m := s.o, s.o.State.Mirror
 	switch {
 	case a.Effect == EffectPay:
 		return s.payMirror()
+	case a.To == s.flow.Cancelled && o.cancelled():
+		return s.outOfTurn(a)
 	case a.To != s.flow.Cancelled || a.To != m.ClosesTo || !m.Open:
 		return rejected(s.rowDecides())
 	case !m.Live:
@@ -140,14 +140,13 @@ func (s *step) actOnMirror(a *Transition) Result {
 		return Result{Outcome: Duplicate}
 	}
 	s.intend(a.Name, cmp.Or(s.action.By, ByCustomer))
-	s.note(a.Name, Entry{})
 	return Result{Outcome: Applied}
 }
 
 // payMirror refuses a caller, since only the row can be paid, and takes a provider's
 // word as a reason to look at the row. Either keeps the row from timing out.
 func (s *step) payMirror() Result {
-	o, m := s.o, s.o.mirror()
+	o, m := s.o, s.o.State.Mirror
 	if !o.State.Pay.Paid {
 		m.PaymentSeen, s.c.Dirty = true, true
 	}
@@ -162,7 +161,7 @@ func (s *step) payMirror() Result {
 }
 
 func (s *step) intendTimeout() Result {
-	if m := s.o.mirror(); m.IsClosing() {
+	if m := s.o.State.Mirror; m.IsClosing() {
 		s.o.WakeAt, s.o.CheckAt = time.Time{}, time.Time{}
 	} else {
 		s.intend(ActionTimeout, ByTimeout)
@@ -172,6 +171,6 @@ func (s *step) intendTimeout() Result {
 
 func (s *step) intend(action string, by CancelType) {
 	o, t := s.o, &s.o.State.Timer
-	o.mirror().Closing = Closing{At: s.Now, Action: action, By: by, Reason: s.action.Reason, Source: s.in.Source, RequestID: s.in.RequestID}
+	o.State.Mirror.Closing = Closing{At: s.Now, Action: action, By: by, Reason: s.action.Reason, Source: s.in.Source, RequestID: s.in.RequestID}
 	o.WakeAt, o.CheckAt, t.CheckFor, t.FailedChecks, s.c.Dirty = time.Time{}, time.Time{}, "", 0, true
 }

@@ -146,7 +146,7 @@ func (f *form) finish() *order.Error {
 		if len(in.Details.Labels) == 0 {
 			in.Details.Labels = nil
 		}
-		if p := in.Details.Payment; p != nil && *p == (order.Payment{}) {
+		if p := in.Details.Payment; p != nil && p.IsZero() {
 			in.Details.Payment = nil
 		}
 	}

@@ -78,7 +78,7 @@ func (r *reader) term(t *order.Terms, key []byte) *order.Error {
 		return duration(&t.RemindBefore)
 	case "reminders":
 		t.Reminders = []scalar.Duration{}
-		return r.list(order.MaxReminders, func() *order.Error {
+		return r.array(order.MaxReminders, func() *order.Error {
 			t.Reminders = append(t.Reminders, 0)
 			return r.duration(&t.Reminders[len(t.Reminders)-1])
 		})

@@ -20,8 +20,10 @@ CREATE TABLE mirrors (
     failures       integer NOT NULL DEFAULT 0,
     outcomes       integer NOT NULL                -- bits, for the report
 ) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.05);
-CREATE INDEX mirrors_left ON mirrors (watch, left_at, order_id);
-CREATE INDEX mirrors_close ON mirrors (watch, close_at) WHERE close_at IS NOT NULL;
+CREATE INDEX mirrors_open ON mirrors (watch, order_id) WHERE left_at IS NULL;
+CREATE INDEX mirrors_left ON mirrors (watch, left_at, order_id) WHERE left_at IS NOT NULL;
+CREATE INDEX mirrors_close ON mirrors (watch, close_at) WHERE intent_at IS NOT NULL;
+CREATE INDEX mirrors_alarming ON mirrors (watch, left_at) WHERE outcomes >= 32;
 
 -- Which process reads each watched table, and how that is going.
 CREATE TABLE watches (
@@ -31,6 +33,7 @@ CREATE TABLE watches (
     live         boolean NOT NULL,                 -- by the holder's settings
     passed_at    timestamptz,
     full_pass_at timestamptz,                      -- when the last good one began
+    fresh_until  timestamptz,                      -- a test clock that is past this waits for another
     error        text NOT NULL DEFAULT '',
     open_rows    integer NOT NULL DEFAULT 0,
     unreadable   integer NOT NULL DEFAULT 0,

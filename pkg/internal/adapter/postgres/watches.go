@@ -1,0 +1,163 @@
+package postgres
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lib/pq"
+
+	"github.com/lapse/lapse/pkg/internal/money"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+// LeaseWatch makes a process the one that reads a watched table, or keeps it so. It
+// fails to while another has the lease, and once the watch is retired.
+func (db *DB) LeaseWatch(ctx context.Context, name, holder string, live bool, lease time.Duration) (bool, error) {
+	now := db.Now()
+	n, err := affected(ctx, db.pool, `INSERT INTO watches AS w (name, holder, live, leased_until)
+		SELECT name, $2, $3, $4 FROM parts WHERE kind = 'watch' AND name = $1
+		ON CONFLICT (name) DO UPDATE SET holder = $2, live = $3, leased_until = $4 WHERE w.holder = $2 OR w.leased_until <= $5`,
+		name, holder, live, now.Add(lease), now)
+	return n > 0, doing("taking the lease of a watch", err)
+}
+
+// ReleaseWatch lets another process have the lease at once.
+func (db *DB) ReleaseWatch(ctx context.Context, name, holder string) error {
+	_, err := db.pool.ExecContext(ctx, `UPDATE watches SET leased_until = 'epoch' WHERE name = $1 AND holder = $2`, name, holder)
+	return doing("giving up the lease of a watch", err)
+}
+
+// MarkWatchPass records a look for new rows, and what is wrong with the watch, if anything.
+func (db *DB) MarkWatchPass(ctx context.Context, name string, failure error) error {
+	text, passedAt := "", db.Now()
+	if failure != nil {
+		text, passedAt = storable(failure.Error()), time.Time{}
+	}
+	_, err := db.pool.ExecContext(ctx, `UPDATE watches SET error = $2, passed_at = coalesce($3, passed_at) WHERE name = $1`, name, text, nullTime(passedAt))
+	return doing("recording a watch's pass", err)
+}
+
+// FullPass is what a reading of every open row found.
+type FullPass struct {
+	StartedAt, FreshUntil time.Time
+	OpenRows, Unreadable  int
+	Problems              []record.RowProblem
+}
+
+// MarkFullPass records a good full pass.
+func (db *DB) MarkFullPass(ctx context.Context, name string, p FullPass) error {
+	problems, err := json.Marshal(append([]record.RowProblem{}, p.Problems...))
+	if err == nil {
+		_, err = db.pool.ExecContext(ctx, `UPDATE watches SET full_pass_at = $2, fresh_until = $3, open_rows = $4, unreadable = $5, problems = $6::text::json
+			WHERE name = $1`, name, p.StartedAt, p.FreshUntil, p.OpenRows, p.Unreadable, string(problems))
+	}
+	return doing("recording a watch's full pass", err)
+}
+
+// NextWatchWork is the timer.Agenda of watches: the rows that are to be closed and,
+// after the clock has jumped, a new reading of each table that can be read.
+func (db *DB) NextWatchWork(ctx context.Context) (next time.Time, underWay bool, err error) {
+	now, err := db.Clock(ctx)
+	if err != nil {
+		return next, false, err
+	}
+	err = db.pool.QueryRowContext(ctx, `WITH working AS (
+			SELECT p.name, w.fresh_until FROM parts p LEFT JOIN watches w USING (name)
+			WHERE p.kind = 'watch' AND p.seen_at > $1::timestamptz - interval '15 seconds' AND coalesce(w.error, '') = '')
+		SELECT min(close_at), coalesce(bool_or(failures = 0), false) OR EXISTS (SELECT FROM working WHERE (fresh_until > $1) IS NOT TRUE)
+		FROM mirrors WHERE intent_at IS NOT NULL AND close_at IS NOT NULL AND watch IN (SELECT name FROM working)`, now).Scan(stamp{&next}, &underWay)
+	return next, underWay, doing("looking for the watches' work", err)
+}
+
+// Watches lists the installation's watches, with their health.
+func (db *DB) Watches(ctx context.Context) ([]record.WatchHealth, error) {
+	watches, now := []record.WatchHealth{}, db.Now()
+	err := each(ctx, db.pool, func(rows *sql.Rows) error {
+		var (
+			h                  record.WatchHealth
+			part               record.Part
+			settings           record.WatchSettings
+			stored, unreadable []byte
+			live               sql.NullBool
+		)
+		err := rows.Scan(&h.Name, &stored, stamp{&h.AddedAt}, stamp{&part.SeenAt}, &live, stamp{&h.PassedAt}, stamp{&h.FullPassAt},
+			&h.Error, &h.OpenRows, &h.Unreadable, &unreadable, &h.Closing, &h.Alarming)
+		if err != nil {
+			return err
+		}
+		err = errors.Join(json.Unmarshal(stored, &settings), json.Unmarshal(unreadable, &h.Problems))
+		h.Mode, h.Tables, h.Attended = settings.Mode, settings.Tables, !part.Unattended(now)
+		if live.Valid {
+			h.Mode = record.WatchMode(live.Bool)
+		}
+		watches = append(watches, h)
+		return err
+	}, `SELECT name, settings, added_at, seen_at, live, passed_at, full_pass_at, coalesce(error, ''), coalesce(open_rows, 0),
+			coalesce(unreadable, 0), coalesce(problems, '[]'),
+			(SELECT count(*) FROM mirrors WHERE watch = name AND intent_at IS NOT NULL),
+			(SELECT count(*) FROM mirrors WHERE watch = name AND outcomes >= 32 AND left_at > $1::timestamptz - interval '1 day')
+		FROM parts LEFT JOIN watches USING (name) WHERE kind = 'watch' ORDER BY name`, now)
+	return watches, doing("reading the watches", err)
+}
+
+// WatchReport counts the outcomes of a watch's mirrors, as far back as retention keeps them.
+func (db *DB) WatchReport(ctx context.Context, name string) (*record.WatchReport, error) {
+	ctx, cancel := context.WithTimeout(ctx, longWork)
+	defer cancel()
+	watches, err := db.Watches(ctx)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(watches, func(h record.WatchHealth) bool { return h.Name == name })
+	if i < 0 {
+		return nil, noSuchWatch(name, watches)
+	}
+	r := &record.WatchReport{Watch: watches[i], Since: watches[i].AddedAt}
+	counts := (*record.WatchOutcomes[int])(&r.WatchCounts).All()
+	sums := (*record.WatchOutcomes[[]money.Total])(&r.Money).All()
+	samples := (*record.WatchOutcomes[[]string])(&r.Samples).All()
+	for line := range counts {
+		*sums[line], *samples[line] = []money.Total{}, []string{}
+	}
+	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+		var (
+			line, count int
+			currency    string
+			amount      sql.NullInt64
+			ids         pq.StringArray
+		)
+		if err := rows.Scan(&line, &currency, &count, &amount, &ids); err != nil {
+			return err
+		}
+		*counts[line], *samples[line] = *counts[line]+count, ids
+		if amount.Valid {
+			*sums[line] = append(*sums[line], money.Total{Currency: currency, Amount: amount.Int64})
+		}
+		return nil
+	}, `WITH counted AS MATERIALIZED (
+			SELECT line, o.id, coalesce(m.left_at, o.created_at) AS at,
+				upper(coalesce(o.details->>'currency', '')) AS currency, (o.details->>'amount')::bigint AS amount
+			FROM mirrors m JOIN orders o ON o.id = m.order_id JOIN generate_series(0, $2::int - 1) line ON m.outcomes & (1 << line) <> 0
+			WHERE m.watch = $1 AND m.outcomes <> 0)
+		SELECT line, currency, count(*), CASE WHEN count(amount) > 0 THEN least(sum(amount), 9223372036854775807)::bigint END,
+			ARRAY(SELECT id FROM counted c WHERE c.line = counted.line ORDER BY at DESC, id LIMIT 10)
+		FROM counted GROUP BY line, currency ORDER BY line, currency`, name, len(counts))
+	return r, doing("making a watch's report", err)
+}
+
+func noSuchWatch(name string, watches []record.WatchHealth) error {
+	if len(watches) == 0 {
+		return order.Errorf(order.NotFound, "there is no watch %.64q; one is added when a consumer starts with it in its settings", name)
+	}
+	var names []string
+	for _, h := range watches {
+		names = append(names, h.Name)
+	}
+	return order.Errorf(order.NotFound, "there is no watch %.64q; the watches are %s", name, strings.Join(names, ", "))
+}

@@ -1,0 +1,29 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/order"
+)
+
+// unwatch stops the timers of a retired watch's mirrors.
+func (s *Service) unwatch(ctx context.Context, watch string) error {
+	for after := (postgres.MirrorRef{}); ; {
+		refs, err := s.db.OpenMirrors(ctx, watch, after, engine.MaxBatch)
+		if err != nil || len(refs) == 0 {
+			return err
+		}
+		inputs := make([]order.Input, len(refs))
+		for i, ref := range refs {
+			inputs[i], after = order.Input{OrderID: ref.ID, Source: order.FromOperator, Op: order.Unwatch{}}, ref
+		}
+		for i, result := range s.engine.Apply(ctx, inputs) {
+			if result.Err != nil {
+				return fmt.Errorf("stopping the timer of order %q: %w", refs[i].ID, result.Err)
+			}
+		}
+	}
+}
