@@ -149,9 +149,16 @@ payment:
 #   - name: stock
 #     events: ["*.order.cancelled"]   # patterns over <flow>.<type>; the default is ["#"]
 #     queue: shop.stock
+#     queue_type: quorum              # for a cluster; the default is the broker's
 #   - name: notices
 #     url: https://shop.example/hooks/lapse      # or url_file
 #     secret_file: /run/secrets/lapse-notices    # or secret
+#     retry_for: 3d                   # then a dead letter
+#     headers: [{name: Authorization, value_file: /run/secrets/gateway}]   # or value
+#     body: '{order: .data.order.id}' # a jq program over the event
+#     content_type: application/cloudevents+json
+#   - name: feed
+#     stream: shop:events             # a Redis stream
 subscriptions: []
 
 webhooks:

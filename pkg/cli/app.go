@@ -101,6 +101,12 @@ func (a *app) newEngine(flows *order.Flows, arm func([]record.Wakeup)) *engine.E
 		},
 		MaxHoldoff: cfg.Upstream.MaxHoldoff, RideWindow: cfg.Rides.Window, Horizon: cfg.Broker.Horizon,
 		EventSource: cfg.Events.Source, OmitEvents: cfg.Events.Omit, Arm: arm, Emitted: a.emitted, Priority: &a.priority,
+		Dispatch: func(b *postgres.Batch, parts record.Installed) func() {
+			if r := a.relay.Load(); r != nil {
+				return r.Dispatch(b, parts)
+			}
+			return nil
+		},
 	}, a.metrics, a.log)
 }
 

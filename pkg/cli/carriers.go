@@ -95,6 +95,9 @@ func (s *service) makeBroker() error {
 		if sub.Queue != "" {
 			opts.Queues = append(opts.Queues, sub.Queue)
 		}
+		if sub.QueueType == "quorum" {
+			opts.QuorumQueues = append(opts.QuorumQueues, sub.Queue)
+		}
 	}
 	opts.OnEmptied = func() { s.timers.Emptied() }
 	s.broker = rabbitmq.New(opts, s.log)

@@ -14,6 +14,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
+	"github.com/lapse/lapse/pkg/internal/wire"
 	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
 )
 
@@ -54,6 +55,7 @@ func (a *app) newSweeper(e *engine.Engine) *upkeep.Sweeper {
 // promises allows for all the waiting that the settings ask for, and five minutes more.
 func (a *app) promises(flows *order.Flows) postgres.Promises {
 	p := postgres.Promises{Flows: flows, Grace: 5*time.Minute + a.cfg.Scan.Interval + a.cfg.Scan.Grace, MaxHoldoff: a.cfg.Upstream.MaxHoldoff}
+	p.Matches = wire.MatchTopic
 	if p.MaxHoldoff != scalar.Never {
 		p.Grace += p.MaxHoldoff.Std()
 	}

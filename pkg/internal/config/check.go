@@ -26,11 +26,8 @@ func (l *loader) check(c *Config) {
 	if c.Payment.URL != "" && c.Payment.Secret == "" {
 		l.warn("payment.secret", "is not set, so payment checks are unsigned")
 	}
-	for i, s := range c.Subscriptions {
-		if j := slices.IndexFunc(c.Subscriptions, func(o Subscription) bool { return o.Name == s.Name }); j < i && s.Name != "" {
-			l.fail(fmt.Sprintf("subscriptions[%d].name", i), "%q is also the name of subscriptions[%d]", s.Name, j)
-		}
-	}
+	l.checkVerifiable("payment.secret", c.Payment.Secret)
+	l.unique("upstream.sources", len(c.Upstream.Sources), func(i int) string { return c.Upstream.Sources[i].Name })
 	// Two keys may share a name: that is how a key is rotated.
 	for i, k := range c.Auth.Keys {
 		if j := slices.IndexFunc(c.Auth.Keys, func(o Key) bool { return o.Key == k.Key }); j < i && k.Key != "" {

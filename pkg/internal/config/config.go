@@ -142,15 +142,6 @@ type Payment struct {
 	ProcessingWait time.Duration
 }
 
-// Subscription delivers events to either a queue or a URL.
-type Subscription struct {
-	Name   string
-	Events []string
-	Queue  string
-	URL    Secret
-	Secret Secret
-}
-
 // Webhooks bounds the calls to subscribers.
 type Webhooks struct {
 	Timeout     time.Duration

@@ -15,15 +15,13 @@ import (
 )
 
 const (
-	// reservedSubscription is the name under which lapse.events is delivered to.
-	reservedSubscription = "exchange"
-	maxAMQPName          = 255
-	shortKey             = 16
+	maxAMQPName = 255
+	shortKey    = 16
 )
 
 var eventTypes = []string{
 	order.EventCreated, order.EventChanged, order.EventCancelled, order.EventReopened,
-	order.EventExpiring, order.EventOverdue, order.EventRefundRequired,
+	order.EventExpiring, order.EventOverdue, order.EventRefundRequired, order.EventRefundWithdrawn,
 }
 
 func list[T any](into *[]T, read func(l *loader, key string, node *yaml.Node) T, show func(T) string) codec {
@@ -70,6 +68,27 @@ func (l *loader) entry(path string, node *yaml.Node, settings []setting) bool {
 	return len(l.problems) == before
 }
 
+// require takes keys and their values in turn, and reports those that are empty.
+func (l *loader) require(path string, pairs ...string) {
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] == "" {
+			l.fail(join(path, pair[0]), "is required")
+		}
+	}
+}
+
+// unique reports the members of a list that have the name of an earlier one.
+func (l *loader) unique(key string, n int, name func(int) string) {
+	first := map[string]int{}
+	for i := range n {
+		if j, taken := first[name(i)]; taken {
+			l.fail(fmt.Sprintf("%s[%d].name", key, i), "%q is also the name of %s[%d]", name(i), key, j)
+		} else if name(i) != "" {
+			first[name(i)] = i
+		}
+	}
+}
+
 func omitted(into *[]string) codec {
 	return texts(into, func(s string) error {
 		if !slices.Contains(eventTypes, s) {
@@ -107,70 +126,6 @@ func checkQueue(s string) error {
 	return checkAMQPName(s)
 }
 
-// matchesEvent reports whether the pattern matches some event of the flow.
-func matchesEvent(pattern, flow string) bool {
-	return slices.ContainsFunc(eventTypes, func(t string) bool { return wire.MatchTopic(pattern, flow+"."+t) })
-}
-
-func canMatch(pattern string) bool {
-	// The flow is the first word that is not "#", or a wildcard stands for it.
-	flow, _, _ := strings.Cut(strings.TrimLeft(pattern, "#."), ".")
-	return !strings.Contains(strings.TrimPrefix(flow, "*"), "*") && matchesEvent(pattern, flow)
-}
-
-func checkPattern(pattern string) error {
-	if err := checkAMQPName(pattern); err != nil || canMatch(pattern) {
-		return err
-	}
-	fixes := []string{"*." + pattern, "*.order." + pattern, strings.TrimSuffix(pattern, ".*") + ".#"}
-	if i := slices.IndexFunc(fixes, canMatch); i >= 0 {
-		return fmt.Errorf("%q matches no event, since a routing key is <flow>.<type>; write %q", pattern, fixes[i])
-	}
-	return fmt.Errorf("%q matches no event: a routing key is <flow>.<type>, and the types are %s",
-		pattern, strings.Join(eventTypes, ", "))
-}
-
-func (l *loader) subscription(path string, node *yaml.Node) (s Subscription) {
-	clean := l.entry(path, node, []setting{
-		{"name", "", text(&s.Name, checkName)},
-		{"events", "#", texts(&s.Events, checkPattern)},
-		{"queue", "", text(&s.Queue, checkQueue)},
-		{"url", "", secret(&s.URL, checkEndpoint, nil)},
-		{"secret", "", secret(&s.Secret, checkSigningSecret, nil)},
-	})
-	if !clean {
-		return s
-	}
-	switch {
-	case s.Name == "":
-		l.fail(path+".name", "is required")
-	case strings.EqualFold(s.Name, reservedSubscription):
-		l.fail(path+".name", "%q is reserved for delivery to the events exchange", s.Name)
-	}
-	switch {
-	case (s.Queue == "") == (s.URL == ""):
-		l.fail(path, "needs exactly one of queue and url")
-	case s.URL != "" && s.Secret == "":
-		l.fail(path+".secret", "is required with url, to sign the calls")
-	case s.Queue != "" && s.Secret != "":
-		l.fail(path+".secret", "has no use with queue")
-	}
-	if len(s.Events) == 0 {
-		l.fail(path+".events", "is empty; leave it out to get every event")
-	}
-	if slices.Contains(s.Events, "order.#") {
-		l.warn(path+".events", `"order.#" matches only a flow named order; "#" matches every event`)
-	}
-	return s
-}
-
-func showSubscription(s Subscription) string {
-	if s.Queue != "" {
-		return fmt.Sprintf("name: %s, events: %q, queue: %s", s.Name, s.Events, s.Queue)
-	}
-	return fmt.Sprintf("name: %s, events: %q, url: %s, secret: %s", s.Name, s.Events, maskURL(s.URL.Reveal()), s.Secret)
-}
-
 func (l *loader) apiKey(path string, node *yaml.Node) (k Key) {
 	clean := l.entry(path, node, []setting{
 		{"name", "", text(&k.Name, checkName)},
@@ -180,11 +135,7 @@ func (l *loader) apiKey(path string, node *yaml.Node) (k Key) {
 	if !clean {
 		return k
 	}
-	for _, field := range [][2]string{{"name", k.Name}, {"role", k.Role}, {"key", k.Key.Reveal()}} {
-		if field[1] == "" {
-			l.fail(join(path, field[0]), "is required")
-		}
-	}
+	l.require(path, "name", k.Name, "role", k.Role, "key", k.Key.Reveal())
 	if k.Key != "" && len(k.Key) < shortKey {
 		l.warn(path+".key", "is shorter than %d characters, and so can be guessed", shortKey)
 	}
@@ -202,6 +153,10 @@ func showKey(k Key) string { return fmt.Sprintf("name: %s, role: %s, key: %s", k
 
 func (l *loader) source(path string, node *yaml.Node) (s wire.Source) {
 	clean := l.entry(path, node, []setting{
+		{"name", "", text(&s.Name, checkName)},
+		{"jq", "", text(&s.JQ, nil)},
+		{"signature.header", "", text(&s.Signature.Header, checkHeaderName)},
+		{"signature.secret", "", secret((*Secret)(&s.Signature.Secret), checkBearer, nil)},
 		{"exchange", "", text(&s.Exchange, checkAMQPName)},
 		{"routing_key", "#", text(&s.RoutingKey, checkAMQPName)},
 		{"action", "", text(&s.Action, checkName)},
@@ -239,6 +194,12 @@ func showSource(s wire.Source) string {
 		pairs = append(pairs, target+": "+path)
 	}
 	slices.Sort(pairs)
-	return fmt.Sprintf("exchange: %s, routing_key: %q, action: %q, flow: %q, fields: {%s}",
-		s.Exchange, s.RoutingKey, s.Action, s.Flow, strings.Join(pairs, ", "))
+	route, mapping := fmt.Sprintf("exchange: %s, routing_key: %q", s.Exchange, s.RoutingKey), "fields: {"+strings.Join(pairs, ", ")+"}"
+	if s.Exchange == "" {
+		route = "name: " + s.Name
+	}
+	if s.JQ != "" {
+		mapping = fmt.Sprintf("jq: %.60q", s.JQ)
+	}
+	return fmt.Sprintf("%s, action: %q, flow: %q, %s", route, s.Action, s.Flow, mapping)
 }

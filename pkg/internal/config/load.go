@@ -85,6 +85,7 @@ func build(root *yaml.Node, env map[string]string) (*Config, []string, error) {
 		l.read(s.key, s.codec, given, named)
 	}
 	l.check(c)
+	l.checkSubscriptions(c, inFile["retry.max_attempts"] != nil || env[variableOf("retry.max_attempts")] != "")
 	if len(l.problems) > 0 {
 		return nil, l.warnings, errors.Join(l.problems...)
 	}

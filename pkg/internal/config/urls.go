@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/redis/go-redis/v9"
+
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
@@ -56,6 +58,13 @@ func checkBrokerURLs(s string) error {
 		if err != nil || !strings.Contains(one, "://") || strings.Contains(uri.Host, ",") || strings.Contains(one, "#") {
 			return fmt.Errorf("entry %d is not a URL such as amqp://user:password@host:5672/vhost; %s", i+1, escapeHint)
 		}
+	}
+	return nil
+}
+
+func checkRedisURL(s string) error {
+	if _, err := redis.ParseURL(s); err != nil || strings.Contains(s, "#") {
+		return errors.New("is not a URL such as redis://:password@host:6379/0; " + escapeHint)
 	}
 	return nil
 }

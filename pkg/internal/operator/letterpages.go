@@ -3,6 +3,7 @@ package operator
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"sync"
 	"time"
@@ -63,9 +64,11 @@ func (d *letterSettler) Replay(ctx context.Context, r letterRun) error {
 	if err != nil {
 		return err
 	}
-	p := replayer{letterSettler: d, decoder: d.Decoder, routing: routing, dryRun: r.DryRun}
-	if len(p.decoder.Sources) == 0 {
-		p.decoder.Sources = routing.Sources
+	p := replayer{letterSettler: d, decoder: d.Decoder, dryRun: r.DryRun}
+	if len(p.decoder.Sources) == 0 && routing.Sources != nil {
+		if err := json.Unmarshal(routing.Sources, &p.decoder.Sources); err != nil {
+			return fmt.Errorf("the consumers' upstream.sources: %w", err)
+		}
 	}
 	if p.decoder.Zone == nil && routing.TimeZone != "" {
 		if p.decoder.Zone, err = loadZone(routing.TimeZone); err != nil {

@@ -18,7 +18,6 @@ import (
 type replayer struct {
 	*letterSettler
 	decoder wire.Decoder
-	routing postgres.Routing
 	dryRun  bool
 }
 
@@ -122,21 +121,25 @@ func (p *replayer) requeue(ctx context.Context, tx *postgres.Tx, letters []recor
 	if err != nil {
 		return err
 	}
+	routes, err := tx.Routes(ctx)
+	if err != nil {
+		return err
+	}
 	events := map[string][]postgres.EventRef{}
 	for i, l := range letters {
 		event, isKept := kept[l.ID]
-		switch _, known := p.routing.Route(l.Subscription); {
+		switch known := slices.ContainsFunc(routes, func(r postgres.Route) bool { return r.Name == l.Subscription }); {
 		case l.Kind != record.KindDelivery:
 		case !isKept:
 			causes[i] = order.Errorf(order.NotFound, "order %q has been purged with its events; only this letter's body is left", l.OrderID)
 		case !known:
-			causes[i] = order.Errorf(record.ReasonUnknownSubscription, "the consumers have no subscription %q", l.Subscription)
+			causes[i] = order.Errorf(record.ReasonUnknownSubscription, "the installation has no subscription %q", l.Subscription)
 		default:
 			events[l.Subscription] = append(events[l.Subscription], event)
 		}
 	}
 	var parcels []postgres.Parcel
-	for _, route := range p.routing.Subscriptions {
+	for _, route := range routes {
 		parcels = append(parcels, route.Pack(events[route.Name], postgres.Parcel{CreatedAt: p.DB.Now()})...)
 	}
 	return tx.QueueParcels(ctx, parcels)

@@ -68,14 +68,15 @@ func (s *Service) route(ctx context.Context, name string) (postgres.Route, error
 	if name == "" {
 		return postgres.Route{Patterns: []string{"#"}}, nil
 	}
-	routing, err := s.db.SavedRouting(ctx)
-	route, known := routing.Route(name)
-	if err != nil || known {
-		return route, err
+	routes, err := s.db.Routes(ctx)
+	if err != nil {
+		return postgres.Route{}, err
 	}
 	var names []string
-	for _, r := range routing.Subscriptions {
-		names = append(names, r.Name)
+	for _, r := range routes {
+		if names = append(names, r.Name); r.Name == name {
+			return r, nil
+		}
 	}
-	return route, order.Invalidf("subscription", "%.80q is not among those that the consumers last started with: [%s]", name, strings.Join(names, ", "))
+	return postgres.Route{}, order.Invalidf("subscription", "%.80q is not among the installation's: [%s]", name, strings.Join(names, ", "))
 }

@@ -42,7 +42,7 @@ func (s *Service) Retire(ctx context.Context, actor string, id record.PartID, dr
 		}
 		return r, order.Errorf(order.NotFound, "the installation has no %s; what can be retired is: %s", id, strings.Join(names, ", "))
 	}
-	return r, s.db.InTx(ctx, func(tx *postgres.Tx) error {
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
 		if _, err := tx.RemovePart(ctx, id); err != nil {
 			return err
 		}
@@ -51,6 +51,10 @@ func (s *Service) Retire(ctx context.Context, actor string, id record.PartID, dr
 		}
 		return postgres.Audit(ctx, tx, actor, "retire", &r)
 	})
+	if err == nil && !dryRun && id.Kind == record.PartWatch {
+		err = s.unwatch(ctx, id.Name)
+	}
+	return r, err
 }
 
 func (r *Retirement) owe(n int, what string) {

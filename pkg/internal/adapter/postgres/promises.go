@@ -19,6 +19,8 @@ type Promises struct {
 	// Grace is how long a timer or an event may wait before that is a finding.
 	Grace      time.Duration
 	MaxHoldoff scalar.Duration
+	// Matches says whether a subscription's pattern matches a routing key.
+	Matches func(pattern, key string) bool
 }
 
 // check is a query for the ids that show one kind of damage.
@@ -48,7 +50,11 @@ func (db *DB) CheckPromises(ctx context.Context, p Promises) (*record.Reconcilia
 		if err != nil {
 			return err
 		}
-		for _, c := range slices.Concat(timeChecks(p, control), historyChecks(p.Flows, moves), accountChecks) {
+		lost, err := tx.lostEvents(ctx, control.Now, p.Matches)
+		if err != nil {
+			return err
+		}
+		for _, c := range slices.Concat(timeChecks(p, control), historyChecks(p.Flows, moves), accountChecks, []check{lost}) {
 			f := record.Finding{Kind: c.kind, Meaning: c.meaning}
 			err := tx.conn.QueryRowContext(ctx, `WITH bad AS MATERIALIZED (SELECT DISTINCT id FROM (`+c.query+`) found(id))
 				SELECT count(*), ARRAY(SELECT id FROM bad ORDER BY id LIMIT 10) FROM bad`, c.args...).Scan(&f.Count, (*pq.StringArray)(&f.Sample))

@@ -2,64 +2,131 @@ package postgres
 
 import (
 	"context"
+	"database/sql"
 	"encoding/json"
 	"slices"
+	"time"
 
-	"github.com/lapse/lapse/pkg/internal/wire"
+	"github.com/jmoiron/sqlx"
+
+	"github.com/lapse/lapse/pkg/internal/record"
 )
 
-// Routing is how the consumer that started last reads and delivers events, kept
-// for operators' commands. It holds no address and no secret.
-type Routing struct {
-	Subscriptions []Route       `json:"subscriptions,omitempty"`
-	Sources       []wire.Source `json:"sources,omitempty"`
-	TimeZone      string        `json:"time_zone,omitempty"`
-}
-
-// Route is a subscription, or the events exchange.
+// Route is a subscription, or the events exchange, as every process knows it.
 type Route struct {
 	Name     string   `json:"name"`
 	Patterns []string `json:"patterns"`
 	Webhook  bool     `json:"webhook,omitempty"`
+	Stream   bool     `json:"stream,omitempty"`
 }
 
-// Route finds a subscription by name.
-func (r Routing) Route(name string) (Route, bool) {
-	i := slices.IndexFunc(r.Subscriptions, func(s Route) bool { return s.Name == name })
-	if i < 0 {
-		return Route{}, false
+// RoutesLast is how long a process may go by the routes that it last read.
+const RoutesLast = 2 * time.Second
+
+// ExchangeRoute is the events exchange, which an installation has while it has a broker.
+func ExchangeRoute() Route { return Route{Name: record.Exchange, Patterns: []string{"#"}} }
+
+// Kind is that of a record.Subscription.
+func (r Route) Kind() string {
+	switch {
+	case r.Name == record.Exchange:
+		return "exchange"
+	case r.Webhook:
+		return "webhook"
+	case r.Stream:
+		return "stream"
 	}
-	return r.Subscriptions[i], true
+	return "queue"
 }
 
-// Pack shares events out among parcels. A webhook's fail one by one, so they
-// travel one by one.
-func (r Route) Pack(events []EventRef, like Parcel) (parcels []Parcel) {
-	size := 500
+// ParcelSize is the most events that travel together. A webhook's fail one by one,
+// so they travel one by one.
+func (r Route) ParcelSize() int {
 	if r.Webhook {
-		size = 1
+		return 1
 	}
+	return 500
+}
+
+// Pack shares events out among parcels.
+func (r Route) Pack(events []EventRef, like Parcel) (parcels []Parcel) {
 	like.Subscription = r.Name
-	for like.Events = range slices.Chunk(events, size) {
+	for like.Events = range slices.Chunk(events, r.ParcelSize()) {
 		parcels = append(parcels, like)
 	}
 	return parcels
 }
 
-// SaveRouting replaces the stored routing.
+// installedRoutes is a table of the parts that are sent events.
+const installedRoutes = `(SELECT CASE kind WHEN 'broker' THEN 'exchange' ELSE name END AS name, settings::text, added_at, seen_at
+	FROM parts WHERE kind IN ('broker', 'subscription'))`
+
+func readRoute(name string, settings []byte) (r Route, err error) {
+	if name == record.Exchange {
+		return ExchangeRoute(), nil
+	}
+	if settings != nil {
+		err = json.Unmarshal(settings, &r)
+	}
+	r.Name = name
+	return r, err
+}
+
+// Routes lists where the installation sends events.
+func (db *DB) Routes(ctx context.Context) ([]Route, error) { return readRoutes(ctx, db.pool) }
+
+// Routes lists where the installation sends events.
+func (tx *Tx) Routes(ctx context.Context) ([]Route, error) { return readRoutes(ctx, tx.conn) }
+
+func readRoutes(ctx context.Context, q sqlx.QueryerContext) (routes []Route, err error) {
+	err = each(ctx, q, func(rows *sql.Rows) error {
+		var (
+			name     string
+			settings []byte
+		)
+		if err := rows.Scan(&name, &settings); err != nil {
+			return err
+		}
+		r, err := readRoute(name, settings)
+		routes = append(routes, r)
+		return err
+	}, `SELECT name, settings FROM `+installedRoutes+` p ORDER BY name`)
+	return routes, doing("reading the subscriptions", err)
+}
+
+// Routing is how the consumer that started last reads and delivers events, kept
+// for operators' commands. It holds no address and no secret.
+type Routing struct {
+	// Subscriptions are for the commands of the release before parts.
+	Subscriptions []Route         `json:"subscriptions,omitempty"`
+	Sources       json.RawMessage `json:"sources,omitempty"`
+	TimeZone      string          `json:"time_zone,omitempty"`
+	Omit          []string        `json:"omit,omitempty"`
+	// Receipts is false if that consumer was of the release before receipts.
+	Receipts bool `json:"receipts"`
+}
+
+// SaveRouting replaces the stored routing. If it left out other events, or was
+// saved by a consumer that leaves no receipts, consumers like that one get an hour
+// to be replaced before a missing receipt counts as a loss.
 func (db *DB) SaveRouting(ctx context.Context, r Routing) error {
+	r.Receipts = true
 	text, err := json.Marshal(r)
 	if err == nil {
-		_, err = db.pool.ExecContext(ctx, `UPDATE routing SET settings = $1`, string(text))
+		_, err = db.pool.ExecContext(ctx, `WITH excused AS (UPDATE subscriptions SET owed_since = $2 FROM routing WHERE settings::text <> '{}'
+				AND (settings->'receipts' IS NULL OR settings->>'omit' IS DISTINCT FROM $1::json->>'omit'))
+			UPDATE routing SET settings = $1::json`, string(text), db.Now().Add(time.Hour))
 	}
-	return err
+	return doing("saving the routing", err)
 }
 
 // SavedRouting gives what SaveRouting last stored.
-func (db *DB) SavedRouting(ctx context.Context) (r Routing, err error) {
+func (db *DB) SavedRouting(ctx context.Context) (Routing, error) { return savedRouting(ctx, db.pool) }
+
+func savedRouting(ctx context.Context, q sqlx.QueryerContext) (r Routing, err error) {
 	var text []byte
-	if err = db.pool.GetContext(ctx, &text, `SELECT settings FROM routing`); err == nil {
+	if err = sqlx.GetContext(ctx, q, &text, `SELECT settings FROM routing`); err == nil {
 		err = json.Unmarshal(text, &r)
 	}
-	return r, err
+	return r, doing("reading the saved routing", err)
 }

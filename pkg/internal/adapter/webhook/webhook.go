@@ -4,16 +4,21 @@ package webhook
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/lapse/lapse/pkg/internal/message"
 )
 
 // maxReply is the most of a reply that is read.
@@ -21,6 +26,9 @@ const maxReply = 64 << 10
 
 // Endpoint is one URL and its key.
 type Endpoint struct {
+	// Header is sent with every request, in place of Lapse's own of the same name.
+	Header http.Header
+
 	url    string
 	signer *standardwebhooks.Webhook
 	client *http.Client
@@ -70,6 +78,8 @@ func (e *Endpoint) Post(ctx context.Context, m Message) (reply []byte, err error
 	request.Header.Set("User-Agent", "lapse")
 	request.Header.Set(standardwebhooks.HeaderWebhookID, m.ID)
 	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	maps.Copy(request.Header, e.Header)
+	request.Host = cmp.Or(e.Header.Get("Host"), request.Host)
 	if m.TraceParent != "" {
 		request.Header.Set("traceparent", m.TraceParent)
 	}
@@ -88,7 +98,28 @@ func (e *Endpoint) Post(ctx context.Context, m Message) (reply []byte, err error
 	// The status is the answer; a reply that breaks off is passed on as far as it got.
 	reply, _ = io.ReadAll(io.LimitReader(response.Body, maxReply))
 	if response.StatusCode/100 != 2 {
-		return nil, fmt.Errorf("the endpoint answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+		return nil, refusal(response)
 	}
 	return reply, nil
+}
+
+// longestWait bounds a Retry-After, so that one wrong header cannot outlast the retries.
+const longestWait = 24 * time.Hour
+
+func refusal(response *http.Response) error {
+	if response.StatusCode == http.StatusGone {
+		return message.ErrGone
+	}
+	err := errors.New(strings.TrimSpace(fmt.Sprintf("the endpoint answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))))
+	var wait time.Duration
+	after := response.Header.Get("Retry-After")
+	if seconds, notNumber := strconv.ParseFloat(after, 64); notNumber == nil {
+		wait = time.Duration(min(seconds, longestWait.Seconds()) * float64(time.Second))
+	} else if at, notDate := http.ParseTime(after); notDate == nil {
+		wait = min(time.Until(at), longestWait)
+	}
+	if wait > 0 {
+		return &message.LaterError{Cause: err, Wait: wait}
+	}
+	return err
 }

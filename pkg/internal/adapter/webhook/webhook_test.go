@@ -14,7 +14,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
 
-var message = Message{ID: "event-1", TraceParent: "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01", Body: []byte(`{"a":1}`)}
+var sample = Message{ID: "event-1", TraceParent: "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01", Body: []byte(`{"a":1}`)}
 
 func serve(t *testing.T, key string, timeout time.Duration, handler http.HandlerFunc) *Endpoint {
 	t.Helper()
@@ -37,12 +37,12 @@ func TestSignatureSatisfiesTheStandardLibrary(t *testing.T) {
 				t.Errorf("verifying with %q: %v", key, err)
 			}
 		}
-		if r.Header.Get("Webhook-Id") != message.ID || r.Header.Get("Traceparent") != message.TraceParent || string(body) != string(message.Body) {
+		if r.Header.Get("Webhook-Id") != sample.ID || r.Header.Get("Traceparent") != sample.TraceParent || string(body) != string(sample.Body) {
 			t.Errorf("got %v %s", r.Header, body)
 		}
 		_, _ = io.WriteString(w, "thanks")
 	})
-	if reply, err := e.Post(t.Context(), message); err != nil || string(reply) != "thanks" {
+	if reply, err := e.Post(t.Context(), sample); err != nil || string(reply) != "thanks" {
 		t.Errorf("got %q, %v", reply, err)
 	}
 }
@@ -51,7 +51,7 @@ func TestWithoutAKeyNothingIsSigned(t *testing.T) {
 	e := serve(t, "", time.Minute, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, r.Header.Get("Webhook-Signature"))
 	})
-	if signature, err := e.Post(t.Context(), message); err != nil || len(signature) > 0 {
+	if signature, err := e.Post(t.Context(), sample); err != nil || len(signature) > 0 {
 		t.Errorf("got %q, %v", signature, err)
 	}
 }
@@ -65,7 +65,7 @@ func TestOnlySuccessCountsAndNoRedirectIsFollowed(t *testing.T) {
 				w.WriteHeader(status)
 			}
 		})
-		if _, err := e.Post(t.Context(), message); (err == nil) != delivered || calls.Load() != 1 {
+		if _, err := e.Post(t.Context(), sample); (err == nil) != delivered || calls.Load() != 1 {
 			t.Errorf("status %d: %v after %d calls", status, err, calls.Load())
 		}
 	}
@@ -73,14 +73,14 @@ func TestOnlySuccessCountsAndNoRedirectIsFollowed(t *testing.T) {
 
 func TestSilentEndpointFailsAtTheDeadlineWithoutShowingItsURL(t *testing.T) {
 	e := serve(t, "key", 50*time.Millisecond, func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
-	if _, err := e.Post(t.Context(), message); !errors.Is(err, context.DeadlineExceeded) || strings.Contains(err.Error(), "hidden") {
+	if _, err := e.Post(t.Context(), sample); !errors.Is(err, context.DeadlineExceeded) || strings.Contains(err.Error(), "hidden") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestLongReplyIsCutShort(t *testing.T) {
 	e := serve(t, "key", time.Minute, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 16*maxReply)) })
-	if reply, err := e.Post(t.Context(), message); err != nil || len(reply) != maxReply {
+	if reply, err := e.Post(t.Context(), sample); err != nil || len(reply) != maxReply {
 		t.Errorf("read %d bytes, %v", len(reply), err)
 	}
 }

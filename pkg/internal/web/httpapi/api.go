@@ -63,6 +63,7 @@ func (a *API) Handler() http.Handler {
 	a.adminRoutes()
 	a.reconciliationRoutes()
 	a.clockRoutes()
+	a.subscriptionRoutes()
 	a.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, "application/json", a.spec)
 	})

@@ -2,173 +2,218 @@ package relay
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
+	"slices"
+	"sync"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
-	"go.uber.org/zap"
-
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
-	"github.com/lapse/lapse/pkg/internal/adapter/rabbitmq"
-	"github.com/lapse/lapse/pkg/internal/adapter/webhook"
 	"github.com/lapse/lapse/pkg/internal/loop"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 const (
-	// brokerLease outlasts the longest wait for confirms.
-	brokerLease = 15 * time.Second
-	// brokerParcels lets one parcel be read while another is being confirmed.
-	brokerParcels = 2
+	// startWithin is how long a leased parcel may wait in memory. After that it goes
+	// back, since its lease might end while it is being sent.
+	startWithin = 4 * time.Second
+	// leaseMargin is what a lease has beyond the longest send.
+	leaseMargin = startWithin + time.Second
 	// stopGrace is how long a delivery under way may take to finish in a shutdown.
 	stopGrace = 2 * time.Second
+	// readAtOnce bounds the events, and readBytes the bodies, that one statement leases.
+	readAtOnce = 2000
+	readBytes  = 4 << 20
 )
 
-// courier delivers to one subscription.
+// parcel is a leased row in memory.
+type parcel struct {
+	*postgres.Leased
+	probe bool
+}
+
+func (p parcel) bytes() (n int) {
+	for _, e := range p.Read {
+		n += len(e.Body)
+	}
+	return n
+}
+
+// courier delivers to one subscription. A parcel passes through its queue, a lane
+// and the list of outcomes, and counts against its memory until it is settled.
 type courier struct {
 	*Relay
 	Subscription
-	pool *loop.Pool
-	out  *rabbitmq.Publisher // nil for a webhook
+	lanes          *loop.Pool
+	fetch, settled loop.Notifier
+	maxEvents      int
+	maxBytes       int
+
+	mu      sync.Mutex
+	line    postgres.Line
+	behind  bool // the outbox may have due rows, which go before new events
+	reading bool
+	queue   []parcel
+	queued  int             // events in the queue
+	held    int             // parcels not yet settled
+	bytes   int             // their bodies
+	sending map[string]bool // the orders that a lane has an event of
+	health
+	unsettled settlement
 }
 
-func (r *Relay) newCourier(s Subscription) *courier {
-	for _, outcome := range []string{"delivered", "failed", "dead"} {
+func newCourier(r *Relay, s Subscription, maxBytes int) *courier {
+	for _, outcome := range []string{delivered, failed, dead} {
 		r.Metrics.Deliveries.WithLabelValues(s.Name, outcome)
 	}
-	if s.Endpoint != nil {
-		return &courier{r, s, loop.NewPool(r.Concurrency), nil}
+	return &courier{
+		Relay: r, Subscription: s, lanes: loop.NewPool(s.Lanes), fetch: loop.NewNotifier(), settled: loop.NewNotifier(),
+		maxEvents: 32 * s.Lanes * s.ParcelSize(), maxBytes: maxBytes, sending: map[string]bool{},
 	}
-	return &courier{r, s, loop.NewPool(brokerParcels), r.Broker.Publisher()}
 }
 
-// parcelSize is one for a webhook, whose events fail and are retried one by one.
-func (c *courier) parcelSize() int {
-	if c.Endpoint != nil {
-		return 1
+func (c *courier) leaseFor() time.Duration { return c.Timeout + leaseMargin }
+
+func (c *courier) idle() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.held == 0 && !c.reading && !c.expiring
+}
+
+// offer leases as many of some new parcels as there is room for. What it returns
+// takes them in once they are committed.
+func (c *courier) offer(parcels []postgres.Parcel, events []postgres.Event) (committed func()) {
+	c.mu.Lock()
+	open, roomEvents, roomBytes := !c.behind && !c.down(), c.maxEvents-c.queued, c.maxBytes-c.bytes
+	c.mu.Unlock()
+	var taken []parcel
+	for i := 0; open && i < len(parcels) && c.Sink.Unreachable() == ""; i++ {
+		row := &parcels[i]
+		p := parcel{Leased: &postgres.Leased{Read: slices.Clone(events[:len(row.Events)])}}
+		if roomEvents, roomBytes = roomEvents-len(p.Read), roomBytes-p.bytes(); roomEvents < 0 || roomBytes < 0 {
+			break
+		}
+		row.ID, row.Leased, row.NextAt = postgres.NewParcelID(), true, row.CreatedAt.Add(c.leaseFor())
+		p.Parcel, events = *row, events[len(p.Read):]
+		taken = append(taken, p)
 	}
-	return parcelSize
+	return func() {
+		if c.enqueue(taken); len(taken) < len(parcels) {
+			c.fallBehind()
+		}
+	}
+}
+
+func (c *courier) enqueue(parcels []parcel) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, p := range parcels {
+		c.held, c.bytes = c.held+1, c.bytes+p.bytes()
+		// A row is too large if it was packed for another kind of subscription of this name.
+		if len(p.Read) == 0 || len(p.Events) > c.ParcelSize() {
+			c.handBack(p)
+		} else {
+			c.queue, c.queued = append(c.queue, p), c.queued+len(p.Read)
+		}
+	}
+	c.lanes.Wake.Notify()
+}
+
+// fallBehind says that the outbox has due rows.
+func (c *courier) fallBehind() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.behind = true
+	c.fetch.Notify()
+}
+
+// learn takes in how the outbox stood when it was asked.
+func (c *courier) learn(l postgres.Line, now, asked time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.newsPending() || asked.Before(c.toldAt) {
+		l.DownSince, l.ProbeAt = c.line.DownSince, c.line.ProbeAt
+	}
+	c.line = l
+	c.behind = c.behind || !l.First.IsZero() && !l.First.After(now)
+	c.fetch.Notify()
+	c.lanes.Wake.Notify()
 }
 
 func (c *courier) run(ctx context.Context) {
+	var jobs sync.WaitGroup
+	jobs.Go(func() {
+		loop.Job{Name: "reading the outbox for " + c.Name, Every: time.Minute, Wake: c.fetch, Pass: c.read}.Run(ctx, c.Log)
+	})
+	jobs.Go(func() {
+		loop.Job{Name: "recording deliveries to " + c.Name, Every: time.Second, Wake: c.settled, Pass: c.settleInTurn}.Run(ctx, c.Log)
+	})
 	sending, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	loop.Job{Name: "delivering to " + c.Name, Every: pollRetries, Wake: c.pool.Wake, Pass: func(ctx context.Context) (bool, error) {
-		lease := c.Timeout + 5*time.Second
-		if c.out != nil {
-			if s := c.Broker.Status(); !s.Connected || s.Blocked {
-				return false, nil
-			}
-			lease = brokerLease
-			c.Priority.Yield(ctx)
+	for ctx.Err() == nil {
+		if load := c.take(); len(load) > 0 {
+			c.lanes.Go(func() { c.deliver(sending, load) })
+			continue
 		}
-		if c.pool.Free() == 0 {
-			return false, nil
+		select {
+		case <-c.lanes.Wake:
+		case <-ctx.Done():
 		}
-		parcels, err := c.DB.LeaseParcels(context.WithoutCancel(ctx), c.Name, c.pool.Free(), lease)
-		for _, p := range parcels {
-			c.pool.Go(func() { c.deliver(sending, p) })
-		}
-		return false, err
-	}}.Run(ctx, c.Log)
+	}
 	defer time.AfterFunc(stopGrace, stop).Stop()
-	c.pool.Wait()
-	if c.Endpoint != nil {
-		c.Endpoint.Close()
+	jobs.Wait()
+	c.lanes.Wait()
+	c.mu.Lock()
+	for len(c.queue) > 0 {
+		c.handBack(c.pop())
 	}
+	c.mu.Unlock()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
+	defer cancel()
+	(&loop.FailureLog{Log: c.Log, What: "recording deliveries to " + c.Name}).Report(c.settle(last))
 }
 
-func (c *courier) send(ctx context.Context, events []postgres.Event) []error {
-	if c.Endpoint != nil {
-		results := make([]error, len(events))
-		for i, e := range events {
-			_, results[i] = c.Endpoint.Post(ctx, webhook.Message{ID: e.ID, TraceParent: e.TraceParent, Body: e.Body})
-		}
-		return results
-	}
-	messages := make([]message.Outgoing, len(events))
-	for i, e := range events {
-		m := message.Outgoing{
-			Exchange: c.Broker.Names().Events, RoutingKey: e.Key,
-			ID: e.ID, Type: eventType(e.Key), ContentType: "application/cloudevents+json", Body: e.Body,
-		}
-		if c.Queue != "" {
-			// Straight to the queue: an exchange confirms even when the queue is gone.
-			m.Exchange, m.RoutingKey, m.Mandatory = "", c.Queue, true
-		}
-		if e.TraceParent != "" {
-			m.Headers = map[string]string{"traceparent": e.TraceParent}
-		}
-		messages[i] = m
-	}
-	return c.out.Publish(ctx, messages)
+func (c *courier) pop() parcel {
+	p := c.queue[0]
+	c.queue[0] = parcel{}
+	c.queue, c.queued = c.queue[1:], c.queued-len(p.Read)
+	return p
 }
 
-// deliver sends a parcel and settles it. If settling fails, the lease runs out
-// and the events go again under the same ids.
-func (c *courier) deliver(ctx context.Context, p *postgres.Leased) {
-	var (
-		failed []postgres.Event
-		cause  error
-	)
-	for i, err := range c.send(ctx, p.Events) {
-		if err != nil {
-			failed, cause = append(failed, p.Events[i]), err
+// take gives what a free lane is to send in one call, and hands back what can no longer be sent.
+func (c *courier) take() (load []parcel) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	tooLate := c.DB.Now().Add(c.leaseFor() - startWithin)
+	for events := 0; len(c.queue) > 0; {
+		p := c.queue[0]
+		if c.down() && !p.probe || p.NextAt.Before(tooLate) {
+			c.handBack(c.pop())
+			continue
+		}
+		// Lanes overtake each other, so an order's events share one, or wait.
+		if events += len(p.Read); c.lanes.Free() == 0 || events > c.ParcelSize() ||
+			slices.ContainsFunc(p.Read, func(e postgres.Event) bool { return c.sending[e.OrderID] }) {
+			break
+		}
+		load = append(load, c.pop())
+	}
+	c.markSending(load, true)
+	if c.behind && len(load) > 0 && c.queued <= c.maxEvents/2 {
+		c.fetch.Notify()
+	}
+	return load
+}
+
+// markSending leaves webhooks out: one slow call must not stop all the others.
+func (c *courier) markSending(load []parcel, underWay bool) {
+	if c.Webhook {
+		return
+	}
+	for _, p := range load {
+		for _, e := range p.Read {
+			if underWay {
+				c.sending[e.OrderID] = true
+			} else {
+				delete(c.sending, e.OrderID)
+			}
 		}
 	}
-	c.count("delivered", len(p.Events)-len(failed))
-	var (
-		retry postgres.Parcel
-		dead  []record.DeadLetter
-	)
-	if cause != nil {
-		retry, dead = c.afterFailure(p, failed, cause, ctx.Err() != nil || errors.Is(cause, message.ErrUnavailable))
-	}
-	if err := c.DB.SettleParcel(context.WithoutCancel(ctx), p.ID, retry, dead); err != nil {
-		c.Log.Warn("a delivery could not be recorded and will be repeated", zap.String("subscription", c.Name), zap.Error(err))
-	}
-}
-
-func (c *courier) afterFailure(p *postgres.Leased, failed []postgres.Event, cause error, outage bool) (postgres.Parcel, []record.DeadLetter) {
-	retry := postgres.Parcel{Subscription: c.Name, CreatedAt: p.CreatedAt, LastError: cause.Error(), Wait: pollRetries}
-	if !outage {
-		p.Attempts++
-		retry.Wait = c.Retries.Backoff(p.Attempts)
-	}
-	log := c.Log.With(zap.String("subscription", c.Name), zap.Int("events", len(failed)), zap.Int("attempts", p.Attempts), zap.Error(cause))
-	if !outage && p.Attempts >= c.Retries.MaxAttempts {
-		reason := record.ReasonDeliveryFailed
-		if errors.Is(cause, message.ErrReturned) {
-			reason = record.ReasonUnroutable
-		}
-		log.Error("events became dead letters")
-		c.count("dead", len(failed))
-		return postgres.Parcel{}, letters(c.Name, p, failed, reason, cause.Error())
-	}
-	log.Warn("a delivery failed and will be tried again")
-	c.count("failed", len(failed))
-	retry.Attempts = p.Attempts
-	for _, e := range failed {
-		retry.Events = append(retry.Events, e.EventRef)
-	}
-	return retry, nil
-}
-
-func (c *courier) count(outcome string, events int) {
-	c.Metrics.Deliveries.WithLabelValues(c.Name, outcome).Add(float64(events))
-}
-
-func letters(subscription string, p *postgres.Leased, events []postgres.Event, reason, cause string) (dead []record.DeadLetter) {
-	for _, e := range events {
-		headers, _ := json.Marshal(struct { // a string always encodes
-			TraceParent string `json:"traceparent,omitempty"`
-		}{e.TraceParent})
-		dead = append(dead, record.DeadLetter{
-			Kind: record.KindDelivery, Reason: reason, Error: cause, Attempts: p.Attempts, ReceivedAt: p.CreatedAt,
-			OrderID: e.OrderID, Seq: e.Seq, EventID: e.ID, Subscription: subscription, RoutingKey: e.Key, Headers: headers, Body: e.Body,
-		})
-	}
-	return dead
 }

@@ -1,154 +1,193 @@
 // Package relay delivers events from the outbox: to the events exchange, and to
 // each subscription on its own, so that none holds up another.
+//
+// A process that commits events writes their rows already leased, and hands the
+// bodies to its own relay. The outbox is read for the rest: the events of other
+// processes, retries, and what did not fit in memory.
 package relay
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
-	"github.com/lapse/lapse/pkg/internal/adapter/rabbitmq"
-	"github.com/lapse/lapse/pkg/internal/adapter/webhook"
+	"github.com/lapse/lapse/pkg/internal/jq"
 	"github.com/lapse/lapse/pkg/internal/loop"
+	"github.com/lapse/lapse/pkg/internal/message"
 	"github.com/lapse/lapse/pkg/internal/metrics"
-	"github.com/lapse/lapse/pkg/internal/record"
-	"github.com/lapse/lapse/pkg/internal/wire"
 )
-
-// Exchange is the name under which delivery to the events exchange is tracked.
-const Exchange = "exchange"
 
 const (
-	// pollNew is how soon the events of other processes are noticed.
-	pollNew = 200 * time.Millisecond
-	// pollRetries is how soon a retry, or another relay's expired lease, is noticed.
-	pollRetries = time.Second
-	// gatherFor lets events of many small transactions travel together.
-	gatherFor = 50 * time.Millisecond
-	sortLimit = 20
-	// parcelSize is how many events go to the broker under one outbox row.
-	parcelSize = 500
-	// abandonedAfter is how long the rows of a subscription that this process does
-	// not know are left for one that does.
-	abandonedAfter = time.Hour
+	// lookEvery is how soon retries, and the events of other processes, are noticed.
+	lookEvery = 200 * time.Millisecond
+	// lookOften is for while those keep coming, and for when somebody is waiting.
+	lookOften = 10 * time.Millisecond
+	// memory bounds the bodies that all of a relay's subscriptions hold together.
+	memory = 32 << 20
 )
 
-// Subscription says where events that match some patterns go: to Queue, to
-// Endpoint, or with neither to the events exchange.
+// Sink is where a subscription's events go.
+type Sink interface {
+	// Send gives a result for each event. message.ErrUnavailable is an outage, which uses no attempt.
+	Send(context.Context, []message.Event) []error
+	// Unreachable says why nothing can be sent now, or is "".
+	Unreachable() string
+}
+
+// Subscription is one that this process has the settings for.
 type Subscription struct {
-	Name     string
-	Patterns []string
-	Queue    string
-	Endpoint *webhook.Endpoint
+	postgres.Route
+	Sink    Sink
+	Lanes   int           // how many calls of Send may be under way
+	Timeout time.Duration // the longest that one takes
+	Body    *jq.Program   // optional
+	// RetryFor is how long an event is tried. With 0, Options.Retries count its attempts.
+	RetryFor time.Duration
+}
+
+// Options configure a Relay.
+type Options struct {
+	DB            *postgres.DB
+	Subscriptions []Subscription
+	Omit          []string // event types that go nowhere
+	Source        string   // of a test event
+	Retries       postgres.Retries
+	Emitted       loop.Notifier // notified when this process has written events without Dispatch
+	Priority      *loop.Priority
+	Metrics       *metrics.Metrics
+	Log           *zap.Logger
 }
 
 // Relay delivers events. Any number of relays can share an outbox.
 type Relay struct {
-	DB            *postgres.DB
-	Broker        *rabbitmq.Broker
-	Subscriptions []Subscription
-	Omit          []string // event types that go nowhere
-	Retries       postgres.Retries
-	Timeout       time.Duration // of a webhook call
-	Concurrency   int           // of each webhook
-	Emitted       loop.Notifier // notified when this process has written events
-	// Priority is a backlog of timeouts or upstream events. Those go first: their
-	// events are safe in the outbox, and sending one costs as much as making it.
-	Priority *loop.Priority
-	Metrics  *metrics.Metrics
-	Log      *zap.Logger
+	Options
+	couriers map[string]*courier
+	known    atomic.Pointer[knownRoutes]
+	retired  atomic.Pointer[[]string]
+	bury     loop.Notifier
+}
 
-	couriers []*courier
+// New makes a Relay.
+func New(opts Options) *Relay {
+	r := &Relay{Options: opts, couriers: map[string]*courier{}, bury: loop.NewNotifier()}
+	for _, s := range opts.Subscriptions {
+		r.couriers[s.Name] = newCourier(r, s, memory/len(opts.Subscriptions))
+	}
+	return r
 }
 
 // Run delivers until ctx ends.
 func (r *Relay) Run(ctx context.Context) {
+	defer r.start(ctx).Wait()
+	defer r.known.Store(nil)
+	var busyAt time.Time
+	loop.Job{Name: "reading the outbox", Every: lookEvery, Wake: r.Emitted, Pass: func(ctx context.Context) (bool, error) {
+		o, err := r.look(ctx)
+		if !o.Unshared.IsZero() || o.TestClock && r.owes(o, time.Time{}) {
+			busyAt = time.Now()
+		}
+		return time.Since(busyAt) < lookEvery && loop.Sleep(ctx, lookOften, nil), err
+	}}.Run(ctx, r.Log)
+}
+
+// Once tries the deliveries that are due, and returns.
+func (r *Relay) Once(ctx context.Context) error {
+	began, err := r.DB.Clock(ctx)
+	if err != nil {
+		return err
+	}
+	running, stop := context.WithCancel(ctx)
+	defer r.start(running).Wait()
+	defer stop()
+	for {
+		idle := r.idle()
+		o, err := r.look(ctx)
+		if err != nil {
+			return err
+		}
+		if idle && r.idle() && !r.owes(o, began) && (o.Unshared.IsZero() || o.Unshared.After(began)) {
+			break
+		}
+		if !loop.Sleep(ctx, lookOften, nil) {
+			return ctx.Err()
+		}
+	}
+	for more := true; more && err == nil; {
+		more, err = r.buryRetired(ctx)
+	}
+	return err
+}
+
+func (r *Relay) start(ctx context.Context) *sync.WaitGroup {
 	var group sync.WaitGroup
-	defer group.Wait()
-	for _, s := range append([]Subscription{{Name: Exchange, Patterns: []string{"#"}}}, r.Subscriptions...) {
-		c := r.newCourier(s)
-		r.couriers = append(r.couriers, c)
+	for _, c := range r.couriers {
 		group.Go(func() { c.run(ctx) })
 	}
-	group.Go(func() {
-		loop.Job{Name: "checking for removed subscriptions", Every: abandonedAfter / 4, Pass: r.buryAbandoned}.Run(ctx, r.Log)
-	})
-	loop.Job{Name: "reading the outbox", Every: pollNew, Wake: r.Emitted, Pass: r.sort}.Run(ctx, r.Log)
+	for _, job := range []loop.Job{
+		{Name: "closing what retired subscriptions were owed", Every: time.Hour, Wake: r.bury, Pass: r.buryRetired},
+		{Name: "tidying the outbox", Every: abandonedAfter / 4, Pass: r.tidy},
+	} {
+		group.Go(func() { job.Run(ctx, r.Log) })
+	}
+	return &group
 }
 
-// sort shares new events out among the subscriptions. It is done here, not when
-// they are written, so that only consumers need to know the subscriptions.
-func (r *Relay) sort(ctx context.Context) (more bool, err error) {
-	r.Priority.Yield(ctx)
-	if some, err := r.DB.HasUnsorted(ctx); err != nil || !some {
-		return false, err
-	}
-	var wanted []*courier
-	taken, err := r.DB.SortOutbox(ctx, sortLimit, func(events []postgres.EventRef, oldest time.Time) (parcels []postgres.Parcel) {
-		for _, c := range r.couriers {
-			for chunk := range slices.Chunk(r.matching(events, c.Patterns), c.parcelSize()) {
-				parcels = append(parcels, postgres.Parcel{Subscription: c.Name, CreatedAt: oldest, Events: chunk})
-				wanted = append(wanted, c)
-			}
-		}
-		return parcels
-	})
-	for _, c := range slices.Compact(wanted) {
-		c.pool.Wake.Notify()
-	}
-	if err == nil && taken < sortLimit {
-		loop.Sleep(ctx, gatherFor, nil)
-	}
-	return true, err
-}
-
-func (r *Relay) matching(events []postgres.EventRef, patterns []string) (matched []postgres.EventRef) {
-	wants := map[string]bool{}
-	for _, e := range events {
-		want, known := wants[e.Key]
-		if !known {
-			want = !slices.Contains(r.Omit, eventType(e.Key)) &&
-				slices.ContainsFunc(patterns, func(p string) bool { return wire.MatchTopic(p, e.Key) })
-			wants[e.Key] = want
-		}
-		if want {
-			matched = append(matched, e)
+func (r *Relay) idle() bool {
+	for _, c := range r.couriers {
+		if !c.idle() {
+			return false
 		}
 	}
-	return matched
+	return true
 }
 
-func eventType(routingKey string) string {
-	_, name, _ := strings.Cut(routingKey, ".")
-	return name
+// owes reports whether this process has something to send by a moment, or with zero at any time.
+func (r *Relay) owes(o postgres.Outbox, by time.Time) bool {
+	for _, l := range o.Lines {
+		c, next := r.couriers[l.Name], l.NextTry()
+		if c != nil && l.Installed && !next.IsZero() && (by.IsZero() || !next.After(by)) && c.Sink.Unreachable() == "" {
+			return true
+		}
+	}
+	return false
 }
 
-// buryAbandoned makes dead letters of what a removed subscription left behind.
-func (r *Relay) buryAbandoned(ctx context.Context) (more bool, err error) {
-	names, err := r.DB.Abandoned(ctx, abandonedAfter)
+// look reads how deliveries stand, tells each courier, and shares out new events.
+func (r *Relay) look(ctx context.Context) (postgres.Outbox, error) {
+	asked := time.Now()
+	o, err := r.DB.Outbox(ctx)
 	if err != nil {
-		return false, err
+		return o, err
 	}
-	for _, name := range names {
-		if name == Exchange || slices.ContainsFunc(r.Subscriptions, func(s Subscription) bool { return s.Name == name }) {
-			continue
-		}
-		parcels, err := r.DB.LeaseParcels(ctx, name, sortLimit, brokerLease)
-		if err != nil {
-			return false, err
-		}
-		for _, p := range parcels {
-			dead := letters(name, p, p.Events, record.ReasonUnknownSubscription, "the subscription is no longer configured")
-			if err := r.DB.SettleParcel(ctx, p.ID, postgres.Parcel{}, dead); err != nil {
-				return false, err
+	var (
+		known   = knownRoutes{at: asked}
+		retired []string
+	)
+	for _, l := range o.Lines {
+		if l.Untracked {
+			if err := r.DB.TrackSubscriptions(ctx); err != nil {
+				return o, err
 			}
-			more = true
+		}
+		if l.Installed {
+			known.routes = append(known.routes, l.Route)
+		} else if !l.First.IsZero() {
+			retired = append(retired, l.Name)
+		}
+		if c := r.couriers[l.Name]; c != nil {
+			c.learn(l, o.Now, asked)
 		}
 	}
-	return more, nil
+	r.known.Store(&known)
+	if r.retired.Store(&retired); len(retired) > 0 {
+		r.bury.Notify()
+	}
+	if o.Unshared.IsZero() {
+		return o, nil
+	}
+	return o, r.shareOut(ctx)
 }

@@ -1,0 +1,55 @@
+package postgres
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+)
+
+// receiptsLast is how far back a lost event can be found. It covers two daily reconciliations.
+const receiptsLast = 49 * time.Hour
+
+// PurgeReceipts deletes up to limit receipts that are too old to be of use.
+func (db *DB) PurgeReceipts(ctx context.Context, limit int) (int, error) {
+	n, err := db.purge(ctx, `DELETE FROM receipts WHERE ctid = ANY(ARRAY(
+		SELECT ctid FROM receipts WHERE at < $1 ORDER BY at LIMIT $2 FOR UPDATE SKIP LOCKED))`, db.Now().Add(-receiptsLast-time.Hour), limit)
+	return n, doing("purging receipts", err)
+}
+
+// lostEvents checks that each recent event that a subscription was owed is in the
+// outbox, or has a receipt. matches says whether a pattern matches a routing key.
+func (tx *Tx) lostEvents(ctx context.Context, now time.Time, matches func(pattern, key string) bool) (check, error) {
+	since := now.Add(-receiptsLast)
+	routing, err := savedRouting(ctx, tx.conn)
+	if err != nil {
+		return check{}, err
+	}
+	routes, err := tx.Routes(ctx)
+	if err != nil {
+		return check{}, err
+	}
+	var keys, owedTo, owedKeys []string
+	if routing.Receipts { // else the consumer that started last leaves none
+		err = tx.conn.SelectContext(ctx, &keys, `SELECT DISTINCT event_key FROM history WHERE at >= $1 AND event_key IS NOT NULL`, since)
+	}
+	for _, key := range keys {
+		_, eventType, _ := strings.Cut(key, ".")
+		for _, r := range routes {
+			if !slices.Contains(routing.Omit, eventType) && slices.ContainsFunc(r.Patterns, func(p string) bool { return matches(p, key) }) {
+				owedTo, owedKeys = append(owedTo, r.Name), append(owedKeys, key)
+			}
+		}
+	}
+	return check{
+		"lost_events", "orders with an event that a subscription was owed, and that was neither delivered nor kept; resend sends it again",
+		`SELECT h.order_id FROM history h
+			JOIN unnest($2::text[], $3::text[]) owed(name, key) ON owed.key = h.event_key
+			JOIN subscriptions s ON s.name = owed.name JOIN ` + installedRoutes + ` p ON p.name = s.name AND p.settings = s.route
+			WHERE h.at >= $1 AND h.at > greatest(s.owed_since, p.added_at)
+				AND NOT EXISTS (SELECT FROM (SELECT subscription, unnest(event_ids) AS id FROM receipts) r WHERE r.subscription = s.name AND r.id = h.event_id)
+				AND NOT EXISTS (SELECT FROM (SELECT subscription, unnest(order_ids) AS id, unnest(seqs) AS seq FROM outbox) q
+					WHERE q.subscription IN ('', s.name) AND q.id = h.order_id AND q.seq = h.seq)`,
+		[]any{since, stringArray(owedTo), stringArray(owedKeys)},
+	}, doing("listing the kinds of event", err)
+}

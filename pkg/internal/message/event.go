@@ -1,0 +1,34 @@
+package message
+
+import (
+	"errors"
+	"strings"
+	"time"
+)
+
+// Event is an event on its way to a subscriber.
+type Event struct {
+	ID, TraceParent string
+	// Key is its routing key: the flow, a dot and the type.
+	Key  string
+	Body []byte
+}
+
+// EventType gives the type that a routing key ends with.
+func EventType(key string) string {
+	_, name, _ := strings.Cut(key, ".")
+	return name
+}
+
+// ErrGone is a subscriber's word that it will never take the event.
+var ErrGone = errors.New("the endpoint answered 410 Gone")
+
+// LaterError is a subscriber's request to be sent nothing for a while.
+type LaterError struct {
+	Cause error
+	Wait  time.Duration
+}
+
+func (e *LaterError) Error() string {
+	return e.Cause.Error() + ", and asked for a wait of " + e.Wait.Round(time.Second).String()
+}

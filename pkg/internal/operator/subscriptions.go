@@ -1,0 +1,71 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/loop"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+// testPatience is how long a consumer has to send a test event and hear back.
+const testPatience = 20 * time.Second
+
+// subscriptionAction is what the audit log keeps of a retry or a test.
+type subscriptionAction struct {
+	Subscription string `json:"subscription"`
+}
+
+// Retried says how many waiting events were made due.
+type Retried struct {
+	Events int `json:"events"`
+}
+
+func (s *Service) subscription(ctx context.Context, name string) (record.Subscription, error) {
+	all, err := s.db.Subscriptions(ctx)
+	if i := slices.IndexFunc(all, func(sub record.Subscription) bool { return sub.Name == name }); i >= 0 {
+		return all[i], nil
+	}
+	return record.Subscription{}, cmp.Or[error](err, order.Errorf(order.NotFound, "the installation has no subscription %.80q", name))
+}
+
+// RetryNow ends a subscription's back-off.
+func (s *Service) RetryNow(ctx context.Context, actor, name string) (r Retried, err error) {
+	if _, err := s.subscription(ctx, name); err != nil {
+		return r, err
+	}
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		if r.Events, err = tx.RetryNow(ctx, name); err != nil {
+			return err
+		}
+		return postgres.Audit(ctx, tx, actor, "subscription.retry", &subscriptionAction{name})
+	})
+	return r, err
+}
+
+// SendTest has a consumer send a test event, since only it has the address and
+// the secret, and waits for what came of it.
+func (s *Service) SendTest(ctx context.Context, actor, name string) (result record.SubscriptionTest, err error) {
+	if sub, err := s.subscription(ctx, name); err != nil {
+		return result, err
+	} else if !sub.Served {
+		return record.SubscriptionTest{Detail: "no running consumer has this subscription in its settings"}, nil
+	}
+	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
+		if err := tx.AskForTest(ctx, name); err != nil {
+			return err
+		}
+		return postgres.Audit(ctx, tx, actor, "subscription.test", &subscriptionAction{name})
+	})
+	for began := time.Now(); err == nil && time.Since(began) < testPatience && loop.Sleep(ctx, 50*time.Millisecond, nil); {
+		var found *record.SubscriptionTest
+		if found, err = s.db.TestResult(ctx, name); found != nil {
+			return *found, err
+		}
+	}
+	return record.SubscriptionTest{Detail: "no consumer reported back within " + testPatience.String()}, err
+}
