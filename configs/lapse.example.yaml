@@ -143,6 +143,14 @@ payment:
   timeout: 10s
   # The wait after the answer "processing". The order keeps its stock meanwhile.
   processing_wait: 5m
+  # Accounts at which Lapse queries and closes payments itself. An order's
+  # payment.provider picks one by name. See docs/payments.md.
+  #   - {name: stripe, type: stripe, key_file: /run/secrets/stripe, notice_secret_file: /run/secrets/stripe-hook}
+  providers: []
+
+# Working time, for the policies that name one. See docs/policies.md.
+#   - {name: office, time_zone: Europe/Berlin, hours: "09:00-18:00", holidays: [2027-01-01]}
+calendars: []
 
 # Deliveries besides the events exchange, each with its own retries. Every entry adds
 # one delivery for each event that it matches.

@@ -63,6 +63,7 @@ func (s *service) startAPI(ctx context.Context, l *lifecycle) error {
 	api := &httpapi.API{
 		DB: s.db, Engine: e, Queue: queue, Decoder: s.decoder(), Guard: guard, Rides: s.cfg.Rides,
 		Timeout: s.cfg.Database.Timeout, MaxInFlight: s.cfg.HTTP.MaxInFlight, Version: buildVersion(), Metrics: s.metrics, Log: s.log,
+		Providers: s.noticeReaders(), TakeNotice: s.notices(e).Take,
 		Operator: operator.New(s.db, e, s.decoder(), s.cfg.Approvals.Required), Advance: s.newAdvancer(e).Advance,
 	}
 	mux, apiRoutes := http.NewServeMux(), api.Handler()

@@ -40,7 +40,7 @@ func readFlowFiles(from fs.FS, dir, label string) (files []order.FlowFile, err e
 		}
 		source, err := fs.ReadFile(from, filepath.ToSlash(filepath.Join(dir, name)))
 		if err == nil {
-			source, err = scalar.Text(source)
+			source, err = scalar.YAML(source)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)

@@ -39,6 +39,9 @@ func (a *app) chores(e *engine.Engine, reconcileFrom time.Time) []loop.Job {
 		{Name: "retrying deferred events", Every: time.Second, Pass: sweeper.Deferred},
 		{Name: "purging", Every: cfg.Scan.Interval, Pass: purger.Pass},
 	}
+	if len(cfg.Payment.Providers) > 0 {
+		jobs = append(jobs, loop.Job{Name: "looking for the orders of kept notices", Every: 500 * time.Millisecond, Pass: a.notices(e).Pass})
+	}
 	if cfg.Reconcile.Interval == scalar.Never {
 		return jobs
 	}

@@ -42,6 +42,9 @@ func (a *app) parts() []record.Part {
 // join adds this process's parts to the installation, and says which others it
 // leaves alone.
 func (a *app) join(ctx context.Context) error {
+	if err := a.db.PutCalendars(ctx, a.cfg.Calendars); err != nil {
+		return err
+	}
 	mine := a.parts()
 	added, err := a.db.AddParts(ctx, mine)
 	if err != nil {

@@ -101,7 +101,7 @@ func (s *service) newRelay() (*relay.Relay, error) {
 	return relay.New(opts), nil
 }
 
-// subscription has no Sink if it needs a broker and this process has no link to one.
+// subscription has no Sink if it needs a broker or Redis, and this process has no link to that.
 func (s *service) subscription(settings config.Subscription) (sub relay.Subscription, err error) {
 	hooks := s.cfg.Webhooks
 	sub = relay.Subscription{Route: routeOf(settings), Lanes: 1, Timeout: hooks.Timeout, RetryFor: settings.RetryFor}
@@ -120,9 +120,9 @@ func (s *service) subscription(settings config.Subscription) (sub relay.Subscrip
 			endpoint.Header.Set("Content-Type", settings.ContentType)
 		}
 		sub.Sink, sub.Lanes = endpoint, hooks.Concurrency
-	case sub.Stream:
+	case sub.Stream && s.redis != nil:
 		sub.Sink = redis.Stream{Client: s.redis, Key: settings.Stream}
-	case s.broker != nil:
+	case !sub.Stream && s.broker != nil:
 		opts := rabbitmq.EventOptions{Queue: settings.Queue, ContentType: settings.ContentType, Headers: map[string]string{}}
 		for _, h := range settings.Headers {
 			opts.Headers[h.Name] = h.Value.Reveal()

@@ -37,6 +37,11 @@ type UpstreamEvent struct {
 	Timeout    Duration          `json:"timeout,omitzero"`
 	Deadline   time.Time         `json:"deadline,omitzero"`
 	OccurredAt time.Time         `json:"occurred_at,omitzero"`
+	// AmountDecimal, such as "25.90", stands in for Amount. It needs Currency.
+	AmountDecimal string `json:"amount_decimal,omitempty"`
+	Retime        bool   `json:"retime,omitempty"`
+	// IfVersion makes it a conflict unless the order has this version.
+	IfVersion int `json:"if_version,omitempty"`
 }
 
 // ImportedOrder is an open order from another system. Its ID is required, and is what

@@ -7,13 +7,14 @@ type EventType string
 
 // The types of event.
 const (
-	OrderCreated        EventType = "order.created"
-	OrderChanged        EventType = "order.changed"
-	OrderCancelled      EventType = "order.cancelled"
-	OrderReopened       EventType = "order.reopened"
-	OrderExpiring       EventType = "order.expiring"
-	OrderOverdue        EventType = "order.overdue"
-	OrderRefundRequired EventType = "order.refund_required"
+	OrderCreated         EventType = "order.created"
+	OrderChanged         EventType = "order.changed"
+	OrderCancelled       EventType = "order.cancelled"
+	OrderReopened        EventType = "order.reopened"
+	OrderExpiring        EventType = "order.expiring"
+	OrderOverdue         EventType = "order.overdue"
+	OrderRefundRequired  EventType = "order.refund_required"
+	OrderRefundWithdrawn EventType = "order.refund_withdrawn"
 )
 
 // Event is a CloudEvent from Lapse. Read one from a queue with json.Unmarshal, and one
@@ -45,4 +46,6 @@ type EventData struct {
 	// Of [OrderRefundRequired].
 	Payment Payment `json:"payment,omitzero"`
 	Reason  string  `json:"reason,omitzero"` // late_payment or second_payment
+	// Before is how long before the deadline an OrderExpiring is due.
+	Before Duration `json:"before,omitzero"`
 }

@@ -58,7 +58,7 @@ func ExampleClient_Orders() {
 		if err != nil {
 			log.Fatal(err)
 		}
-		fmt.Println("to ship:", order.Items)
+		fmt.Println("to ship:", order.Items[0].Quantity, order.Items[0].SKU)
 	}
 }
 

@@ -27,7 +27,7 @@ func (s server) schemas(t *testing.T) {
 	}
 	schemas := rig.Call[description](s.rig.Client, http.MethodGet, "/openapi.json", "").Components.Schemas
 	for name, value := range map[string]any{
-		"Order": client.Order{}, "Item": client.Item{}, "Hold": client.Hold{}, "Payment": client.Payment{}, "Change": client.Change{},
+		"Order": client.Order{}, "ItemFields": client.Item{}, "Hold": client.Hold{}, "PaymentFields": client.Payment{}, "Change": client.Change{},
 		"NewOrder": client.NewOrder{}, "ActionRequest": client.Action{}, "OrderPatch": client.OrderUpdate{}, "Timing": client.NewDeadline{},
 		"UpstreamEvent": client.UpstreamEvent{}, "ImportedOrder": client.ImportedOrder{}, "EventResult": client.Result{},
 		"Stock": client.Stock{}, "Policy": client.Policy{}, "Match": client.Match{},

@@ -46,6 +46,15 @@ type Order struct {
 	CancelFee    int64     `json:"cancel_fee,omitzero"`
 	Compensation int64     `json:"compensation,omitzero"`
 	NoFault      bool      `json:"no_fault,omitzero"`
+
+	// HeldReason says why the order waits for a person.
+	HeldReason string            `json:"held_reason"`
+	Payments   []ReceivedPayment `json:"payments"`
+	AmountPaid int64             `json:"amount_paid"`
+	NoShowFee  int64             `json:"no_show_fee"`
+	// Watch names the watch whose row the order mirrors, and Closing says that the row is being closed.
+	Watch   string `json:"watch"`
+	Closing bool   `json:"closing"`
 }
 
 // Item is one line of a cart.
@@ -53,6 +62,9 @@ type Item struct {
 	SKU      string `json:"sku"`
 	Quantity int64  `json:"quantity"`
 	Category string `json:"category,omitzero"`
+	// Price is of one, in minor units. A request may give PriceDecimal in its place.
+	Price        int64  `json:"price,omitempty"`
+	PriceDecimal string `json:"price_decimal,omitempty"`
 }
 
 // Hold is something that an order keeps until it ends, such as a coupon. In events,
@@ -67,6 +79,13 @@ type Hold struct {
 type Payment struct {
 	Provider  string `json:"provider,omitzero"`
 	Reference string `json:"reference,omitzero"`
+	// Aliases are other names of the same payment. The pointer keeps payments comparable.
+	Aliases *[]string `json:"aliases,omitempty"`
+	// Amount is in minor units. A payment without one pays the whole order.
+	Amount int64 `json:"amount,omitempty"`
+	// AmountDecimal, such as "25.90", stands in for Amount. It needs Currency.
+	AmountDecimal string `json:"amount_decimal,omitempty"`
+	Currency      string `json:"currency,omitempty"`
 }
 
 // CancelType says who cancelled an order.
@@ -79,6 +98,14 @@ const (
 	ByDriver   CancelType = "DRIVER"
 	ByOperator CancelType = "OPERATOR"
 )
+
+// ReceivedPayment is a payment that has come for an order.
+type ReceivedPayment struct {
+	Payment
+	// Status is counted, refund_required or wrong_currency.
+	Status string    `json:"status"`
+	At     time.Time `json:"at"`
+}
 
 // NewOrder describes an order to create. Only Flow is required.
 type NewOrder struct {
@@ -99,6 +126,8 @@ type NewOrder struct {
 	// IdempotencyKey is generated for each call if empty. Set it to make a repeat of
 	// the whole call safe too, such as after a restart.
 	IdempotencyKey string `json:"-"`
+	// AmountDecimal, such as "25.90", stands in for Amount. It needs Currency.
+	AmountDecimal string `json:"amount_decimal,omitempty"`
 }
 
 // Action is what may go with an action. All of it is optional.
@@ -113,6 +142,8 @@ type Action struct {
 	OccurredAt time.Time  `json:"occurred_at,omitzero"`
 
 	IdempotencyKey string `json:"-"` // as in [NewOrder]
+	// IfVersion makes it a conflict unless the order has this version.
+	IfVersion int `json:"if_version,omitempty"`
 }
 
 // OrderUpdate replaces those of its fields that are not zero. An empty map that is
@@ -123,6 +154,16 @@ type OrderUpdate struct {
 	Metadata json.RawMessage   `json:"metadata,omitzero"`
 
 	IdempotencyKey string `json:"-"` // as in [NewOrder]
+	// The items and the money can change while the order is unpaid.
+	Items  []Item `json:"items,omitzero"`
+	Amount *int64 `json:"amount,omitempty"`
+	// AmountDecimal, such as "25.90", stands in for Amount. It needs Currency.
+	AmountDecimal string `json:"amount_decimal,omitempty"`
+	Currency      string `json:"currency,omitempty"`
+	// Retime applies the policies again, to the order as changed.
+	Retime bool `json:"retime,omitempty"`
+	// IfVersion makes it a conflict unless the order has this version.
+	IfVersion int `json:"if_version,omitempty"`
 }
 
 // NewDeadline takes either a Timeout, which counts from now, or a Deadline.
@@ -131,6 +172,8 @@ type NewDeadline struct {
 	Deadline time.Time `json:"deadline,omitzero"`
 
 	IdempotencyKey string `json:"-"` // as in [NewOrder]
+	// IfVersion makes it a conflict unless the order has this version.
+	IfVersion int `json:"if_version,omitempty"`
 }
 
 // Change is one row of an order's history.

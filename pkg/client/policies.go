@@ -27,6 +27,13 @@ type Policy struct {
 	WaitFeePerMinute *int64    `json:"wait_fee_per_minute,omitzero"`
 	CancelFee        *int64    `json:"cancel_fee,omitzero"`
 	Compensation     *int64    `json:"compensation,omitzero"`
+	// Reminders stand in for RemindBefore.
+	Reminders []Duration `json:"reminders,omitzero"`
+	// Calendar counts the timeout in that calendar's working time.
+	Calendar  string `json:"calendar,omitempty"`
+	NoShowFee *int64 `json:"no_show_fee,omitempty"`
+	// Currency is that of the fees.
+	Currency string `json:"currency,omitempty"`
 }
 
 // Match selects orders. Every field that is set must hold.

@@ -15,13 +15,14 @@ type Customer struct {
 
 // Driver is a driver's record.
 type Driver struct {
-	ID                  string        `json:"id"`
-	OpenRides           []string      `json:"open_rides"`           // order ids, at most 100
-	Compensation        int64         `json:"compensation"`         // the sum of the whole ledger
-	CompensatedTimeouts int           `json:"compensated_timeouts"` // within Window
-	Ledger              []LedgerEntry `json:"ledger"`               // the latest 100
-	Window              Duration      `json:"window"`
-	Tags                []string      `json:"tags"`
+	ID                     string        `json:"id"`
+	OpenRides              []string      `json:"open_rides"`           // order ids, at most 100
+	Compensation           int64         `json:"compensation"`         // the first of CompensationByCurrency
+	CompensatedTimeouts    int           `json:"compensated_timeouts"` // within Window
+	Ledger                 []LedgerEntry `json:"ledger"`               // the latest 100
+	Window                 Duration      `json:"window"`
+	Tags                   []string      `json:"tags"`
+	CompensationByCurrency []Money       `json:"compensation_by_currency"`
 }
 
 // LedgerEntry is compensation earned or, below zero, taken back.
@@ -41,4 +42,10 @@ func (c *Client) Customer(ctx context.Context, id string) (Customer, error) {
 // Driver gets a driver's open rides, compensation and tags.
 func (c *Client) Driver(ctx context.Context, id string) (Driver, error) {
 	return get[Driver](ctx, c, "drivers", id)
+}
+
+// Money is an amount in minor units.
+type Money struct {
+	Currency string `json:"currency"`
+	Amount   int64  `json:"amount"`
 }

@@ -54,7 +54,7 @@ func (s server) examples(t *testing.T) {
 	os.Stdout = stdout
 	rig.Must(t, file.Close())
 	same(t, string(must(os.ReadFile(file.Name()))(t)),
-		"WAIT_PAY for 15m0s\ninvalid_transition in PAID\nto ship: [{A1 2 tickets}]\ne-2 parked <nil>\ne-1 applied <nil>\n")
+		"WAIT_PAY for 15m0s\ninvalid_transition in PAID\nto ship: 2 A1\ne-2 parked <nil>\ne-1 applied <nil>\n")
 }
 
 func (s server) life(t *testing.T) {

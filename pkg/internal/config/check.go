@@ -10,6 +10,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
 // check applies the rules that span keys.
@@ -27,6 +29,8 @@ func (l *loader) check(c *Config) {
 		l.warn("payment.secret", "is not set, so payment checks are unsigned")
 	}
 	l.checkVerifiable("payment.secret", c.Payment.Secret)
+	l.unique("payment.providers", len(c.Payment.Providers), func(i int) string { return strings.ToLower(c.Payment.Providers[i].Name) })
+	l.unique("calendars", len(c.Calendars), func(i int) string { return scalar.Fold(c.Calendars[i].Name) })
 	l.unique("upstream.sources", len(c.Upstream.Sources), func(i int) string { return c.Upstream.Sources[i].Name })
 	// Two keys may share a name: that is how a key is rotated.
 	for i, k := range c.Auth.Keys {

@@ -5,6 +5,7 @@ package config
 import (
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
@@ -25,6 +26,7 @@ type Config struct {
 	Events        Events
 	Payment       Payment
 	Subscriptions []Subscription
+	Calendars     []order.Calendar
 	Webhooks      Webhooks
 	Auth          Auth
 	Retention     Retention
@@ -140,6 +142,7 @@ type Payment struct {
 	Concurrency    int
 	Timeout        time.Duration
 	ProcessingWait time.Duration
+	Providers      []Provider
 }
 
 // Webhooks bounds the calls to subscribers.

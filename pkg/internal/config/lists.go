@@ -45,7 +45,7 @@ func list[T any](into *[]T, read func(l *loader, key string, node *yaml.Node) T,
 func texts(into *[]string, check func(string) error) codec {
 	c := list(into, func(l *loader, key string, node *yaml.Node) string {
 		s := l.scalar(key, node)
-		if err := check(s); err != nil {
+		if err := text(&s, check).parse(s); err != nil {
 			l.fail(key, "%v", err)
 		}
 		return s

@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
 const (
@@ -50,7 +52,10 @@ func Load(file string, environ []string) (*Config, []string, error) {
 	var content []byte
 	if file = cmp.Or(file, env[envConfig]); file != "" {
 		var err error
-		if content, err = readText(file); err != nil {
+		if content, err = readText(file); err == nil {
+			content, err = scalar.YAML(content)
+		}
+		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", file, err)
 		}
 	}

@@ -78,6 +78,8 @@ func (c *Config) settings() []setting {
 		{"payment.concurrency", "16", count(&c.Payment.Concurrency, 10_000)},
 		{"payment.timeout", "10s", duration(&c.Payment.Timeout)},
 		{"payment.processing_wait", "5m", duration(&c.Payment.ProcessingWait)},
+		{"payment.providers", "", list(&c.Payment.Providers, (*loader).provider, showProvider)},
+		{"calendars", "", list(&c.Calendars, (*loader).calendar, showCalendar)},
 		{"subscriptions", "", list(&c.Subscriptions, (*loader).subscription, showSubscription)},
 		{"webhooks.timeout", "10s", duration(&c.Webhooks.Timeout)},
 		{"webhooks.concurrency", "16", count(&c.Webhooks.Concurrency, 10_000)},

@@ -130,9 +130,9 @@ func (l *loader) checkSubscriptions(c *Config, attemptsGiven bool) {
 	for i, s := range c.Subscriptions {
 		switch path := fmt.Sprintf("subscriptions[%d]", i); {
 		case s.Queue != "" && c.Broker.URL == "":
-			l.fail(path+".queue", "needs broker.url")
+			l.warn(path+".queue", "is left to a process that has broker.url")
 		case s.Stream != "" && c.Redis.URL == "":
-			l.fail(path+".stream", "needs redis.url")
+			l.warn(path+".stream", "is left to a process that has redis.url")
 		}
 		if s.RetryFor == 0 && !attemptsGiven {
 			c.Subscriptions[i].RetryFor = defaultRetryFor

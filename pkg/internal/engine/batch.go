@@ -121,7 +121,7 @@ func (b *batch) decideAll() error {
 		c := &b.cases[in.OrderID].Case
 		entries := len(c.Entries)
 		if decide(c); c.Order != nil {
-			bytes += (1 + len(c.Entries) - entries) * c.Order.Details.Size() / 2
+			bytes += (1 + len(c.Entries) - entries) * c.Order.Size() / 2
 		}
 		bytes += in.Size()
 	}

@@ -24,8 +24,10 @@ func (b *batch) load(ctx context.Context, tx *postgres.Tx) (err error) {
 	}
 	b.world = order.World{Rules: b.opts.Rules, Now: b.control.Now, Clear: b.control.Clear, Paused: b.control.Paused}
 	b.world.PaymentCheck, b.world.Providers = b.control.Parts.Has(record.PartPaymentCheck, ""), b.control.Parts.Names(record.PartProvider)
+	b.write.Providers = b.world.Providers
 	for _, step := range []func(context.Context, *postgres.Tx) error{
-		b.loadPolicies, b.loadRequests, b.loadDeferred, b.loadSeen, b.loadParked, b.loadUnapplied, b.lockDrivers, b.loadCustomers, b.lockStock,
+		b.loadPolicies, b.loadRequests, b.loadDeferred, b.loadSeen, b.loadParked, b.loadUnapplied,
+		b.lockRefunds, b.lockDrivers, b.loadCustomers, b.lockStock,
 	} {
 		if err := step(ctx, tx); err != nil {
 			return err
@@ -37,11 +39,11 @@ func (b *batch) load(ctx context.Context, tx *postgres.Tx) (err error) {
 func (b *batch) loadPolicies(ctx context.Context, tx *postgres.Tx) error {
 	cache := b.policies.Load()
 	if cache == nil || cache.version != b.control.PoliciesVersion {
-		all, err := tx.Policies(ctx)
+		all, err := tx.PolicySet(ctx)
 		if err != nil {
 			return err
 		}
-		cache = &policyCache{b.control.PoliciesVersion, order.NewPolicies(all)}
+		cache = &policyCache{b.control.PoliciesVersion, all}
 		b.policies.Store(cache)
 	}
 	b.world.Policies = cache.policies

@@ -2,6 +2,8 @@ package message
 
 import (
 	"errors"
+	"net/http"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -31,4 +33,18 @@ type LaterError struct {
 
 func (e *LaterError) Error() string {
 	return e.Cause.Error() + ", and asked for a wait of " + e.Wait.Round(time.Second).String()
+}
+
+// longestWait bounds a Retry-After, so that one wrong header cannot outlast the retries.
+const longestWait = 24 * time.Hour
+
+// RetryAfter reads that header, in seconds or as a date. It gives 0 or less for none.
+func RetryAfter(h http.Header) time.Duration {
+	after := h.Get("Retry-After")
+	if seconds, notNumber := strconv.ParseFloat(after, 64); notNumber == nil {
+		return time.Duration(min(seconds, longestWait.Seconds()) * float64(time.Second))
+	} else if at, notDate := http.ParseTime(after); notDate == nil {
+		return min(time.Until(at), longestWait)
+	}
+	return 0
 }

@@ -22,6 +22,7 @@ type Metrics struct {
 	Failures       prometheus.Counter
 	HoldoffExpired prometheus.Counter
 	UpstreamEvents *prometheus.CounterVec
+	Notices        *prometheus.CounterVec
 	Deliveries     *prometheus.CounterVec
 	PaymentChecks  *prometheus.CounterVec
 	TimerMessages  *prometheus.CounterVec
@@ -46,7 +47,8 @@ func New() *Metrics {
 		Failures: counters("lapse_timeout_failures_total", "Tries of a timer that failed for a reason other than an outage.").WithLabelValues(),
 		HoldoffExpired: counters("lapse_upstream_holdoff_expired_total",
 			"Timeouts that went ahead after upstream.max_holdoff, with upstream events perhaps unread.").WithLabelValues(),
-		UpstreamEvents: counters("lapse_upstream_events_total", "Events taken from the upstream queue.", "outcome"),
+		Notices:        counters("lapse_provider_notices_total", "Notices from payment providers.", "provider", "outcome"),
+		UpstreamEvents: counters("lapse_upstream_events_total", "Events taken from the upstream queue or posted to a source.", "outcome"),
 		Deliveries:     counters("lapse_deliveries_total", "Tries to deliver an event.", "subscription", "outcome"),
 		PaymentChecks:  counters("lapse_payment_checks_total", "Calls to the payment endpoint.", "verdict"),
 		TimerMessages:  counters("lapse_timer_messages_total", "Delayed messages sent to the broker.", "outcome"),
@@ -79,3 +81,6 @@ func (m *Metrics) AddFlow(flow string) {
 func (m *Metrics) Handler() http.Handler {
 	return promhttp.HandlerFor(m.Registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: 8})
 }
+
+// Skipped is the outcome of a message for which a source's program gave no event.
+const Skipped = "skipped"

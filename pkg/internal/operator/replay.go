@@ -61,9 +61,10 @@ func (p *replayer) apply(ctx context.Context, letters []record.DeadLetter, cause
 	for i, l := range letters {
 		switch l.Kind {
 		case record.KindUpstream:
-			in, err := p.event(l)
-			if causes[i] = err; err == nil {
-				inputs, owners = append(inputs, in), append(owners, i)
+			for _, e := range p.events(l) {
+				if causes[i] = cmp.Or(causes[i], e.Err); e.Err == nil {
+					inputs, owners = append(inputs, e.Input), append(owners, i)
+				}
 			}
 		case record.KindTimer:
 			w, err := record.ReadWakeup(l.Body)
@@ -98,17 +99,26 @@ func (p *replayer) apply(ctx context.Context, letters []record.DeadLetter, cause
 	return ahead
 }
 
-func (p *replayer) event(l record.DeadLetter) (order.Input, error) {
-	parsed := p.decoder.Message(l.Origin())
-	in := parsed.Input
-	in.Source, in.ReceivedAt, in.RequestID = order.FromReplay, l.ReceivedAt, cmp.Or(l.EventID, in.RequestID)
+// events maps a letter's message afresh. Of a message about several orders, a letter
+// that names one stands for that one alone.
+func (p *replayer) events(l record.DeadLetter) []wire.Parsed {
+	events := p.decoder.Message(l.Origin())
+	if slices.ContainsFunc(events, func(e wire.Parsed) bool { return e.Mapped && l.OrderID != "" && e.Input.OrderID == l.OrderID }) {
+		events = slices.DeleteFunc(events, func(e wire.Parsed) bool { return e.Input.OrderID != l.OrderID })
+	}
 	var headers struct {
 		TraceParent string `json:"traceparent"`
 	}
-	if in.TraceParent == "" && json.Unmarshal(l.Headers, &headers) == nil {
-		in.TraceParent = wire.TraceParent(headers.TraceParent)
+	_ = json.Unmarshal(l.Headers, &headers) // a message needs none
+	for i := range events {
+		in := &events[i].Input
+		in.Source, in.ReceivedAt = order.FromReplay, l.ReceivedAt
+		in.TraceParent = cmp.Or(in.TraceParent, wire.TraceParent(headers.TraceParent))
+		if !events[i].Mapped {
+			in.RequestID = cmp.Or(l.EventID, in.RequestID)
+		}
 	}
-	return in, parsed.Err
+	return events
 }
 
 // requeue puts delivery letters back in the outbox, in the transaction that

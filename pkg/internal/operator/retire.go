@@ -75,12 +75,12 @@ func (r *Retirement) settle(ctx context.Context, tx *postgres.Tx, stats postgres
 	case record.PartSubscription:
 		r.owe(backlog(r.Name), "events have not been delivered to it. They become dead letters.")
 	case record.PartPaymentCheck, record.PartProvider:
-		pending, err := tx.PendingChecks(ctx)
+		pending, err := tx.PendingChecks(ctx, r.Name)
 		if err != nil {
 			return err
 		}
 		r.owe(pending, "orders wait for a payment check. Those that only it could check time out unchecked; a held one stays held.")
-		return tx.RetirePaymentCheck(ctx)
+		return tx.RetirePaymentCheck(ctx, r.Name)
 	case record.PartRedis:
 		return tx.DropWakeups(ctx)
 	case record.PartBroker:

@@ -201,7 +201,11 @@ func (s *step) enter(action, to string, by CancelType, at time.Time, e Entry) Re
 		s.takeStock()
 		e.Released = append(e.Released, s.releaseDriver()...)
 	}
+	checked := by == ByTimeout && !s.setAside(HeldForCheck)
 	terms := s.startTimer(at)
+	if to == s.flow.Cancelled && !checked {
+		s.closePayments()
+	}
 	s.restoreTimer(action)
 	s.startWaiting(at, terms)
 

@@ -90,7 +90,7 @@ func (r *flowReader) read(source []byte) {
 }
 
 func (r *flowReader) parse(source []byte) *yaml.Node {
-	text, err := scalar.Text(source)
+	text, err := scalar.YAML(source)
 	if err != nil {
 		r.fail(1, "%v", err)
 		return nil

@@ -80,6 +80,14 @@ func (fs *Flows) PayActions() (names []string) {
 	return names
 }
 
+// PayAction names the action that pays an order of a flow.
+func (fs *Flows) PayAction(flow string) string {
+	if f, err := fs.Find(flow); err == nil && f.withEffect(EffectPay) != nil {
+		return f.withEffect(EffectPay).Name
+	}
+	return "pay"
+}
+
 // leaveOverdue stops the timer and hands the order to a person: for a doubt, or
 // with no reason because its policy says so.
 func (s *step) leaveOverdue(reason HeldReason) Result {

@@ -128,6 +128,9 @@ func (s *step) rowDecides() *Error {
 func (s *step) actOnMirror(a *Transition) Result {
 	o, m := s.o, s.o.State.Mirror
 	switch {
+	case a.Effect == EffectPay && o.cancelled() && m.Live && !s.fromCaller():
+		result, _ := s.moneyOutOfTurn(a)
+		return cmp.Or(result, Result{Outcome: Duplicate})
 	case a.Effect == EffectPay:
 		return s.payMirror()
 	case a.To == s.flow.Cancelled && o.cancelled():
@@ -150,14 +153,19 @@ func (s *step) payMirror() Result {
 	if !o.State.Pay.Paid {
 		m.PaymentSeen, s.c.Dirty = true, true
 	}
-	_, direct := s.in.Op.(Action)
-	switch source := s.in.Source; {
-	case direct && (source == FromAPI || source == FromOperator || source == FromUpstream || source == FromReplay):
+	switch {
+	case s.fromCaller():
 		return rejected(s.rowDecides())
 	case !o.CheckAt.IsZero():
 		return s.intendTimeout()
 	}
 	return Result{Outcome: Applied}
+}
+
+// fromCaller reports whether an action is a request, and not a provider's word.
+func (s *step) fromCaller() bool {
+	_, direct := s.in.Op.(Action)
+	return direct && s.in.Source != FromProvider
 }
 
 func (s *step) intendTimeout() Result {

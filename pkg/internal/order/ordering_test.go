@@ -58,6 +58,9 @@ func TestAnyOrderingAndRepetitionOfEventsEndsTheSame(t *testing.T) {
 			equal(t, "dropped", len(s.caseOf("o").Dropped), 0)
 			equal(t, "refunds", s.refunds(), nil)
 			v := s.view()
+			for i := range v.Payments {
+				v.Payments[i].At = time.Time{} // of whichever notice came first
+			}
 			v.Version = 0 // a step that was passed over is no change
 			return v, *s.Stock["A"]
 		}

@@ -47,7 +47,8 @@ func (s *step) moneyOutOfTurn(a *Transition) (result Result, handled bool) {
 // sent for refund. A pay that names nothing does: to refuse it would leave a shop that
 // never names its payments no way to pay, and to count it anew would count it twice.
 func (s *step) takesBack(i int, n *Received) bool {
-	return !s.o.cancelled() && !n.named() && !n.Deposit && s.o.coveredBy(s.o.received()[i].kept()) && s.refundDue(&s.o.received()[i])
+	_, asked := s.in.Op.(Action) // a check only reports the payment that is there
+	return asked && !s.o.cancelled() && !n.named() && !n.Deposit && s.o.coveredBy(s.o.received()[i].kept()) && s.refundDue(&s.o.received()[i])
 }
 
 // payAgain answers a payment for an order that is paid.
@@ -166,7 +167,7 @@ func (s *step) payIfCovered() {
 // and nothing that the cancel gave back can have gone to someone else.
 func (s *step) reactivate(a *Transition, n Received) bool {
 	o := s.o
-	if !o.State.Pay.Reactivate || !o.coveredBy(n) || len(o.Details.Holds) > 0 || s.flow.HasDriver() ||
+	if !o.State.Pay.Reactivate || o.State.Mirror != nil || !o.coveredBy(n) || len(o.Details.Holds) > 0 || s.flow.HasDriver() ||
 		!slices.Contains(a.From, o.State.Cancel.From) || s.checkTiming(a.To) != nil || s.holdStock(false) != nil {
 		return false
 	}

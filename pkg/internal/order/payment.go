@@ -74,6 +74,7 @@ type PayState struct {
 	Reactivate bool       `json:"reactivate,omitempty"`
 	Received   []Received `json:"received,omitempty"`
 	Replaced   []Payment  `json:"replaced,omitempty"` // attempts that the buyer gave up for another
+	Answers    []Answer   `json:"answers,omitempty"`
 }
 
 // Received is a payment, as far as its notices have described it.

@@ -110,7 +110,7 @@ func checking(t *testing.T) *sim {
 }
 
 func (s *sim) verdict(v Verdict) Input {
-	return Input{Op: CheckResult{Verdict: v, Checked: s.order().Deadline}, Source: FromTimer}
+	return Input{Op: CheckResult{Verdict: v, Checked: s.order().Deadline, Attempt: s.order().Attempt()}, Source: FromTimer}
 }
 
 func TestVerdicts(t *testing.T) {

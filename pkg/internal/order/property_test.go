@@ -108,7 +108,7 @@ func randomInput(t *rapid.T, s *sim, flow *Flow) Input {
 	case kind < 10:
 		return Input{Op: Wake{}, OrderID: id, Source: oneOf(t, "source", FromTimer, FromScan, FromReplay)}
 	case kind == 10:
-		return Input{OrderID: id, Op: CheckResult{Checked: o.Deadline, Verdict: oneOf(t, "verdict", Unpaid, Paid, Processing, NoAnswer)}}
+		return Input{OrderID: id, Op: CheckResult{Checked: o.Deadline, Attempt: o.Attempt(), Verdict: oneOf(t, "verdict", Unpaid, Paid, Processing, NoAnswer)}}
 	case kind == 11:
 		return Input{OrderID: id, Op: SetDeadline{Timing: Timing{Timeout: oneOf(t, "timeout", *dur(time.Second), *dur(time.Hour), scalar.Never)}}}
 	default:
@@ -253,6 +253,7 @@ func (s *sim) checkHistory(flow *Flow, c *Case) {
 		version, noShows, coupons int
 		compensation              int64
 		refunded                  []string
+		refunds                   []*Refund
 	)
 	for _, e := range c.Entries {
 		if e.Changed {
@@ -278,10 +279,14 @@ func (s *sim) checkHistory(flow *Flow, c *Case) {
 			s.t.Fatalf("in %s the coupon has been released %d times", status, coupons)
 		}
 		if e.Refund != nil {
-			if slices.Contains(refunded, e.Refund.Payment.Reference) {
-				s.t.Fatalf("refunded twice: %+v", e.Refund)
-			}
-			refunded = append(refunded, e.Refund.Payment.Reference)
+			refunds = append(refunds, e.Refund)
+		}
+	}
+	for _, r := range refunds { // as later notices have left them
+		if !r.Withdrawn && r.Payment.Reference != "" && slices.Contains(refunded, r.Payment.Reference) {
+			s.t.Fatalf("refunded twice: %+v", r)
+		} else if !r.Withdrawn {
+			refunded = append(refunded, r.Payment.Reference)
 		}
 	}
 	if o := c.Order; o != nil {

@@ -27,6 +27,7 @@ type Timer struct {
 	SetAside      []HeldReason    `json:"set_aside,omitempty"` // the doubts that an operator released it from
 	Replayed      bool            `json:"replayed,omitempty"`  // an operator revived it
 	CheckFor      Source          `json:"check_for,omitempty"`
+	Asks          []string        `json:"asks,omitempty"` // the parties to the check under way
 	FailedChecks  int             `json:"failed_checks,omitempty"`
 }
 
@@ -101,7 +102,7 @@ func after(from time.Time, d scalar.Duration) time.Time {
 	if d == scalar.Never {
 		return time.Time{}
 	}
-	return from.Add(d.Std() + time.Microsecond - 1).Truncate(time.Microsecond)
+	return scalar.Writable(from.Add(d.Std() + time.Microsecond - 1).Truncate(time.Microsecond))
 }
 
 // schedule sets the deadline, and the first moment at which there is work to do.

@@ -8,7 +8,7 @@ type Change struct {
 	Action    string    `json:"action"`
 	From      *string   `json:"from" doc:"Null for the first."`
 	To        string    `json:"to"`
-	Source    string    `json:"source" enum:"api,upstream,timer,scan,replay,operator"`
+	Source    string    `json:"source" enum:"api,upstream,timer,scan,replay,operator,watch,provider"`
 	RequestID string    `json:"request_id"`
 	At        time.Time `json:"at"`
 }

@@ -5,11 +5,10 @@ import "time"
 // Exchange is the name under which delivery to the events exchange is tracked.
 const Exchange = "exchange"
 
-// Reasons for a dead letter that subscriptions and sources give.
+// Reasons for a dead letter that subscriptions give.
 const (
-	ReasonGone          = "gone"
-	ReasonBodyFailed    = "body_failed"
-	ReasonProgramFailed = "program_failed"
+	ReasonGone       = "gone"
+	ReasonBodyFailed = "body_failed"
 )
 
 // TestEvent is the type of the event that an operator sends to try a subscription.

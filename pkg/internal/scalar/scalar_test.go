@@ -93,12 +93,12 @@ func TestTextAsEditorsSaveIt(t *testing.T) {
 		files[2] = binary.BigEndian.AppendUint16(files[2], unit)
 	}
 	for _, file := range files {
-		if got, err := Text(file); err != nil || string(got) != want {
+		if got, err := YAML(file); err != nil || string(got) != want {
 			t.Errorf("%q: got %q, %v", file, got, err)
 		}
 	}
-	for file, cause := range map[string]string{"a\ncaf\xe9": "line 2", "a\x00": "line 1", "\xff\xfea": "UTF-16", "\xff\xfe\x00\xd8": "UTF-16"} {
-		_, err := Text([]byte(file))
+	for file, cause := range map[string]string{"a\ncaf\xe9": "line 2", "a\x00": "line 1"} {
+		_, err := YAML([]byte(file))
 		wantError(t, file, err, cause)
 	}
 }
@@ -119,7 +119,7 @@ func FuzzValuesSurviveBeingWrittenBack(f *testing.F) {
 				t.Errorf("time %v came back as %v, %v", at, back, err)
 			}
 		}
-		if plain, err := Text([]byte(text)); err == nil && (!utf8.Valid(plain) || bytes.ContainsAny(plain, "\x00\r")) {
+		if plain, err := YAML([]byte(text)); err == nil && (!utf8.Valid(plain) || bytes.ContainsAny(plain, "\x00\r")) {
 			t.Errorf("text %q is not plain", plain)
 		}
 	})

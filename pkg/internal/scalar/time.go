@@ -1,6 +1,7 @@
 package scalar
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/big"
@@ -12,6 +13,9 @@ import (
 var (
 	calendarTime = regexp.MustCompile(
 		`^(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d(?:[.,]\d+)?)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?$`)
+
+	// As milliseconds, 20261225162600 would be in 2612, and 202612251626 in 1976.
+	packedTime = regexp.MustCompile(`^(20\d\d)([01]\d)([0-3]\d)([0-2]\d)([0-5]\d)([0-5]\d)?$`)
 
 	firstTime = time.Unix(0, 0)
 	afterLast = time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -51,7 +55,9 @@ func parseInstant(s string, zone *time.Location) (time.Time, error) {
 	if t, err := time.Parse(time.RFC3339, s); err == nil {
 		return t, nil
 	}
-	if n, ok := exact(s); ok {
+	if m := packedTime.FindStringSubmatch(s); m != nil {
+		s = fmt.Sprintf("%s-%s-%sT%s:%s:%s", m[1], m[2], m[3], m[4], m[5], cmp.Or(m[6], "00"))
+	} else if n, ok := exact(s); ok {
 		return fromEpoch(n)
 	}
 	m := calendarTime.FindStringSubmatch(strings.ToUpper(s))
@@ -116,4 +122,12 @@ func inZone(wall time.Time, zone *time.Location) time.Time {
 		return t
 	}
 	return wall.Add(-offsetAt(wall.Add(-Day)))
+}
+
+// Writable brings a time past the year 9999, which JSON cannot hold, back to that year's end.
+func Writable(t time.Time) time.Time {
+	if t.Before(afterLast) {
+		return t
+	}
+	return afterLast.Add(-time.Second)
 }

@@ -5,6 +5,8 @@ import (
 	"bufio"
 	"encoding/csv"
 	"io"
+	"mime"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -75,4 +77,30 @@ func (w *Writer) Row(cells ...Cell) error {
 func (w *Writer) Flush() error {
 	w.csv.Flush()
 	return w.csv.Error()
+}
+
+// Serve sends a sheet as a download, and reports whether any of it went out. If none
+// did, the caller can still answer with the error.
+func Serve(w http.ResponseWriter, name string, write func(io.Writer) error) (started bool, err error) {
+	d := download{to: w, name: name}
+	if err = write(&d); err != nil && d.started {
+		panic(http.ErrAbortHandler) // a file that just stopped would look whole
+	}
+	return d.started, err
+}
+
+type download struct {
+	to      http.ResponseWriter
+	name    string
+	started bool
+}
+
+func (d *download) Write(p []byte) (int, error) {
+	if !d.started {
+		d.started = true
+		d.to.Header().Set("Content-Type", ContentType)
+		d.to.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": d.name + ".csv"}))
+	}
+	_ = http.NewResponseController(d.to).SetWriteDeadline(time.Now().Add(time.Minute)) // a long file is not a slow reader
+	return d.to.Write(p)
 }

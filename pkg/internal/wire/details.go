@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -11,31 +12,50 @@ import (
 )
 
 var (
-	itemFields    = fields{"sku", "quantity", "category"}
+	itemFields    = fields{"sku", "quantity", "category", "price", "price_decimal"}
 	holdFields    = fields{"kind", "id", "quantity"}
-	paymentFields = fields{"provider", "reference"}
+	paymentFields = fields{"provider", "reference", "aliases", "amount", "amount_decimal", "currency"}
 )
 
 func required(field string) *order.Error { return order.Invalidf(field, "is required") }
 
-func (r *reader) items(into *[]order.Item) *order.Error {
+func (f *form) readItems(r *reader) *order.Error {
+	into := &f.in.Details.Items
+	*into = []order.Item{}
 	return r.array(maxItems, func() *order.Error {
-		item := order.Item{Quantity: 1}
+		item := &order.Item{Quantity: 1}
 		err := r.object(itemFields, func(key []byte) *order.Error {
 			switch string(key) {
 			case "sku":
 				return r.id(&item.SKU, maxID)
 			case "category":
 				return r.id(&item.Category, maxID)
+			case "price":
+				return f.price(r, &item.Price)
+			case "price_decimal":
+				return f.decimal(r, decimal{field: fmt.Sprintf("items[%d].price_decimal", len(*into)), into: &item.Price})
 			}
 			return r.whole(&item.Quantity, 1, maxQuantity)
 		})
 		if err == nil && item.SKU == "" {
 			return required("sku")
 		}
-		*into = append(*into, item)
+		*into, f.items = append(*into, *item), append(f.items, item)
 		return err
 	})
+}
+
+// price passes over what it cannot read in a publisher's message, which may have a
+// field of that name for purposes of its own. A price decides nothing.
+func (f *form) price(r *reader, into **int64) *order.Error {
+	if !f.lenient {
+		return r.minorUnits(into, "price_decimal")
+	}
+	value, err := r.raw()
+	if err == nil {
+		_ = readAll(value, func(r *reader) *order.Error { return r.minorUnits(into, "") })
+	}
+	return err
 }
 
 func (r *reader) holds(into *[]order.Hold) *order.Error {
@@ -62,15 +82,6 @@ func (r *reader) holds(into *[]order.Hold) *order.Error {
 		}
 		*into = append(*into, hold)
 		return nil
-	})
-}
-
-func (r *reader) payment(into *order.Payment) *order.Error {
-	return r.object(paymentFields, func(key []byte) *order.Error {
-		if string(key) == "provider" {
-			return r.id(&into.Provider, maxID)
-		}
-		return r.id(&into.Reference, maxReference)
 	})
 }
 

@@ -15,6 +15,10 @@ import (
 type Parsed struct {
 	Input order.Input
 	Err   error
+	// Size is the bytes that it was read from.
+	Size int
+	// Mapped says that a program gave it, perhaps as one of several.
+	Mapped bool
 }
 
 // Events reads a batch of upstream events: an array, JSON Lines or one object.
@@ -37,18 +41,6 @@ func (d Decoder) Imports(body []byte) ([]Parsed, error) {
 		}
 		return f.parsed(member, &order.Origin{Body: member}, err)
 	})
-}
-
-// Message reads an event from the broker or from a dead letter. Unknown fields
-// are ignored, since a publisher cannot be told about them.
-func (d Decoder) Message(o *order.Origin) Parsed {
-	f := form{zone: d.Zone, lenient: true}
-	for _, s := range d.Sources {
-		if s.Exchange == o.Exchange && MatchTopic(s.RoutingKey, o.RoutingKey) {
-			return s.read(&f, o)
-		}
-	}
-	return f.event(o.Body, o, Source{})
 }
 
 // event reads a body in the native form. The source gives only its constants.
@@ -76,7 +68,12 @@ func (f *form) finishEvent() *order.Error {
 	case f.in.OrderID == "":
 		return required("order_id")
 	}
-	f.kind = kindAction
+	switch f.kind = kindAction; scalar.Fold(f.in.Action) {
+	case scalar.Fold(order.ActionUpdate):
+		f.kind = kindUpdate
+	case scalar.Fold(order.ActionSetDeadline):
+		f.kind = kindDeadline
+	}
 	return f.finish()
 }
 
@@ -107,11 +104,11 @@ func (f *form) parsed(body []byte, o *order.Origin, err *order.Error) Parsed {
 		in.RequestID = requestID(o)
 		// Some publishers give all of an order's messages its number as their id. A
 		// payment must not then pass for a repeat of the creation.
-		if name := in.Action().Name; in.RequestID == o.MessageID && name != "" {
+		if name := in.ActionName(); in.RequestID == o.MessageID && name != "" && !isCreate(name) {
 			in.RequestID += "/" + scalar.Fold(name)
 		}
 	}
-	return Parsed{Input: in, Err: plain(err)}
+	return Parsed{Input: in, Err: plain(err), Size: len(body)}
 }
 
 // salvage finds the ids in a body that was refused, wherever they stand.

@@ -39,7 +39,7 @@ func TestBatchForms(t *testing.T) {
 				got[len(got)-1] = order.CodeOf(p.Err)
 			}
 			if replayed := (Decoder{}).Message(p.Input.Origin); p.Err == nil {
-				same(t, p.Input, replayed.Input, replayed.Err)
+				same(t, p.Input, replayed[0].Input, replayed[0].Err)
 			}
 		}
 		same(t, want, got, err)
@@ -59,19 +59,19 @@ func TestUnknownFieldIsRefusedOnlyOverHTTP(t *testing.T) {
 	parsed, err := Decoder{}.Events(body)
 	same(t, order.Input{OrderID: "12", RequestID: "e", Origin: &order.Origin{Body: body}}, parsed[0].Input, err)
 	refused(t, parsed[0].Err, order.Invalid, "note", "not a known field")
-	p := Decoder{}.Message(&order.Origin{Body: body})
+	p := Decoder{}.Message(&order.Origin{Body: body})[0]
 	same(t, []string{"PAY", "12"}, []string{p.Input.Action().Name, p.Input.OrderID}, p.Err)
 }
 
 func TestCreateHasOneFingerprintByEveryPath(t *testing.T) {
 	want, err := Decoder{}.Create([]byte(`{"id":"o","flow":"ride"}`))
-	p := Decoder{}.Message(&order.Origin{Body: []byte(`{"id":"o","action":"Create","flow":"RIDE","labels":{},"items":[]}`)})
+	p := Decoder{}.Message(&order.Origin{Body: []byte(`{"id":"o","action":"Create","flow":"RIDE","labels":{},"items":[]}`)})[0]
 	same(t, want.Fingerprint(), p.Input.Fingerprint(), errors.Join(err, p.Err))
 }
 
 func TestRequestID(t *testing.T) {
 	id := func(key, messageID, body string) string {
-		return Decoder{}.Message(&order.Origin{RoutingKey: key, MessageID: messageID, Body: []byte(body)}).Input.RequestID
+		return Decoder{}.Message(&order.Origin{RoutingKey: key, MessageID: messageID, Body: []byte(body)})[0].Input.RequestID
 	}
 	const bare = `{"order_id":"o","action":"pay"}`
 	same(t, "e", id("", "m", pay), nil)
@@ -96,7 +96,7 @@ func TestImports(t *testing.T) {
 
 func TestSourcesMapMessages(t *testing.T) {
 	read := func(key, body string) Parsed {
-		p := shop.Message(&order.Origin{Exchange: "shop", RoutingKey: key, MessageID: "m", Body: []byte(body)})
+		p := shop.Message(&order.Origin{Exchange: "shop", RoutingKey: key, MessageID: "m", Body: []byte(body)})[0]
 		same(t, body, string(p.Input.Origin.Body), nil)
 		p.Input.Origin = nil
 		return p
@@ -169,16 +169,19 @@ func FuzzWhateverIsReadCanBeStored(f *testing.F) {
 		_, badStock := shop.Stock(body)
 		events, badEvents := shop.Events(body)
 		imports, badImports := shop.Imports(body)
-		all := slices.Concat(events, imports, []Parsed{{in, err}, {Err: badPolicy}, {Err: badStock}, {Err: badEvents}, {Err: badImports}})
+		all := slices.Concat(events, imports, []Parsed{{Input: in, Err: err}, {Err: badPolicy}, {Err: badStock}, {Err: badEvents}, {Err: badImports}})
 		for _, key := range []string{"other", "order.new.web", "order.paid"} {
-			all = append(all, shop.Message(&order.Origin{Exchange: "shop", RoutingKey: key, Body: body}))
+			all = append(all, shop.Message(&order.Origin{Exchange: "shop", RoutingKey: key, Body: body})...)
 		}
 		for _, p := range all {
 			text := p.Input.OrderID + " " + p.Input.RequestID + " " + p.Input.Action().Reason + " " + string(p.Input.Creation().Details.Metadata)
 			if p.Err != nil {
 				text += p.Err.Error()
 			}
-			_, unfit := json.Marshal(&p.Input)
+			var unfit error
+			if p.Input.Op != nil {
+				_, unfit = json.Marshal(&p.Input)
+			}
 			if unfit != nil || !utf8.ValidString(text) || strings.Contains(text, "\x00") || p.Err != nil && order.CodeOf(p.Err) == order.Internal {
 				t.Errorf("cannot store %q: %v", text, unfit)
 			}

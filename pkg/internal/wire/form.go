@@ -11,17 +11,20 @@ import (
 
 var (
 	createFields = fields{
-		"id", "flow", "customer_id", "amount", "currency", "items", "holds", "labels", "payment",
+		"id", "flow", "customer_id", "amount", "amount_decimal", "currency", "items", "holds", "labels", "payment",
 		"timeout", "deadline", "occurred_at", "metadata",
 	}
 	actionFields   = fields{"driver_id", "by", "reason", "payment", "timeout", "deadline", "occurred_at", "exclusive", "if_version"}
-	updateFields   = fields{"payment", "labels", "metadata"}
+	updateFields   = fields{"payment", "labels", "metadata", "items", "amount", "amount_decimal", "currency", "retime", "if_version"}
 	deadlineFields = fields{"deadline", "timeout", "if_version"}
 	eventFields    = slices.Concat(fields{"event_id", "order_id", "action"}, createFields,
-		fields{"driver_id", "by", "reason", "exclusive", "traceparent"})
+		fields{"driver_id", "by", "reason", "exclusive", "retime", "if_version", "traceparent"})
 	importFields = slices.Concat(fields{"order_id", "status"}, createFields,
 		fields{"driver_id", "arrived_at", "created_at", "event_id", "action", "traceparent"})
 )
+
+// lastYear leaves room for the longest timeout before the year 10000.
+const lastYear = 9000
 
 // kind is the operation that a body is read as.
 type kind int
@@ -40,7 +43,7 @@ type fieldValues struct {
 	Action, Flow, Status            string
 	CustomerID, DriverID, Reason    string
 	By                              order.CancelType
-	Exclusive                       bool
+	Exclusive, Retime               bool
 	IfVersion                       int64
 	Details                         order.Details
 	order.Timing
@@ -58,6 +61,10 @@ type form struct {
 	hasID     bool
 	arrivedAt time.Time
 	createdAt time.Time
+
+	items     []*order.Item // where decimals put their prices
+	decimals  []decimal
+	badAmount *order.Error // no fault in an event whose action takes no amount
 }
 
 func (f *form) read(body []byte, known fields) *order.Error {
@@ -106,32 +113,36 @@ func (f *form) field(r *reader, key []byte) *order.Error {
 		return r.whole(&in.IfVersion, 1, math.MaxInt32)
 	case "exclusive":
 		return r.boolean(&in.Exclusive)
+	case "retime":
+		return r.boolean(&in.Retime)
 	case "traceparent":
 		return r.trace(&in.TraceParent)
 	}
-	return r.detail(&in.Details, key)
+	return f.detail(r, key)
 }
 
-func (r *reader) detail(into *order.Details, key []byte) *order.Error {
+func (f *form) detail(r *reader, key []byte) *order.Error {
+	into := &f.in.Details
 	switch string(key) {
 	case "amount":
-		into.Amount = new(int64)
-		err := r.whole(into.Amount, 0, math.MaxInt64)
-		if err != nil {
-			err.Message += " (money is in minor units, such as cents)"
+		if kind := r.kind(); kind != '"' && kind != '0' {
+			return r.expect("a whole number")
 		}
-		return err
+		f.badAmount = within("amount", r.minorUnits(&into.Amount, "amount_decimal"))
+		return nil
+	case "amount_decimal":
+		return f.decimal(r, decimal{field: "amount_decimal", into: &into.Amount})
 	case "currency":
 		return r.id(&into.Currency, maxCurrency)
 	case "items":
-		return r.items(&into.Items)
+		return f.readItems(r)
 	case "holds":
 		return r.holds(&into.Holds)
 	case "labels":
 		return r.labels(&into.Labels)
 	case "payment":
 		into.Payment = new(order.Payment)
-		return r.payment(into.Payment)
+		return f.payment(r, into.Payment)
 	}
 	return r.metadata(&into.Metadata)
 }
@@ -140,17 +151,27 @@ func (r *reader) detail(into *order.Details, key []byte) *order.Error {
 func (f *form) finish() *order.Error {
 	in := &f.in
 	in.OccurredAt = cmp.Or(f.arrivedAt, in.OccurredAt, f.createdAt)
+	if f.badAmount != nil && f.kind != kindAction {
+		return f.badAmount
+	} else if err := f.convertDecimals(); err != nil {
+		return err
+	}
 	if f.kind != kindUpdate {
 		// Only an update tells "empty" from "not given"; elsewhere the two must
 		// have the same fingerprint.
 		if len(in.Details.Labels) == 0 {
 			in.Details.Labels = nil
 		}
+		if len(in.Details.Items) == 0 {
+			in.Details.Items = nil
+		}
 		if p := in.Details.Payment; p != nil && p.IsZero() {
 			in.Details.Payment = nil
 		}
 	}
 	switch {
+	case in.OccurredAt.Year() > lastYear:
+		return order.Invalidf("occurred_at", "is in the year %d, too late for a deadline to follow it", in.OccurredAt.Year())
 	case in.Timeout != 0 && !in.Deadline.IsZero():
 		return order.Invalidf("deadline", "cannot be given together with timeout")
 	case f.kind == kindDeadline && in.Timeout == 0 && in.Deadline.IsZero():
@@ -183,7 +204,10 @@ func (f *form) input() order.Input {
 			By: v.By, Reason: v.Reason, Timing: v.Timing, OccurredAt: v.OccurredAt,
 		}
 	case kindUpdate:
-		in.Op = order.Update{Payment: v.Details.Payment, Labels: v.Details.Labels, Metadata: v.Details.Metadata}
+		in.Op = order.Update{
+			Payment: v.Details.Payment, Labels: v.Details.Labels, Metadata: v.Details.Metadata,
+			Items: v.Details.Items, Amount: v.Details.Amount, Currency: v.Details.Currency, Retime: v.Retime,
+		}
 	case kindDeadline:
 		in.Op = order.SetDeadline{Timing: v.Timing}
 	}

@@ -66,10 +66,6 @@ func (r *reader) term(t *order.Terms, key []byte) *order.Error {
 		*into = new(scalar.Duration)
 		return r.duration(*into)
 	}
-	count := func(into **int64) *order.Error {
-		*into = new(int64)
-		return r.whole(*into, 0, math.MaxInt64)
-	}
 	switch string(key) {
 	case "timeout":
 		t.Timeout = new(scalar.Duration)
@@ -85,7 +81,7 @@ func (r *reader) term(t *order.Terms, key []byte) *order.Error {
 	case "calendar":
 		return r.name(&t.Calendar)
 	case "no_show_fee":
-		return count(&t.NoShowFee)
+		return r.minorUnits(&t.NoShowFee, "")
 	case "extend_by":
 		return duration(&t.ExtendBy)
 	case "free_wait":
@@ -95,13 +91,14 @@ func (r *reader) term(t *order.Terms, key []byte) *order.Error {
 	case "on_late_payment":
 		return r.name(&t.OnLatePayment)
 	case "max_extensions":
-		return count(&t.MaxExtensions)
+		t.MaxExtensions = new(int64)
+		return r.whole(t.MaxExtensions, 0, math.MaxInt64)
 	case "wait_fee_per_minute":
-		return count(&t.WaitFeePerMinute)
+		return r.minorUnits(&t.WaitFeePerMinute, "")
 	case "cancel_fee":
-		return count(&t.CancelFee)
+		return r.minorUnits(&t.CancelFee, "")
 	}
-	return count(&t.Compensation)
+	return r.minorUnits(&t.Compensation, "")
 }
 
 func (r *reader) match(m *order.Match) *order.Error {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/lapse/lapse/pkg/internal/jq"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
@@ -50,7 +49,7 @@ func (s Source) Check() []*order.Error {
 	if s.JQ != "" {
 		if len(s.Fields) > 0 {
 			problems = append(problems, order.Invalidf("jq", "cannot be given together with fields"))
-		} else if _, err := jq.Compile(s.JQ, sourceVariables...); err != nil {
+		} else if _, err := s.program(); err != nil {
 			problems = append(problems, order.Invalidf("jq", "%v", err))
 		}
 	}
@@ -68,8 +67,6 @@ func (s Source) Check() []*order.Error {
 	}
 	return problems
 }
-
-var sourceVariables = []string{"$routing_key", "$headers"}
 
 func (s Source) checkRoute() (problems []*order.Error) {
 	if s.Exchange == "" && s.Name == "" {
@@ -94,8 +91,8 @@ func (s Source) checkField(target string) *order.Error {
 	case !slices.Contains(eventFields, head):
 		return invalid("is not a field of an event; the fields are %s", strings.Join(eventFields, ", "))
 	case dotted && head == "payment" && !slices.Contains(paymentFields, part):
-		return invalid("is not payment.provider or payment.reference")
-	case dotted && (!slices.Contains(updateFields, head) || checkID(part, maxID) != nil):
+		return invalid("is not a field of a payment; the fields are %s", strings.Join(paymentFields, ", "))
+	case dotted && (!slices.Contains(fields{"payment", "labels", "metadata"}, head) || checkID(part, maxID) != nil):
 		return invalid("is not a field of an event; only payment, labels and metadata have named parts")
 	case dotted && s.maps(head):
 		return invalid("cannot be mapped together with all of %s", head)
@@ -115,11 +112,11 @@ func (s Source) choose(target, constant, sent string) string {
 }
 
 // read rewrites the message in the native form, so both obey the same rules.
-func (s Source) read(f *form, o *order.Origin) Parsed {
+func (s Source) read(f *form, body []byte, o *order.Origin) Parsed {
 	if len(s.Fields) == 0 {
-		return f.event(o.Body, o, s)
+		return f.event(body, o, s)
 	}
-	body, err := prepare(o.Body, MaxBody)
+	body, err := prepare(body, MaxBody)
 	if err == nil {
 		body, err = s.document(body)
 	}

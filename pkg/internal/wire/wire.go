@@ -25,6 +25,7 @@ const (
 	maxText      = 1024
 	maxItems     = 500
 	maxHolds     = 500
+	maxAliases   = 16
 	maxLabels    = 100
 	maxMetadata  = 64 << 10
 	maxDepth     = 32
@@ -67,9 +68,9 @@ func (d Decoder) Action(id, action string, body []byte) (order.Input, error) {
 	return d.change(kindAction, fieldValues{OrderID: id, Action: action}, body, actionFields)
 }
 
-// Update reads a change of payment, labels or metadata. Those not given are nil.
+// Update reads a change of an order's details. Those not given are nil.
 func (d Decoder) Update(id string, body []byte) (order.Input, error) {
-	return d.change(kindUpdate, fieldValues{OrderID: id}, body, append(fields{"if_version"}, updateFields...))
+	return d.change(kindUpdate, fieldValues{OrderID: id}, body, updateFields)
 }
 
 // Deadline reads a move of the deadline.

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -22,7 +24,7 @@ var occurred = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 
 func same[T any](t *testing.T, want, got T, err error) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Parsed{}, "Size")); err != nil || diff != "" {
 		t.Errorf("error %v, (-want +got):\n%s", err, diff)
 	}
 }

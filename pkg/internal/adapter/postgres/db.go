@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/jmoiron/sqlx"
+
+	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
 // Options say how to reach the database.
@@ -70,7 +72,7 @@ type stamp struct{ to *time.Time }
 
 func (s stamp) Scan(value any) error {
 	t, _ := value.(time.Time)
-	*s.to = t.UTC()
+	*s.to = scalar.Writable(t.UTC())
 	return nil
 }
 

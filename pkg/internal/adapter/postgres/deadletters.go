@@ -18,6 +18,9 @@ func letterDigest(l record.DeadLetter) []byte {
 	h := sha256.New()
 	_, _ = fmt.Fprintf(h, "%q %q %q %q ", l.Kind, l.Exchange, l.RoutingKey, l.MessageID) // a hash takes any write
 	h.Write(l.Body)
+	if l.Kind == record.KindUpstream { // one message may hold several events
+		_, _ = fmt.Fprintf(h, " %q %q", l.OrderID, l.EventID)
+	}
 	return h.Sum(nil)[:16]
 }
 

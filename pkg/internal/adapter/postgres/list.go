@@ -82,7 +82,7 @@ func (db *DB) selectOrders(ctx context.Context, columns string, f record.OrderFi
 	narrow.addIf(onlyOverdue, overdue, now, now)
 	narrow.addIf(f.Held, held)
 	rest.addIf(f.Overdue != nil && !onlyOverdue, overdue+" IS NOT TRUE", now, now)
-	rest.addIf(f.Policy != "", "state->'timer'->>'policy' = ?", f.Policy)
+	rest.addIf(f.Policy != "", "coalesce(state->'timer'->>'policy', state->'cancel'->>'policy') = ?", f.Policy)
 	rest.addIf(f.CancelType != "", "state->'cancel'->>'type' = upper(?)", f.CancelType)
 	rest.addIf(!f.Since.IsZero(), "coalesce(finished_at, created_at) >= ?", f.Since)
 	rest.addIf(!f.Until.IsZero(), "coalesce(finished_at, created_at) < ?", f.Until)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +29,7 @@ type Batch struct {
 	Undeferred  []int64
 	DeadLetters []record.DeadLetter
 	Requests    []Request
+	Providers   []string // of the installation
 	// Shared says that a relay has made Parcels of the events. Otherwise the next relay to look does.
 	Shared  bool
 	Parcels []Parcel
@@ -80,6 +82,8 @@ func (tx *Tx) Write(ctx context.Context, b *Batch) error {
 		return err
 	}
 	s.writeUndeferred(b.Undeferred)
+	s.writeMirrors(b)
+	s.writePaymentNames(b)
 	s.writeHistory(b)
 	s.writeOutbox(b)
 	s.writeLedger(b)
@@ -122,11 +126,12 @@ func (o *OrderWrite) encode(withDetails bool) (err error) {
 // orderArrays are the columns that an insert and an update share.
 const orderArrays = `unnest(?::text[]) id, unnest(?::text[]) status, unnest(?::int[]) version, unnest(?::int[]) last_seq,
 	unnest(?::timestamptz[]) finished_at, unnest(?::timestamptz[]) deadline, unnest(?::timestamptz[]) wake_at,
-	unnest(?::timestamptz[]) check_at, unnest(?::text[]) driver_id, unnest(?::json[]) details, unnest(?::json[]) state`
+	unnest(?::timestamptz[]) check_at, unnest(?::text[]) driver_id, unnest(?::json[]) details, unnest(?::json[]) state,
+	` + summaryArrays
 
 func orderArgs(rows []*OrderWrite, more ...any) []any {
 	type row = *OrderWrite
-	return append([]any{
+	return slices.Concat([]any{
 		texts(rows, func(o row) string { return o.ID }),
 		texts(rows, func(o row) string { return o.Status }),
 		ints(rows, func(o row) int { return o.Version }),
@@ -138,7 +143,7 @@ func orderArgs(rows []*OrderWrite, more ...any) []any {
 		textsOrNull(rows, func(o row) string { return o.DriverID }),
 		blobs(oid.T_json, rows, func(o row) []byte { return o.details }),
 		blobs(oid.T_json, rows, func(o row) []byte { return o.state }),
-	}, more...)
+	}, summaryArgs(rows), more)
 }
 
 func (s *statement) writeOrders(b *Batch, places map[string]string) error {
@@ -156,17 +161,18 @@ func (s *statement) writeOrders(b *Batch, places map[string]string) error {
 	if rows := b.Created; len(rows) > 0 {
 		// No ON CONFLICT: a rival's create fails this batch, which is decided again.
 		s.add("created", `INSERT INTO orders (id, status, version, last_seq, finished_at, deadline, wake_at, check_at,
-				driver_id, details, state, flow, customer_id, created_at)
-			SELECT `+orderArrays+`, unnest(?::text[]), unnest(?::text[]), ?::timestamptz`,
+				driver_id, details, state, `+summaryColumns+`, flow, watch, customer_id, created_at)
+			SELECT `+orderArrays+`, unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), ?::timestamptz`,
 			orderArgs(rows,
 				texts(rows, func(o row) string { return o.Flow }),
+				textsOrNull(rows, func(o row) string { return o.State.Mirror.Name() }),
 				textsOrNull(rows, func(o row) string { return o.CustomerID }), b.Now)...)
 	}
 	if rows := b.Changed; len(rows) > 0 {
 		// IS TRUE hides the guard from the planner, which must go straight to each row's place.
 		s.add("changed", `UPDATE orders o SET status = u.status, version = u.version, last_seq = u.last_seq, attempts = 0,
 				finished_at = u.finished_at, deadline = u.deadline, wake_at = u.wake_at, check_at = u.check_at,
-				driver_id = u.driver_id, details = coalesce(u.details, o.details), state = u.state
+				driver_id = u.driver_id, details = coalesce(u.details, o.details), state = u.state, `+summaryAssignments+`
 			FROM (SELECT `+orderArrays+`,
 				unnest(?::text[]) was_status, unnest(?::int[]) was_version, unnest(?::timestamptz[]) met_deadline,
 				unnest(?::text[])::tid place) u

@@ -103,22 +103,12 @@ func (e *Endpoint) Post(ctx context.Context, m Message) (reply []byte, err error
 	return reply, nil
 }
 
-// longestWait bounds a Retry-After, so that one wrong header cannot outlast the retries.
-const longestWait = 24 * time.Hour
-
 func refusal(response *http.Response) error {
 	if response.StatusCode == http.StatusGone {
 		return message.ErrGone
 	}
 	err := errors.New(strings.TrimSpace(fmt.Sprintf("the endpoint answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))))
-	var wait time.Duration
-	after := response.Header.Get("Retry-After")
-	if seconds, notNumber := strconv.ParseFloat(after, 64); notNumber == nil {
-		wait = time.Duration(min(seconds, longestWait.Seconds()) * float64(time.Second))
-	} else if at, notDate := http.ParseTime(after); notDate == nil {
-		wait = min(time.Until(at), longestWait)
-	}
-	if wait > 0 {
+	if wait := message.RetryAfter(response.Header); wait > 0 {
 		return &message.LaterError{Cause: err, Wait: wait}
 	}
 	return err

@@ -5,6 +5,7 @@ package httpapi
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -22,6 +23,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 	"github.com/lapse/lapse/pkg/internal/wire"
@@ -34,6 +36,8 @@ type API struct {
 	Queue       *engine.Queue
 	Operator    *operator.Service
 	Advance     func(context.Context, scalar.Duration) (time.Time, error) // moves a test clock
+	Providers   map[string]NoticeReader
+	TakeNotice  func(context.Context, record.Notice) error
 	Decoder     wire.Decoder
 	Guard       *access.Guard
 	Rides       config.Rides
@@ -48,15 +52,18 @@ type API struct {
 	inFlight  *semaphore.Weighted
 	bodyBytes *semaphore.Weighted
 	outages   rate.Sometimes // paces the log in an outage
+	forgeries rate.Sometimes // and that of refused notices
 }
 
 // Handler serves /v1/ and /openapi.json.
 func (a *API) Handler() http.Handler {
 	a.mux, a.spec = http.NewServeMux(), newSpec(a.Version)
 	a.inFlight, a.bodyBytes = semaphore.NewWeighted(int64(a.MaxInFlight)), semaphore.NewWeighted(bodyBudget)
-	a.outages.Interval = 10 * time.Second
+	a.outages.Interval, a.forgeries.Interval = 10*time.Second, 10*time.Second
 	a.orderRoutes()
 	a.eventRoutes()
+	a.sourceRoutes()
+	a.noticeRoutes()
 	a.shopRoutes()
 	a.rideRoutes()
 	a.policyRoutes()
@@ -65,7 +72,7 @@ func (a *API) Handler() http.Handler {
 	a.clockRoutes()
 	a.subscriptionRoutes()
 	a.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, "application/json", a.spec)
+		_ = writeJSON(w, http.StatusOK, "application/json", a.spec)
 	})
 	a.mux.HandleFunc("/", a.noRoute)
 	return a.mux
@@ -80,8 +87,10 @@ type route struct {
 	role        access.Role
 	query       []param
 	body        bodySpec
-	idempotent  bool  // takes an Idempotency-Key
-	statuses    []int // of success; 200 if empty
+	// foreign is for another system's calls: its query is its own, and its body stays as it was signed.
+	foreign    bool
+	idempotent bool  // takes an Idempotency-Key
+	statuses   []int // of success; 200 if empty
 }
 
 // handle registers a route whose handler returns the body of its reply.
@@ -89,7 +98,7 @@ func handle[Reply any](a *API, rt route, handler func(*call) (Reply, error)) {
 	describe[Reply](a.spec, rt)
 	a.mux.HandleFunc(rt.pattern, func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
-		c := &call{Request: r, api: a, w: w, status: http.StatusOK}
+		c := &call{Request: r, untimed: r.Context(), api: a, w: w, status: http.StatusOK}
 		defer c.release()
 		if r.Method == http.MethodGet {
 			ctx, cancel := context.WithTimeout(r.Context(), a.Timeout)
@@ -102,28 +111,34 @@ func handle[Reply any](a *API, rt route, handler func(*call) (Reply, error)) {
 			reply, err = handler(c)
 		}
 		switch {
-		case err != nil:
-			c.status = a.fail(w, r, err)
+		case err != nil || c.answered:
 		case c.status == http.StatusNoContent:
 			w.WriteHeader(c.status)
 		default:
-			writeJSON(w, c.status, "application/json", reply)
+			err = writeJSON(w, c.status, "application/json", reply)
+		}
+		if err != nil {
+			c.status = a.fail(w, r, err)
 		}
 		a.Metrics.Requests.WithLabelValues(rt.id, strconv.Itoa(c.status)).Observe(time.Since(start).Seconds())
 	})
 }
 
-func writeJSON[Body any](w http.ResponseWriter, status int, contentType string, body Body) {
+// writeJSON sends nothing if the body cannot be encoded.
+func writeJSON[Body any](w http.ResponseWriter, status int, contentType string, body Body) (err error) {
+	var text []byte
+	if view, ok := any(body).(*order.View); ok {
+		text, err = view.JSON()
+	} else {
+		text, err = json.Marshal(body)
+	}
+	if err != nil {
+		return fmt.Errorf("encoding the reply: %w", err)
+	}
 	w.Header().Set("Content-Type", contentType)
 	w.WriteHeader(status)
-	// Either write fails only if the caller has gone.
-	if view, ok := any(body).(*order.View); ok {
-		if text, err := view.JSON(); err == nil {
-			_, _ = w.Write(append(text, '\n'))
-			return
-		}
-	}
-	_ = json.NewEncoder(w).Encode(body)
+	_, _ = w.Write(append(text, '\n')) // it fails only if the caller has gone
+	return nil
 }
 
 func (a *API) noRoute(w http.ResponseWriter, r *http.Request) {

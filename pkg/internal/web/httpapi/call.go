@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -20,7 +21,7 @@ import (
 const (
 	// bodyBudget bounds the bytes of all large bodies being handled at once. Small
 	// ones are bounded by their number, so a few uploads cannot crowd them out.
-	bodyBudget = 8 * wire.MaxBatchBody
+	bodyBudget = 2 * wire.MaxBatchBody
 	smallBody  = 16 << 10
 
 	defaultPage = 50
@@ -30,12 +31,15 @@ const (
 // call is one request that is being served.
 type call struct {
 	*http.Request
-	api    *API
-	w      http.ResponseWriter
-	caller access.Caller
-	query  url.Values
-	body   []byte
-	status int
+	untimed context.Context // the request's own, without the limit on a read
+	api     *API
+	w       http.ResponseWriter
+	caller  access.Caller
+	query   url.Values
+	body    []byte
+	status  int
+	// answered is set by a handler that has written its own reply.
+	answered bool
 
 	counted  bool
 	reserved int64
@@ -45,19 +49,36 @@ type call struct {
 func (c *call) admit(rt *route) error {
 	var known bool
 	if c.caller, known = c.api.Guard.Identify(access.Bearer(c.Request)); !known {
-		c.w.Header().Set("WWW-Authenticate", "Bearer")
-		return order.Errorf(unauthorized, "send a valid key as Authorization: Bearer")
+		c.caller = access.Caller{}
 	}
-	if c.caller.Role < rt.role {
-		return order.Errorf(Forbidden, "this needs the role %s, and key %s has %s", rt.role, c.caller.Name, c.caller.Role)
+	if err := c.require(rt.role); err != nil {
+		return err
 	}
 	if c.counted = c.api.inFlight.TryAcquire(1); !c.counted {
 		return order.Errorf(order.Unavailable, "overloaded: %d requests are being served, the limit set by http.max_in_flight", c.api.MaxInFlight)
 	}
-	if err := c.readQuery(rt.query); err != nil || rt.body.limit == 0 {
+	if rt.foreign {
+		return c.readBody(rt.body.limit, false)
+	} else if err := c.readQuery(rt.query); err != nil || rt.body.limit == 0 {
 		return err
 	}
-	return c.readBody(rt.body.limit)
+	encoding := c.Header.Get("Content-Encoding")
+	err := c.readBody(rt.body.limit, encoding != "")
+	if err == nil {
+		c.body, err = wire.Unpack(c.body, encoding, rt.body.limit)
+	}
+	return err
+}
+
+func (c *call) require(role access.Role) error {
+	switch {
+	case c.caller.Role >= role:
+		return nil
+	case c.caller.Role == 0:
+		c.w.Header().Set("WWW-Authenticate", "Bearer")
+		return order.Errorf(unauthorized, "send a valid key as Authorization: Bearer")
+	}
+	return order.Errorf(Forbidden, "this needs the role %s, and key %s has %s", role, c.caller.Name, c.caller.Role)
 }
 
 func (c *call) release() {
@@ -90,14 +111,16 @@ func (c *call) readQuery(known []param) (err error) {
 	return nil
 }
 
-func (c *call) readBody(limit int64) error {
+func (c *call) readBody(limit int64, packed bool) error {
 	tooLarge := func() error { return order.Errorf(order.TooLarge, "the body is over the limit of %d MiB", limit>>20) }
 	size := c.ContentLength
 	if size > limit {
 		return tooLarge()
 	}
 	body, buf := http.MaxBytesReader(c.w, c.Body, limit), new(bytes.Buffer)
-	if size < 0 {
+	if packed {
+		size = limit
+	} else if size < 0 {
 		// A body of unknown length counts as large only once it proves to be. An
 		// error here comes again below.
 		if n, _ := buf.ReadFrom(io.LimitReader(body, smallBody+1)); n > smallBody {
@@ -106,6 +129,8 @@ func (c *call) readBody(limit int64) error {
 	}
 	if size > smallBody {
 		if !c.api.bodyBytes.TryAcquire(size) {
+			// Many clients read no reply until they have sent it all.
+			_, _ = io.Copy(io.Discard, body)
 			return order.Errorf(order.Unavailable, "overloaded: large bodies being handled have reached the limit of %d MiB", bodyBudget>>20)
 		}
 		c.reserved = size

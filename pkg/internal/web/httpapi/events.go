@@ -48,6 +48,14 @@ func (c *call) applyBatch(read func([]byte) ([]wire.Parsed, error), source order
 	if err != nil {
 		return reply, err
 	}
+	reply, _, err = c.applyAll(members, source, apply)
+	return reply, err
+}
+
+// applyAll also gives the cause of each member's rejection.
+func (c *call) applyAll(members []wire.Parsed, source order.Source,
+	apply func(context.Context, []order.Input) []engine.Result,
+) (reply List[EventResult], causes []error, err error) {
 	var inputs []order.Input
 	trace := wire.TraceParent(c.Header.Get("Traceparent"))
 	for _, m := range members {
@@ -64,13 +72,13 @@ func (c *call) applyBatch(read func([]byte) ([]wire.Parsed, error), source order
 			result, results = results[0], results[1:]
 		}
 		reply.Items[i] = EventResult{EventID: m.Input.RequestID, OrderID: m.Input.OrderID, Outcome: result.Outcome}
-		if result.Err != nil {
+		if causes = append(causes, result.Err); result.Err != nil {
 			refusal := c.api.refusal(c.Request, result.Err)
 			if refusal.Code == order.Unavailable {
-				return reply, refusal
+				return reply, nil, refusal
 			}
 			reply.Items[i].Code, reply.Items[i].Detail = publicCode(refusal.Code), refusal.Error()
 		}
 	}
-	return reply, nil
+	return reply, causes, nil
 }

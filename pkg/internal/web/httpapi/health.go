@@ -22,7 +22,7 @@ type Health struct {
 
 // Live answers /healthz: the process is running.
 func Live(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, "application/json", Health{Status: "ok"})
+	_ = writeJSON(w, http.StatusOK, "application/json", Health{Status: "ok"})
 }
 
 // Ready answers /readyz. Lapse cannot work without the database. Without the
@@ -56,6 +56,6 @@ func Ready(started func() bool, db *postgres.DB, broker, redis func() message.St
 		case !started():
 			status, h.Status = http.StatusServiceUnavailable, "starting"
 		}
-		writeJSON(w, status, "application/json", h)
+		_ = writeJSON(w, status, "application/json", h)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -68,7 +67,9 @@ func describe[Reply any](spec *huma.OpenAPI, rt route) {
 	}
 	op := &huma.Operation{OperationID: rt.id, Summary: rt.summary, Description: rt.description, Responses: map[string]*huma.Response{}}
 	op.Method, op.Path, _ = strings.Cut(rt.pattern, " ")
-	if rt.role != 0 {
+	if rt.foreign {
+		op.Tags = []string{strings.Split(op.Path, "/")[2]}
+	} else if rt.role != 0 {
 		op.Tags = []string{strings.Split(op.Path, "/")[2]}
 		op.Security = []map[string][]string{{"key": {}}}
 		op.Description = strings.TrimSpace(fmt.Sprintf("%s Needs the role %s.", op.Description, rt.role))
@@ -103,68 +104,3 @@ func describe[Reply any](spec *huma.OpenAPI, rt route) {
 	}
 	spec.AddOperation(op)
 }
-
-// The request bodies, for the description only.
-type (
-	// Timing sets the timer of the status that a request enters.
-	Timing struct {
-		Timeout  string     `json:"timeout,omitempty" example:"30m" doc:"Such as 90s, 1h30m, 10d, PT30M, or never."`
-		Deadline *time.Time `json:"deadline,omitempty" doc:"In place of timeout."`
-	}
-	// Occurrence dates a request.
-	Occurrence struct {
-		Timing
-		OccurredAt *time.Time `json:"occurred_at,omitempty" doc:"What timeout counts from. The first receipt by default."`
-	}
-	// NewOrder creates an order.
-	NewOrder struct {
-		ID         string `json:"id,omitempty" maxLength:"128" doc:"Generated if missing."`
-		Flow       string `json:"flow" example:"purchase"`
-		CustomerID string `json:"customer_id,omitempty"`
-		order.Details
-		Occurrence
-	}
-	// ActionFields are what only an action has.
-	ActionFields struct {
-		DriverID  string `json:"driver_id,omitempty"`
-		Exclusive bool   `json:"exclusive,omitempty" doc:"Refuse a driver who has another open ride."`
-		By        string `json:"by,omitempty" enum:"CUSTOMER,DRIVER,OPERATOR"`
-		Reason    string `json:"reason,omitempty"`
-	}
-	// ActionRequest goes with an action.
-	ActionRequest struct {
-		ActionFields
-		Payment *order.Payment `json:"payment,omitempty"`
-		Occurrence
-	}
-	// OrderPatch replaces the fields that it has.
-	OrderPatch struct {
-		Payment  *order.Payment    `json:"payment,omitempty"`
-		Labels   map[string]string `json:"labels,omitempty"`
-		Metadata map[string]any    `json:"metadata,omitempty"`
-	}
-	// UpstreamEvent is the body of a create or an action, with three more fields.
-	UpstreamEvent struct {
-		EventID     string `json:"event_id,omitempty"`
-		OrderID     string `json:"order_id"`
-		Action      string `json:"action" example:"create"`
-		Flow        string `json:"flow,omitempty"`
-		CustomerID  string `json:"customer_id,omitempty"`
-		TraceParent string `json:"traceparent,omitempty" doc:"W3C trace context."`
-		order.Details
-		ActionFields
-		Occurrence
-	}
-	// ImportedOrder is an open order from another system.
-	ImportedOrder struct {
-		NewOrder
-		Status    string     `json:"status,omitempty" doc:"The flow's first by default."`
-		DriverID  string     `json:"driver_id,omitempty"`
-		CreatedAt *time.Time `json:"created_at,omitempty" doc:"In place of occurred_at."`
-		ArrivedAt *time.Time `json:"arrived_at,omitempty" doc:"In place of occurred_at, for a driver who is waiting."`
-	}
-	// StockRequest sets a SKU's level.
-	StockRequest struct {
-		OnHand int64 `json:"on_hand" minimum:"0"`
-	}
-)

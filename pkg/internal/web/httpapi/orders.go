@@ -2,12 +2,8 @@ package httpapi
 
 import (
 	"cmp"
-	"encoding/base64"
 	"net/http"
 	"net/url"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -33,7 +29,7 @@ func (a *API) orderRoutes() {
 		return a.Decoder.Action(id, action, c.body)
 	}))
 	handle(a, route{
-		pattern: "PATCH /v1/orders/{id}", id: "update-order", summary: "Set payment, labels or metadata",
+		pattern: "PATCH /v1/orders/{id}", id: "update-order", summary: "Change an order's details",
 		role: access.Service, body: body[OrderPatch](), idempotent: true,
 	}, change(func(c *call, id string) (order.Input, error) { return a.Decoder.Update(id, c.body) }))
 	handle(a, route{
@@ -49,6 +45,10 @@ func (a *API) orderRoutes() {
 		query: append([]param{
 			{"flow", "string", ""}, {"status", "string", ""}, {"customer_id", "string", ""}, {"driver_id", "string", ""},
 			{"overdue", "boolean", "Past the deadline and still in the same status."},
+			{"held", "boolean", "Only orders that have a held_reason."},
+			{"cancel_type", "string", "TIMEOUT, CUSTOMER, DRIVER or OPERATOR."}, {"policy", "string", "The policy that set the deadline."},
+			{"since", "string", "When it finished or, if it is open, was created: " + momentForms}, {"until", "string", "Like since."},
+			{"format", "string", "json, or csv for every order that matches, in one reply."},
 		}, pageParams...),
 	}, a.listOrders)
 }
@@ -116,42 +116,4 @@ func (a *API) getHistory(c *call) (history List[record.Change], err error) {
 		err = noOrder(id)
 	}
 	return history, err
-}
-
-func (a *API) listOrders(c *call) (page Page[*order.View], err error) {
-	q := c.query
-	filter := record.OrderFilter{Flow: q.Get("flow"), Status: q.Get("status"), CustomerID: q.Get("customer_id"), DriverID: q.Get("driver_id")}
-	limit, limitErr := c.limit()
-	after, cursorErr := readOrderCursor(q.Get("cursor"))
-	filter.Overdue, err = c.flag("overdue")
-	if err = cmp.Or(err, limitErr, cursorErr); err != nil {
-		return page, err
-	}
-	orders, more, err := a.DB.Orders(c.Context(), filter, after, limit)
-	if err != nil {
-		return page, err
-	}
-	now, err := a.DB.Clock(c.Context())
-	views := make([]*order.View, len(orders))
-	for i, o := range orders {
-		views[i] = a.Engine.View(o, now)
-	}
-	if page.Items = views; more {
-		last := views[len(views)-1]
-		page.NextCursor = new(base64.RawURLEncoding.EncodeToString([]byte(strconv.FormatInt(last.CreatedAt.UnixMicro(), 10) + " " + last.ID)))
-	}
-	return page, err
-}
-
-func readOrderCursor(cursor string) (record.OrderCursor, error) {
-	if cursor == "" {
-		return record.OrderCursor{}, nil
-	}
-	text, decodeErr := base64.RawURLEncoding.DecodeString(cursor)
-	number, id, _ := strings.Cut(string(text), " ")
-	micros, err := strconv.ParseUint(number, 10, 57)
-	if cmp.Or(decodeErr, err, wire.CheckID("cursor", id)) != nil {
-		return record.OrderCursor{}, order.Invalidf("cursor", "is not one that this list gave")
-	}
-	return record.OrderCursor{CreatedAt: time.UnixMicro(int64(micros)), ID: id}, nil
 }

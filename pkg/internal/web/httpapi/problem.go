@@ -65,7 +65,7 @@ func WriteProblem(w http.ResponseWriter, e *order.Error) int {
 	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
-	writeJSON(w, status, "application/problem+json",
+	_ = writeJSON(w, status, "application/problem+json",
 		Problem{"about:blank", http.StatusText(status), status, e.Error(), publicCode(e.Code), e.Field, e.OrderStatus})
 	return status
 }

@@ -1,143 +1,119 @@
-// Package payment asks the user's endpoint about an order before it times out,
-// since a provider may have the money although its notice never came.
+// Package payment asks a provider, or the user's endpoint, about an order before it
+// times out, since it may have the money although its notice never came. It also
+// closes the payments of cancelled orders, and applies providers' notices.
 package payment
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
+	"sync"
 	"time"
 
-	"github.com/google/uuid"
 	"go.uber.org/zap"
-	"golang.org/x/time/rate"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
-	"github.com/lapse/lapse/pkg/internal/adapter/webhook"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/scalar"
+	"github.com/lapse/lapse/pkg/internal/provider"
 )
 
 const poll = 200 * time.Millisecond
 
-// Checker makes the payment checks that timeouts have asked for. No call is made
-// inside a transaction, so a slow provider delays no other order.
+// Provider is a party that knows whether an order is paid.
+type Provider interface {
+	// Query fails unless it can tell. No answer is never "unpaid".
+	Query(context.Context, provider.Attempt) (provider.Finding, error)
+	Close(context.Context, provider.Attempt) error
+	// Resting reports whether it has asked not to be called just now.
+	Resting() bool
+}
+
+// Party is a Provider under its name, which for payment.url is order.Endpoint.
+type Party struct {
+	Provider
+	Name string
+	Rate float64 // calls a second
+}
+
+// Checker makes the payment checks that orders have asked for. No call is made inside
+// a transaction, and each party has workers of its own, so a slow one delays no other order.
 type Checker struct {
 	DB          *postgres.DB
 	Engine      *engine.Engine
-	Endpoint    *webhook.Endpoint
-	Rate        float64 // calls a second
+	Parties     []Party
 	Concurrency int
 	Timeout     time.Duration
 	Metrics     *metrics.Metrics
 	Log         *zap.Logger
 }
 
-type session struct {
-	*Checker
-	pool    *loop.Pool
-	limiter *rate.Limiter
-}
-
-func (c *Checker) start() *session {
-	return &session{c, loop.NewPool(c.Concurrency), rate.NewLimiter(rate.Limit(c.Rate), 1)}
-}
-
-func (s *session) stop() {
-	s.pool.Wait()
-	s.Endpoint.Close()
-}
-
 // Run checks until ctx ends.
 func (c *Checker) Run(ctx context.Context) {
-	s := c.start()
-	defer s.stop()
-	loop.Job{Name: "starting payment checks", Every: poll, Wake: s.pool.Wake, Pass: func(ctx context.Context) (bool, error) {
-		started, err := s.startDue(ctx)
-		return started > 0, err
-	}}.Run(ctx, c.Log)
+	var group sync.WaitGroup
+	for _, party := range c.Parties {
+		group.Go(func() {
+			pool := loop.NewPool(c.Concurrency)
+			defer pool.Wait()
+			loop.Job{Name: "starting payment checks", Every: poll, Wake: pool.Wake, Pass: func(ctx context.Context) (bool, error) {
+				started, err := c.startDue(ctx, party, pool)
+				return started > 0, err
+			}}.Run(ctx, c.Log)
+		})
+	}
+	group.Wait()
 }
 
 // Drain makes the checks that are due, and counts them.
 func (c *Checker) Drain(ctx context.Context) (checks int, err error) {
-	s := c.start()
-	defer s.stop()
-	for {
-		if s.pool.Free() == 0 {
-			loop.Sleep(ctx, poll, s.pool.Wake)
-			continue
+	pool := loop.NewPool(c.Concurrency)
+	defer pool.Wait()
+	for parties := c.Parties; len(parties) > 0 && err == nil; {
+		var started int
+		if pool.Free() == 0 {
+			loop.Sleep(ctx, poll, pool.Wake)
+		} else if started, err = c.startDue(ctx, parties[0], pool); started == 0 {
+			parties = parties[1:]
 		}
-		started, err := s.startDue(ctx)
-		if checks += started; err != nil || started == 0 {
-			return checks, err
-		}
+		checks += started
 	}
+	return checks, err
 }
 
-// startDue leases no more than can start within about a second.
-func (s *session) startDue(ctx context.Context) (started int, err error) {
-	limit := min(s.pool.Free(), int(max(min(s.Rate, 1e6), 1)))
-	if limit == 0 {
+// startDue leases checks for as long as the rate may keep them waiting, and their calls may take.
+func (c *Checker) startDue(ctx context.Context, party Party, pool *loop.Pool) (started int, err error) {
+	if pool.Free() == 0 || party.Resting() {
 		return 0, nil
 	}
-	lease := s.Timeout + 5*time.Second + time.Duration(float64(limit)/s.Rate*float64(time.Second))
-	orders, err := s.DB.LeaseChecks(ctx, s.Engine.Scope().Flows, limit, lease)
-	for _, o := range orders {
-		if err := s.limiter.Wait(ctx); err != nil {
-			return started, err
-		}
-		started++
-		s.pool.Go(func() { s.check(ctx, o) })
+	calls := 3.0 // query, close, and query again
+	if party.Name == order.Endpoint {
+		calls = 1
 	}
-	return started, err
+	lease := 5*time.Second + time.Duration(calls*(c.Timeout.Seconds()+float64(c.Concurrency)/party.Rate)*float64(time.Second))
+	orders, err := c.DB.LeaseChecks(ctx, party.Name, c.Engine.Scope().Flows, pool.Free(), lease)
+	for _, o := range orders {
+		pool.Go(func() { c.check(ctx, o) })
+	}
+	return len(orders), err
 }
 
 // check asks and applies the verdict. If that is lost, the lease runs out and the
-// endpoint is asked again.
+// question is asked again.
 func (c *Checker) check(ctx context.Context, o *order.Order) {
-	log := c.Log.With(zap.String("order_id", o.ID))
-	verdict, err := c.ask(ctx, o)
-	if err != nil {
-		if ctx.Err() != nil {
-			return // our own shutdown uses no check
-		}
-		log.Warn("a payment check got no verdict", zap.Error(err))
+	result := order.CheckResult{Verdict: order.Unpaid, Checked: o.Deadline, Attempt: o.Attempt()}
+	for _, name := range o.Parties() {
+		c.ask(ctx, name, o, &result)
 	}
-	c.Metrics.PaymentChecks.WithLabelValues(string(verdict)).Inc()
-	in := order.Input{OrderID: o.ID, Source: order.FromTimer, Op: order.CheckResult{Verdict: verdict, Checked: o.Deadline}}
-	if err := c.Engine.Apply(context.WithoutCancel(ctx), []order.Input{in})[0].Err; err != nil {
-		log.Warn("a payment verdict was not applied", zap.String("verdict", string(verdict)), zap.Error(err))
+	if ctx.Err() != nil && result.Verdict == order.NoAnswer {
+		return // our own shutdown uses no check
 	}
-}
-
-func (c *Checker) ask(ctx context.Context, o *order.Order) (order.Verdict, error) {
-	body, err := json.Marshal(struct {
-		Order *order.View `json:"order"`
-	}{c.Engine.View(o, c.DB.Now())})
-	if err != nil {
-		return order.NoAnswer, err
+	shown := result.Verdict
+	if result.Payments != nil {
+		shown = order.Paid
 	}
-	// A new id each time: an endpoint that drops repeats must still answer this.
-	reply, err := c.Endpoint.Post(ctx, webhook.Message{ID: uuid.NewString(), TraceParent: o.State.TraceParent, Body: body})
-	if err != nil {
-		return order.NoAnswer, err
-	}
-	var answer struct {
-		Status string `json:"status"`
-	}
-	if reply, err = scalar.Text(reply); err == nil {
-		err = json.Unmarshal(reply, &answer)
-	}
-	if err != nil {
-		return order.NoAnswer, fmt.Errorf("the reply is not a JSON object with a status: %w", err)
-	}
-	switch verdict := order.Verdict(scalar.Fold(answer.Status)); verdict {
-	case order.Unpaid, order.Paid, order.Processing:
-		return verdict, nil
-	default:
-		return order.NoAnswer, fmt.Errorf("status: %.40q is not unpaid, paid or processing", answer.Status)
+	c.Metrics.PaymentChecks.WithLabelValues(string(shown)).Inc()
+	err := c.Engine.Apply(context.WithoutCancel(ctx), []order.Input{{OrderID: o.ID, Source: order.FromTimer, Op: result}})[0].Err
+	if err != nil && order.CodeOf(err) != order.LatePayment { // whose refund is announced
+		c.Log.Warn("a payment verdict was not applied", zap.String("order_id", o.ID), zap.String("verdict", string(shown)), zap.Error(err))
 	}
 }

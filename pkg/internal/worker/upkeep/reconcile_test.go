@@ -125,8 +125,11 @@ var damages = []struct{ name, plant, want string }{
 	{"missing compensation", `DELETE FROM ledger`, "compensation_mismatch no-show"},
 	{"compensation from a purged order of the same id", `INSERT INTO ledger VALUES (gen_random_uuid(), 'boarded', 'd', 'c', 1, 500, '', 'epoch', 'epoch')`, ""},
 	{"a double refund", `INSERT INTO refunds (order_id, reason, provider, reference, currency, at) SELECT order_id, reason, provider, reference, currency, at FROM refunds`,
-		"double_refund lapsed"},
-	{"an event stuck in the outbox", `UPDATE outbox SET created_at = now() - interval '1h' WHERE order_ids = '{never}'`, "undelivered_events never"},
+		"refund_mismatch lapsed"},
+	{"a double refund of a named payment", `UPDATE refunds SET reference = 'p'; INSERT INTO refunds (order_id, reason, provider, reference, currency, at)
+		SELECT order_id, reason, provider, reference, currency, at FROM refunds`, "double_refund lapsed refund_mismatch lapsed"},
+	{"an event stuck in the outbox", `INSERT INTO outbox (subscription, next_at, size, order_ids, seqs, event_keys, created_at)
+		VALUES ('exchange', now(), 1, '{never}', '{1}', '{purchase.order.created}', now() - interval '1h')`, "undelivered_events never"},
 }
 
 func TestReconcile(t *testing.T) {
@@ -145,7 +148,7 @@ func TestReconcile(t *testing.T) {
 			for _, f := range report.Findings {
 				found = append(append(found, f.Kind), f.Sample...)
 			}
-			if got := strings.Join(found, " "); got != d.want || status != len(report.Findings) {
+			if got := strings.Join(found, " "); got != d.want || status != min(len(report.Findings), 1) {
 				t.Errorf("found %q and exited with %d, want %q", got, status, d.want)
 			}
 			if diff := cmp.Diff(&report, in.last()); diff != "" {

@@ -50,7 +50,9 @@ func TestRetention(t *testing.T) {
 		UPDATE orders SET state = replace(state::text, 'released', 'held')::json WHERE id = 'held';
 		UPDATE refunds SET resolved_at = now() WHERE order_id = 'x-refunded';
 		INSERT INTO parked (order_id, request_id, parked_at, retry_at, input) VALUES ('parked', 'e', now(), now() + interval '1h', '{}');
-		DELETE FROM outbox WHERE order_ids <> '{undelivered}'`)
+		DELETE FROM outbox;
+		INSERT INTO outbox (subscription, next_at, size, order_ids, seqs, event_keys, created_at)
+		VALUES ('exchange', now(), 1, '{undelivered}', '{1}', '{purchase.order.created}', now())`)
 	r.Exec(letter, "dead-letter", "open", "90d")
 	r.Exec(letter, "x-replayed", "replayed", "1d")
 

@@ -52,7 +52,13 @@ func (c *Consumer) Run(ctx context.Context) {
 			for since := (time.Time{}); ; {
 				messages := message.Gather(ctx, deliveries, engine.MaxBatch)
 				since = cmp.Or(since, c.DB.Now())
-				if messages == nil || !c.finish(ctx, c.read(messages, since), standDown) || c.Queue.AckThrough(messages[len(messages)-1]) != nil {
+				for rest := messages; len(rest) > 0; {
+					var b *batch
+					if b, rest = c.read(rest, since); !c.finish(ctx, b, standDown) {
+						return
+					}
+				}
+				if messages == nil || c.Queue.AckThrough(messages[len(messages)-1]) != nil {
 					return
 				}
 			}
@@ -80,9 +86,14 @@ type event struct {
 	redelivered bool
 }
 
-func (c *Consumer) read(messages []message.Delivery, since time.Time) *batch {
-	b := &batch{events: make([]event, 0, len(messages))}
-	for _, d := range messages {
+// read stops once it has a batch's worth of bytes, since a small message may unpack to a large one.
+func (c *Consumer) read(messages []message.Delivery, since time.Time) (b *batch, rest []message.Delivery) {
+	b = &batch{events: make([]event, 0, len(messages))}
+	room := wire.MaxBatchBody
+	for i, d := range messages {
+		if room < 0 {
+			return b, messages[i:]
+		}
 		if at, ok := readMarker(d, since); ok {
 			if at.IsZero() {
 				c.Gate.want()
@@ -95,18 +106,23 @@ func (c *Consumer) read(messages []message.Delivery, since time.Time) *batch {
 		parsed := c.Decoder.Message(&order.Origin{
 			Exchange: d.Exchange, RoutingKey: d.RoutingKey, MessageID: d.ID, Headers: d.Headers(), Body: d.Body,
 		})
-		e := event{input: parsed.Input, redelivered: d.Redelivered}
-		e.input.Source = order.FromUpstream
-		if e.input.TraceParent == "" {
-			e.input.TraceParent = wire.TraceParent(d.Header("traceparent"))
+		if len(parsed) == 0 {
+			c.Metrics.UpstreamEvents.WithLabelValues(metrics.Skipped).Inc()
 		}
-		if parsed.Err != nil {
-			c.reject(b, e, parsed.Err)
-		} else {
-			b.events = append(b.events, e)
+		for _, p := range parsed {
+			e := event{input: p.Input, redelivered: d.Redelivered}
+			e.input.Source, room = order.FromUpstream, room-p.Size
+			if e.input.TraceParent == "" {
+				e.input.TraceParent = wire.TraceParent(d.Header("traceparent"))
+			}
+			if p.Err != nil {
+				c.reject(b, e, p.Err)
+			} else {
+				b.events = append(b.events, e)
+			}
 		}
 	}
-	return b
+	return b, nil
 }
 
 func (c *Consumer) reject(b *batch, e event, cause error) {

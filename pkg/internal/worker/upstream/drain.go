@@ -49,7 +49,7 @@ func (d *Drain) store(ctx context.Context, messages []message.Delivery) bool {
 	var letters []record.DeadLetter
 	for _, m := range messages {
 		if m.Type != markerType {
-			letters = append(letters, d.letter(m))
+			letters = append(letters, d.letters(m)...)
 		}
 	}
 	failures := loop.FailureLog{Log: d.Log, What: "storing the broker's dead letters"}
@@ -71,7 +71,8 @@ func (d *Drain) store(ctx context.Context, messages []message.Delivery) bool {
 	return true
 }
 
-func (d *Drain) letter(m message.Delivery) record.DeadLetter {
+// letters gives one for each order that the message is about, so that each is held.
+func (d *Drain) letters(m message.Delivery) (all []record.DeadLetter) {
 	queue, why, exchange, routingKey := d.Queue.Death(m)
 	l := record.DeadLetter{
 		Kind: record.KindUpstream, Reason: record.ReasonBroker, Attempts: 1, MaybeStored: m.Redelivered,
@@ -84,11 +85,18 @@ func (d *Drain) letter(m message.Delivery) record.DeadLetter {
 		if w, err := record.ReadWakeup(m.Body); err == nil && len(w.OrderIDs) == 1 {
 			l.OrderID = w.OrderIDs[0]
 		}
-		return l
+		return []record.DeadLetter{l}
 	case queue == "":
 		l.Error, l.Exchange, l.RoutingKey = "it was published straight to the dead-letter queue", m.Exchange, m.RoutingKey
 	}
-	in := d.Decoder.Message(l.Origin()).Input
-	l.OrderID, l.EventID, l.Action = in.OrderID, in.RequestID, in.ActionName()
-	return l
+	for _, p := range d.Decoder.Message(l.Origin()) {
+		in, one := p.Input, l
+		one.OrderID, one.EventID, one.Action = in.OrderID, in.RequestID, in.ActionName()
+		one.Exchange, one.RoutingKey, one.Body = in.Origin.Exchange, in.Origin.RoutingKey, in.Origin.Body
+		all = append(all, one)
+	}
+	if all == nil {
+		return []record.DeadLetter{l}
+	}
+	return all
 }

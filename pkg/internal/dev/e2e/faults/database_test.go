@@ -15,11 +15,11 @@ import (
 
 func databaseDown(h httpapi.Health) bool { return h.Database == "down" }
 
-func TestScanGoesOnAfterTheDatabaseDropsItMidway(t *testing.T) {
+func TestAnOrderThatDropsTheScansConnectionDelaysNoOther(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, eagerScan, rig.Env{"LAPSE_SCAN_BATCH_SIZE": "10", "LAPSE_RETRY_MAX_ATTEMPTS": "1"})
 	r.StartAPI()
-	cron := r.StartCron(rig.NoBroker)
+	r.StartCron(rig.NoBroker)
 	createMany(r, "o", 100)
 	scanAge := func() float64 {
 		age, _ := r.Metric("lapse_last_scan_age_seconds")
@@ -32,19 +32,10 @@ func TestScanGoesOnAfterTheDatabaseDropsItMidway(t *testing.T) {
 		CREATE TRIGGER midway BEFORE UPDATE ON orders FOR EACH ROW
 			WHEN (NEW.id = 'o-055' AND NEW.status = 'CANCELLED') EXECUTE FUNCTION drop_connection()`)
 	makeDue(r, "o")
-	awaitLog(t, cron, "the scan failed")
-	rig.Eventually(t, "the last good scan to age", func() bool { return scanAge() > 1 })
-	if n := cancelled(r, "o"); n == 0 || n == 100 {
-		t.Fatalf("%d of 100 orders have ended, want a scan that broke off midway", n)
-	}
-	const scannedSinceCancel = `SELECT count(*) FROM control WHERE scanned_at > (SELECT max(finished_at) FROM orders)`
-	if r.Count(scannedSinceCancel) != 0 {
-		t.Error("a scan that broke off counted as good")
-	}
+	rig.Eventually(t, "every other order to end", func() bool { return cancelled(r, "o") == 99 })
 
 	r.Exec(`CREATE OR REPLACE FUNCTION drop_connection() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NEW; END $$`)
 	awaitTimeouts(r, "o", 100, "scan")
-	rig.Eventually(t, "a good scan", func() bool { return r.Count(scannedSinceCancel) == 1 })
 	wantNoDeadLetters(r)
 }
 

@@ -27,6 +27,7 @@ func testCreate(t *testing.T, c *rig.Client) {
 	same(t, "the order", o, order.View{
 		ID: "shop/1 订单", Flow: "purchase", Status: "WAIT_PAY", Version: 1, CustomerID: "c-7",
 		CreatedAt: o.CreatedAt, Deadline: new(o.CreatedAt.Add(45 * time.Minute)), RemainingMS: o.RemainingMS,
+		AmountPaid: new(int64(0)),
 		Details: order.Details{
 			Amount: new(int64(2590)), Currency: "CNY", Items: []order.Item{{SKU: "A1", Quantity: 2, Category: "tickets"}},
 			Holds: []order.Hold{{Kind: "coupon", ID: "SAVE10", Quantity: 1}}, Labels: map[string]string{"payment_method": "card"},

@@ -39,7 +39,7 @@ func testRefusals(t *testing.T, c *rig.Client) {
 		{post, "", ``, 400, order.Invalid, ""},
 		{post, "/intact/teleport", ``, 422, order.Invalid, "action"},
 		{post, "/intact/ship", ``, 409, order.InvalidTransition, ""},
-		{patch, "/intact", `{"amount":1}`, 422, order.Invalid, "amount"},
+		{patch, "/intact", `{"flow":"ride"}`, 422, order.Invalid, "flow"},
 		{put, "/intact/deadline", `{}`, 422, order.Invalid, "deadline"},
 		{get, "?limit=0", ``, 422, order.Invalid, "limit"},
 		{get, "?cursor=abc", ``, 422, order.Invalid, "cursor"},

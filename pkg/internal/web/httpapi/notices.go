@@ -1,0 +1,59 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+
+	"go.uber.org/zap"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/provider"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+// NoticeReader reads one provider's webhooks.
+type NoticeReader interface {
+	// ReadNotice gives nil for a genuine notice that tells of no payment.
+	ReadNotice(http.Header, []byte) (*record.Notice, error)
+	// Answer words the reply that the provider expects.
+	Answer(failure error) (contentType, body string)
+}
+
+func (a *API) noticeRoutes() {
+	handle(a, route{
+		pattern: "POST /v1/providers/{name}/notices", id: "post-notice", summary: "Take a payment provider's own webhook",
+		description: "Its signature stands in for a key. The body and the reply are in the provider's own form.",
+		body:        body[json.RawMessage](), foreign: true,
+	}, a.postNotice)
+}
+
+func (a *API) postNotice(c *call) (json.RawMessage, error) {
+	name := c.PathValue("name")
+	reader, known := a.Providers[name]
+	if !known {
+		return nil, order.Errorf(order.NotFound, "payment.providers has none named %.80q", name)
+	}
+	outcome := "ignored"
+	notice, err := reader.ReadNotice(c.Header, c.body)
+	switch {
+	case err != nil:
+		if outcome, c.status = "refused", http.StatusBadRequest; errors.Is(err, provider.ErrNotGenuine) {
+			c.status = http.StatusUnauthorized
+		}
+		a.forgeries.Do(func() { a.Log.Warn("a provider's notice was refused", zap.String("provider", name), zap.Error(err)) })
+	case notice != nil:
+		outcome, notice.Payment.Provider = "taken", name
+		if err = a.TakeNotice(c.Context(), *notice); err != nil {
+			outcome, c.status, err = "failed", http.StatusServiceUnavailable, a.refusal(c.Request, err)
+		}
+	}
+	a.Metrics.Notices.WithLabelValues(name, outcome).Inc()
+	contentType, text := reader.Answer(err)
+	c.answered = true
+	c.w.Header().Set("Content-Type", contentType)
+	c.w.WriteHeader(c.status)
+	_, _ = io.WriteString(c.w, text) // it fails only if the provider has gone
+	return nil, nil
+}

@@ -1,0 +1,75 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/lapse/lapse/pkg/internal/metrics"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/web/access"
+	"github.com/lapse/lapse/pkg/internal/wire"
+)
+
+func (a *API) sourceRoutes() {
+	handle(a, route{
+		pattern: "POST /v1/sources/{name}", id: "post-to-source", summary: "Take another system's own webhook",
+		description: "The source of that name maps the body to events. It needs the source's signature, or the role service. " +
+			"An event that is rejected is kept as a dead letter.",
+		body: body[json.RawMessage](), foreign: true,
+	}, a.postToSource)
+}
+
+func (a *API) postToSource(c *call) (reply List[EventResult], err error) {
+	i := slices.IndexFunc(a.Decoder.Sources, func(s wire.Source) bool { return s.Exchange == "" && s.Name == c.PathValue("name") })
+	if i < 0 {
+		return reply, cmp.Or[error](c.require(access.Service), order.Errorf(order.NotFound, "upstream.sources has none named %.80q that is posted to", c.PathValue("name")))
+	}
+	source := a.Decoder.Sources[i]
+	if err := c.checkSignature(source.Signature); err != nil {
+		return reply, err
+	}
+	members := a.Decoder.Message(&order.Origin{Exchange: source.Route(), Headers: keptHeaders(c.Header, source.Signature), Body: c.body})
+	reply, causes, err := c.applyAll(members, order.FromUpstream, a.Engine.Apply)
+	if err != nil {
+		return reply, err
+	}
+	var letters []record.DeadLetter
+	for i, cause := range causes {
+		if cause != nil && order.CodeOf(cause) != order.LatePayment { // whose refund is announced
+			letters = append(letters, record.UpstreamLetter(members[i].Input, cause, 1))
+		}
+		a.Metrics.UpstreamEvents.WithLabelValues(string(reply.Items[i].Outcome)).Inc()
+	}
+	if len(members) == 0 {
+		a.Metrics.UpstreamEvents.WithLabelValues(metrics.Skipped).Inc()
+	}
+	return reply, a.DB.AddDeadLetters(context.WithoutCancel(c.Context()), letters)
+}
+
+// checkSignature lets a key stand in for a signature, unless the API has no keys.
+func (c *call) checkSignature(s wire.Signature) error {
+	switch {
+	case s == wire.Signature{} || !c.api.Guard.Open() && c.caller.Role > 0:
+		return c.require(access.Service)
+	case !s.Verify(c.Header.Get(s.Header), c.body):
+		return order.Errorf(unauthorized, "the header %s does not hold the body's HMAC-SHA256", s.Header)
+	}
+	return nil
+}
+
+// keptHeaders are a program's $headers, and a dead letter's: in lower case, without credentials.
+func keptHeaders(all http.Header, s wire.Signature) []byte {
+	kept := map[string]string{}
+	for name, values := range all {
+		if name = strings.ToLower(name); name != "cookie" && !strings.HasSuffix(name, "authorization") && !strings.EqualFold(name, s.Header) {
+			kept[name] = strings.Join(values, ", ")
+		}
+	}
+	text, _ := json.Marshal(kept) // strings always encode
+	return text
+}

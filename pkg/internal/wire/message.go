@@ -1,0 +1,94 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"compress/zlib"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+)
+
+// Message reads the events in a message from the broker, a source's route or a dead
+// letter. There is one, unless a source's program gives several or none. Unknown
+// fields are ignored, since a publisher cannot be told about them.
+func (d Decoder) Message(o *order.Origin) []Parsed {
+	body, err := Unpack(o.Body, statedEncoding(o.Headers), MaxBody)
+	if err != nil {
+		return unreadable(o, err)
+	}
+	f := form{zone: d.Zone, lenient: true}
+	switch i := slices.IndexFunc(d.Sources, func(s Source) bool { return s.takes(o) }); {
+	case i < 0:
+		return []Parsed{f.event(body, o, Source{})}
+	case d.Sources[i].JQ == "":
+		return []Parsed{d.Sources[i].read(&f, body, o)}
+	default:
+		return d.Sources[i].run(d.Zone, body, o)
+	}
+}
+
+func unreadable(o *order.Origin, err error) []Parsed {
+	return []Parsed{{Err: err, Input: order.Input{RequestID: requestID(o), Origin: o}}}
+}
+
+// Route is the Exchange of an Origin for this source: for one that is posted to, its path.
+func (s Source) Route() string { return cmp.Or(s.Exchange, "/v1/sources/"+s.Name) }
+
+func (s Source) takes(o *order.Origin) bool {
+	return s.Route() == o.Exchange && (s.Exchange == "" || MatchTopic(s.RoutingKey, o.RoutingKey))
+}
+
+// encodingHeader is an AMQP property or an HTTP header, among an Origin's headers.
+var encodingHeader = regexp.MustCompile(`(?i)"(?:property\.)?content[-_]encoding": ?"([^"]*(?:gzip|deflate))`)
+
+func statedEncoding(headers []byte) string {
+	if !bytes.Contains(headers, []byte("ncoding")) { // the expression is slow to miss
+		return ""
+	} else if m := encodingHeader.FindSubmatch(headers); m != nil {
+		return string(m[1])
+	}
+	return ""
+}
+
+// Unpack undoes a stated content encoding. One that names no compression, such as
+// the character set that some AMQP clients put there, changes nothing.
+func Unpack(body []byte, encoding string, limit int64) (plain []byte, err error) {
+	var from io.Reader
+	switch encoding = strings.ToLower(encoding); {
+	case strings.Contains(encoding, "gzip"):
+		from, err = gzip.NewReader(bytes.NewReader(body))
+	case strings.Contains(encoding, "deflate"):
+		from, err = zlib.NewReader(bytes.NewReader(body))
+	default:
+		return body, nil
+	}
+	if err == nil {
+		plain, err = io.ReadAll(io.LimitReader(from, limit+1))
+	}
+	switch {
+	case err != nil:
+		return nil, order.Errorf(order.Malformed, "the body is said to be %.40q, but cannot be unpacked: %v", encoding, err)
+	case int64(len(plain)) > limit:
+		return nil, order.Errorf(order.TooLarge, "the unpacked body is over the limit of %d MiB", limit>>20)
+	}
+	return plain, nil
+}
+
+// Verify reports whether a signature, in base64 or hex, is the body's HMAC-SHA256.
+// It may follow "sha256=".
+func (s Signature) Verify(sent string, body []byte) bool {
+	mac := hmac.New(sha256.New, []byte(s.Secret))
+	mac.Write(body)
+	sum, sent := mac.Sum(nil), strings.TrimPrefix(strings.TrimSpace(sent), "sha256=")
+	return hmac.Equal([]byte(sent), []byte(base64.StdEncoding.EncodeToString(sum))) ||
+		hmac.Equal([]byte(strings.ToLower(sent)), []byte(hex.EncodeToString(sum)))
+}

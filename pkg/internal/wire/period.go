@@ -1,0 +1,33 @@
+package wire
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/scalar"
+)
+
+// Period reads the two ends of a span of time. Each is a time, a date, a duration
+// before now, or empty. A date as the end includes that day.
+func (d Decoder) Period(since, until string, now time.Time) (from, to time.Time, err error) {
+	if from, err = d.moment("since", since, now, 0); err != nil {
+		return from, to, err
+	}
+	if to, err = d.moment("until", until, now, 1); err == nil && !to.IsZero() && !to.After(from) {
+		err = order.Invalidf("until", "is not after since")
+	}
+	return from, to, err
+}
+
+func (d Decoder) moment(field, text string, now time.Time, daysLater int) (time.Time, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return time.Time{}, nil
+	} else if day, err := time.ParseInLocation(time.DateOnly, text, cmp.Or(d.Zone, time.UTC)); err == nil {
+		return day.AddDate(0, 0, daysLater), nil
+	} else if ago, err := scalar.ParseDuration(text); err == nil && ago != scalar.Never {
+		return now.Add(-ago.Std()), nil
+	}
+	return d.Time(field, text)
+}
