@@ -152,6 +152,10 @@ payment:
 #   - {name: office, time_zone: Europe/Berlin, hours: "09:00-18:00", holidays: [2027-01-01]}
 calendars: []
 
+# Tables of your own whose rows Lapse times out. `lapse-consumer watch init URL` drafts
+# one; docs/watches.md has the keys, and configs/watches has examples.
+watches: []
+
 # Deliveries besides the events exchange, each with its own retries. Every entry adds
 # one delivery for each event that it matches.
 #   - name: stock

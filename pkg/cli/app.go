@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/worker/relay"
-
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -22,6 +20,8 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
+	"github.com/lapse/lapse/pkg/internal/worker/relay"
+	"github.com/lapse/lapse/pkg/internal/worker/watch"
 )
 
 // app is a program with its settings read: what every command starts from.
@@ -33,12 +33,22 @@ type app struct {
 	metrics  *metrics.Metrics
 	emitted  loop.Notifier
 	priority loop.Priority
+	watches  []*watch.Watch
 	relay    atomic.Pointer[relay.Relay] // set once this process delivers events
 }
 
 func (p *program) withApp(run func(context.Context, *app) error) func(*cobra.Command, []string) error {
+	return p.withLoaded(config.Load, run)
+}
+
+// withSettings is withApp for a command that can do without database.url.
+func (p *program) withSettings(run func(context.Context, *app) error) func(*cobra.Command, []string) error {
+	return p.withLoaded(config.LoadWithoutDatabase, run)
+}
+
+func (p *program) withLoaded(load func(string, []string) (*config.Config, []string, error), run func(context.Context, *app) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
-		cfg, warnings, err := config.Load(p.configFile, p.Environ)
+		cfg, warnings, err := load(p.configFile, p.Environ)
 		if err != nil {
 			for _, warning := range warnings {
 				fmt.Fprintln(p.Stderr, "warning:", warning)
@@ -59,11 +69,18 @@ func (p *program) withApp(run func(context.Context, *app) error) func(*cobra.Com
 		if err != nil {
 			return err
 		}
-		defer a.db.Close()
+		defer a.close()
 		if err = run(cmd.Context(), a); postgres.NotMigrated(err) {
 			return fmt.Errorf("the database lacks Lapse's tables, or has an earlier release's; run `%s migrate`: %w", p.name, err)
 		}
 		return err
+	}
+}
+
+func (a *app) close() {
+	a.db.Close()
+	for _, w := range a.watches {
+		w.Shop.Close()
 	}
 }
 

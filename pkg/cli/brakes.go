@@ -97,8 +97,9 @@ func (p *program) releaseCommand() *cobra.Command {
 func (p *program) reopenCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "reopen [ORDER...]", Short: "Undo cancels, and retake what they released"}
 	timeout := cmd.Flags().String("timeout", "", "the new timeout, a `duration` from now or never (default: what the policies give)")
+	accept := cmd.Flags().Bool("accept-payment", false, "keep money whose refund has not been made yet, and withdraw that refund")
 	return p.correction(cmd, "reopened", "cancelled", func(ctx context.Context, e *invocation, r operator.Orders, progress operator.Progress) (operator.Report, error) {
-		request := operator.ReopenRequest{Orders: r}
+		request := operator.ReopenRequest{Orders: r, AcceptPayment: *accept}
 		if *timeout != "" {
 			var err error
 			if request.Timeout, err = scalar.ParseDuration(*timeout); err != nil {

@@ -28,6 +28,7 @@ func API(ctx context.Context, p Process) int {
 	prog := &program{Process: p, name: "lapse-api"}
 	root := prog.root("Serve the HTTP API and the console, and publish delayed messages")
 	root.RunE = prog.withApp(serveAPI)
+	root.AddCommand(prog.devCommand())
 	return prog.execute(ctx, root)
 }
 
@@ -38,7 +39,7 @@ func Consumer(ctx context.Context, p Process) int {
 	root := prog.root("Fire timeouts, apply upstream events and deliver events")
 	root.AddCommand(prog.housekeepingCommands()...)
 	root.AddCommand(prog.operatorCommands()...)
-	root.AddCommand(prog.clockCommand(), prog.retireCommand())
+	root.AddCommand(prog.clockCommand(), prog.retireCommand(), prog.watchCommand(), prog.sourceCommand())
 	var cron, once, dryRun bool
 	root.Flags().BoolVar(&cron, "cron", false, "run only the fallback scan and housekeeping; needs no broker")
 	root.Flags().BoolVar(&once, "once", false, "with --cron: do one pass, print a summary and exit")

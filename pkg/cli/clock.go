@@ -19,7 +19,7 @@ func (a *app) newAdvancer(e *engine.Engine) *timer.Advancer {
 	return &timer.Advancer{
 		Firer:   a.newFirer(e, upstream.NewPassiveGate(a.db, a.cfg.Upstream.MaxHoldoff, nil)),
 		Chores:  []func(context.Context) (bool, error){sweeper.Deferred, sweeper.Parked},
-		Agendas: []timer.Agenda{a.db.NextWaiting, a.db.NextCheck, a.db.NextDelivery},
+		Agendas: []timer.Agenda{a.db.NextWaiting, a.db.NextCheck, a.db.NextWatchWork, a.db.NextDelivery},
 	}
 }
 

@@ -79,10 +79,13 @@ func (s *service) startWork(ctx context.Context, sending, intake *stage, e *engi
 	if err != nil {
 		return err
 	}
+	for _, w := range s.watchWorkers(e) {
+		intake.run(w.Run)
+	}
 	for _, job := range s.housekeeping(e) {
 		intake.repeat(job)
 	}
-	attendant.Consumer, attendant.Mine = true, slices.Concat(attendant.Mine, subscriptions, checks)
+	attendant.Consumer, attendant.Mine = true, slices.Concat(attendant.Mine, subscriptions, checks, idsOf(s.watchParts()))
 	return s.attend(ctx, intake, attendant)
 }
 

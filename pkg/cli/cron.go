@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/worker/timer"
 	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
 	"github.com/lapse/lapse/pkg/internal/worker/upstream"
+	"github.com/lapse/lapse/pkg/internal/worker/watch"
 )
 
 func (a *app) scanJob(firer *timer.Firer) loop.Job {
@@ -38,7 +40,11 @@ func (a *app) readyToScan(ctx context.Context) (*order.Flows, error) {
 			return nil, err
 		}
 	}
-	return a.borrowFlows(ctx)
+	flows, err := a.borrowFlows(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return flows, a.openWatches(flows)
 }
 
 func serveCron(ctx context.Context, a *app) error {
@@ -92,6 +98,7 @@ func scanOnce(ctx context.Context, a *app, dryRun bool) error {
 		return err
 	}
 
+	unread := a.eachWatch(ctx, scanner.Engine, (*watch.Worker).ReadOnce)
 	fired, err := scanner.Scan(ctx, a.cfg.Scan.Grace)
 	if err != nil {
 		return fmt.Errorf("the scan stopped after %d timeouts: %w", fired.TimedOut, err)
@@ -109,14 +116,15 @@ func scanOnce(ctx context.Context, a *app, dryRun bool) error {
 	for _, f := range fired.Failed {
 		fmt.Fprintf(a.Stdout, "  failed: %q: %q\n", f.OrderID, f.Err.Error())
 	}
-	return nil
+	return unread
 }
 
-// finishPass makes the payment checks that are due, does the housekeeping and delivers the events.
+// finishPass makes the payment checks that are due, closes watched rows, does the housekeeping and delivers the events.
 func (a *app) finishPass(ctx context.Context, e *engine.Engine) (checks int, err error) {
 	if checks, err = a.checkOnce(ctx, e); err != nil {
 		return checks, fmt.Errorf("payment checks: %w", err)
 	}
+	unclosed := a.eachWatch(ctx, e, (*watch.Worker).CloseOnce)
 	for _, job := range a.housekeeping(e) {
 		for more := true; more; {
 			if more, err = job.Pass(ctx); err != nil {
@@ -124,7 +132,7 @@ func (a *app) finishPass(ctx context.Context, e *engine.Engine) (checks int, err
 			}
 		}
 	}
-	return checks, a.deliverOnce(ctx)
+	return checks, errors.Join(unclosed, a.deliverOnce(ctx))
 }
 
 func (a *app) printDue(due postgres.Due) {

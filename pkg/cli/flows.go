@@ -83,6 +83,12 @@ func (a *app) adoptFlows(ctx context.Context) (*order.Flows, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, warning := range flows.Warnings() {
+		a.log.Warn(warning)
+	}
+	if err := a.openWatches(flows); err != nil {
+		return nil, err
+	}
 	return flows, a.untilDatabase(ctx, func() error {
 		if err := a.migrate(ctx); err != nil {
 			return err

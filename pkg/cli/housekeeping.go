@@ -13,6 +13,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
 	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
@@ -46,7 +47,8 @@ func (a *app) chores(e *engine.Engine, reconcileFrom time.Time) []loop.Job {
 		return jobs
 	}
 	schedule := &upkeep.Reconciler{
-		DB: a.db, Promises: a.promises(e.Flows()), Interval: cfg.Reconcile.Interval.Std(), NotBefore: reconcileFrom, Log: a.log,
+		DB: a.db, Interval: cfg.Reconcile.Interval.Std(), NotBefore: reconcileFrom, Log: a.log,
+		Check: func(ctx context.Context) (*record.Reconciliation, error) { return a.checkPromises(ctx, e) },
 	}
 	return append(jobs, loop.Job{Name: "reconciling", Every: min(schedule.Interval, time.Minute), Pass: schedule.Pass})
 }
@@ -80,8 +82,11 @@ func reconcileNow(ctx context.Context, a *app, asJSON bool) error {
 	if err != nil {
 		return err
 	}
+	if err := a.openWatches(flows); err != nil {
+		return err
+	}
 	bar := a.startProgress("reconcile")
-	report, err := a.db.CheckPromises(ctx, a.promises(flows))
+	report, err := a.checkPromises(ctx, a.newEngine(flows, nil))
 	bar.finish()
 	if err != nil {
 		return err

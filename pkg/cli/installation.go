@@ -32,7 +32,7 @@ func (a *app) carrierKind() record.PartKind {
 
 // parts are those of the installation that this process's settings name.
 func (a *app) parts() []record.Part {
-	parts := slices.Concat(a.paymentParts(), a.subscriptionParts())
+	parts := slices.Concat(a.paymentParts(), a.subscriptionParts(), a.watchParts())
 	if kind := a.carrierKind(); kind != "" {
 		parts = append(parts, record.Part{PartID: record.PartID{Kind: kind}})
 	}

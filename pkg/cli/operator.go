@@ -157,6 +157,9 @@ func printReport(out io.Writer, done string, r operator.Report) {
 	} else {
 		fmt.Fprintf(out, "%d matched, %d %s, %d unchanged, %d failed.\n", r.Matched, r.Done, done, r.Unchanged, r.Failed)
 	}
+	if r.WithRefunds > 0 {
+		fmt.Fprintf(out, "%d of them have a payment that was sent for refund, and are unpaid without it. With --accept-payment, a reopen keeps such money unless its refund has been made.\n", r.WithRefunds)
+	}
 	if r.DueAtOnce > 0 {
 		fmt.Fprintf(out, "%d would be past their deadline, and end at once.\n", r.DueAtOnce)
 	}

@@ -16,9 +16,6 @@ import (
 
 // check applies the rules that span keys.
 func (l *loader) check(c *Config) {
-	if c.Database.URL == "" {
-		l.fail("database.url", "is required; set it in the file or as %s", variableOf("database.url"))
-	}
 	l.checkPair("broker.tls", c.Broker.TLS.CertFile, c.Broker.TLS.KeyFile)
 	l.checkPair("http.tls", c.HTTP.TLS.CertFile, c.HTTP.TLS.KeyFile)
 	plain := slices.ContainsFunc(c.Broker.URLs(), func(u string) bool { return !strings.HasPrefix(strings.ToLower(u), "amqps:") })
@@ -30,6 +27,7 @@ func (l *loader) check(c *Config) {
 	}
 	l.checkVerifiable("payment.secret", c.Payment.Secret)
 	l.unique("payment.providers", len(c.Payment.Providers), func(i int) string { return strings.ToLower(c.Payment.Providers[i].Name) })
+	l.unique("watches", len(c.Watches), func(i int) string { return c.Watches[i].Name })
 	l.unique("calendars", len(c.Calendars), func(i int) string { return scalar.Fold(c.Calendars[i].Name) })
 	l.unique("upstream.sources", len(c.Upstream.Sources), func(i int) string { return c.Upstream.Sources[i].Name })
 	// Two keys may share a name: that is how a key is rotated.

@@ -27,6 +27,7 @@ type Config struct {
 	Payment       Payment
 	Subscriptions []Subscription
 	Calendars     []order.Calendar
+	Watches       []Watch
 	Webhooks      Webhooks
 	Auth          Auth
 	Retention     Retention

@@ -94,7 +94,7 @@ func TestEveryKeyByEnvironmentAlone(t *testing.T) {
 		upstream.sources=[{"exchange":"x","action":"pay","fields":{"order_id":"data.orderNo","labels.City":"To"}}]
 		flows.dir=f events.omit=["order.changed"] events.source=urn:shop
 		payment.url=https://pay/check payment.secret=whsec_YQ== payment.max_checks=5 payment.rate=6 payment.concurrency=7
-		payment.timeout=6s payment.processing_wait=7s payment.providers=[] calendars=[] subscriptions=[{"name":"s","queue":"q"}]
+		payment.timeout=6s payment.processing_wait=7s payment.providers=[] calendars=[] watches=[] subscriptions=[{"name":"s","queue":"q"}]
 		webhooks.timeout=8s webhooks.concurrency=8 auth.keys=[{"name":"n","role":"viewer","key":1e3}] auth.disabled=true
 		retention.orders=9s retention.idempotency_keys=10s retention.dead_letters=never
 		rides.window=11s rides.frequent_no_shows=9 rides.review_compensations=11 reconcile.interval=never
@@ -117,7 +117,7 @@ func TestEveryKeyByEnvironmentAlone(t *testing.T) {
 		}},
 		Flows{"f"}, Events{[]string{"order.changed"}, "urn:shop"},
 		Payment{"https://pay/check", "whsec_YQ==", 5, 6, 7, 6 * s, 7 * s, nil},
-		[]Subscription{{Name: "s", Events: []string{"#"}, Queue: "q"}}, nil, Webhooks{8 * s, 8},
+		[]Subscription{{Name: "s", Events: []string{"#"}, Queue: "q"}}, nil, nil, Webhooks{8 * s, 8},
 		Auth{[]Key{{"n", "viewer", "1e3"}}, true}, Retention{scalar.Duration(9 * s), scalar.Duration(10 * s), never},
 		Rides{11 * s, 9, 11}, Reconcile{never}, Approvals{true}, Shutdown{12 * s}, Log{"debug", "console"}, Debug{true}, time.UTC,
 	}, c)
@@ -252,7 +252,7 @@ func FuzzLoadRefusesOrGivesUsableSettings(f *testing.F) {
 		if strings.HasPrefix(text, "[") {
 			root, env["LAPSE_SUBSCRIPTIONS"] = nil, text
 		}
-		c, _, err := build(root, env)
+		c, _, err := build(root, env, true)
 		if err != nil {
 			return
 		}

@@ -161,7 +161,7 @@ func (l *loader) source(path string, node *yaml.Node) (s wire.Source) {
 		{"routing_key", "#", text(&s.RoutingKey, checkAMQPName)},
 		{"action", "", text(&s.Action, checkName)},
 		{"flow", "", text(&s.Flow, checkName)},
-		{"fields", "", codec{mapping: &s.Fields}},
+		{"fields", "", mapping(&s.Fields, (*loader).scalar)},
 	})
 	if clean {
 		for _, problem := range s.Check() {
@@ -172,20 +172,21 @@ func (l *loader) source(path string, node *yaml.Node) (s wire.Source) {
 }
 
 // mapping reads names that the user chooses, in the letter case written.
-func (l *loader) mapping(key string, node *yaml.Node) map[string]string {
-	if node.Kind != yaml.MappingNode {
-		l.fail(key, "must hold keys and values")
-		return nil
-	}
-	found := map[string]string{}
-	for pair := range slices.Chunk(node.Content, 2) {
-		name := pair[0].Value
-		if _, twice := found[name]; twice {
-			l.fail(join(key, name), "is given twice")
+func mapping[T any](into *map[string]T, read func(l *loader, key string, node *yaml.Node) T) codec {
+	return codec{parseNode: func(l *loader, key string, node *yaml.Node) {
+		if node.Kind != yaml.MappingNode {
+			l.fail(key, "must hold keys and values")
+			return
 		}
-		found[name] = l.scalar(join(key, name), pair[1])
-	}
-	return found
+		*into = map[string]T{}
+		for pair := range slices.Chunk(node.Content, 2) {
+			name := pair[0].Value
+			if _, twice := (*into)[name]; twice {
+				l.fail(join(key, name), "is given twice")
+			}
+			(*into)[name] = read(l, join(key, name), pair[1])
+		}
+	}}
 }
 
 func showSource(s wire.Source) string {

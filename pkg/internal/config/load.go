@@ -42,7 +42,14 @@ type loader struct {
 // Load reads the file, or else the one that LAPSE_CONFIG names, or none, and
 // lets environ (as from os.Environ) override it. The error has one line for each
 // bad key. Warnings are given even with an error.
-func Load(file string, environ []string) (*Config, []string, error) {
+func Load(file string, environ []string) (*Config, []string, error) { return read(file, environ, true) }
+
+// LoadWithoutDatabase is Load for a command that does not need database.url.
+func LoadWithoutDatabase(file string, environ []string) (*Config, []string, error) {
+	return read(file, environ, false)
+}
+
+func read(file string, environ []string, needsDatabase bool) (*Config, []string, error) {
 	env := map[string]string{}
 	for _, entry := range environ {
 		if name, text, _ := strings.Cut(entry, "="); strings.HasPrefix(name, envPrefix) {
@@ -63,10 +70,10 @@ func Load(file string, environ []string) (*Config, []string, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", file, err)
 	}
-	return build(root, env)
+	return build(root, env, needsDatabase)
 }
 
-func build(root *yaml.Node, env map[string]string) (*Config, []string, error) {
+func build(root *yaml.Node, env map[string]string, needsDatabase bool) (*Config, []string, error) {
 	c, l := new(Config), &loader{failed: map[string]bool{}}
 	settings := c.settings()
 	keys := keysOf(settings)
@@ -88,6 +95,9 @@ func build(root *yaml.Node, env map[string]string) (*Config, []string, error) {
 		given, _ := v.Get(s.key).(value)
 		named, _ := v.Get(s.key + fileSuffix).(value)
 		l.read(s.key, s.codec, given, named)
+	}
+	if needsDatabase && c.Database.URL == "" {
+		l.fail("database.url", "is required; set it in the file or as %s", variableOf("database.url"))
 	}
 	l.check(c)
 	l.checkSubscriptions(c, inFile["retry.max_attempts"] != nil || env[variableOf("retry.max_attempts")] != "")
@@ -146,11 +156,11 @@ func (l *loader) read(key string, c codec, given, named value) {
 		l.variable = given.variable
 		defer func() { l.variable = "" }()
 	}
-	if c.mapping != nil {
-		*c.mapping = l.mapping(key, given.node)
+	switch {
+	case c.parseNode != nil:
+		c.parseNode(l, key, given.node)
 		return
-	}
-	if c.parseList != nil {
+	case c.parseList != nil:
 		c.parseList(l, key, l.entries(key, given, c.commas))
 		return
 	}

@@ -25,11 +25,11 @@ type setting struct {
 }
 
 // codec reads a value into a field, and shows the field. Exactly one of parse,
-// parseList and mapping is set.
+// parseList and parseNode is set.
 type codec struct {
 	parse     func(text string) error
 	parseList func(l *loader, key string, entries []*yaml.Node)
-	mapping   *map[string]string
+	parseNode func(l *loader, key string, node *yaml.Node)
 	show      func() string
 	// secret values may also come from the file named by key + "_file".
 	secret bool
@@ -80,6 +80,7 @@ func (c *Config) settings() []setting {
 		{"payment.processing_wait", "5m", duration(&c.Payment.ProcessingWait)},
 		{"payment.providers", "", list(&c.Payment.Providers, (*loader).provider, showProvider)},
 		{"calendars", "", list(&c.Calendars, (*loader).calendar, showCalendar)},
+		{"watches", "", list(&c.Watches, (*loader).watch, showWatch)},
 		{"subscriptions", "", list(&c.Subscriptions, (*loader).subscription, showSubscription)},
 		{"webhooks.timeout", "10s", duration(&c.Webhooks.Timeout)},
 		{"webhooks.concurrency", "16", count(&c.Webhooks.Concurrency, 10_000)},

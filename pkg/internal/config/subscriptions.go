@@ -53,16 +53,26 @@ func (hs Headers) HTTP() http.Header {
 	return all
 }
 
+// headers reads a list of names and values, or a plain mapping.
 func headers(into *Headers) codec {
-	return list((*[]Header)(into), func(l *loader, path string, node *yaml.Node) (h Header) {
-		if l.entry(path, node, []setting{
-			{"name", "", text(&h.Name, checkHeaderName)},
-			{"value", "", secret(&h.Value, checkBearer, nil)},
-		}) {
-			l.require(path, "name", h.Name, "value", h.Value.Reveal())
+	return codec{parseNode: func(l *loader, key string, node *yaml.Node) {
+		entries := node.Content
+		if node.Kind == yaml.MappingNode {
+			entries = nil
+			for pair := range slices.Chunk(node.Content, 2) {
+				entries = append(entries, &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{scalarNode("name"), pair[0], scalarNode("value"), pair[1]}})
+			}
+		} else if node.Kind != yaml.SequenceNode {
+			l.fail(key, "must be a list of names and values")
 		}
-		return h
-	}, nil)
+		for i, entry := range entries {
+			path, h := fmt.Sprintf("%s[%d]", key, i), Header{}
+			if l.entry(path, entry, []setting{{"name", "", text(&h.Name, checkHeaderName)}, {"value", "", secret(&h.Value, checkBearer, nil)}}) {
+				l.require(path, "name", h.Name, "value", h.Value.Reveal())
+			}
+			*into = append(*into, h)
+		}
+	}}
 }
 
 var headerName = regexp.MustCompile(`^[\w.-]+$`)

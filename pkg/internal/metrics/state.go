@@ -1,14 +1,14 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"time"
-
-	"github.com/lapse/lapse/pkg/internal/message"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/message"
 )
 
 // State reads gauges at each scrape. Those from the database describe the whole
@@ -93,6 +93,14 @@ func (s State) collectDatabase(g gauges) {
 	g.set("lapse_held_orders", "Orders past their deadline that are held for a person because of a doubt.", float64(held))
 	for _, p := range stats.Parts {
 		g.setFor("lapse_unattended", "1 for a part of the installation whose work no running process can do.", "part", p.String(), flag(p.Unattended(stats.Now)))
+	}
+	watches, _ := s.DB.Watches(ctx) // none, if the database has just gone
+	for _, w := range watches {
+		g.setFor("lapse_watch_pass_age_seconds", "Since a watch last looked for new rows and all was well.", "watch", w.Name, stats.Now.Sub(cmp.Or(w.PassedAt, w.AddedAt)).Seconds())
+		g.setFor("lapse_watch_open_rows", "Open rows at the last full pass.", "watch", w.Name, float64(w.OpenRows))
+		g.setFor("lapse_watch_closing_rows", "Rows that wait to be closed.", "watch", w.Name, float64(w.Closing))
+		g.setFor("lapse_watch_unreadable_rows", "Open rows that have no timer, since they cannot be read.", "watch", w.Name, float64(w.Unreadable))
+		g.setFor("lapse_watch_paid_and_cancelled", "Rows that were both cancelled and paid within a day.", "watch", w.Name, float64(w.Alarming))
 	}
 	g.set("lapse_refunds_due", "Refunds that no operator has marked as made.", float64(stats.RefundsDue))
 	g.set("lapse_unpublished_timers", "Timer messages that should be in the broker by now.", float64(stats.Unpublished))

@@ -87,7 +87,7 @@ func (c correcting) through(ctx context.Context, filter record.OrderFilter, vers
 			after = record.OrderCursor{CreatedAt: o.CreatedAt, ID: o.ID}
 			delete(unseen, o.ID)
 		}
-		if err := c.applyPage(context.WithoutCancel(ctx), inputs); err != nil {
+		if err := c.applyPage(context.WithoutCancel(ctx), page, inputs); err != nil {
 			return err
 		}
 		if err := done(items); err != nil {
@@ -103,7 +103,7 @@ func (c correcting) through(ctx context.Context, filter record.OrderFilter, vers
 	return nil
 }
 
-func (c correcting) applyPage(ctx context.Context, inputs []order.Input) (outage error) {
+func (c correcting) applyPage(ctx context.Context, page []*order.Order, inputs []order.Input) (outage error) {
 	report := c.report
 	for i, result := range c.apply(ctx, inputs) {
 		refusal, _ := errors.AsType[*order.Error](result.Err)
@@ -116,6 +116,9 @@ func (c correcting) applyPage(ctx context.Context, inputs []order.Input) (outage
 		case result.Err != nil:
 			report.fail(Failure{inputs[i].OrderID, string(code), result.Err.Error()})
 		case result.Outcome == order.Applied:
+			if op, reopened := inputs[i].Op.(order.Reopen); reopened && !op.AcceptPayment && len(page[i].View(nil, time.Time{}).SentForRefund()) > 0 {
+				report.WithRefunds++
+			}
 			if o := result.Order; o != nil && o.RemainingMS != nil && *o.RemainingMS == 0 {
 				report.DueAtOnce++
 			}

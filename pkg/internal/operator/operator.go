@@ -46,16 +46,17 @@ const (
 // Report is what came of a run, or would come of it in a dry run. A run that
 // stops early gives its report so far together with the error.
 type Report struct {
-	DryRun    bool      `json:"dry_run"`
-	Matched   int       `json:"matched" doc:"The sum of done, unchanged and failed."`
-	Done      int       `json:"done"`
-	Unchanged int       `json:"unchanged" doc:"Those for which nothing was left to do."`
-	Failed    int       `json:"failed"`
-	Changed   int       `json:"changed,omitempty" doc:"Of the failed, those skipped because they had changed since they were selected."`
-	DueAtOnce int       `json:"due_at_once,omitempty" doc:"In a dry run, those of the done whose deadline would have passed already."`
-	Preview   string    `json:"preview,omitempty" doc:"Of a dry run. Send it back to act on exactly what this saw."`
-	Failures  []Failure `json:"failures,omitempty" doc:"The first 100."`
-	Stopped   bool      `json:"stopped,omitempty" doc:"The run ended before it had been through all."`
+	DryRun      bool      `json:"dry_run"`
+	Matched     int       `json:"matched" doc:"The sum of done, unchanged and failed."`
+	Done        int       `json:"done"`
+	Unchanged   int       `json:"unchanged" doc:"Those for which nothing was left to do."`
+	Failed      int       `json:"failed"`
+	Changed     int       `json:"changed,omitempty" doc:"Of the failed, those skipped because they had changed since they were selected."`
+	DueAtOnce   int       `json:"due_at_once,omitempty" doc:"In a dry run, those of the done whose deadline would have passed already."`
+	WithRefunds int       `json:"with_refunds,omitempty" doc:"Of the reopened, those that leave a payment sent for refund."`
+	Preview     string    `json:"preview,omitempty" doc:"Of a dry run. Send it back to act on exactly what this saw."`
+	Failures    []Failure `json:"failures,omitempty" doc:"The first 100."`
+	Stopped     bool      `json:"stopped,omitempty" doc:"The run ended before it had been through all."`
 	// Approval is pending if nothing was done yet.
 	Approval *record.Approval `json:"approval,omitempty"`
 }

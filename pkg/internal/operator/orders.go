@@ -23,7 +23,8 @@ type Orders struct {
 // ReopenRequest selects cancelled orders.
 type ReopenRequest struct {
 	Orders
-	Timeout scalar.Duration `json:"timeout,omitempty" doc:"From now. By default, what the policies give."`
+	Timeout       scalar.Duration `json:"timeout,omitempty" doc:"From now. By default, what the policies give."`
+	AcceptPayment bool            `json:"accept_payment,omitempty" doc:"Keep money whose refund has not been made yet, and withdraw that refund."`
 }
 
 // CancelRequest selects open orders.
@@ -68,7 +69,7 @@ func (s *Service) Reopen(ctx context.Context, actor string, r ReopenRequest, pro
 func (s *Service) reopenTask(actor string, r ReopenRequest) task {
 	return s.correct(actionReopen, actor, r.Orders, encode(r), correction{
 		fits:  func(f *order.Flow, status string) bool { return status == f.Cancelled },
-		input: always(order.Reopen{Timing: order.Timing{Timeout: r.Timeout}}),
+		input: always(order.Reopen{Timing: order.Timing{Timeout: r.Timeout}, AcceptPayment: r.AcceptPayment}),
 	})
 }
 

@@ -81,6 +81,10 @@ func (r *Retirement) settle(ctx context.Context, tx *postgres.Tx, stats postgres
 		}
 		r.owe(pending, "orders wait for a payment check. Those that only it could check time out unchecked; a held one stays held.")
 		return tx.RetirePaymentCheck(ctx, r.Name)
+	case record.PartWatch:
+		open, err := tx.CountOpenMirrors(ctx, r.Name)
+		r.owe(open, "rows are open. Their timers stop, and the rows stay as they are.")
+		return err
 	case record.PartRedis:
 		return tx.DropWakeups(ctx)
 	case record.PartBroker:

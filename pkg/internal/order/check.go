@@ -61,7 +61,7 @@ func (o *Order) Attempts(provider string) []Payment {
 // MerchantNumber is what a provider knows the order by, unless its payment has a reference.
 func (o *Order) MerchantNumber() string {
 	if m := o.State.Mirror; m != nil {
-		return m.Key
+		return strings.TrimPrefix(o.ID, m.Prefix)
 	}
 	return o.ID
 }

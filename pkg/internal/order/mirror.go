@@ -25,10 +25,11 @@ const HeldForRow HeldReason = "row_not_paid"
 // row decides: a timeout or a cancel only records a Closing, and the status changes
 // when a Follow says that the row's has.
 type Mirror struct {
-	Watch string `json:"watch"`
-	Table string `json:"table"`
-	Key   string `json:"key"`
-	Live  bool   `json:"live,omitempty"`
+	Watch  string `json:"watch"`
+	Table  string `json:"table"`
+	Key    string `json:"key"`
+	Prefix string `json:"prefix,omitempty"` // of the order's id
+	Live   bool   `json:"live,omitempty"`
 	// Open says that the row is in a status that the watch times out.
 	Open bool `json:"open,omitempty"`
 	// ClosesTo is the status that closing the row gives it.

@@ -9,10 +9,10 @@ import (
 // Follow makes a mirror agree with a reading of its row, and creates the mirror of
 // an open row that has none.
 type Follow struct {
-	Watch, Table, Key string
-	Flow, ClosesTo    string
-	Live              bool
-	Digest            string
+	Watch, Table, Key, Prefix string
+	Flow, ClosesTo            string
+	Live                      bool
+	Digest                    string
 
 	Row    RowState
 	Status string // the flow's name for the row's status, if the watch lists it
@@ -108,7 +108,7 @@ func (s *step) createMirror(op Follow) Result {
 	}
 	s.o = &Order{
 		ID: s.in.OrderID, Flow: s.flow.Name, CustomerID: op.CustomerID, CreatedAt: s.Now,
-		State: State{OccurredAt: op.Clock.Since, Mirror: &Mirror{Watch: op.Watch, Table: op.Table, Key: op.Key}},
+		State: State{OccurredAt: op.Clock.Since, Mirror: &Mirror{Watch: op.Watch, Table: op.Table, Key: op.Key, Prefix: op.Prefix}},
 	}
 	s.c.Order = s.o
 	s.adoptRow(op)

@@ -65,7 +65,8 @@ const maxReplaced = 20
 // replaceAttempt remembers the order's payment, if another is about to take its place.
 func (s *step) replaceAttempt(next *Payment) {
 	old, state := s.o.Details.Payment, &s.o.State.Pay
-	if old == nil || !old.named() || next.Is(*old) {
+	// One with no name is the same attempt as the next at its provider, now being named.
+	if old == nil || next.Is(*old) || !old.named() && sameProvider(old.Provider, next.Provider) {
 		return
 	}
 	replaced := append(slices.DeleteFunc(slices.Clone(state.Replaced), old.Is), old.identity())

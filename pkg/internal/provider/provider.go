@@ -15,7 +15,9 @@ import (
 type Attempt struct {
 	order.Payment
 	// Number is the reference, or else the merchant's number for the order.
-	Number      string
+	Number string
+	// Replaced says that the buyer has given it up for another.
+	Replaced    bool
 	Order       *order.View
 	TraceParent string
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -22,6 +23,12 @@ var (
 	importFields = slices.Concat(fields{"order_id", "status"}, createFields,
 		fields{"driver_id", "arrived_at", "created_at", "event_id", "action", "traceparent"})
 )
+
+// IsDetail reports whether a field, or the one that it is a part of, describes a new order.
+func IsDetail(field string) bool {
+	head, _, _ := strings.Cut(field, ".")
+	return head != "id" && head != "flow" && slices.Contains(createFields, head)
+}
 
 // lastYear leaves room for the longest timeout before the year 10000.
 const lastYear = 9000

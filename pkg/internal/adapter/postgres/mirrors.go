@@ -52,7 +52,7 @@ type MirrorRef struct {
 	ID, Table, Key, Digest string
 	Version                int
 	LeftAt                 time.Time // zero while the row is open
-	Closing                bool
+	Closing, Cancelled     bool
 }
 
 func (db *DB) readMirrorRefs(ctx context.Context, clause string, args ...any) (refs []MirrorRef, err error) {
@@ -60,10 +60,11 @@ func (db *DB) readMirrorRefs(ctx context.Context, clause string, args ...any) (r
 	err = db.InTx(ctx, func(tx *Tx) error {
 		return each(ctx, tx.conn, func(rows *sql.Rows) error {
 			var r MirrorRef
-			err := rows.Scan(&r.ID, &r.Table, &r.Key, &r.Digest, &r.Version, stamp{&r.LeftAt}, &r.Closing)
+			err := rows.Scan(&r.ID, &r.Table, &r.Key, &r.Digest, &r.Version, stamp{&r.LeftAt}, &r.Closing, &r.Cancelled)
 			refs = append(refs, r)
 			return err
-		}, `SELECT order_id, shop_table, row_key, digest, version, left_at, intent_at IS NOT NULL FROM mirrors `+clause, args...)
+		}, `SELECT order_id, shop_table, row_key, digest, version, left_at, intent_at IS NOT NULL,
+			CASE WHEN left_at IS NULL THEN false ELSE (SELECT state->'cancel' IS NOT NULL FROM orders WHERE id = order_id) END FROM mirrors `+clause, args...)
 	})
 	return refs, doing("reading mirrors", err)
 }
@@ -82,12 +83,6 @@ func (db *DB) OpenMirrors(ctx context.Context, watch string, after MirrorRef, li
 func (db *DB) LeftMirrors(ctx context.Context, watch string, after MirrorRef, limit int) ([]MirrorRef, error) {
 	return db.readMirrorRefs(ctx, `WHERE watch = $1 AND left_at IS NOT NULL AND (left_at, order_id) > ($2, $3)
 		ORDER BY left_at, order_id LIMIT $4`, watch, after.LeftAt, after.ID, limit)
-}
-
-// CancelledOrders keeps those of the orders that are cancelled.
-func (db *DB) CancelledOrders(ctx context.Context, ids []string) (kept []string, err error) {
-	err = db.pool.SelectContext(ctx, &kept, `SELECT id FROM orders WHERE id = ANY($1::text[]) AND state->'cancel' IS NOT NULL`, stringArray(ids))
-	return kept, doing("looking for cancelled orders", err)
 }
 
 // CountOpenMirrors counts a watch's mirrors whose row is open.

@@ -77,6 +77,9 @@ func (a *Account) call(ctx context.Context, method, path string) (o object, err 
 
 // Query says how a payment stands.
 func (a *Account) Query(ctx context.Context, attempt provider.Attempt) (provider.Finding, error) {
+	if attempt.Replaced && len(attempt.Names()) == 0 {
+		return provider.Finding{State: provider.Closed, Said: "never begun"}, nil
+	}
 	path, _, err := locate(attempt.Payment)
 	if err != nil {
 		return provider.Finding{}, err

@@ -41,7 +41,7 @@ func StartPostgres(ctx context.Context, opts PostgresOptions) (*Postgres, error)
 
 // startPostgres runs the command from fill first if there is no data yet.
 func startPostgres(ctx context.Context, opts PostgresOptions, fill func(*Postgres) *exec.Cmd) (*Postgres, error) {
-	program, err := postgresProgram.Path(ctx)
+	program, err := PostgreSQL.Path(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -131,6 +131,6 @@ func execSQL(ctx context.Context, url, statement string) error {
 
 // PostgresDir returns the folder of PostgreSQL's programs, installing them first if need be.
 func PostgresDir(ctx context.Context) (string, error) {
-	program, err := postgresProgram.Path(ctx)
+	program, err := PostgreSQL.Path(ctx)
 	return sibling(program, "."), err
 }

@@ -37,7 +37,7 @@ var (
 )
 
 var (
-	postgresProgram = Program{
+	PostgreSQL = Program{
 		title: "PostgreSQL", names: []string{"postgres"},
 		dirs: []string{
 			"/usr/lib/postgresql/*/bin", "/usr/pgsql-*/bin",
@@ -52,6 +52,10 @@ var (
 		title: "PgBouncer", names: []string{"pgbouncer"}, dirs: []string{"/usr/sbin"},
 		accept: func(path string) bool { return PostgresCanReach(filepath.Dir(path)) },
 		apt:    "pgbouncer", brew: "pgbouncer",
+	}
+	mysqlProgram = Program{
+		title: "MariaDB or MySQL", names: []string{"mysqld", "mariadbd"}, dirs: []string{"/usr/sbin"},
+		conda: "mysql-server", apt: "mariadb-server-core", brew: "mysql",
 	}
 	redisProgram = Program{
 		title: "Redis", names: []string{"redis-server"},

@@ -71,6 +71,7 @@ func (a *API) Handler() http.Handler {
 	a.reconciliationRoutes()
 	a.clockRoutes()
 	a.subscriptionRoutes()
+	a.watchRoutes()
 	a.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
 		_ = writeJSON(w, http.StatusOK, "application/json", a.spec)
 	})

@@ -6,16 +6,11 @@ import (
 	"github.com/lapse/lapse/pkg/internal/web/access"
 )
 
-// SubscriptionList has every subscription, and the events exchange if there is a broker.
-type SubscriptionList struct {
-	Items []record.Subscription `json:"items"`
-}
-
 func (a *API) subscriptionRoutes() {
 	handle(a, route{pattern: "GET /v1/admin/subscriptions", id: "list-subscriptions", summary: "See how each subscription's deliveries stand", role: access.Viewer},
-		func(c *call) (SubscriptionList, error) {
+		func(c *call) (List[record.Subscription], error) {
 			all, err := a.DB.Subscriptions(c.Context())
-			return SubscriptionList{append([]record.Subscription{}, all...)}, err
+			return listOf(all), err
 		})
 	handle(a, route{pattern: "POST /v1/admin/subscriptions/{name}/retry", id: "retry-subscription", summary: "End a subscription's back-off", role: access.Operator},
 		func(c *call) (operator.Retried, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -24,7 +25,8 @@ func (c *Checker) ask(ctx context.Context, name string, o *order.Order, result *
 	}
 	for _, p := range attempts {
 		attempt := provider.Attempt{
-			Payment: p, Number: cmp.Or(p.Reference, o.MerchantNumber()), Order: c.Engine.View(o, c.DB.Now()), TraceParent: o.State.TraceParent,
+			Payment: p, Number: cmp.Or(p.Reference, o.MerchantNumber()), Replaced: !strings.EqualFold(p.Provider, o.Attempt().Provider) || p.Reference != o.Attempt().Reference,
+			Order: c.Engine.View(o, c.DB.Now()), TraceParent: o.State.TraceParent,
 		}
 		found, err := provider.Finding{}, errors.New("this consumer has no settings for it")
 		if i := slices.IndexFunc(c.Parties, func(p Party) bool { return p.Name == name }); i >= 0 {

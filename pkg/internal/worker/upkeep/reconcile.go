@@ -17,7 +17,7 @@ import (
 // Reconciler has one process of the fleet make a report every Interval.
 type Reconciler struct {
 	DB       *postgres.DB
-	Promises postgres.Promises
+	Check    func(context.Context) (*record.Reconciliation, error)
 	Interval time.Duration
 	// NotBefore keeps this process out of it until then.
 	NotBefore time.Time
@@ -32,7 +32,7 @@ func (s *Reconciler) Pass(ctx context.Context) (more bool, err error) {
 	if ours, err := s.DB.LeaseReconciliation(ctx, s.Interval); err != nil || !ours {
 		return false, err
 	}
-	report, err := s.DB.CheckPromises(ctx, s.Promises)
+	report, err := s.Check(ctx)
 	if err != nil {
 		return false, err
 	}

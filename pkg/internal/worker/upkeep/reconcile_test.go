@@ -1,6 +1,7 @@
 package upkeep_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wire"
 	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
 )
 
@@ -199,7 +201,10 @@ func TestReconcile(t *testing.T) {
 			for range 4 {
 				passes.Go(func() {
 					s := upkeep.Reconciler{
-						DB: in.db, Promises: postgres.Promises{Flows: flows, Grace: time.Hour}, Interval: time.Hour, NotBefore: notBefore, Log: zap.New(core),
+						Check: func(ctx context.Context) (*record.Reconciliation, error) {
+							return in.db.CheckPromises(ctx, postgres.Promises{Flows: flows, Grace: time.Hour, Matches: wire.MatchTopic})
+						},
+						DB: in.db, Interval: time.Hour, NotBefore: notBefore, Log: zap.New(core),
 					}
 					if _, err := s.Pass(t.Context()); err != nil {
 						t.Error(err)

@@ -94,7 +94,7 @@ func TestLargeMessagesBehindAStallStayInTheBroker(t *testing.T) {
 	r.Publish(r.Broker.Prefix+".upstream", "", slices.Repeat([]amqp.Publishing{large}, messages)...)
 	r.Upstream(events(pay, "last")...)
 	rig.Eventually(t, "the consumer to leave most of them in the queue", func() bool {
-		for range 10 { // and for more than a moment
+		for range 40 { // and for more than a moment
 			if time.Sleep(50 * time.Millisecond); waiting(r) < messages/2 {
 				return false
 			}

@@ -1,10 +1,13 @@
 package rig
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -139,4 +142,22 @@ func (c *Client) Metric(series string) (value float64, found bool) {
 		}
 	}
 	return 0, false
+}
+
+// AwaitHeld waits until an order is held for a reason.
+func (c *Client) AwaitHeld(id string, reason order.HeldReason) {
+	c.t.Helper()
+	Eventually(c.t, fmt.Sprintf("order %s to be held for %s", id, reason), func() bool { return c.Order(id).HeldReason == reason })
+}
+
+// Refunds lists the reason and amount of each refund that is due for an order.
+func (c *Client) Refunds(id string) (due []string) {
+	c.t.Helper()
+	for _, r := range Call[httpapi.Page[record.Refund]](c, http.MethodGet, "/v1/admin/refunds?limit=1000", "").Items {
+		if r.OrderID == id && r.ResolvedAt.IsZero() {
+			due = append(due, fmt.Sprint(r.Reason, " ", *cmp.Or(r.Amount, new(int64))))
+		}
+	}
+	slices.Sort(due)
+	return due
 }

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/config"
+	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/worker/watch"
+)
+
+// watchParts are the watches that this process's settings name.
+func (a *app) watchParts() (parts []record.Part) {
+	for _, w := range a.cfg.Watches {
+		settings, _ := json.Marshal(record.WatchSettings{Mode: w.Mode, Tables: w.Tables}) // strings always encode
+		parts = append(parts, record.Part{PartID: record.PartID{Kind: record.PartWatch, Name: w.Name}, Settings: settings})
+	}
+	return parts
+}
+
+// openWatches makes sense of the watches, once.
+func (a *app) openWatches(flows *order.Flows) error {
+	for i := len(a.watches); i < len(a.cfg.Watches); i++ {
+		w, err := watch.New(a.cfg.Watches[i], flows)
+		if err != nil {
+			return settingsError{fmt.Errorf("watches[%d].%w", i, err)}
+		}
+		a.watches = append(a.watches, w)
+	}
+	return nil
+}
+
+func (a *app) watchWorkers(e *engine.Engine) (workers []*watch.Worker) {
+	caller := &http.Client{Timeout: watch.RequestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	for _, w := range a.watches {
+		workers = append(workers, &watch.Worker{Watch: w, DB: a.db, Engine: e, Retries: a.retries(), Caller: caller, Log: a.log.With(zap.String("watch", w.Name))})
+	}
+	return workers
+}
+
+// eachWatch goes on after one that fails, since the others are in other databases.
+func (a *app) eachWatch(ctx context.Context, e *engine.Engine, do func(*watch.Worker, context.Context) error) (failures error) {
+	for _, w := range a.watchWorkers(e) {
+		if err := do(w, ctx); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("watch %s: %w", w.Name, err))
+		}
+	}
+	return failures
+}
+
+// checkPromises also compares each watch's two databases.
+func (a *app) checkPromises(ctx context.Context, e *engine.Engine) (*record.Reconciliation, error) {
+	report, err := a.db.CheckPromises(ctx, a.promises(e.Flows()))
+	if err != nil {
+		return nil, err
+	}
+	return report, a.eachWatch(ctx, e, func(w *watch.Worker, ctx context.Context) error {
+		findings, err := w.Compare(ctx)
+		report.Findings = append(report.Findings, findings...)
+		return err
+	})
+}
+
+func (p *program) watchCommand() *cobra.Command {
+	var table string
+	draft := &cobra.Command{Use: "init URL", Short: "Read a shop's table, and print a draft of its watch", Args: cobra.ExactArgs(1)}
+	draft.Flags().StringVar(&table, "table", "", "the `name` of the orders table (default: a guess)")
+	draft.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := config.CheckShopURL(args[0]); err != nil {
+			return fmt.Errorf("URL: %w", err)
+		}
+		flows, err := loadFlows(nil)
+		if err != nil {
+			return err
+		}
+		text, err := watch.Draft(cmd.Context(), args[0], table, flows)
+		fmt.Fprint(p.Stdout, text)
+		return err
+	}
+	check := &cobra.Command{Use: "check", Short: "Try each watch's connection, columns and statements, changing nothing", Args: cobra.NoArgs}
+	check.RunE = p.withSettings(checkWatches)
+	report := &cobra.Command{Use: "report NAME", Short: "Set what a watch did, or would have, beside what the shop did", Args: cobra.ExactArgs(1)}
+	return group("watch", "Time out the rows of a shop's own table", draft, check, p.operate(report, reportWatch))
+}
+
+func checkWatches(ctx context.Context, a *app) error {
+	if len(a.cfg.Watches) == 0 {
+		return errors.New("the settings have no watches; `watch init URL` drafts one")
+	}
+	files, err := readFlowDir(a.cfg.Flows.Dir)
+	if err != nil {
+		return err
+	}
+	c := watch.Checkup{Out: safeWriter{a.Stdout}, World: order.World{Now: time.Now()}}
+	if c.World.Flows, err = loadFlows(files); err != nil {
+		return err
+	} else if err := a.openWatches(c.World.Flows); err != nil {
+		return err
+	}
+	if a.cfg.Database.URL != "" {
+		if c.World.Policies, err = a.db.PolicySet(ctx); err != nil && !postgres.NotMigrated(err) {
+			fmt.Fprintf(a.Stdout, "Deadlines are worked out without policies, since Lapse's own database gave: %v\n", err)
+		}
+	}
+	for _, w := range a.watches {
+		c.Check(ctx, w)
+	}
+	if c.Failed {
+		return errors.New("a watch would not work as it is")
+	}
+	return nil
+}
+
+func reportWatch(ctx context.Context, e *invocation) error {
+	r, err := e.db.WatchReport(ctx, e.args[0])
+	if err != nil {
+		return err
+	} else if e.asJSON {
+		return printJSON(e.out, r)
+	}
+	h := r.Watch
+	fmt.Fprintf(e.out, "Watch %s, in %s mode, since %s. %d rows are open.\n", h.Name, h.Mode, r.Since.Format(time.RFC3339), h.OpenRows)
+	if h.Error != "" {
+		fmt.Fprintf(e.out, "Its last pass failed: %s\n", h.Error)
+	}
+	for _, line := range r.Lines() {
+		fmt.Fprintf(e.out, "\n%-20s %7d  %s\n", line.Name, line.Count, line.Meaning)
+		for _, total := range line.Money {
+			fmt.Fprintf(e.out, "%30s%s\n", "", total)
+		}
+		if line.Count > 0 {
+			fmt.Fprintf(e.out, "%30ssuch as %q\n", "", line.Samples[:min(len(line.Samples), 5)])
+		}
+	}
+	if h.Unreadable > 0 {
+		fmt.Fprintf(e.out, "\n%d open rows cannot be read, and have no timer:\n", h.Unreadable)
+	}
+	for _, problem := range h.Problems {
+		fmt.Fprintf(e.out, "  %s %q: %s\n", problem.Table, problem.Key, problem.Error)
+	}
+	return nil
+}

@@ -1,0 +1,144 @@
+package watches
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+)
+
+var stormRows = flag.Int("rows", 1000, "the rows in each storm")
+
+const (
+	stormTimeout = 2 * time.Second
+	rowsASecond  = 100
+)
+
+// stormShop adds rows, and pays for half of them in slow transactions around their deadlines.
+type stormShop struct {
+	*shop
+	paid sync.Map // the ids whose payment committed
+}
+
+func (s *stormShop) trade(random *rand.Rand) {
+	var buyers sync.WaitGroup
+	defer buyers.Wait()
+	for id, tick := 1, time.Tick(time.Second/rowsASecond); id <= *stormRows; id++ {
+		<-tick
+		if _, err := s.db.ExecContext(s.T.Context(), s.db.Rebind(`INSERT INTO shop_order (id, status, create_time) VALUES (?, 0, ?)`), id, ago(0)); err != nil {
+			s.T.Error(err)
+			return
+		}
+		if wait, hold := stormTimeout+time.Duration(random.IntN(600)-300)*time.Millisecond, time.Duration(random.IntN(150))*time.Millisecond; id%2 == 0 {
+			buyers.Go(func() {
+				time.Sleep(wait)
+				if err := s.pay(id, hold); err != nil {
+					s.T.Errorf("the shop's own payment failed: %v", err)
+				}
+			})
+		}
+	}
+}
+
+func (s *stormShop) pay(id int, hold time.Duration) error {
+	tx, err := s.db.BeginTx(s.T.Context(), nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	result, err := tx.ExecContext(s.T.Context(), s.db.Rebind(`UPDATE shop_order SET status = 1 WHERE id = ? AND status = 0`), id)
+	if err != nil {
+		return err
+	}
+	time.Sleep(hold)
+	if n, _ := result.RowsAffected(); n == 1 {
+		s.paid.Store(id, true)
+	}
+	return tx.Commit()
+}
+
+func TestRowsAndMirrorsAgreeAfterAStorm(t *testing.T) {
+	inEachDatabase(t, func(t *testing.T, plain *shop) {
+		s, random := &stormShop{shop: plain}, rand.New(rand.NewPCG(1, 2))
+		s.run(storeTables)
+		toShop, shopURL := testenv.Through(t, s.url)
+		toLapse, lapseURL := testenv.Through(t, s.DatabaseURL)
+		s.url = shopURL + s.either("?tls=false", "")
+		s.watch(live + storeWatch + "timeout: " + stormTimeout.String())
+		start := func() *testenv.Process { return s.StartConsumer(rig.Env{"LAPSE_DATABASE_URL": lapseURL}) }
+		consumers := []*testenv.Process{start(), start()}
+
+		traded := make(chan struct{})
+		go func() {
+			defer close(traded)
+			s.trade(rand.New(rand.NewPCG(3, 4)))
+		}()
+		faults, kills := 0, 0
+		for trading := true; trading; faults++ {
+			time.Sleep(time.Duration(1000+random.IntN(1500)) * time.Millisecond)
+			if proxy := []*testenv.Proxy{nil, toShop, toLapse}[faults%3]; proxy != nil {
+				proxy.Refuse(true)
+				proxy.Cut()
+				time.Sleep(time.Duration(random.IntN(1000)) * time.Millisecond)
+				proxy.Refuse(false)
+			} else {
+				select {
+				case <-toShop.DropReplyAfter("COMMIT"): // the shop has committed, and Lapse has not
+					consumers[0].Kill()
+					consumers[1].Kill()
+					consumers, kills = []*testenv.Process{start(), start()}, kills+1
+				case <-traded:
+				}
+			}
+			select {
+			case <-traded:
+				trading = false
+			default:
+			}
+		}
+		s.await(`SELECT count(*) FROM shop_order WHERE status = 0`, "0")
+		rig.Eventually(t, "every mirror to follow", func() bool { return s.Count(`SELECT count(*) FROM orders WHERE status = 'WAIT_PAY'`) == 0 })
+		t.Logf("%d rows, %d faults, %d of them kills between the two commits", *stormRows, faults, kills)
+		s.judge(t)
+		s.MustRun(nil, "reconcile")
+	})
+}
+
+func (s *stormShop) judge(t *testing.T) {
+	var rows []struct {
+		ID, Status, Returned int
+		Early                bool
+	}
+	rig.Must(t, s.db.SelectContext(t.Context(), &rows, fmt.Sprintf(
+		`SELECT id, status, returned, coalesce(modify_time < create_time + interval '%d' second, false) AS early FROM shop_order`, stormTimeout/time.Second)))
+	var mirrors []struct{ ID, State string }
+	rig.Must(t, s.DB().SelectContext(t.Context(), &mirrors, `SELECT id, concat(status, state->'cancel'->>'type') AS state FROM orders`))
+	states := map[string]string{}
+	for _, m := range mirrors {
+		states[m.ID] = m.State
+	}
+	closed, lateBuyers := 0, 0
+	for _, row := range rows {
+		_, paid := s.paid.Load(row.ID)
+		state := states[strconv.Itoa(row.ID)]
+		right := row.Status == 4 && row.Returned == 1 && !row.Early && state == "CANCELLEDTIMEOUT"
+		if paid { // perhaps before any pass saw it open
+			right = row.Status == 1 && row.Returned == 0 && (state == "PAID" || state == "")
+		} else if closed++; row.ID%2 == 0 {
+			lateBuyers++
+		}
+		if !right {
+			t.Errorf("row %+v, paid %t, has the mirror %q", row, paid, state)
+		}
+	}
+	rig.Equal(t, "stock returned", s.column(`SELECT returned FROM stock`), strconv.Itoa(closed))
+	if t.Logf("%d paid, %d closed, %d of those against a buyer", len(rows)-closed, closed, lateBuyers); lateBuyers == 0 || closed == len(rows) {
+		t.Error("one side won every race, so the storm proves too little")
+	}
+}
