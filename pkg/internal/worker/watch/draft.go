@@ -205,7 +205,10 @@ func (d *draft) statuses(flow *order.Flow, column *shopdb.Column, inUse []shopdb
 	values, notes := map[string][]string{}, map[string][]string{}
 	for _, s := range inUse {
 		said := cmp.Or(words[s.Value], s.Value)
-		status, _ := flow.Status(said)
+		status, known := flow.Status(said)
+		if !known {
+			status = ""
+		}
 		for _, m := range meanings {
 			if own, has := flow.Status(m.status); status == "" && has && m.words.MatchString(said) {
 				status = own
