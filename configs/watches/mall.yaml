@@ -1,4 +1,4 @@
-# macrozheng/mall. Run on that project's own dump, in MariaDB 10.11 and MySQL; not beside the application.
+# macrozheng/mall. Run on that project's own dump, in MariaDB 10.11 and MySQL 9.6; not beside the application.
 watches:
   - name: mall
     url: mysql://lapse:secret@db:3306/mall

@@ -10,7 +10,7 @@ import (
 func (s *service) mountConsole(mux *http.ServeMux, api *httpapi.API) {
 	pages := &console.Console{
 		DB: api.DB, Engine: api.Engine, Operator: api.Operator, Guard: api.Guard,
-		Broker: s.brokerStatus(), UpstreamBacklog: s.upstreamBacklog(), Zone: s.cfg.TimeZone, ScanInterval: s.cfg.Scan.Interval,
+		Broker: s.brokerStatus(), Redis: s.redisStatus(), UpstreamBacklog: s.upstreamBacklog(), Zone: s.cfg.TimeZone, ScanInterval: s.cfg.Scan.Interval,
 		Timeout: api.Timeout, Version: api.Version, Log: api.Log,
 	}
 	mux.Handle("/", pages.Handler())

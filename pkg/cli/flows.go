@@ -102,7 +102,16 @@ func (a *app) adoptFlows(ctx context.Context) (*order.Flows, error) {
 		if err := a.db.SaveFlows(ctx, files); err != nil {
 			return err
 		}
-		return a.join(ctx)
+		if err := a.join(ctx); err != nil {
+			return err
+		}
+		policies, err := a.db.PolicySet(ctx)
+		if err != nil {
+			return err
+		} else if err := policies.CheckFlows(flows); err != nil {
+			return settingsError{err}
+		}
+		return nil
 	})
 }
 

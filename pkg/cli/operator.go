@@ -19,7 +19,6 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -111,18 +110,12 @@ func (s *span) addFlags(cmd *cobra.Command, what string) {
 
 func (s *span) read(ctx context.Context, e *invocation) (since, until time.Time, err error) {
 	now, err := e.db.Clock(ctx)
-	moment := func(flag, text string) (t time.Time) {
-		if d, notOne := scalar.ParseDuration(text); notOne == nil && d != scalar.Never {
-			return now.Add(-d.Std())
-		} else if text == "" || err != nil {
-			return t
-		}
-		if t, err = scalar.ParseTime(text, e.cfg.TimeZone); err != nil {
-			err = fmt.Errorf("%s: give a duration with its unit, such as 2h, or a time: %w", flag, err)
-		}
-		return t
+	if err != nil {
+		return since, until, err
 	}
-	since, until = moment("--since", s.since), moment("--until", s.until)
+	if since, until, err = e.decoder().Period(s.since, s.until, now); err != nil {
+		err = fmt.Errorf("--%w; a duration with its unit, such as 2h, or a date will also do", err)
+	}
 	return since, until, err
 }
 

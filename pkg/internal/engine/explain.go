@@ -7,6 +7,17 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
+// TryOrder gives the order that a create would make, and the policies that match it, winner first.
+func (e *Engine) TryOrder(ctx context.Context, in order.Input) (*order.View, []order.PolicyMatch, error) {
+	in.OrderID, in.Source = cmp.Or(in.OrderID, newID().String()), order.FromAPI
+	result := e.DryRun(ctx, []order.Input{in})[0]
+	if result.Err != nil {
+		return nil, nil, result.Err
+	}
+	policies, err := e.ExplainPolicies(ctx, result.Order)
+	return result.Order, policies, err
+}
+
 // ExplainPolicies lists the policies that match an order as it was created, winner first.
 func (e *Engine) ExplainPolicies(ctx context.Context, v *order.View) ([]order.PolicyMatch, error) {
 	flow, err := e.Flows().Find(v.Flow)

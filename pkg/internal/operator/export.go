@@ -13,7 +13,7 @@ import (
 
 // ExportOrders writes the orders that a filter selects as CSV, newest first, a page at a time.
 func (s *Service) ExportOrders(ctx context.Context, to io.Writer, f record.OrderFilter) error {
-	zone := cmp.Or(s.letters.Decoder.Zone, time.UTC)
+	zone := s.zone()
 	w := sheet.NewWriter(to, "id", "flow", "status", "customer_id", "amount", "amount_paid", "currency",
 		"created_at", "deadline", "cancelled_at", "time_zone", "cancel_type", "cancel_reason", "policy")
 	moment := func(t *time.Time) sheet.Cell { return sheet.Time(cmp.Or(t, new(time.Time)).In(zone)) }

@@ -6,17 +6,31 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // ResolveRefund takes a refund off the list, once the money has gone back.
 func (s *Service) ResolveRefund(ctx context.Context, actor string, id int64) error {
+	return s.changeRefund(ctx, actor, "resolve-refund", id, "there is no unresolved refund %d",
+		func(tx *postgres.Tx) (bool, error) { return tx.ResolveRefund(ctx, id, actor) })
+}
+
+// UnresolveRefund puts back a refund that was taken off the list by mistake.
+func (s *Service) UnresolveRefund(ctx context.Context, actor string, id int64) error {
+	return s.changeRefund(ctx, actor, "unresolve-refund", id, "refund %d is not marked as made",
+		func(tx *postgres.Tx) (bool, error) { return tx.UnresolveRefund(ctx, id) })
+}
+
+func (s *Service) changeRefund(ctx context.Context, actor, action string, id int64, refusal string, change func(*postgres.Tx) (bool, error)) error {
+	found, err := s.db.Refunds(ctx, record.RefundFilter{WithResolved: true}, id-1, 1)
+	if len(found) == 0 || found[0].ID != id {
+		return cmp.Or[error](err, order.Errorf(order.NotFound, refusal, id))
+	}
 	return s.db.InTx(ctx, func(tx *postgres.Tx) error {
-		if found, err := tx.ResolveRefund(ctx, id, actor); !found {
-			return cmp.Or[error](err, order.Errorf(order.NotFound, "there is no unresolved refund %d", id))
+		if changed, err := change(tx); !changed {
+			return cmp.Or[error](err, order.Errorf(order.NotFound, refusal, id))
 		}
-		return postgres.Audit(ctx, tx, actor, "resolve-refund", struct {
-			ID int64 `json:"id"`
-		}{id})
+		return postgres.Audit(ctx, tx, actor, action, found[0])
 	})
 }
 

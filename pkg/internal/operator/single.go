@@ -17,8 +17,8 @@ type Target struct {
 	Version int
 }
 
-// oneOrder is the audit log's detail for an action on one order.
-type oneOrder struct {
+// OrderChange is the audit log's detail for an action on one order.
+type OrderChange struct {
 	OrderID     string          `json:"order_id"`
 	By          scalar.Duration `json:"by,omitempty"`
 	Reason      string          `json:"reason,omitempty"`
@@ -36,7 +36,7 @@ func (s *Service) Extend(ctx context.Context, actor string, t Target, by scalar.
 	if by <= 0 {
 		return order.Invalidf("by", "must be more than zero")
 	}
-	return s.change(ctx, actor, "extend-order", t, oneOrder{By: by}, func(o *order.Order, now time.Time) ([]order.Input, error) {
+	return s.change(ctx, actor, "extend-order", t, OrderChange{By: by}, func(o *order.Order, now time.Time) ([]order.Input, error) {
 		switch {
 		case o.Deadline.IsZero():
 			return nil, order.Errorf(order.Conflict, "the order has no deadline to extend, and extending it would give it one")
@@ -52,7 +52,7 @@ func (s *Service) SetDeadline(ctx context.Context, actor string, t Target, in sc
 	if in <= 0 {
 		return order.Invalidf("by", "must be more than zero")
 	}
-	return s.change(ctx, actor, "set-deadline", t, oneOrder{By: in}, func(*order.Order, time.Time) ([]order.Input, error) {
+	return s.change(ctx, actor, "set-deadline", t, OrderChange{By: in}, func(*order.Order, time.Time) ([]order.Input, error) {
 		return []order.Input{deadlineInput(order.Timing{Timeout: in})}, nil
 	})
 }
@@ -60,7 +60,7 @@ func (s *Service) SetDeadline(ctx context.Context, actor string, t Target, in sc
 // TimeOut makes an order's deadline now. All that stands before any timeout
 // stands before this one: a pause, queued events, the payment check, its policy.
 func (s *Service) TimeOut(ctx context.Context, actor string, t Target) error {
-	return s.change(ctx, actor, "time-out-order", t, oneOrder{}, func(_ *order.Order, now time.Time) ([]order.Input, error) {
+	return s.change(ctx, actor, "time-out-order", t, OrderChange{}, func(_ *order.Order, now time.Time) ([]order.Input, error) {
 		return []order.Input{deadlineInput(order.Timing{Deadline: now}), {Op: order.Wake{}}}, nil
 	})
 }
@@ -70,7 +70,7 @@ func (s *Service) CancelOne(ctx context.Context, actor string, t Target, reason 
 	if err := checkReason(reason); err != nil {
 		return err
 	}
-	return s.change(ctx, actor, "cancel-order", t, oneOrder{Reason: reason}, func(o *order.Order, _ time.Time) ([]order.Input, error) {
+	return s.change(ctx, actor, "cancel-order", t, OrderChange{Reason: reason}, func(o *order.Order, _ time.Time) ([]order.Input, error) {
 		return []order.Input{s.cancelInput(o, reason)}, nil
 	})
 }
@@ -108,7 +108,7 @@ func (s *Service) Find(ctx context.Context, t Target) (*order.Order, time.Time, 
 }
 
 // change applies inputs to one order. The first one's answer is the action's.
-func (s *Service) change(ctx context.Context, actor, action string, t Target, detail oneOrder, plan plan) error {
+func (s *Service) change(ctx context.Context, actor, action string, t Target, detail OrderChange, plan plan) error {
 	o, now, err := s.Find(ctx, t)
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -15,9 +14,7 @@ func (d Decoder) Period(since, until string, now time.Time) (from, to time.Time,
 	if from, err = d.moment("since", since, now, 0); err != nil {
 		return from, to, err
 	}
-	if to, err = d.moment("until", until, now, 1); err == nil && !to.IsZero() && !to.After(from) {
-		err = order.Invalidf("until", "is not after since")
-	}
+	to, err = d.moment("until", until, now, 1)
 	return from, to, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/money"
+	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // PreviewTotals sums the amounts of the orders that a preview saw, by currency. A
@@ -44,4 +45,13 @@ func (db *DB) LatestCurrency(ctx context.Context, flow string, statuses []string
 			SELECT details->>'currency' AS currency, created_at FROM orders WHERE flow = $1 AND status = stage ORDER BY created_at DESC LIMIT 20) recent
 		WHERE currency <> '' ORDER BY created_at DESC LIMIT 1), '')`, flow, stringArray(statuses))
 	return currency, doing("finding a flow's currency", err)
+}
+
+// CopyPreview stores a preview with the items of another, unless it is there already.
+func (db *DB) CopyPreview(ctx context.Context, from string, p record.Preview) error {
+	_, err := db.pool.ExecContext(ctx, `WITH added AS (
+			INSERT INTO previews (id, action, request, created_at) VALUES ($2, $3, $4, $5) ON CONFLICT DO NOTHING RETURNING id)
+		INSERT INTO preview_items (preview, id, version) SELECT added.id, i.id, version FROM added, preview_items i WHERE preview = $1`,
+		from, p.ID, p.Action, string(p.Request), db.Now())
+	return doing("copying a preview", err)
 }

@@ -43,6 +43,7 @@ type Told struct {
 		CancelType   order.CancelType `json:"cancel_type"`
 		CancelReason string           `json:"cancel_reason"`
 		DriverID     string           `json:"driver_id"`
+		ArrivedAt    time.Time        `json:"arrived_at"`
 	} `json:"order"`
 	Released []order.Hold   `json:"released"`
 	Retaken  []order.Hold   `json:"retaken"`

@@ -11,7 +11,7 @@ import (
 
 const (
 	activityMinutes = 60
-	activityFresh   = 5 * time.Second
+	activityFresh   = 4 * time.Second
 	activityBudget  = 2 * time.Second
 	largestRead     = 16 // minutes
 	// settleTime is how long after a minute its last transaction has committed.
@@ -22,7 +22,7 @@ const (
 // so a console left open costs the database only the newest rows of history.
 type activity struct {
 	mu      sync.Mutex
-	readAt  time.Time
+	readAt  time.Time // on the installation's clock, which may be a test clock
 	minutes []postgres.Minute
 	state   []readState
 }
@@ -40,10 +40,10 @@ const (
 func (a *activity) lastHour(ctx context.Context, db *postgres.DB, now time.Time) (minutes []postgres.Minute, whole bool, err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if time.Since(a.readAt) > activityFresh {
+	if now.Sub(a.readAt).Abs() > activityFresh {
 		a.slide(now)
 		err = a.read(ctx, db, now)
-		a.readAt = time.Now()
+		a.readAt = db.Now()
 	}
 	return slices.Clone(a.minutes), !slices.Contains(a.state, unread), err
 }

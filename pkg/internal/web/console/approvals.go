@@ -1,21 +1,25 @@
 package console
 
 import (
-	"fmt"
+	"encoding/json"
 	"strings"
 
+	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
-type approvalsPage struct {
-	list[approval]
-	State string
-}
-
 type approval struct {
 	record.Approval
-	Title string
-	Own   bool
+	Title, Explains string
+	Own             bool
+	Facts           facts
+	Sample          sample
+	Failed          bool
+	Outcome         string
+}
+
+func approvalTitle(a record.Approval) string {
+	return corrections[a.Action].Verb + " " + counted(a.Matched, corrections[a.Action].Noun)
 }
 
 func (c *Console) approvals(v *visit) error {
@@ -23,34 +27,57 @@ func (c *Console) approvals(v *visit) error {
 	if err != nil {
 		return err
 	}
-	stored, err := c.Operator.Approvals(v.Context(), v.field("state"), after, pageSize+1)
+	stored, err := c.Operator.Approvals(v.Context(), v.Form.Get("state"), after, pageSize+1)
 	if err != nil {
 		return err
 	}
 	approvals := make([]approval, len(stored))
 	for i, a := range stored {
-		words := wording[a.Action]
-		approvals[i] = approval{a, words.verb + " " + counted(a.Matched, words.noun), strings.EqualFold(a.RequestedBy, v.actor())}
+		if approvals[i], err = c.describeApproval(v, a); err != nil {
+			return err
+		}
 	}
-	return render(v, "approvals", approvalsPage{listOf(v, approvals, func(a approval) string { return decimal(a.ID) }), v.field("state")})
+	page := listOf(v, approvals, func(a approval) string { return decimal(a.ID) })
+	if page.spent() {
+		return v.restart(page.First)
+	}
+	return render(v, "approvals", page)
 }
 
-func (c *Console) approve(v *visit) (notice, error) {
+func (c *Console) describeApproval(v *visit, stored record.Approval) (a approval, err error) {
+	a = approval{
+		Approval: stored, Title: approvalTitle(stored), Explains: corrections[stored.Action].Explains,
+		Own: strings.EqualFold(stored.RequestedBy, v.actor()), Facts: c.requestFacts(stored.Action, stored.Request, stored.RequestedAt),
+	}
+	var report operator.Report
+	if json.Unmarshal(a.Result, &report) == nil {
+		a.Outcome, a.Failed = reportText(a.Action, report), a.Failure != "" || report.Failed > 0 || report.Stopped
+		if report.Stopped {
+			a.Outcome += " The run stopped early. " + sentence(a.Failure)
+		}
+	}
+	if a.State == record.ApprovalPending {
+		a.Sample, err = c.sampleOf(v, a.Action, a.Preview, a.Matched)
+	}
+	return a, err
+}
+
+func (c *Console) approve(v *visit) (result, error) {
 	id, err := v.number("id")
 	if err != nil {
-		return notice{}, err
+		return result{}, err
 	}
 	report, err := c.Operator.Approve(v.Context(), v.actor(), id, nil)
 	if report.Approval == nil {
-		return notice{}, err
+		return result{}, err
 	}
 	return v.outcome(report.Approval.Action, report, err)
 }
 
-func (c *Console) reject(v *visit) (notice, error) {
+func (c *Console) reject(v *visit) (result, error) {
 	id, err := v.number("id")
 	if err == nil {
 		_, err = c.Operator.Reject(v.Context(), v.actor(), id)
 	}
-	return notice{good, fmt.Sprintf("Request %d is rejected.", id)}, err
+	return done("Request %d is rejected.", id), err
 }

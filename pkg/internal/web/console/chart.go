@@ -22,22 +22,21 @@ type chart struct {
 	Rules         string   // these three are SVG paths
 	First, Second string
 	Columns       []column
+	Width         int
+	Mark          int // where an upright line stands, or 0
 }
 
 // column is one minute: a bar in two parts, and what hovering over it says.
 type column struct {
-	X                       int
-	Top, Split              float64
-	ScanHeight, TimerHeight float64
-	Tip                     string
+	X                        int
+	Top, Split               float64
+	UpperHeight, LowerHeight float64
+	Tip                      string
 }
 
 func newChart(title string, minutes []postgres.Minute, zone *time.Location, fromBottom []string) chart {
-	c := chart{Title: title, Y: fromBottom}
-	slices.Reverse(c.Y)
-	for i := range c.Y {
-		c.Rules += fmt.Sprintf("M0 %.1fH%d", chartHeight*float64(i)/float64(len(c.Y)-1), len(minutes)*minuteWidth)
-	}
+	slices.Reverse(fromBottom)
+	c := newPlot(title, len(minutes), fromBottom...)
 	clock := func(t time.Time) string { return t.In(zone).Format("15:04") }
 	for i, m := range minutes {
 		if i%15 == 0 {
@@ -45,7 +44,7 @@ func newChart(title string, minutes []postgres.Minute, zone *time.Location, from
 		}
 		tip := clock(m.Start) + ": " + counted(m.Timeouts, "timeout")
 		if m.Timeouts > 0 {
-			tip += fmt.Sprintf(", %s by the scan. Late by %s (median), %s (p99).", count(m.ByScan), span(m.Median), span(m.P99))
+			tip += fmt.Sprintf(", %s late. Half ended within %s of the deadline, and 99%% within %s.", count(m.Late), span(m.Median), span(m.P99))
 		}
 		c.Columns = append(c.Columns, column{X: i * minuteWidth, Tip: tip})
 	}
@@ -68,9 +67,9 @@ func timeoutsChart(minutes []postgres.Minute, zone *time.Location) chart {
 	height := func(n int) float64 { return math.Ceil(10*chartHeight*float64(n)/float64(steps*step)) / 10 }
 	for i, m := range minutes {
 		col := &c.Columns[i]
-		col.ScanHeight, col.TimerHeight = height(m.ByScan), height(m.Timeouts-m.ByScan)
-		col.Split = chartHeight - col.TimerHeight
-		col.Top = col.Split - col.ScanHeight
+		col.UpperHeight, col.LowerHeight = height(m.Late), height(m.Timeouts-m.Late)
+		col.Split = chartHeight - col.LowerHeight
+		col.Top = col.Split - col.UpperHeight
 	}
 	return c
 }
@@ -86,7 +85,7 @@ func roundUp(n int) int {
 	}
 }
 
-// latenessChart is logarithmic: the broker is late by milliseconds and the scan by seconds.
+// latenessChart is logarithmic: a timer is late by milliseconds and a backlog by minutes.
 func latenessChart(minutes []postgres.Minute, zone *time.Location) chart {
 	decades := func(d time.Duration) float64 {
 		return math.Log10(float64(max(d, time.Millisecond)) / float64(time.Millisecond))
@@ -117,5 +116,13 @@ func latenessChart(minutes []postgres.Minute, zone *time.Location) chart {
 	}
 	c.First = line(func(m postgres.Minute) time.Duration { return m.Median })
 	c.Second = line(func(m postgres.Minute) time.Duration { return m.P99 })
+	return c
+}
+
+func newPlot(title string, columns int, fromTop ...string) chart {
+	c := chart{Title: title, Y: fromTop, Width: columns * minuteWidth}
+	for i := range c.Y {
+		c.Rules += fmt.Sprintf("M0 %.1fH%d", chartHeight*float64(i)/float64(len(c.Y)-1), c.Width)
+	}
 	return c
 }

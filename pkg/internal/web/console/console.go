@@ -4,17 +4,17 @@ package console
 
 import (
 	"context"
+	"crypto/rand"
 	"embed"
 	"html/template"
 	"net/http"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/message"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/web/access"
@@ -29,7 +29,7 @@ type Console struct {
 	Engine          *engine.Engine
 	Operator        *operator.Service
 	Guard           *access.Guard
-	Broker          func() message.Status // nil in a process that has none
+	Broker, Redis   func() message.Status // nil in a process that has none
 	UpstreamBacklog func(context.Context) (int, error)
 	Zone            *time.Location // of the times shown; UTC if nil
 	ScanInterval    time.Duration
@@ -54,32 +54,8 @@ func (c *Console) Handler() http.Handler {
 	c.route("POST /sign-out", anyone, "", c.signOut)
 	c.route("/", anyone, "", func(*visit) error { return order.Errorf(order.NotFound, "there is no such page") })
 
-	c.route("GET /{$}", access.Viewer, "overview", c.overview)
-	c.route("GET /orders", access.Viewer, "orders", c.orders)
-	c.route("GET /order", access.Viewer, "orders", c.order)
-	c.route("GET /dead-letters", access.Viewer, "dead-letters", c.deadLetters)
-	c.route("GET /dead-letter", access.Viewer, "dead-letters", c.deadLetter)
-	c.route("GET /refunds", access.Viewer, "refunds", c.refunds)
-	c.route("GET /policies", access.Viewer, "policies", c.policies)
-	c.route("GET /policy", access.Viewer, "policies", c.policy)
-	c.route("GET /approvals", access.Viewer, "approvals", c.approvals)
-	c.route("GET /audit", access.Viewer, "audit", c.audit)
-
-	c.route("POST /orders/preview", access.Operator, "orders", func(v *visit) error { return c.bulk(v, true) })
-	c.route("POST /orders/apply", access.Operator, "orders", func(v *visit) error { return c.bulk(v, false) })
-	c.route("POST /policy", access.Operator, "policies", c.savePolicy)
-	c.change("/policy/delete", c.deletePolicy)
-	c.change("/pause", c.pause)
-	c.change("/resume", c.resume)
-	c.change("/order/extend", c.extend)
-	c.change("/order/time-out", c.timeOut)
-	c.change("/order/cancel", c.cancel)
-	c.change("/order/reopen", c.reopen)
-	c.change("/dead-letters/replay", c.replay)
-	c.change("/dead-letters/discard", c.discard)
-	c.change("/refunds/resolve", c.resolveRefund)
-	c.change("/approvals/approve", c.approve)
-	c.change("/approvals/reject", c.reject)
+	c.addPages()
+	c.addForms()
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -92,31 +68,93 @@ func (c *Console) Handler() http.Handler {
 	})
 }
 
+func (c *Console) addPages() {
+	c.live("/{$}", "overview", c.overview)
+	c.live("/orders", "orders", c.orders)
+	c.live("/order", "orders", c.order)
+	c.live("/dead-letters", "dead-letters", c.deadLetters)
+	c.live("/dead-letter", "dead-letters", c.deadLetter)
+	c.live("/refunds", "refunds", c.refunds)
+	c.live("/policies", "policies", c.policies)
+	c.live("/approvals", "approvals", c.approvals)
+	c.live("/audit", "audit", c.audit)
+	c.live("/watches", "watches", c.watches)
+	c.live("/subscriptions", "subscriptions", c.subscriptions)
+	c.route("GET /reports", access.Viewer, "reports", c.reports)
+	c.route("GET /reports.csv", access.Viewer, "reports", c.exportReport)
+	c.route("GET /orders.csv", access.Viewer, "orders", c.exportOrders)
+	c.route("POST /policy/preview", access.Viewer, "policies", c.previewPolicy)
+	c.route("GET /policy", access.Viewer, "policies", c.policy)
+	c.route("GET /result", access.Viewer, "", c.runResult)
+	// The pages that are not live keep their navigation and banners fresh from this one.
+	c.route("GET /frame", access.Viewer, "", func(v *visit) error {
+		v.frame.Section, v.frame.Here = v.Form.Get("section"), v.Form.Get("here")
+		return render(v, "frame", struct{}{})
+	})
+}
+
+func (c *Console) addForms() {
+	c.change("/pause", "", c.pause, nil)
+	c.change("/resume", "", c.resume, nil)
+	c.change("/order/extend", "orders", c.extend, c.order)
+	c.change("/order/set-deadline", "orders", c.setDeadline, c.order)
+	c.change("/order/time-out", "orders", c.timeOut, nil)
+	c.change("/order/cancel", "orders", c.cancel, c.order)
+	c.change("/order/reopen", "orders", c.correctOne("reopen"), nil)
+	c.change("/order/check-again", "orders", c.correctOne("retime"), nil)
+	c.change("/order/release", "orders", c.correctOne("release"), nil)
+	c.route("POST /orders/preview", access.Operator, "orders", c.previewOrders)
+	c.change("/orders/apply", "orders", c.confirm, c.previewOrders)
+	c.route("POST /dead-letters/preview", access.Operator, "dead-letters", c.previewLetters)
+	c.change("/dead-letters/apply", "dead-letters", c.confirm, nil)
+	c.change("/dead-letters/replay", "dead-letters", c.settleLetter("replay"), nil)
+	c.change("/dead-letters/discard", "dead-letters", c.settleLetter("discard"), nil)
+	c.change("/refunds/resolve", "refunds", c.resolveRefund, nil)
+	c.change("/refunds/undo", "refunds", c.undoRefund, nil)
+	c.change("/policy", "policies", c.savePolicy, c.policyAgain)
+	c.change("/policy/delete", "policies", c.deletePolicy, nil)
+	c.change("/subscriptions/retry", "subscriptions", c.retryNow, nil)
+	c.change("/subscriptions/test", "subscriptions", c.sendTest, nil)
+	c.change("/approvals/approve", "approvals", c.approve, nil)
+	c.change("/approvals/reject", "approvals", c.reject, nil)
+}
+
+type handler func(*visit) error
+
+// live registers a page that console.js keeps up to date.
+func (c *Console) live(path, section string, show handler) {
+	c.route("GET "+path, access.Viewer, section, func(v *visit) error {
+		v.frame.Live = true
+		return show(v)
+	})
+}
+
 const (
 	anyone access.Role = 0
 	// longestChange bounds a replay or a correction of many orders.
 	longestChange = 10 * time.Minute
 )
 
-func (c *Console) route(pattern string, role access.Role, section string, handler func(*visit) error) {
+func (c *Console) route(pattern string, role access.Role, section string, handle handler) {
 	c.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{Request: r, console: c, w: w, status: http.StatusOK}
+		v := &visit{Request: r, untimed: r.Context(), console: c, w: w, status: http.StatusOK}
 		caller, known := c.Guard.Session(v.cookie(sessionCookie), time.Now())
 		v.frame = frame{
 			Section: section, Here: r.URL.RequestURI(), Caller: caller, Open: c.Guard.Open(),
-			MayChange: caller.Role >= access.Operator, Zone: c.zone().String(), Version: c.Version,
+			MayChange: caller.Role >= access.Operator, Zone: c.zone().String(), Version: c.Version, Once: rand.Text(),
 		}
 		err := v.readForm()
+		v.form = newForm(v.Form, c.DB.Now().In(c.zone()))
 		switch {
 		case err != nil:
 		case role == anyone:
-			err = handler(v)
+			err = handle(v)
 		case !known:
-			v.askToSignIn()
+			err = v.askToSignIn()
 		case caller.Role < role:
-			err = order.Errorf(forbidden, "this needs the role %s, and key %s has %s", role, caller.Name, caller.Role)
+			err = order.Errorf(forbidden, "only an operator can do this, and you are signed in as %s, a %s", caller.Name, caller.Role)
 		default:
-			err = c.serve(v, handler)
+			err = c.serve(v, handle)
 		}
 		if err != nil {
 			v.fail(err)
@@ -125,7 +163,7 @@ func (c *Console) route(pattern string, role access.Role, section string, handle
 }
 
 // serve completes the frame and runs the handler, each under its time limit.
-func (c *Console) serve(v *visit, handler func(*visit) error) (err error) {
+func (c *Console) serve(v *visit, handle handler) (err error) {
 	ctx, cancel := context.WithTimeout(v.Context(), c.Timeout)
 	defer cancel()
 	if v.frame.Attention, err = c.DB.Attention(ctx); err != nil {
@@ -134,7 +172,9 @@ func (c *Console) serve(v *visit, handler func(*visit) error) (err error) {
 	if v.frame.Guarded, err = c.Operator.ApprovalsRequired(ctx); err != nil {
 		return err
 	}
+	v.form.now = v.frame.Now.In(c.zone())
 	if v.Method == http.MethodPost {
+		v.Form.Del("key") // of a form that was sent on from the sign-in
 		// A closed tab must not leave a correction half made.
 		var stop context.CancelFunc
 		ctx, stop = context.WithTimeout(context.WithoutCancel(ctx), longestChange)
@@ -142,22 +182,9 @@ func (c *Console) serve(v *visit, handler func(*visit) error) (err error) {
 		// If this fails, only the reply to a long run is lost.
 		_ = http.NewResponseController(v.w).SetWriteDeadline(time.Now().Add(longestChange + time.Minute))
 		v.frame.Here = v.Form.Get("back")
-	} else {
+	} else if v.Header.Get("Lapse-Refresh") == "" { // a notice is for the page that follows its form
 		v.frame.Notice = v.takeNotice()
 	}
 	v.Request = v.WithContext(ctx)
-	return handler(v)
-}
-
-// change registers a form that goes back to its page with a word on how it went.
-func (c *Console) change(path string, act func(*visit) (notice, error)) {
-	c.route("POST "+path, access.Operator, "", func(v *visit) error {
-		n, err := act(v)
-		if err != nil {
-			n = notice{bad, v.refusal(err).Error()}
-		}
-		v.leaveNotice(n)
-		v.redirect(v.Form.Get("back"))
-		return nil
-	})
+	return handle(v)
 }

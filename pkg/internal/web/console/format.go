@@ -1,38 +1,37 @@
 package console
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"html/template"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/lapse/lapse/pkg/internal/money"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/wire"
+	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
 func (c *Console) zone() *time.Location { return cmp.Or(c.Zone, time.UTC) }
 
-// decoder reads a time without an offset in the zone that the console shows.
-func (c *Console) decoder() wire.Decoder { return wire.Decoder{Zone: c.zone()} }
-
 func (c *Console) functions() template.FuncMap {
 	return template.FuncMap{
-		"count": count, "counted": counted, "span": span, "ago": ago, "countdown": countdown, "money": money,
-		"readable": readable, "join": strings.Join, "grouped": grouped, "matches": matches,
-		"gist":     gist,
+		"count": count, "counted": counted, "grouped": grouped, "percent": percent[int], "money": amount, "totals": totals,
+		"span": span, "ago": ago, "lasting": lasting, "countdown": countdown, "when": c.when, "moment": c.moment,
 		"clock":    func(t time.Time) string { return t.In(c.zone()).Format("15:04") },
-		"when":     func(t time.Time) string { return t.In(c.zone()).Format("2 Jan 2006, 15:04:05") },
 		"iso":      func(t time.Time) string { return t.In(c.zone()).Format(time.RFC3339Nano) },
-		"tone":     c.tone,
-		"timedOut": func(o *order.View) bool { return o.CancelType != nil && *o.CancelType == order.ByTimeout },
+		"readable": readable, "join": strings.Join, "tone": c.tone, "words": words, "sentence": sentence,
+		"cancelledBy": cancelledBy, "holdText": holdText, "refundReason": refundReason, "letterReason": letterReason, "paymentName": paymentName,
+		"refundText": refundText, "failureText": failureText, "approvalTitle": approvalTitle, "termLabels": termLabels, "link": link,
+		"hint": withHint, "example": withExample, "initial": withInitial, "choices": withChoices, "wide": widened, "lines": withLines,
 	}
 }
+
+func (c *Console) when(t time.Time) string { return t.In(c.zone()).Format("2 Jan 2006, 15:04:05") }
+
+// moment is when, to the minute.
+func (c *Console) moment(t time.Time) string { return t.In(c.zone()).Format("2 Jan 2006, 15:04") }
 
 // tone picks the colour of an order's status.
 func (c *Console) tone(o *order.View) string {
@@ -65,15 +64,63 @@ func counted(n int, noun string) string {
 	return count(n) + " " + noun
 }
 
-// money stays in minor units: Lapse does not know how many a currency has.
-func money(amount int64, currency string) string {
-	if currency == "" {
-		return grouped(amount) + " minor units"
+// percent never rounds a share to nothing or to all.
+func percent[N int | int64](part, whole N) string {
+	switch share := 100 * float64(part) / float64(max(whole, 1)); {
+	case part == 0 || part == whole:
+		return fmt.Sprintf("%.0f%%", share)
+	case share < 0.1:
+		return "<0.1%"
+	default:
+		return fmt.Sprintf("%.1f%%", min(share, 99.9))
 	}
-	return grouped(amount) + " minor units (" + currency + ")"
 }
 
-// span gives a duration in one unit.
+// amount writes money. With no currency, nothing says where the decimal point goes.
+func amount(minor int64, currency string) string {
+	if currency == "" && minor != 0 {
+		return grouped(minor) + " (smallest units; no currency given)"
+	}
+	return money.Format(minor, currency)
+}
+
+// totals writes a sum for each currency, since they cannot be added.
+func totals(sums []money.Total) string {
+	texts := make([]string, len(sums))
+	for i, t := range sums {
+		texts[i] = amount(t.Amount, t.Currency)
+	}
+	return strings.Join(texts, " + ")
+}
+
+// lasting writes a duration exactly, in words that a form reads back.
+func lasting(d scalar.Duration) string {
+	if d == scalar.Never {
+		return "never"
+	}
+	var parts []string
+	rest := d.Std()
+	if days := rest / scalar.Day; days > 0 {
+		parts, rest = append(parts, strings.ReplaceAll(counted(int(days), "day"), ",", "")), rest%scalar.Day
+	}
+	for _, unit := range []struct {
+		name string
+		size time.Duration
+	}{{"h", time.Hour}, {"min", time.Minute}} {
+		if n := rest / unit.size; n > 0 {
+			parts, rest = append(parts, fmt.Sprintf("%d %s", n, unit.name)), rest%unit.size
+		}
+	}
+	if rest > 0 || parts == nil {
+		parts = append(parts, strconv.FormatFloat(rest.Seconds(), 'f', -1, 64)+" s")
+	}
+	return strings.Join(parts, " ")
+}
+
+// elapsed is lasting for a time that was measured, which is shown to the second.
+func elapsed(d time.Duration) string { return lasting(scalar.Duration(d.Abs().Round(time.Second))) }
+
+// span gives a duration roughly, in one unit.
 func span(d time.Duration) string {
 	switch {
 	case d < time.Second:
@@ -109,56 +156,4 @@ func countdown(ms int64) string {
 	default:
 		return fmt.Sprintf("%02d:%02d", s/60, s%60)
 	}
-}
-
-// gist puts a JSON object on one line, without the members that are zero or false.
-func gist(object []byte) string {
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	if first, _ := decoder.Token(); first != json.Delim('{') {
-		return fmt.Sprintf("%.300s", object)
-	}
-	var members []string
-	for decoder.More() {
-		var value json.RawMessage
-		name, err := decoder.Token()
-		if err != nil || decoder.Decode(&value) != nil {
-			break
-		}
-		text := string(value)
-		_ = json.Unmarshal(value, &text) // what is not a string stays JSON
-		if raw := string(value); raw != "0" && raw != "false" {
-			members = append(members, fmt.Sprintf("%v: %.100s", name, text))
-		}
-	}
-	return strings.Join(members, " · ")
-}
-
-const maxShown = 64 << 10
-
-// readable shows a message: JSON indented, and as escapes whatever would be
-// invisible or reorder the text around it.
-func readable(message []byte) string {
-	var indented bytes.Buffer
-	// Indenting multiplies the size of what is deeply nested.
-	if len(message) <= maxShown && bytes.Count(message, []byte("["))+bytes.Count(message, []byte("{")) <= 1000 &&
-		json.Indent(&indented, message, "", "  ") == nil {
-		message = indented.Bytes()
-	}
-	var text strings.Builder
-	for len(message) > 0 && text.Len() < maxShown {
-		r, size := utf8.DecodeRune(message)
-		switch {
-		case r == utf8.RuneError && size == 1:
-			fmt.Fprintf(&text, `\x%02x`, message[0])
-		case r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)):
-			fmt.Fprintf(&text, `\u%04x`, r)
-		default:
-			text.WriteRune(r)
-		}
-		message = message[size:]
-	}
-	if len(message) > 0 {
-		text.WriteString("\n… and " + counted(len(message), "more byte"))
-	}
-	return text.String()
 }

@@ -2,16 +2,24 @@ package console
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 type lettersPage struct {
 	list[record.DeadLetter]
-	Groups []record.LetterGroup
-	Reason string
+	Piles  []postgres.LetterPile
+	Filter record.LetterFilter
+	// Waiting are the subscriptions with events still to deliver, replayed ones among them.
+	Waiting []postgres.Backlog
+}
+
+func (v *visit) letterFilter() record.LetterFilter {
+	return record.LetterFilter{State: record.LetterOpen, Reason: v.Form.Get("reason"), Subscription: v.Form.Get("subscription")}
 }
 
 func (c *Console) deadLetters(v *visit) error {
@@ -19,17 +27,32 @@ func (c *Console) deadLetters(v *visit) error {
 	if err != nil {
 		return err
 	}
-	p, filter := lettersPage{Reason: v.field("reason")}, record.LetterFilter{State: record.LetterOpen}
-	if p.Groups, err = c.DB.LetterGroups(v.Context(), filter); err != nil {
+	p := lettersPage{Filter: v.letterFilter()}
+	if p.Piles, err = c.DB.LetterPiles(v.Context()); err != nil {
 		return err
 	}
-	filter.Reason = p.Reason
-	letters, err := c.DB.DeadLetters(v.Context(), filter, after, pageSize+1)
+	stats, err := c.DB.Stats(v.Context())
 	if err != nil {
 		return err
 	}
-	p.list = listOf(v, letters, func(l record.DeadLetter) string { return decimal(l.ID) })
+	p.Waiting = stats.Outbox
+	letters, err := c.DB.DeadLetters(v.Context(), p.Filter, after, pageSize+1)
+	if err != nil {
+		return err
+	}
+	if p.list = listOf(v, letters, func(l record.DeadLetter) string { return decimal(l.ID) }); p.spent() {
+		return v.restart(p.First)
+	}
 	return render(v, "dead-letters", p)
+}
+
+type letterPage struct {
+	operator.Letter
+	Facts, HeaderFacts facts
+}
+
+var letterKinds = map[string]string{
+	record.KindUpstream: "An incoming event", record.KindTimer: "A timeout", record.KindDelivery: "An outgoing event",
 }
 
 func (c *Console) deadLetter(v *visit) error {
@@ -37,39 +60,75 @@ func (c *Console) deadLetter(v *visit) error {
 	if err != nil {
 		return err
 	}
-	letter, err := c.Operator.Letter(v.Context(), id)
+	l, err := c.Operator.Letter(v.Context(), id)
 	if err != nil {
 		return err
 	}
-	return render(v, "dead-letter", letter)
+	p := letterPage{Letter: l, HeaderFacts: c.factsOf(l.HeadersJSON, asGiven)}
+	p.Facts.add("What it is", letterKinds[l.Kind])
+	p.Facts.link("Order", l.OrderID, link("/order", "id", l.OrderID))
+	p.Facts.link("Subscription", l.Subscription, "/subscriptions")
+	p.Facts.add("Event", l.EventID)
+	p.Facts.add("Exchange", l.Exchange)
+	p.Facts.add("Routing key", l.RoutingKey)
+	p.Facts.add("Message", l.MessageID)
+	p.Facts.add("Attempts", count(l.Attempts))
+	p.Facts.add("First received", c.when(l.ReceivedAt))
+	p.Facts.add("Set aside", c.when(l.CreatedAt))
+	if l.HandledBy != "" {
+		p.Facts.add("Last handled", c.when(l.HandledAt)+", by "+l.HandledBy)
+	}
+	return render(v, "dead-letter", p)
 }
 
-// letters reads one letter's id, or a group as the page showed it: up to its newest.
-func (v *visit) letters() (r operator.Letters, err error) {
-	id, idErr := v.number("id")
-	newest, err := v.time("newest")
-	if r.Reason = v.field("reason"); id != 0 {
-		r.IDs = []int64{id}
-	} else if r.Reason != "" && !newest.IsZero() {
-		r.Until = newest.Add(time.Microsecond)
+func (c *Console) letterFacts(f record.LetterFilter, asked time.Time) (fs facts) {
+	var ids []string
+	for _, id := range f.IDs[:min(len(f.IDs), 20)] {
+		ids = append(ids, decimal(id))
 	}
-	return r, cmp.Or(idErr, err)
+	fs.add("Letters", strings.Join(ids, ", "))
+	fs.add("Why they failed", letterReason(f.Reason))
+	fs.add("Kind", letterKinds[f.Kind])
+	fs.add("Subscription", f.Subscription)
+	fs.link("Order", f.OrderID, link("/order", "id", f.OrderID))
+	return append(fs, c.periodFacts(f.Since, f.Until, asked)...)
 }
 
-func (c *Console) replay(v *visit) (notice, error) {
-	letters, err := v.letters()
-	if err != nil {
-		return notice{}, err
+// previewLetters covers a pile as the page showed it: up to its newest.
+func (c *Console) previewLetters(v *visit) (err error) {
+	r := operator.Letters{LetterFilter: v.letterFilter(), DryRun: true}
+	newest := v.form.time("newest", start)
+	if r.Reason == "" || newest.IsZero() {
+		return errBadAddress
 	}
-	report, err := c.Operator.Replay(v.Context(), v.actor(), letters, nil)
-	return v.outcome("replay", report, err)
+	p := runPage{Do: v.Form.Get("do"), Selected: c.letterFacts(r.LetterFilter, v.frame.Now)}
+	p.Search, r.Until = v.form.only("subscription"), newest.Add(time.Microsecond)
+	if p.Report, err = c.settle(v, p.Do, r); err != nil {
+		return err
+	}
+	return c.showPreview(v, p)
 }
 
-func (c *Console) discard(v *visit) (notice, error) {
-	letters, err := v.letters()
-	if err != nil {
-		return notice{}, err
+func (c *Console) settle(v *visit, do string, letters operator.Letters) (operator.Report, error) {
+	switch do {
+	case "replay":
+		return c.Operator.Replay(v.Context(), v.actor(), letters, nil)
+	case "discard":
+		return c.Operator.Discard(v.Context(), v.actor(), letters, nil)
 	}
-	report, err := c.Operator.Discard(v.Context(), v.actor(), letters, nil)
-	return v.outcome("discard", report, err)
+	return operator.Report{}, errBadAddress
 }
+
+func (c *Console) settleLetter(do string) action {
+	return func(v *visit) (result, error) {
+		id, err := v.number("id")
+		if id == 0 {
+			return result{}, cmp.Or[error](err, errBadAddress)
+		}
+		report, err := c.settle(v, do, operator.Letters{LetterFilter: record.LetterFilter{IDs: []int64{id}}})
+		return v.outcome(do, report, err)
+	}
+}
+
+// queued reports whether a form replays deliveries, which only puts them back in line.
+func (v *visit) queued(do string) bool { return do == "replay" && v.Form.Get("subscription") != "" }

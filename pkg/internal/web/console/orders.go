@@ -2,6 +2,8 @@ package console
 
 import (
 	"cmp"
+	"context"
+	"html/template"
 	"net/url"
 	"slices"
 	"strconv"
@@ -13,67 +15,158 @@ import (
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
-var filterFields = []string{"by", "q", "flow", "status", "cancel_type", "policy", "since", "until", "overdue"}
+// search is the Orders page's form, read.
+type search struct {
+	record.OrderFilter
+	Given  url.Values // the fields that narrow it
+	Others facts      // customers or drivers whose ids differ only in letter case
+}
 
-// orderFilter reads the search form, and also gives the fields that narrow it.
-func (v *visit) orderFilter() (f record.OrderFilter, given url.Values, err error) {
-	given = url.Values{}
-	for _, name := range filterFields {
-		if value := v.field(name); value != "" {
-			given.Set(name, value)
+var searchColumns = map[string]postgres.IDColumn{"customer": postgres.CustomerID, "driver": postgres.DriverID}
+
+// search leaves mistakes in the form.
+func (c *Console) search(v *visit) (s search, err error) {
+	f := v.form
+	s.Given = f.only("by", "q", "flow", "status", "cancel_type", "policy", "since", "until", "overdue", "held")
+	s.OrderFilter = record.OrderFilter{
+		Flow: f.text("flow"), Status: f.text("status"), CancelType: f.text("cancel_type"), Policy: f.text("policy"), Held: s.Given.Has("held"),
+	}
+	if s.Given.Has("overdue") {
+		s.Overdue = new(true)
+	}
+	s.Since, s.Until = f.period()
+	const longestID = 300
+	typed, by := f.text("q"), f.text("by")
+	if typed == "" {
+		s.Given.Del("by")
+		return s, nil
+	} else if len(typed) > longestID {
+		f.mistake("q", "this is longer than any id")
+		return s, nil
+	}
+	column := cmp.Or(searchColumns[by], postgres.OrderID)
+	ids, err := c.DB.Spellings(v.Context(), column, typed)
+	if len(ids) == 0 {
+		ids = []string{typed}
+	}
+	id := ids[max(slices.Index(ids, typed), 0)]
+	switch column {
+	case postgres.OrderID:
+		s.IDs = ids
+		return s, err
+	case postgres.CustomerID:
+		s.CustomerID = id
+	case postgres.DriverID:
+		s.DriverID = id
+	}
+	for _, other := range ids {
+		if other != id {
+			s.Others.link(by, other, "/orders?"+url.Values{"by": {by}, "q": {other}}.Encode())
 		}
 	}
-	f = record.OrderFilter{Flow: v.field("flow"), Status: v.field("status"), CancelType: v.field("cancel_type"), Policy: v.field("policy")}
-	switch q, by := v.field("q"), v.field("by"); {
-	case q == "":
-		given.Del("by")
-	case by == "customer":
-		f.CustomerID = q
-	case by == "driver":
-		f.DriverID = q
-	default:
-		f.IDs = []string{q}
+	return s, err
+}
+
+// searchFacts puts a filter in words. Its end is left out if that is only the moment of asking.
+func (c *Console) searchFacts(f record.OrderFilter, asked time.Time) (fs facts) {
+	const most = 20
+	if len(f.IDs) == 1 {
+		fs.link("Order", f.IDs[0], link("/order", "id", f.IDs[0]))
+	} else if len(f.IDs) > most {
+		fs.add("Orders", strings.Join(f.IDs[:most], ", ")+" and "+count(len(f.IDs)-most)+" more")
+	} else {
+		fs.add("Orders", strings.Join(f.IDs, ", "))
 	}
-	if given.Has("overdue") {
-		f.Overdue = new(true)
+	fs.add("Customer", f.CustomerID)
+	fs.add("Driver", f.DriverID)
+	fs.add("Flow", f.Flow)
+	fs.add("Status", f.Status)
+	fs.add("Policy", f.Policy)
+	fs.add("How it ended", cancelWords[order.CancelType(strings.ToUpper(f.CancelType))])
+	if f.Overdue != nil {
+		fs.add("Overdue", map[bool]string{true: "Yes", false: "No"}[*f.Overdue])
 	}
-	if f.Since, err = v.time("since"); err == nil {
-		f.Until, err = v.time("until")
+	if f.Held {
+		fs.add("Held for a person", "Yes")
 	}
-	return f, given, err
+	return append(fs, c.periodFacts(f.Since, f.Until, asked)...)
+}
+
+func (c *Console) periodFacts(since, until, asked time.Time) (fs facts) {
+	if !since.IsZero() {
+		fs.add("From", c.when(since))
+	}
+	if !until.IsZero() && asked.Sub(until) > time.Minute {
+		fs.add("Until", c.when(until))
+	}
+	return fs
 }
 
 type ordersPage struct {
 	list[*order.View]
-	Filter          url.Values
-	Flows, Statuses []string
-	CancelTypes     []order.CancelType
+	search
+	Total                         string
+	Bys, Flows, Statuses, Endings []choice
+	Policies                      []choice
 }
 
-func (c *Console) orders(v *visit) error {
-	p := ordersPage{
-		Flows:       c.Engine.Flows().Names(),
-		CancelTypes: []order.CancelType{order.ByTimeout, order.ByCustomer, order.ByDriver, order.ByOperator},
-	}
+func (c *Console) orders(v *visit) (err error) {
+	var statuses, policies []string
 	for _, flow := range c.Engine.Flows().All() {
-		p.Statuses = append(p.Statuses, flow.Statuses...)
+		statuses = append(statuses, flow.Statuses...)
 	}
-	slices.Sort(p.Statuses)
-	p.Statuses = slices.Compact(p.Statuses)
-
-	filter, given, filterErr := v.orderFilter()
-	after, cursorErr := readCursor(v.Form.Get("after"))
-	p.Filter = given
-	if err := cmp.Or(filterErr, cursorErr); err != nil {
-		v.refuse(err)
-		return render(v, "orders", p)
-	}
-	orders, _, err := c.DB.Orders(v.Context(), filter, after, pageSize+1)
+	stored, err := c.DB.Policies(v.Context())
 	if err != nil {
 		return err
 	}
-	p.list = listOf(v, c.views(orders, v.frame.Now), func(o *order.View) string { return decimal(o.CreatedAt.UnixMicro()) + "." + o.ID })
+	for _, p := range stored {
+		policies = append(policies, p.Name)
+	}
+	slices.Sort(statuses)
+	p := ordersPage{
+		Bys:   []choice{{"order", "Order"}, {"customer", "Customer"}, {"driver", "Driver"}},
+		Flows: choicesOf("Any", c.Engine.Flows().Names()), Statuses: choicesOf("Any", slices.Compact(statuses)),
+		Policies: choicesOf("Any", policies), Endings: choicesOf("Any", nil),
+	}
+	for _, t := range []order.CancelType{order.ByTimeout, order.ByCustomer, order.ByDriver, order.ByOperator} {
+		p.Endings = append(p.Endings, choice{string(t), cancelledBy(t)})
+	}
+	after, err := readCursor(v.Form.Get("after"))
+	if err != nil {
+		return err
+	}
+	if p.search, err = c.search(v); err != nil {
+		return err
+	} else if v.form.err() != nil {
+		return render(v, "orders", p)
+	}
+	orders, more, err := c.DB.Orders(v.Context(), p.OrderFilter, after, pageSize)
+	if err != nil {
+		return err
+	}
+	p.list = pageOf(v, c.views(orders, v.frame.Now), more, func(o *order.View) string { return decimal(o.CreatedAt.UnixMicro()) + "." + o.ID })
+	if p.spent() {
+		return v.restart(p.First)
+	}
+	if p.Total = counted(len(orders), "order"); more || p.First != "" {
+		p.Total = c.countOrders(v, p.OrderFilter)
+	}
 	return render(v, "orders", p)
+}
+
+// countOrders gives up on a count that is slow, since the list is of use without it.
+func (c *Console) countOrders(v *visit, f record.OrderFilter) string {
+	const most = 100_000
+	ctx, cancel := context.WithTimeout(v.Context(), 2*time.Second)
+	defer cancel()
+	switch n, err := c.DB.CountOrders(ctx, f, most+1); {
+	case err != nil:
+		return "More orders than can be counted quickly"
+	case n > most:
+		return "Over " + counted(most, "order")
+	default:
+		return counted(n, "order")
+	}
 }
 
 func readCursor(cursor string) (record.OrderCursor, error) {
@@ -83,57 +176,18 @@ func readCursor(cursor string) (record.OrderCursor, error) {
 	number, id, _ := strings.Cut(cursor, ".")
 	micros, err := strconv.ParseUint(number, 10, 57)
 	if err != nil {
-		return record.OrderCursor{}, order.Invalidf("after", "is not a place that this list gave")
+		return record.OrderCursor{}, errBadAddress
 	}
 	return record.OrderCursor{CreatedAt: time.UnixMicro(int64(micros)), ID: id}, nil
 }
 
-type orderPage struct {
-	*order.View
-	postgres.Timeline
-	Cut         bool // there is older history
-	Timed       bool // its status has a timeout
-	Cancellable bool
-	OwnDeadline bool
-	CancelledBy string
-	Stock       order.StockPhase
-	Refunds     []record.Refund
-	Letters     []record.DeadLetter
+func (c *Console) views(orders []*order.Order, now time.Time) []*order.View {
+	views := make([]*order.View, len(orders))
+	for i, o := range orders {
+		views[i] = c.Engine.View(o, now)
+	}
+	return views
 }
 
-func (c *Console) findOrder(v *visit) (*order.Order, time.Time, error) {
-	id := v.Form.Get("id")
-	o, now, err := c.DB.Order(v.Context(), id)
-	if o == nil && err == nil {
-		err = order.Errorf(order.NotFound, "there is no order %.130q", id)
-	}
-	return o, now, err
-}
-
-func (c *Console) order(v *visit) error {
-	const maxMoments = 200
-	o, now, err := c.findOrder(v)
-	if err != nil {
-		return err
-	}
-	p := orderPage{
-		View: c.Engine.View(o, now), Cut: o.LastSeq > maxMoments, OwnDeadline: o.State.Timer.Own,
-		CancelledBy: strings.ToLower(string(o.State.Cancel.Type)), Stock: o.State.Stock.Phase,
-	}
-	if flow, err := c.Engine.Flows().Find(o.Flow); err == nil {
-		p.Timed = slices.ContainsFunc(flow.Timeouts, func(t order.Timeout) bool { return t.Status == o.Status })
-		cancel := flow.Action("cancel")
-		p.Cancellable = cancel != nil && slices.Contains(cancel.From, o.Status)
-	}
-	ctx := v.Context()
-	if p.Timeline, err = c.DB.Timeline(ctx, o.ID, maxMoments); err != nil {
-		return err
-	}
-	if p.Refunds, err = c.DB.Refunds(ctx, record.RefundFilter{OrderID: o.ID, WithResolved: true}, 0, pageSize); err != nil {
-		return err
-	}
-	if p.Letters, err = c.DB.DeadLetters(ctx, record.LetterFilter{OrderID: o.ID, State: record.LetterOpen}, 0, pageSize); err != nil {
-		return err
-	}
-	return render(v, "order", p)
-}
+// Query is the search, for a link.
+func (s search) Query() template.URL { return template.URL(s.Given.Encode()) } // which escapes

@@ -1,179 +1,263 @@
 package console
 
 import (
-	"encoding/json"
+	"cmp"
+	"errors"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/money"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
+	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
-// A field is named as in a policy's JSON, so that an error finds its input.
-type field struct {
-	Name, Label, Hint string
-	Choices           []string
-}
-
 type fieldGroup struct {
-	Title  string
-	Fields []field
+	Title, About string
+	Fields       []field
 }
 
-func policyFields(flows *order.Flows) []fieldGroup {
-	timed := []string{""}
-	for _, flow := range flows.All() {
-		for _, t := range flow.Timeouts {
-			if !slices.Contains(timed, t.Status) {
-				timed = append(timed, t.Status)
-			}
-		}
-	}
-	return []fieldGroup{
-		{"Where it applies", []field{
-			{"name", "Name", "", nil},
-			{"flow", "Flow", "", flows.Names()},
-			{"status", "Status", "Empty is the flow's first timeout", timed},
-			{"priority", "Priority", "The highest wins", nil},
-			{"valid_from", "Valid from", "Such as 2027-06-18 00:00:00", nil},
-			{"valid_until", "Valid until", "", nil},
+const unset = "As the flow has it"
+
+// policyGroups are the policy's form. Its fields have the names that refusals use.
+var policyGroups = []fieldGroup{
+	{"Policy", "", []field{
+		{Name: "name", Label: "Name"},
+		{Name: "flow", Label: "Flow"},
+		{Name: "status", Label: "Status"},
+		{Name: "priority", Label: "Priority", Hint: "Where several match, the highest wins", Example: "0"},
+	}},
+	{"Which orders", "An order must fit everything that you fill in.", []field{
+		{Name: "match.sku", Label: "SKU"},
+		{Name: "match.category", Label: "Category"},
+		{Name: "match.customer_tag", Label: "Customer", Choices: []choice{{"", "Anyone"}, {order.FrequentNoShow, "Often does not show up"}}},
+		{Name: "valid_from", Label: "From", Example: "2027-06-18"},
+		{Name: "valid_until", Label: "Until", Example: "2027-06-20 18:00"},
+		{Name: "match.labels", Label: "Labels", Hint: "One name=value to a line", Lines: true},
+	}},
+	{"Timeout", "What you leave empty comes from the next policy that matches, and last from the flow.", []field{
+		{Name: "timeout", Label: "Timeout", Example: "30 min"},
+		{Name: "calendar", Label: "Counted in"},
+		{Name: "reminders", Label: "Remind before", Hint: "Separate several with commas, or write none", Example: "1 day, 1 h"},
+		{Name: "on_timeout", Label: "When time is up", Choices: []choice{
+			{"", unset}, {order.OnTimeoutClose, "End the order"}, {order.OnTimeoutAlert, "Leave it for a person"}, {order.OnTimeoutExtend, "Give more time first"},
 		}},
-		{"Orders that match", []field{
-			{"match.sku", "SKU", "", nil},
-			{"match.category", "Category", "", nil},
-			{"match.customer_tag", "Customer tag", "", []string{"", order.FrequentNoShow}},
-			{"match.labels", "Labels", "One name=value to a line", nil},
-		}},
-		{"Terms", []field{
-			{"timeout", "Timeout", "Such as 90s, 30m, 10d or never", nil},
-			{"remind_before", "Remind before", "", nil},
-			{"on_timeout", "On timeout", "", []string{"", order.OnTimeoutClose, order.OnTimeoutAlert, order.OnTimeoutExtend}},
-			{"on_late_payment", "On late payment", "", []string{"", order.OnLateRefund, order.OnLateReactivate}},
-			{"extend_by", "Extend by", "Needed for extend", nil},
-			{"max_extensions", "Most extensions", "", nil},
-		}},
-		{"Rides", []field{
-			{"free_wait", "Free wait", "", nil},
-			{"wait_fee_per_minute", "Waiting fee a minute", "In minor units, like the next two", nil},
-			{"cancel_fee", "Cancel fee", "", nil},
-			{"compensation", "Driver's compensation", "", nil},
-		}},
+		{Name: "extend_by", Label: "How much more"},
+		{Name: "max_extensions", Label: "How many times", Example: "1"},
+		{Name: "on_late_payment", Label: "If paid too late", Choices: []choice{{"", unset}, {order.OnLateRefund, "Refund"}, {order.OnLateReactivate, "Take it, if stock is left"}}},
+	}},
+	{"Rides", "For the status in which a driver waits.", []field{
+		{Name: "free_wait", Label: "Free wait", Example: "3 min"},
+		{Name: "currency", Label: "Currency", Hint: "Empty is that of the flow's recent orders", Example: "USD"},
+		{Name: "wait_fee_per_minute", Label: "Waiting fee a minute"},
+		{Name: "cancel_fee", Label: "Cancel fee"},
+		{Name: "no_show_fee", Label: "No-show fee"},
+		{Name: "compensation", Label: "Driver's compensation"},
+	}},
+}
+
+func durationsOf(p *order.Policy) map[string]**scalar.Duration {
+	return map[string]**scalar.Duration{"timeout": &p.Timeout, "extend_by": &p.ExtendBy, "free_wait": &p.FreeWait}
+}
+
+func feesOf(p *order.Policy) map[string]**int64 {
+	return map[string]**int64{"wait_fee_per_minute": &p.WaitFeePerMinute, "cancel_fee": &p.CancelFee, "no_show_fee": &p.NoShowFee, "compensation": &p.Compensation}
+}
+
+func textsOf(p *order.Policy) map[string]*string {
+	return map[string]*string{
+		"name": &p.Name, "flow": &p.Flow, "status": &p.Status, "match.sku": &p.Match.SKU, "match.category": &p.Match.Category,
+		"match.customer_tag": &p.Match.CustomerTag, "calendar": &p.Calendar, "on_timeout": &p.OnTimeout, "on_late_payment": &p.OnLatePayment, "currency": &p.Currency,
 	}
 }
 
 // policyValues fills the form from a stored policy.
-func policyValues(p order.Policy, zone *time.Location) url.Values {
-	values := url.Values{
-		"name": {p.Name}, "flow": {p.Flow}, "status": {p.Status}, "priority": {decimal(p.Priority)},
-		"match.sku": {p.Match.SKU}, "match.category": {p.Match.Category}, "match.customer_tag": {p.Match.CustomerTag},
-		"match.labels": {labelsText(p.Match.Labels)}, "on_timeout": {p.OnTimeout}, "on_late_payment": {p.OnLatePayment},
+func (c *Console) policyValues(p order.Policy) url.Values {
+	values := url.Values{"priority": {decimal(p.Priority)}}
+	for name, text := range textsOf(&p) {
+		values.Set(name, *text)
+	}
+	for name, d := range durationsOf(&p) {
+		if *d != nil {
+			values.Set(name, lasting(**d))
+		}
+	}
+	for name, fee := range feesOf(&p) {
+		if *fee != nil {
+			values.Set(name, money.Decimal(**fee, p.Currency))
+		}
 	}
 	for name, t := range map[string]time.Time{"valid_from": p.ValidFrom, "valid_until": p.ValidUntil} {
 		if !t.IsZero() {
-			values.Set(name, t.In(zone).Format(time.RFC3339Nano))
+			values.Set(name, timeText(t.In(c.zone())))
 		}
 	}
-	for name, d := range map[string]*scalar.Duration{
-		"timeout": p.Timeout, "remind_before": p.RemindBefore, "extend_by": p.ExtendBy, "free_wait": p.FreeWait,
-	} {
-		if d != nil {
-			values.Set(name, d.String())
+	if p.MaxExtensions != nil {
+		values.Set("max_extensions", decimal(*p.MaxExtensions))
+	}
+	var labels, reminders []string
+	for _, name := range slices.Sorted(maps.Keys(p.Match.Labels)) {
+		labels = append(labels, name+"="+p.Match.Labels[name])
+	}
+	for _, d := range append(slices.Clone(p.Reminders), *cmp.Or(p.RemindBefore, new(scalar.Duration))) {
+		if d > 0 && d != scalar.Never {
+			reminders = append(reminders, lasting(d))
 		}
 	}
-	for name, n := range map[string]*int64{
-		"max_extensions": p.MaxExtensions, "wait_fee_per_minute": p.WaitFeePerMinute, "cancel_fee": p.CancelFee, "compensation": p.Compensation,
-	} {
-		if n != nil {
-			values.Set(name, decimal(*n))
-		}
+	if reminders == nil && (p.Reminders != nil || p.RemindBefore != nil) {
+		reminders = []string{"none"}
 	}
+	values.Set("match.labels", strings.Join(labels, "\n"))
+	values.Set("reminders", strings.Join(reminders, ", "))
 	return values
 }
 
-// policyJSON turns the form into the body that the API takes, so that both are read alike.
-func policyJSON(groups []fieldGroup, form url.Values) ([]byte, error) {
-	body, match := map[string]json.RawMessage{}, map[string]json.RawMessage{}
-	for _, group := range groups {
+// shownValue is a field's value for a reader.
+func shownValue(f field, values url.Values) string {
+	text := values.Get(f.Name)
+	switch i := slices.IndexFunc(f.Choices, func(c choice) bool { return c.Value == text }); {
+	case text == "" || f.Name == "currency":
+		return ""
+	case i >= 0:
+		return f.Choices[i].Text
+	case feesOf(new(order.Policy))[f.Name] != nil:
+		return text + " " + cmp.Or(values.Get("currency"), "(smallest units)")
+	}
+	return strings.ReplaceAll(text, "\n", ", ")
+}
+
+// policyChanges words what a save or a delete did. Either policy may be nil.
+func (c *Console) policyChanges(was, is *order.Policy) (fs facts) {
+	var before, after url.Values
+	if was != nil {
+		before = c.policyValues(*was)
+	}
+	if is != nil {
+		after = c.policyValues(*is)
+	}
+	for _, group := range policyGroups {
 		for _, f := range group.Fields {
-			text := strings.TrimSpace(form.Get(f.Name))
-			if text == "" || f.Name == "name" {
-				continue
-			}
-			switch name, inMatch := strings.CutPrefix(f.Name, "match."); {
-			case name == "labels":
-				labels, err := readLabels(text)
-				if err != nil {
-					return nil, err
-				}
-				match[name] = toJSON(labels)
-			case inMatch:
-				match[name] = toJSON(text)
+			switch old, now := shownValue(f, before), shownValue(f, after); {
+			case old == now || f.Name == "name":
+			case was == nil || is == nil:
+				fs.add(f.Label, old+now)
 			default:
-				body[name] = toJSON(text)
+				fs.add(f.Label, cmp.Or(old, "not set")+" → "+cmp.Or(now, "not set"))
 			}
 		}
 	}
-	body["match"] = toJSON(match)
-	return toJSON(body), nil
+	return fs
 }
 
-func toJSON[Value string | map[string]string | map[string]json.RawMessage](value Value) json.RawMessage {
-	text, _ := json.Marshal(value) // none of these types can fail
-	return text
-}
+// twoLabels is a value that goes on with another name and its value.
+var twoLabels = regexp.MustCompile(`[,;，；]\s*[^\s=]+\s*=`)
 
-// labelsText writes name=value lines, or JSON for labels that such lines would change.
-func labelsText(labels map[string]string) string {
-	text := strings.Join(labelPairs(labels), "\n")
-	if back, err := readLabels(text); err != nil || !maps.Equal(back, labels) {
-		return string(toJSON(labels))
-	}
-	return text
-}
-
-func labelPairs(labels map[string]string) (pairs []string) {
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		pairs = append(pairs, name+"="+labels[name])
-	}
-	return pairs
-}
-
-func readLabels(text string) (map[string]string, error) {
-	labels := map[string]string{}
-	if strings.HasPrefix(text, "{") {
-		if json.Unmarshal([]byte(text), &labels) != nil {
-			return nil, order.Invalidf("match.labels", "starts like JSON, but is not an object of strings")
-		}
-		return labels, nil
-	}
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line == "" {
-			continue
-		}
-		name, value, found := strings.Cut(line, "=")
-		name = strings.TrimSpace(name)
-		if _, twice := labels[name]; twice {
-			return nil, order.Invalidf("match.labels", "%.40q is given more than once", name)
-		} else if !found {
-			return nil, order.Invalidf("match.labels", "%.40q is not name=value", line)
-		}
-		labels[name] = strings.TrimSpace(value)
-	}
-	return labels, nil
-}
-
-// matches puts a policy's conditions in words.
-func matches(m order.Match) (words []string) {
-	for _, condition := range [][2]string{{"SKU ", m.SKU}, {"category ", m.Category}, {"customers tagged ", m.CustomerTag}} {
-		if condition[1] != "" {
-			words = append(words, condition[0]+condition[1])
+func (f *form) labels(name string) (labels map[string]string) {
+	for line := range strings.Lines(f.text(name)) {
+		key, value, found := strings.Cut(line, "=")
+		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		switch _, twice := labels[key]; {
+		case key == "" && !found:
+		case !found || wire.CheckID("", key) != nil || twoLabels.MatchString(value):
+			f.mistake(name, "write one name=value to a line, such as city=Oslo")
+		case twice:
+			f.mistake(name, key+" is here twice, and an order has one value for it")
+		case labels == nil:
+			labels = map[string]string{key: value}
+		default:
+			labels[key] = value
 		}
 	}
-	if words = append(words, labelPairs(m.Labels)...); len(words) == 0 {
-		return []string{"every order"}
+	return labels
+}
+
+func (f *form) reminders(name string) (all []scalar.Duration) {
+	text := plain(f.text(name))
+	if strings.EqualFold(text, "none") {
+		return []scalar.Duration{}
 	}
-	return words
+	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
+		d, err := readDuration(part)
+		if err != nil {
+			f.mistake(name, err.Error())
+			return nil
+		}
+		all = append(all, d)
+	}
+	return all
+}
+
+// readPolicy leaves every mistake in the form.
+func (c *Console) readPolicy(v *visit) (p order.Policy) {
+	f := v.form
+	for name, text := range textsOf(&p) {
+		if *text = f.text(name); *text != "" && wire.CheckID(name, *text) != nil {
+			f.mistake(name, "this is too long, or has a character that is not text")
+		}
+	}
+	f.required("name")
+	for name, d := range durationsOf(&p) {
+		*d = f.duration(name)
+	}
+	p.Priority, p.MaxExtensions = *cmp.Or(f.whole("priority"), new(int64)), f.whole("max_extensions")
+	p.ValidFrom, p.ValidUntil = f.time("valid_from", start), f.time("valid_until", end)
+	p.Match.Labels = f.labels("match.labels")
+	if p.Reminders = f.reminders("reminders"); len(p.Reminders) == 1 {
+		p.RemindBefore, p.Reminders = &p.Reminders[0], nil
+	}
+	c.readFees(v, &p)
+	if !p.ValidUntil.IsZero() && !p.ValidUntil.After(p.ValidFrom) {
+		f.mistake("valid_until", "this must be later than the start")
+	}
+	if p.OnTimeout == order.OnTimeoutExtend && p.ExtendBy == nil {
+		f.mistake("extend_by", "say how much more time to give")
+	}
+	problems := []error{p.Check(c.Engine.Flows())}
+	if problems[0] == nil {
+		for _, ignored := range p.Warnings(c.Engine.Flows()) {
+			problems = append(problems, ignored)
+		}
+	}
+	for _, problem := range problems {
+		if e, ok := errors.AsType[*order.Error](problem); ok {
+			f.mistake(cmp.Or(e.Field, "flow"), strings.Replace("this "+e.Message, "this flow ", "the flow ", 1))
+		}
+	}
+	return p
+}
+
+// readFees needs a currency, since that says where the decimal point goes.
+func (c *Console) readFees(v *visit, p *order.Policy) {
+	f := v.form
+	if len(f.only(slices.Collect(maps.Keys(feesOf(p)))...)) == 0 {
+		p.Currency = ""
+		return
+	}
+	if p.Currency == "" {
+		p.Currency = c.usualCurrency(v, p.Flow)
+	}
+	if p.Currency = money.Code(p.Currency); p.Currency == "" && v.Form.Get("was") == "" {
+		f.mistake("currency", "say which currency the fees are in, such as USD")
+		return
+	}
+	for name, fee := range feesOf(p) {
+		*fee = f.money(name, p.Currency)
+	}
+}
+
+// termLabels gives the form's words for some terms.
+func termLabels(terms []string) string {
+	var labels []string
+	for _, group := range policyGroups {
+		for _, f := range group.Fields {
+			if slices.Contains(terms, f.Name) || f.Name == "reminders" && slices.Contains(terms, "remind_before") {
+				labels = append(labels, f.Label)
+			}
+		}
+	}
+	return strings.Join(labels, ", ")
 }

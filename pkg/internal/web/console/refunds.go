@@ -1,10 +1,26 @@
 package console
 
-import "github.com/lapse/lapse/pkg/internal/record"
+import (
+	"cmp"
+	"net/url"
+	"strings"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
 
 type refundsPage struct {
 	list[record.Refund]
-	All bool
+	record.RefundFilter
+	Total  int
+	Marked *record.Refund // just now, and so offered for an undo
+}
+
+func refundText(r record.Refund) string {
+	if r.Amount == nil {
+		return paymentName(r.Payment)
+	}
+	return amount(*r.Amount, r.Currency) + ", " + paymentName(r.Payment)
 }
 
 func (c *Console) refunds(v *visit) error {
@@ -12,18 +28,58 @@ func (c *Console) refunds(v *visit) error {
 	if err != nil {
 		return err
 	}
-	all := v.field("all") != ""
-	refunds, err := c.DB.Refunds(v.Context(), record.RefundFilter{WithResolved: all}, after, pageSize+1)
+	p := refundsPage{RefundFilter: record.RefundFilter{WithResolved: v.form.text("all") != "", Search: v.form.text("q")}}
+	if p.Search != "#" {
+		p.Search = strings.TrimPrefix(p.Search, "#")
+	}
+	refunds, err := c.DB.Refunds(v.Context(), p.RefundFilter, after, pageSize+1)
 	if err != nil {
 		return err
 	}
-	return render(v, "refunds", refundsPage{listOf(v, refunds, func(r record.Refund) string { return decimal(r.ID) }), all})
+	if p.list = listOf(v, refunds, func(r record.Refund) string { return decimal(r.ID) }); p.spent() {
+		return v.restart(p.First)
+	}
+	if p.Total, err = c.DB.CountRefunds(v.Context(), p.RefundFilter); err != nil {
+		return err
+	}
+	if v.Form.Has("marked") {
+		if r, err := c.findRefund(v, "marked"); err == nil && !r.ResolvedAt.IsZero() {
+			p.Marked = &r
+		}
+	}
+	return render(v, "refunds", p)
 }
 
-func (c *Console) resolveRefund(v *visit) (notice, error) {
-	id, err := v.number("id")
-	if err != nil {
-		return notice{}, err
+func (c *Console) findRefund(v *visit, field string) (record.Refund, error) {
+	id, err := v.number(field)
+	if id == 0 {
+		return record.Refund{}, cmp.Or[error](err, errBadAddress)
 	}
-	return notice{good, "The refund is marked as made."}, c.Operator.ResolveRefund(v.Context(), v.actor(), id)
+	found, err := c.DB.Refunds(v.Context(), record.RefundFilter{ID: id, WithResolved: true}, 0, 1)
+	if len(found) == 0 {
+		return record.Refund{}, cmp.Or[error](err, order.Errorf(order.NotFound, "there is no refund %d", id))
+	}
+	return found[0], nil
+}
+
+// resolveRefund leads back to the list, which then names the refund and offers to undo it.
+func (c *Console) resolveRefund(v *visit) (result, error) {
+	r, err := c.findRefund(v, "id")
+	if err != nil {
+		return result{}, err
+	} else if !r.ResolvedAt.IsZero() {
+		return result{}, order.Errorf(order.Conflict, "the refund for order %s was already settled by %s; make sure that it is not paid out twice", r.OrderID, r.ResolvedBy)
+	}
+	_, back, _ := strings.Cut(v.Form.Get("back"), "?")
+	query, _ := url.ParseQuery(back) // what cannot be read is left out
+	query.Set("marked", decimal(r.ID))
+	return result{To: "/refunds?" + query.Encode()}, c.Operator.ResolveRefund(v.Context(), v.actor(), r.ID)
+}
+
+func (c *Console) undoRefund(v *visit) (result, error) {
+	r, err := c.findRefund(v, "id")
+	if err != nil {
+		return result{}, err
+	}
+	return done("The refund for order %s is due again.", r.OrderID), c.Operator.UnresolveRefund(v.Context(), v.actor(), r.ID)
 }

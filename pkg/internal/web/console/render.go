@@ -31,6 +31,9 @@ type frame struct {
 	Zone      string
 	Version   string
 	Notice    notice
+	Form      *form
+	Once      string // see Console.once
+	Live      bool   // the page follows the server
 }
 
 type page[Content any] struct {
@@ -50,6 +53,10 @@ func (c *Console) parsePages() map[string]*template.Template {
 
 // render sends a page whole or not at all.
 func render[Content any](v *visit, name string, content Content) error {
+	if v.frame.Form = v.form; v.status == http.StatusOK && v.form.err() != nil {
+		v.status = http.StatusUnprocessableEntity
+	}
+	v.frame.Live = v.frame.Live && v.status == http.StatusOK
 	var html bytes.Buffer
 	if err := v.console.pages[name].ExecuteTemplate(&html, "document", page[Content]{&v.frame, content}); err != nil {
 		v.console.Log.Error("a console page failed", zap.String("page", name), zap.Error(err))
@@ -83,18 +90,11 @@ var statuses = map[order.Code]int{
 	order.Unavailable: http.StatusServiceUnavailable,
 }
 
-// refuse puts an error at the top of the page that is rendered next, and names the field at fault.
-func (v *visit) refuse(err error) (field string) {
-	e := v.refusal(err)
-	v.status, v.frame.Notice = cmp.Or(statuses[e.Code], http.StatusConflict), notice{bad, e.Error()}
-	return e.Field
-}
-
 // fail answers with a page that holds only the error.
 func (v *visit) fail(err error) {
-	v.refuse(err)
-	detail := v.frame.Notice.Text
-	v.frame.Notice = notice{}
+	e := v.refusal(err)
+	v.status, v.frame.Live = cmp.Or(statuses[e.Code], http.StatusConflict), false
+	detail := v.explain(e)
 	if render(v, "error", struct{ Title, Detail string }{http.StatusText(v.status), detail}) != nil {
 		http.Error(v.w, detail, v.status)
 	}

@@ -31,38 +31,60 @@ func (v *visit) setCookie(name, value string, life time.Duration) {
 }
 
 // redirect goes to a page of the console, or to the overview if given anything else.
-func (v *visit) redirect(to string) {
+func (v *visit) redirect(to string) { v.redirectWith(http.StatusSeeOther, to) }
+
+func (v *visit) redirectWith(status int, to string) {
 	if _, err := url.Parse(to); err != nil || !strings.HasPrefix(to, "/") || strings.HasPrefix(to, "//") || strings.Contains(to, `\`) {
 		to = "/"
 	}
 	v.w.Header().Set("Location", to)
-	v.w.WriteHeader(http.StatusSeeOther)
+	v.w.WriteHeader(status)
 }
 
-func (v *visit) askToSignIn() {
-	next := v.PostForm.Get("back")
-	if v.Method == http.MethodGet {
-		next = v.URL.RequestURI()
+// signInPage may carry a form that was sent after its sign-in had ended.
+type signInPage struct {
+	Next string
+	Held url.Values
+}
+
+func (v *visit) askToSignIn() error {
+	if v.Method != http.MethodPost {
+		v.redirect(link("/sign-in", "next", v.URL.RequestURI()))
+		return nil
 	}
-	v.redirect(link("/sign-in", "next", next))
+	v.status = http.StatusForbidden
+	v.frame.Notice = notice{warn, "Your sign-in had ended, so nothing is changed yet. What you entered is kept: sign in, and it is sent again."}
+	v.PostForm.Set("held", "on")
+	return render(v, "sign-in", signInPage{v.URL.Path, v.PostForm})
 }
 
 func (c *Console) signInPage(v *visit) error {
 	if v.frame.Caller.Role != 0 {
-		v.redirect(v.field("next"))
+		v.redirect(v.form.text("next"))
 		return nil
 	}
-	return render(v, "sign-in", v.field("next"))
+	return render(v, "sign-in", signInPage{Next: v.form.text("next")})
 }
 
 func (c *Console) signIn(v *visit) error {
-	token, ok := c.Guard.StartSession(v.field("key"), time.Now())
+	key, p := v.form.text("key"), signInPage{Next: v.form.text("next")}
+	if v.Form.Has("kept") {
+		p.Held = v.PostForm
+		p.Held.Del("key")
+		p.Held.Del("kept")
+		p.Held.Del("next")
+	}
+	token, ok := c.Guard.StartSession(key, time.Now())
 	if !ok {
-		v.status, v.frame.Notice = http.StatusForbidden, notice{bad, "That key is not in auth.keys."}
-		return render(v, "sign-in", v.field("next"))
+		v.status, v.frame.Caller, v.frame.Notice = http.StatusForbidden, access.Caller{}, notice{bad, "Lapse does not know that key."}
+		return render(v, "sign-in", p)
 	}
 	v.setCookie(sessionCookie, token, access.SessionLife)
-	v.redirect(v.field("next"))
+	if p.Held == nil {
+		v.redirect(p.Next)
+	} else { // the browser sends the same form on
+		v.redirectWith(http.StatusTemporaryRedirect, p.Next)
+	}
 	return nil
 }
 
@@ -73,7 +95,10 @@ func (c *Console) signOut(v *visit) error {
 }
 
 // notice is the outcome of a change, carried in a cookie to the page that follows it.
-type notice struct{ Tone, Text string }
+type notice struct {
+	Tone string `json:"tone"`
+	Text string `json:"text"`
+}
 
 const (
 	good = "good"

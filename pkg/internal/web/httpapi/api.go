@@ -72,6 +72,7 @@ func (a *API) Handler() http.Handler {
 	a.clockRoutes()
 	a.subscriptionRoutes()
 	a.watchRoutes()
+	a.reportRoutes()
 	a.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
 		_ = writeJSON(w, http.StatusOK, "application/json", a.spec)
 	})

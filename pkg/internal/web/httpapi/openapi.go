@@ -45,6 +45,7 @@ func newSpec(version string) *huma.OpenAPI {
 	// An enum refuses null unless it lists it, whatever the type allows.
 	cancelType := schemas.Schema(reflect.TypeFor[order.View](), false, "").Properties["cancel_type"]
 	cancelType.Enum = append(cancelType.Enum, nil)
+	schemas.Schema(reflect.TypeFor[TriedOrder](), true, "")
 	spec := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info: &huma.Info{Title: "Lapse", Version: version, Description: "Orders that end when their time runs out. " +

@@ -17,6 +17,7 @@ func (a *API) orderRoutes() {
 		pattern: "POST /v1/orders", id: "create-order", summary: "Create an order",
 		description: "200 if the same order exists, and a conflict if one with this id differs.",
 		role:        access.Service, body: body[NewOrder](), idempotent: true, statuses: []int{201, 200},
+		query: []param{{"dry_run", "boolean", "Store nothing. Answer 200 with the order, and with policies: those that match it, winner first."}},
 	}, a.createOrder)
 	handle(a, route{
 		pattern: "POST /v1/orders/{id}/{action}", id: "act", summary: "Apply one of the flow's actions",
@@ -70,12 +71,32 @@ func (a *API) createOrder(c *call) (*order.View, error) {
 	if err != nil {
 		return nil, err
 	}
+	if dryRun, err := c.flag("dry_run"); err != nil {
+		return nil, err
+	} else if c.query.Has("dry_run") && *cmp.Or(dryRun, new(true)) {
+		return nil, a.tryOrder(c, in)
+	}
 	result := c.submit(in)
 	if result.Outcome == order.Applied {
 		c.status = http.StatusCreated
 		c.w.Header().Set("Location", "/v1/orders/"+url.PathEscape(result.Order.ID))
 	}
 	return result.Order, result.Err
+}
+
+// TriedOrder is the order that a create would make.
+type TriedOrder struct {
+	*order.View
+	Policies []order.PolicyMatch `json:"policies"`
+}
+
+func (a *API) tryOrder(c *call, in order.Input) error {
+	view, policies, err := a.Engine.TryOrder(c.Context(), in)
+	if err == nil {
+		err = writeJSON(c.w, http.StatusOK, "application/json", TriedOrder{view, policies})
+	}
+	c.answered = err == nil
+	return err
 }
 
 func change(read func(c *call, id string) (order.Input, error)) func(*call) (*order.View, error) {

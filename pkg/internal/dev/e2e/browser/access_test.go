@@ -12,6 +12,7 @@ import (
 var changes = []string{
 	"/pause", "/resume", "/order/extend", "/order/time-out", "/order/cancel", "/order/reopen", "/orders/preview", "/orders/apply",
 	"/dead-letters/replay", "/dead-letters/discard", "/refunds/resolve", "/policy", "/policy/delete", "/approvals/approve", "/approvals/reject",
+	"/order/release", "/refunds/undo", "/subscriptions/retry", "/subscriptions/test", "/dead-letters/apply",
 }
 
 func TestAccess(t *testing.T) {
@@ -36,7 +37,7 @@ func TestAccess(t *testing.T) {
 		for _, path := range changes {
 			v.post(path, "id", "o-1").has("Sign in")
 		}
-		v.post("/sign-in", "key", "not-a-key").is(http.StatusForbidden).has("That key is not in auth.keys").lacks("not-a-key")
+		v.post("/sign-in", "key", "not-a-key").is(http.StatusForbidden).has("Lapse does not know that key").lacks("not-a-key")
 		nothingDone(t)
 	})
 
@@ -73,7 +74,7 @@ func TestAccess(t *testing.T) {
 			v := signedIn(t, r.URL, key)
 			v.get(orderPage("o-1")).is(http.StatusOK).lacks("Extend").lacks("Cancel order")
 			for _, path := range changes {
-				v.post(path, "id", "o-1", "by", "1m").is(http.StatusForbidden).has("needs the role operator")
+				v.post(path, "id", "o-1", "by", "1m").is(http.StatusForbidden).has("Only an operator can do this")
 			}
 		}
 		nothingDone(t)
@@ -99,8 +100,8 @@ func TestAccess(t *testing.T) {
 
 	t.Run("a reopening waits for a second operator", func(t *testing.T) {
 		first, second := signedIn(t, r.URL, operatorKey), signedIn(t, other, secondKey)
-		cancelled := first.submit(first.get(orderPage("o-1")), "/order/cancel").has("Cancelled by operator", "Ask to reopen")
-		first.submit(cancelled, "/order/reopen").has("request 1 waits", "CANCELLED")
+		cancelled := first.submit(first.get(orderPage("o-1")), "/order/cancel").has("Cancelled by an operator", "Ask to reopen")
+		first.submit(cancelled, "/order/reopen").has("request 1 waits", "CANCELLED", "on-call has asked: Reopen 1 order").lacks("Ask to reopen")
 		first.get("/approvals").has("Reopen 1 order", "Withdraw")
 		first.post("/approvals/approve", "id", "1").has("another operator must approve it")
 		if status := r.Order("o-1").Status; status != "CANCELLED" {

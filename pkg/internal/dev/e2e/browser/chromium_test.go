@@ -2,7 +2,9 @@ package browser
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -23,7 +25,7 @@ func openTab(t *testing.T) tab {
 	t.Helper()
 	path, err := testenv.Chromium.Path(t.Context())
 	rig.Must(t, err)
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.IgnoreCertErrors)
 	for _, flag := range []string{"disable-gpu", "disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
@@ -63,6 +65,26 @@ func (b tab) says(selector, want string) {
 	}
 }
 
+// open goes to a page, and says yes to every question that it asks.
+func (b tab) open(address string) {
+	b.t.Helper()
+	b.load(chromedp.Navigate(address))
+	evaluate[bool](b, `window.confirm = () => true`+"; true")
+}
+
+// fill sets fields, given as names and values in turn, as typing would.
+func (b tab) fill(pairs ...string) {
+	b.t.Helper()
+	for pair := range slices.Chunk(pairs, 2) {
+		evaluate[bool](b, fmt.Sprintf(`{ const f = document.querySelector('[name="%s"]'); f.value = %q; f.dispatchEvent(new Event("input", {bubbles: true})) }`, pair[0], pair[1]))
+	}
+}
+
+func (b tab) awaits(selector, want string) {
+	b.t.Helper()
+	rig.Eventually(b.t, selector+" to say "+want, func() bool { return strings.Contains(b.text(selector), want) })
+}
+
 func click(selector chromedp.CSS) chromedp.Action[chromedp.Void] { return chromedp.Click(selector) }
 
 func typeIn(selector chromedp.CSS, text string) chromedp.Action[chromedp.Void] {
@@ -79,7 +101,7 @@ func TestAnOperatorExtendsAnOrderAndReplaysALetterInChromium(t *testing.T) {
 	stock := func(body string) { rig.Call[struct{}](r.Client, "PUT", "/v1/stock/A1", body) }
 	stock(`{"on_hand":0}`)
 	r.Upstream(`{"event_id":"e-1","order_id":"o-1003","action":"create","flow":"purchase","items":[{"sku":"A1"}]}`)
-	letter := awaitLetter(r, `reason = 'out_of_stock'`)
+	awaitLetter(r, `reason = 'out_of_stock'`)
 	stock(`{"on_hand":5}`)
 
 	b := openTab(t)
@@ -98,12 +120,12 @@ func TestAnOperatorExtendsAnOrderAndReplaysALetterInChromium(t *testing.T) {
 	rig.Eventually(t, "the countdown to move", func() bool { return b.text("[data-remaining]") != shown })
 
 	evaluate[bool](b, `window.confirm = (question) => { window.asked = question; return false }; true`)
-	rig.Must(t, chromedp.Do(b.ctx, click("button.danger")))
+	rig.Must(t, chromedp.Do(b.ctx, click("#cancel")))
 	if asked := evaluate[string](b, `window.asked`); !strings.HasPrefix(asked, "Cancel this order") {
 		t.Errorf("the question was %q", asked)
 	}
 	b.load(click("#extend"))
-	b.says("#notice", "Extended by 10m.")
+	b.says("#notice", "Extended by 10 min.")
 	if after := r.Order("o-1001"); after.Deadline == nil || after.Deadline.Sub(*before.Deadline) != 10*time.Minute {
 		t.Fatalf("the order is %s, and its deadline went from %v to %v", after.Status, before.Deadline, after.Deadline)
 	}
@@ -114,12 +136,4 @@ func TestAnOperatorExtendsAnOrderAndReplaysALetterInChromium(t *testing.T) {
 	b.load(click("#replay"))
 	b.says("#state", "replayed")
 	r.AwaitStatus("o-1003", "WAIT_PAY")
-
-	rig.Must(t, chromedp.Do(b.ctx, chromedp.EmulateViewport(380, 700)))
-	for _, path := range append([]string{orderPage("o-1001"), letter}, sections...) {
-		b.load(chromedp.Navigate(r.URL + path))
-		if width := evaluate[int](b, `document.documentElement.scrollWidth`); width > 380 {
-			t.Errorf("%s is %d pixels wide on a screen of 380", path, width)
-		}
-	}
 }

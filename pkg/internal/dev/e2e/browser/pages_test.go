@@ -32,7 +32,7 @@ func TestPages(t *testing.T) {
 		for path, text := range map[string]string{
 			"/": "No timeouts in the last hour", "/orders": "No orders yet", "/orders?q=x": "No order matches", "/dead-letters": "No dead letters",
 			"/refunds": "No refunds are due", "/policies": "No policies yet", "/policy": "New policy", "/approvals": "Nothing is waiting",
-			"/audit": "Nothing has been done yet", "/sign-in": "is lapse-consumer running?",
+			"/audit": "Nothing has been done yet", "/sign-in": "Timeout service", "/reports": "No orders in this period", "/watches": "No table is watched",
 		} {
 			v.get(path).is(http.StatusOK).has(text, "No keys are set", "Times in Asia/Shanghai")
 		}
@@ -42,10 +42,11 @@ func TestPages(t *testing.T) {
 	t.Run("a bad address names its fault", func(t *testing.T) {
 		v := visit(t, r.URL)
 		for _, path := range []string{"/nowhere", orderPage("none"), "/dead-letter?id=99", "/policy?name=none"} {
-			v.get(path).is(http.StatusNotFound).has("there is no")
+			v.get(path).is(http.StatusNotFound).has("There is no")
 		}
 		for path, text := range map[string]string{
-			"/orders?since=noon": "since:", "/orders?after=x": "after:", "/audit?after=x": "after:", "/order?id=%00": "id: holds NUL",
+			"/orders?since=noon": "Write a date", "/orders?after=x": "This address", "/audit?after=x": "This address", "/order?id=%00": "not text",
+			"/reports?by=label": "Fill this in",
 		} {
 			v.get(path).is(http.StatusUnprocessableEntity).has(text)
 		}
@@ -55,29 +56,29 @@ func TestPages(t *testing.T) {
 	t.Run("an event is queued until a consumer delivers it", func(t *testing.T) {
 		v := visit(t, r.URL)
 		r.Create(purchase("early", ""))
-		v.get(orderPage("early")).has("purchase.order.created", "Queued").lacks("Delivered")
+		v.get(orderPage("early")).has("Queued").lacks("Announced")
 		r.Create(purchase("missed", `,"timeout":"1m","occurred_at":"2020-01-01T00:00:00Z"`))
-		v.get("/").has("Overdue now 1", "The oldest fell due", "2 new, oldest")
+		v.get("/").has("Overdue now 1", "The oldest fell due")
 		r.Act("missed", "pay", "")
 		r.StartConsumer()
-		rig.Eventually(t, "the delivery", func() bool { return strings.Contains(v.get(orderPage("early")).text(), "Delivered") })
+		rig.Eventually(t, "the delivery", func() bool { return strings.Contains(v.get(orderPage("early")).text(), "Announced") })
 	})
 
 	t.Run("an order is extended, timed out, reopened and cancelled", func(t *testing.T) {
 		v := visit(t, r.URL)
 		r.Create(purchase("..", `,"timeout":"1h","items":[{"sku":"A1","quantity":2}],"holds":[{"kind":"coupon","id":"SAVE10"}]`))
-		p := v.get(orderPage("..")).has("A1 × 2", "SAVE10", "Set by a request")
-		v.submit(p, "/order/extend", "by", "10").has(`by: "10" has no unit`)
-		v.submit(p, "/order/extend", "by", "2d").has("Extended by 2d.", "Time left 2d 0")
+		p := v.get(orderPage("..")).has("A1 × 2", "SAVE10", "set for this order alone")
+		v.submit(p, "/order/extend", "by", "10").has("Add a unit")
+		p = v.submit(p, "/order/extend", "by", "2d").has("Extended by 2 days.", "Time left 2d 0")
 		v.submit(p, "/order/time-out")
 		rig.Eventually(t, "the timeout", func() bool {
 			p = v.get(orderPage(".."))
-			return strings.Contains(p.text(), "Cancelled by timeout")
+			return strings.Contains(p.html, "/order/reopen")
 		})
-		p = v.submit(p.has("after the deadline"), "/order/reopen").has("Reopened 1 order.", "Time left")
-		v.submit(p, "/order/cancel", "reason", "asked by phone").has("Cancelled by operator", "asked by phone")
+		p = v.submit(p.has("Its deadline was"), "/order/reopen").has("Reopened 1 order.", "Time left")
+		v.submit(p, "/order/cancel", "reason", "asked by phone").has("Cancelled by an operator", "asked by phone")
 		v.get(orderPage("..")).lacks("Cancelled.")
-		v.get("/audit").has("extend-order", "time-out-order", "reopen", "cancel-order", "anonymous")
+		v.get("/audit").has("Extend", "Reopen", "Cancel an order", "anonymous")
 	})
 
 	t.Run("a failed delivery leads to its dead letter", func(t *testing.T) {
@@ -96,12 +97,13 @@ func TestPages(t *testing.T) {
 		v := visit(t, r.URL)
 		r.Upstream("not JSON 1", "not JSON 2")
 		rig.Eventually(t, "two letters", func() bool { return r.Count(`SELECT count(*) FROM dead_letters WHERE state = 'open'`) == 2 })
-		shown := v.get("/dead-letters").has("malformed 2")
-		v.submit(shown, "/dead-letters/replay").has("Replayed 0 letters. 2 failed")
+		shown := v.get("/dead-letters").has("Could not be read 2")
+		v.submit(v.submit(shown, "/dead-letters/preview", "do", "replay"), "/dead-letters/apply").has("Replayed 0 letters. 2 failed")
+		discard := v.submit(shown, "/dead-letters/preview", "do", "discard")
 		r.Upstream("not JSON 3")
 		awaitLetter(r, `body = 'not JSON 3'`)
-		v.submit(shown, "/dead-letters/discard").has("Discarded 2 letters.", "malformed 1")
-		v.post("/dead-letters/discard", "back", "/dead-letters").has("give ids or a filter", "malformed 1")
+		v.submit(discard, "/dead-letters/apply").has("Discarded 2 letters.", "Could not be read 1")
+		v.post("/dead-letters/discard", "back", "/dead-letters").has("This address", "Could not be read 1")
 	})
 
 	t.Run("markup and Chinese stay text", func(t *testing.T) {
@@ -109,7 +111,7 @@ func TestPages(t *testing.T) {
 		v, quoted := visit(t, r.URL), fmt.Sprintf("%q", text)
 		r.Create(purchase(text, strings.ReplaceAll(`,"customer_id":T,"items":[{"sku":T,"category":T}],"holds":[{"kind":"coupon","id":T}],
 			"labels":{T:T},"metadata":{"note":T}`, "T", quoted)))
-		pages := []page{v.get("/"), v.get("/orders"), v.post("/policy", "name", text, "flow", "ride", "match.sku", text)}
+		pages := []page{v.get("/"), v.get("/orders"), v.post("/policy", "name", text, "flow", "purchase", "match.sku", text, "timeout", "1h"), v.get("/reports?by=sku")}
 		r.Act(text, "cancel", `{"reason":`+quoted+`}`)
 		r.Refused(http.StatusConflict, order.LatePayment, http.MethodPost, "/v1/orders/"+url.PathEscape(text)+"/pay", `{"payment":{"reference":`+quoted+`}}`)
 		r.Upstream(text)
@@ -130,14 +132,15 @@ func TestPages(t *testing.T) {
 
 	t.Run("a refund is marked as made", func(t *testing.T) {
 		v := visit(t, r.URL)
-		v.submit(v.get("/refunds").has("Paid after the cancel"), "/refunds/resolve", "id", "1").has("No refunds are due")
-		v.get("/refunds?all=on").has("Made anonymous")
+		v.submit(v.get("/refunds").has("Paid after the cancel"), "/refunds/resolve", "id", "1").has("No refunds are due", "Marked as made")
+		v.get("/refunds?all=on").has("Made, says anonymous")
 	})
 
 	t.Run("a policy is edited, and a refused form keeps what was typed", func(t *testing.T) {
 		v := visit(t, r.URL)
+		r.Create(purchase("before-sale", `,"labels":{"city":"上海"}`))
 		form := []string{"name", "sale", "flow", "purchase", "match.labels", "city=上海\r\n", "valid_until", "2099-01-01 08:00:00", "timeout"}
-		refused := v.post("/policy", append(form, "5")...).is(http.StatusUnprocessableEntity).has(`timeout: "5" has no unit`, "city=上海")
+		refused := v.post("/policy", append(form, "5")...).is(http.StatusUnprocessableEntity).has("Add a unit", "city=上海")
 		if !strings.Contains(refused.html, `name="timeout" value="5" aria-invalid`) {
 			t.Error("the field at fault is not marked")
 		}
@@ -150,11 +153,14 @@ func TestPages(t *testing.T) {
 			t.Errorf("saved %+v", saved)
 		}
 		r.Create(purchase("in-sale", `,"labels":{"city":"上海"}`))
-		v.get(orderPage("in-sale")).has("Set by the policy sale")
-		v.submit(editor, "/policy/delete", "name", "sale").has("Deleted sale.")
+		v.get(orderPage("in-sale")).has("set by the policy sale")
+		v.submit(editor, "/policy", append(form, "8h")...).has("Someone has changed this policy")
+		latest := v.get("/policy?name=sale")
+		v.submit(latest, "/policy/delete", "name", "sale").has("Deleted sale.")
+		v.submit(latest, "/policy", append(form, "9h")...).has("Someone has deleted this policy")
 		retime := v.submit(v.get("/orders?policy=sale"), "/orders/preview", "do", "retime").has("Would change 1")
 		v.submit(retime, "/orders/apply").has("Retimed 1 order.")
-		v.get(orderPage("in-sale")).has("Set by the flow")
+		v.get(orderPage("in-sale")).has("set by the flow")
 	})
 
 	t.Run("a bulk change covers every page of the search that was previewed", func(t *testing.T) {
@@ -166,7 +172,7 @@ func TestPages(t *testing.T) {
 		if reply := r.Do(http.MethodPost, "/v1/events", events.String()); reply.Status != http.StatusOK {
 			t.Fatalf("%d %s", reply.Status, reply.Body)
 		}
-		list := v.get("/orders?by=customer&q=c-bulk").has("bulk-50", "bulk-01", "Next page").lacks("bulk-00")
+		list := v.get("/orders?by=customer&q=c-bulk").has("51 orders", "bulk-50", "bulk-01", "Next page").lacks("bulk-00")
 		next := regexp.MustCompile(`rel="next" href="([^"]*)"`).FindStringSubmatch(list.html)[1]
 		v.get(html.UnescapeString(next)).has("bulk-00").lacks("bulk-01").lacks("Next page")
 
@@ -177,26 +183,26 @@ func TestPages(t *testing.T) {
 			t.Errorf("an order that the preview did not count is %s", o.Status)
 		}
 		preview = v.submit(list, "/orders/preview", "do", "reopen")
-		v.submit(preview, "/orders/apply", "timeout", "1").is(http.StatusUnprocessableEntity).has("has no unit", "Would change 51")
+		v.submit(preview, "/orders/apply", "timeout", "1").is(http.StatusUnprocessableEntity).has("Add a unit", "Would change 51")
 		v.submit(preview, "/orders/apply", "timeout", "1h").has("Reopened 51 orders.")
-		v.post("/orders/apply", "do", "cancel").is(http.StatusUnprocessableEntity).has("narrow the search")
+		v.post("/orders/preview", "do", "cancel").is(http.StatusUnprocessableEntity).has("Narrow the search")
 	})
 
 	t.Run("a preview lists what would fail", func(t *testing.T) {
 		v := visit(t, r.URL)
 		v.post("/orders/preview", "do", "cancel", "q", "missed").has("Would fail 1", "Failures missed").lacks("Cancel 0")
-		v.post("/orders/apply", "do", "cancel", "q", "missed").has("Cancelled 0 orders. 1 failed", "Failures missed")
+		v.post("/orders/apply", "do", "cancel", "q", "early").has("look at the preview first")
 	})
 
 	t.Run("an order that a policy left open is shown as overdue", func(t *testing.T) {
 		v := visit(t, r.URL)
-		v.post("/policy", "name", "by-hand", "flow", "purchase", "match.sku", "B2", "timeout", "1h", "on_timeout", "alert").has("Saved")
+		rig.Call[order.Policy](r.Client, http.MethodPut, "/v1/policies/by-hand", `{"flow":"purchase","match":{"sku":"B2"},"on_timeout":"alert"}`)
 		r.Create(purchase("alerted", `,"items":[{"sku":"B2"}]`))
 		v.post("/order/time-out", "id", "alerted")
 		rig.Eventually(t, "the alert", func() bool { return !r.Order("alerted").OverdueSince.IsZero() })
-		v.get("/").has("Overdue now 1", "Alerted")
+		v.get("/").has("Overdue now 1")
 		v.get("/orders?overdue=on").has("alerted").lacks("early")
-		v.submit(v.get(orderPage("alerted")).has("Left open for a person", "order.overdue"), "/order/extend", "by", "1h").has("Time left")
+		v.submit(v.get(orderPage("alerted")).has("Left open for a person"), "/order/extend", "by", "1h").has("Time left")
 	})
 
 	t.Run("a pause shows on every page until it is lifted", func(t *testing.T) {
@@ -226,7 +232,7 @@ func TestPages(t *testing.T) {
 			p = v.get("/").is(http.StatusOK)
 			return !strings.Contains(p.text(), "not read yet")
 		})
-		p.has("Timeouts, last hour 200", "Ended by the scan 25.0%", "199 timeouts, 50 by the scan. Late by 250 ms", "stock_mismatch", "drifted", "Connected")
+		p.has("Timeouts, last hour 200", "199 timeouts", "within 250 ms", "drifted", "RabbitMQ")
 		if report := rig.Call[record.Reconciliation](r.Client, http.MethodGet, "/v1/admin/reconciliation", ""); len(report.Findings) == 0 {
 			t.Errorf("the API gives %+v", report)
 		}

@@ -21,35 +21,107 @@ function tick() {
   }
 }
 
-// Parts marked data-live follow the server, unless the focus is inside them.
-async function refresh() {
-  const parts = [...document.querySelectorAll("[data-live]")];
-  if (document.hidden || parts.length === 0) return;
-  let fresh;
-  try {
-    const reply = await fetch(location.href, { signal: AbortSignal.timeout(9000) });
-    if (reply.redirected) return location.reload();
-    if (reply.ok) fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
-  } catch {
-    // The notice below says so.
+// A row, form or button keeps its element only while it stands for the same thing, so
+// that the focus never comes to rest on another order's button.
+function identity(node) {
+  if (node.nodeType !== Node.ELEMENT_NODE) return node.nodeName;
+  return [node.nodeName, ...["id", "data-key", "action", "formaction", "name"].map((name) => node.getAttribute(name))].join(" ");
+}
+
+// morph makes a node like its fresh copy, and keeps the focus, what was typed and what was unfolded.
+function morph(node, fresh) {
+  if (node.nodeType !== Node.ELEMENT_NODE) {
+    if (node.data !== fresh.data) node.data = fresh.data;
+    return;
   }
-  document.getElementById("stale").hidden = Boolean(fresh);
-  if (!fresh) return;
-  // An order in a new status offers other actions.
-  const status = (page) => page.querySelector("[data-status]")?.dataset.status;
-  if (status(fresh) !== status(document)) return location.reload();
-  for (const part of [...parts, document.getElementById("nav"), document.getElementById("paused")]) {
-    const next = fresh.getElementById(part.id);
-    if (next && !part.contains(document.activeElement)) part.replaceChildren(...next.childNodes);
+  ends.delete(node);
+  for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === node.getAttribute(name)) continue;
+    if (value === null) node.removeAttribute(name);
+    else node.setAttribute(name, value);
+  }
+  const unused = Map.groupBy(node.childNodes, identity);
+  const pairs = [...fresh.childNodes].map((child) => [unused.get(identity(child))?.shift(), child]);
+  for (const gone of [...unused.values()].flat()) gone.remove();
+  let place = node.firstChild;
+  for (const [kept, child] of pairs) {
+    if (kept) morph(kept, child);
+    if (kept && kept === place) place = place.nextSibling;
+    else if (kept?.contains(document.activeElement)) place = kept.nextSibling; // moving it would blur it
+    else node.insertBefore(kept ?? child, place);
+  }
+}
+
+async function load(address, options) {
+  try {
+    const reply = await fetch(address, { signal: AbortSignal.timeout(30000), headers: { "Lapse-Refresh": "1" }, ...options });
+    const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+    const signedOut = Boolean(page.querySelector("[action='/sign-in']"));
+    const answered = !signedOut && (reply.ok || reply.status === 422);
+    document.getElementById("signed-out").hidden = !signedOut;
+    document.getElementById("stale").hidden = answered || signedOut;
+    return answered ? page : null;
+  } catch {
+    document.getElementById("stale").hidden = false;
+    return null;
+  }
+}
+
+function adopt(page, ids) {
+  for (const id of ids) {
+    const [part, fresh] = [document.getElementById(id), page?.getElementById(id)];
+    if (part && fresh) morph(part, fresh);
   }
   tick();
 }
+
+async function refresh() {
+  const { here, section, live } = document.body.dataset;
+  const page = await load(live ? here : "/frame?" + new URLSearchParams({ here, section }));
+  adopt(page, live ? ["nav", "banners", "content"] : ["nav", "banners"]);
+}
+
+// A page that is slow to draw is asked for less often.
+let following;
+async function follow() {
+  clearTimeout(following);
+  const began = Date.now();
+  if (!document.hidden) await refresh();
+  clearTimeout(following);
+  following = setTimeout(follow, Math.min(Math.max(5000, 10 * (Date.now() - began)), 30000));
+}
+
+// A form with data-preview shows what it would do while it is being filled in.
+let previewing;
+let latestPreview = 0;
+async function preview(form) {
+  const turn = ++latestPreview;
+  const part = document.getElementById("preview");
+  part.setAttribute("aria-busy", "true");
+  const page = await load(form.dataset.preview, { method: "POST", body: new URLSearchParams(new FormData(form)) });
+  if (turn === latestPreview) adopt(page, ["preview"]);
+}
+
+document.addEventListener("input", ({ target: { form } }) => {
+  if (!form?.dataset.preview) return;
+  clearTimeout(previewing);
+  previewing = setTimeout(preview, 700, form);
+});
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
 
-tick();
-setInterval(tick, 250);
-setInterval(refresh, 10000);
+if (document.getElementById("nav")) {
+  // The answer to a form takes the address of the form's page, so that a reload sends nothing.
+  if (document.body.dataset.here) history.replaceState(null, "", document.body.dataset.here);
+  document.querySelector("[aria-invalid]")?.focus();
+  document.querySelector("[aria-invalid], #concerns")?.scrollIntoView({ block: "center" });
+  document.querySelectorAll("form[data-preview]").forEach(preview);
+  document.addEventListener("visibilitychange", follow);
+  following = setTimeout(follow, 5000);
+  tick();
+  setInterval(tick, 250);
+}

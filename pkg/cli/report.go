@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lapse/lapse/pkg/internal/money"
+	"github.com/lapse/lapse/pkg/internal/operator"
+	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/web/httpapi"
+)
+
+func (p *program) reportCommand() *cobra.Command {
+	var (
+		period operator.Period
+		when   span
+	)
+	cmd := &cobra.Command{Use: "report", Short: "Show what timeouts cost, by default for the last 30 days", Args: cobra.NoArgs}
+	by := cmd.Flags().String("by", "day", "a row for each day, sku, category, policy or label.NAME")
+	asCSV := cmd.Flags().Bool("csv", false, "print CSV")
+	cmd.Flags().StringVar(&period.Flow, "flow", "", "only orders of the flow with this `name`")
+	when.addFlags(cmd, "orders created")
+	return p.operate(cmd, func(ctx context.Context, e *invocation) (err error) {
+		if period.Since, period.Until, err = when.read(ctx, e); err != nil {
+			return err
+		}
+		bar := e.startProgress("report")
+		defer bar.finish()
+		if *asCSV {
+			return e.ops.ExportTimeouts(ctx, p.Stdout, period, *by)
+		}
+		var report httpapi.List[record.ReportRow]
+		report.Items = []record.ReportRow{}
+		if err := e.ops.ReportTimeouts(ctx, period, *by, func(r record.ReportRow) error {
+			report.Items = append(report.Items, r)
+			return nil
+		}); err != nil {
+			return err
+		} else if e.asJSON {
+			return printJSON(e.out, report)
+		}
+		table := tabwriter.NewWriter(e.out, 0, 0, 2, ' ', 0)
+		fmt.Fprintf(table, "%s\tCREATED\tPAID\tTIMED OUT\tLOST\n", strings.ToUpper(*by))
+		for _, r := range report.Items {
+			key := strconv.QuoteToGraphic(cmp.Or(r.Key, "(none)"))
+			fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%s\n", key[1:len(key)-1], r.Created, r.Paid, r.TimedOut, money.Format(r.AmountLost, r.Currency))
+		}
+		return table.Flush()
+	})
+}

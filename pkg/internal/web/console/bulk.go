@@ -1,0 +1,207 @@
+package console
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/money"
+	"github.com/lapse/lapse/pkg/internal/operator"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+// runPage shows a correction of many orders or letters: its preview, or its result.
+type runPage struct {
+	operator.Report
+	correctionWords
+	Do            string
+	Selected      facts
+	Sample        sample
+	Search        url.Values // makes the preview again, if its form has a mistake
+	NeedsApproval bool
+	Back          string
+}
+
+// sample is the start of what a preview covers.
+type sample struct {
+	Orders  []*order.View
+	Letters []record.DeadLetter
+	More    int
+	Totals  []money.Total
+}
+
+func (c *Console) sampleOf(v *visit, do, preview string, matched int) (s sample, err error) {
+	const shown, mostSummed = 10, 100_000
+	ctx := v.Context()
+	items, err := c.DB.PreviewItems(ctx, preview, "", shown)
+	if err != nil || len(items) == 0 {
+		return s, err
+	}
+	s.More = max(matched-len(items), 0)
+	var (
+		orders  record.OrderFilter
+		letters record.LetterFilter
+	)
+	for _, item := range items {
+		id, _ := strconv.ParseInt(item.ID, 10, 64) // used only if they are letters
+		orders.IDs, letters.IDs = append(orders.IDs, item.ID), append(letters.IDs, id)
+	}
+	if corrections[do].Noun == "letter" {
+		s.Letters, err = c.DB.DeadLetters(ctx, letters, 0, shown)
+		return s, err
+	}
+	found, _, err := c.DB.Orders(ctx, orders, record.OrderCursor{}, shown)
+	if s.Orders = c.views(found, v.frame.Now); err == nil && matched <= mostSummed {
+		s.Totals, err = c.DB.PreviewTotals(ctx, preview)
+	}
+	return s, err
+}
+
+func (c *Console) showPreview(v *visit, p runPage) (err error) {
+	p.correctionWords, p.Back = corrections[p.Do], v.frame.Here
+	p.NeedsApproval = v.frame.Guarded && p.Do != "retime" && p.Do != "replay"
+	if p.Sample, err = c.sampleOf(v, p.Do, p.Preview, p.Matched); err != nil {
+		return err
+	}
+	return render(v, "run", p)
+}
+
+func (c *Console) previewOrders(v *visit) error {
+	s, err := c.search(v)
+	switch {
+	case err != nil:
+		return err
+	case len(s.Given) == 0:
+		return order.Errorf(order.Invalid, "narrow the search first: this would cover every order")
+	case cmp.Or(v.form.Mistakes["q"], v.form.Mistakes["since"], v.form.Mistakes["until"]) != "":
+		return errBadAddress
+	}
+	p := runPage{Do: v.Form.Get("do"), Search: s.Given, Selected: c.searchFacts(s.OrderFilter, v.frame.Now)}
+	if p.Report, err = c.correct(v, p.Do, operator.Orders{OrderFilter: s.OrderFilter, DryRun: true}); err != nil {
+		return err
+	}
+	return c.showPreview(v, p)
+}
+
+// confirm carries out a preview, and so covers just what that saw.
+func (c *Console) confirm(v *visit) (r result, err error) {
+	do, preview := v.Form.Get("do"), v.Form.Get("preview")
+	reason, timeout := v.form.text("reason"), v.form.positive("timeout")
+	switch {
+	case preview == "":
+		return r, order.Errorf(order.Invalid, "nothing was done: look at the preview first")
+	case v.form.err() != nil:
+		return r, errMistakes
+	case reason != "":
+		preview, err = c.Operator.WithReason(v.Context(), preview, reason)
+	case timeout != 0:
+		preview, err = c.Operator.WithTimeout(v.Context(), preview, timeout)
+	}
+	var report operator.Report
+	if err == nil && corrections[do].Noun == "letter" {
+		report, err = c.settle(v, do, operator.Letters{Preview: preview})
+	} else if err == nil {
+		report, err = c.correct(v, do, operator.Orders{Preview: preview})
+	}
+	if e, ok := errors.AsType[*order.Error](err); ok && e.Field == "preview" {
+		return r, order.Errorf(order.Conflict, "nothing was done: that preview is too old, so make it again")
+	}
+	if r, err = v.outcome(do, report, err); report.Failed > 0 {
+		r.To = link("/result", "id", preview)
+	}
+	return r, err
+}
+
+func (c *Console) runResult(v *visit) error {
+	stored, found, err := c.DB.Preview(v.Context(), v.Form.Get("id"))
+	if !found || stored.Result == nil {
+		return cmp.Or[error](err, order.Errorf(order.NotFound, "there is no such result; after a day only the audit log has it"))
+	}
+	p := runPage{Do: stored.Action, correctionWords: corrections[stored.Action], Back: "/orders"}
+	if p.Noun == "letter" {
+		p.Back = "/dead-letters"
+	}
+	if err := json.Unmarshal(stored.Result, &p.Report); err != nil {
+		return err
+	}
+	v.frame.Section = p.Back[1:]
+	return render(v, "run", p)
+}
+
+// outcome puts a run's report in words. One that broke off still says how far it got.
+func (v *visit) outcome(do string, r operator.Report, err error) (result, error) {
+	if err != nil && r.Matched == 0 {
+		return result{}, err
+	}
+	if r.Waiting() {
+		return result{Notice: notice{warn, fmt.Sprintf("Nothing is changed yet: request %d waits under Approvals for a second operator.", r.Approval.ID)}}, nil
+	}
+	n := notice{good, reportText(do, r)}
+	if v.queued(do) && r.Done > 0 {
+		n.Text = strings.Replace(n.Text, corrections[do].Past, "Queued", 1) + " A letter whose delivery keeps failing comes back under Dead letters."
+	}
+	if r.Failed > r.Changed {
+		n.Tone = bad
+	} else if r.Changed > 0 {
+		n.Tone = warn
+	}
+	if err != nil {
+		n = notice{bad, "The run stopped early. " + v.explain(err) + " " + n.Text}
+	}
+	return result{Notice: n}, nil
+}
+
+func reportText(do string, r operator.Report) string {
+	text := corrections[do].Past + " " + counted(r.Done, corrections[do].Noun) + "."
+	if r.Unchanged > 0 {
+		text += " " + count(r.Unchanged) + " needed no change."
+	}
+	if r.Changed > 0 {
+		text += " Skipped " + count(r.Changed) + " that had changed in the meantime."
+	}
+	if failed := r.Failed - r.Changed; failed > 0 {
+		text += " " + count(failed) + " failed."
+	}
+	if r.Failed == 1 && r.Changed == 0 && len(r.Failures) == 1 {
+		text += " " + sentence(failureText(r.Failures[0]))
+	}
+	return text
+}
+
+func failureText(f operator.Failure) string {
+	if f.Code == string(order.OutOfStock) {
+		return "out of stock: " + f.Detail
+	}
+	return f.Detail
+}
+
+// requestFacts puts a stored request for a correction in words.
+func (c *Console) requestFacts(do string, request json.RawMessage, asked time.Time) facts {
+	if corrections[do].Noun == "letter" {
+		var r operator.Letters
+		_ = json.Unmarshal(request, &r) // what cannot be read is left out
+		return c.letterFacts(r.LetterFilter, asked)
+	}
+	var r struct {
+		operator.ReopenRequest
+		Reason string `json:"reason"`
+	}
+	_ = json.Unmarshal(request, &r) // likewise
+	fs := c.searchFacts(r.OrderFilter, asked)
+	if len(fs) == 0 {
+		fs.add("Orders", "All")
+	}
+	if r.AcceptPayment {
+		fs.add("Money sent for refund", "Is kept")
+	}
+	if fs.add("Reason", r.Reason); r.Timeout != 0 {
+		fs.add("New timeout", lasting(r.Timeout))
+	}
+	return fs
+}

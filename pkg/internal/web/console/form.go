@@ -1,0 +1,210 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/money"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/scalar"
+)
+
+// form is what a person typed. Reading a field never fails: it notes the mistake and
+// goes on, so that the page can show all of them, each beside its field.
+type form struct {
+	url.Values
+	Mistakes map[string]string // by field
+	now      time.Time         // in the console's zone
+	read     []string
+	concerns []string // that must be confirmed
+}
+
+func newForm(values url.Values, now time.Time) *form {
+	return &form{Values: values, Mistakes: map[string]string{}, now: now}
+}
+
+// errMistakes says that a form must be shown again.
+var errMistakes = errors.New("the form has mistakes")
+
+func (f *form) err() error {
+	if len(f.Mistakes)+len(f.concerns) > 0 {
+		return errMistakes
+	}
+	return nil
+}
+
+// mistake keeps the first thing that is wrong with a field.
+func (f *form) mistake(name, message string) {
+	f.Mistakes[name] = cmp.Or(f.Mistakes[name], sentence(message))
+}
+
+// adopt notes a refusal as a mistake if it names a field that the person filled in.
+func (f *form) adopt(err error) error {
+	e, ok := errors.AsType[*order.Error](err)
+	if !ok || e.Code != order.Invalid || !slices.Contains(f.read, e.Field) {
+		return err
+	}
+	f.mistake(e.Field, "this "+e.Message)
+	return errMistakes
+}
+
+// text gives a field without the spaces that pasting adds.
+func (f *form) text(name string) string {
+	f.read = append(f.read, name)
+	return strings.TrimSpace(f.Get(name))
+}
+
+func (f *form) required(name string) string {
+	text := f.text(name)
+	if text == "" {
+		f.mistake(name, "fill this in")
+	}
+	return text
+}
+
+// parsed gives nil for a field that is empty or wrong.
+func parsed[T any](f *form, name string, parse func(string) (T, error)) *T {
+	text := f.text(name)
+	if text == "" {
+		return nil
+	}
+	value, err := parse(text)
+	if err != nil {
+		f.mistake(name, err.Error())
+		return nil
+	}
+	return &value
+}
+
+func (f *form) duration(name string) *scalar.Duration { return parsed(f, name, readDuration) }
+
+// positive reads a duration that cannot be zero, and gives zero for none.
+func (f *form) positive(name string) scalar.Duration {
+	d := f.duration(name)
+	if d != nil && *d == 0 {
+		f.mistake(name, "this must be longer than zero")
+	}
+	return *cmp.Or(d, new(scalar.Duration))
+}
+
+func (f *form) whole(name string) *int64 {
+	return parsed(f, name, func(text string) (int64, error) {
+		n, err := strconv.ParseInt(plain(text), 10, 64)
+		if err != nil {
+			return 0, errors.New("write a whole number")
+		}
+		return n, nil
+	})
+}
+
+// money reads "1.00", also with the currency's code or a sign such as "$" beside it.
+func (f *form) money(name, currency string) *int64 {
+	return parsed(f, name, func(text string) (int64, error) {
+		code := money.Code(currency)
+		minor, err := money.Parse(strings.Trim(strings.TrimPrefix(strings.TrimSuffix(strings.ToUpper(plain(text)), code), code), " $€£¥"), currency)
+		if err != nil {
+			return 0, errors.New("this " + err.Error())
+		}
+		return minor, nil
+	})
+}
+
+// The ends of a span of time. A day alone is part of the span at either end.
+const (
+	start = false
+	end   = true
+)
+
+// time gives zero for none.
+func (f *form) time(name string, isEnd bool) time.Time {
+	return *cmp.Or(parsed(f, name, func(text string) (time.Time, error) {
+		t, wholeDay, err := readTime(text, f.now)
+		if wholeDay && isEnd {
+			t = t.In(f.now.Location()).AddDate(0, 0, 1)
+		}
+		return t, err
+	}), new(time.Time))
+}
+
+// period reads the fields since and until. Each may also be a time ago, as "10 min" is.
+func (f *form) period() (since, until time.Time) {
+	read := func(name string, isEnd bool) time.Time {
+		if d, err := readDuration(strings.TrimSuffix(f.text(name), " ago")); err == nil && d != scalar.Never {
+			return f.now.Add(-d.Std())
+		}
+		t := f.time(name, isEnd)
+		if wrong := f.Mistakes[name]; wrong != "" {
+			f.Mistakes[name] = "Write a date such as " + f.now.Format("2006-01-02 15:04") + ", or how long ago, such as 10 min."
+		}
+		return t
+	}
+	if since, until = read("since", start), read("until", end); !until.IsZero() && !since.Before(until) {
+		f.mistake("until", "this must be later than the start")
+	}
+	return since, until
+}
+
+// only gives those of the named fields that are filled in.
+func (f *form) only(names ...string) url.Values {
+	given := url.Values{}
+	for _, name := range names {
+		if text := strings.TrimSpace(f.Get(name)); text != "" {
+			given.Set(name, text)
+		}
+	}
+	return given
+}
+
+// field is an input as the template "field" draws it.
+type field struct {
+	Name, Label, Hint, Example string
+	Value, Mistake             string
+	Choices                    []choice
+	Wide, Lines, Fixed         bool
+}
+
+type choice struct{ Value, Text string }
+
+// choicesOf offers names as they are, after an empty choice if that has a text.
+func choicesOf(none string, names []string) (choices []choice) {
+	if none != "" {
+		choices = append(choices, choice{"", none})
+	}
+	for _, name := range names {
+		choices = append(choices, choice{name, name})
+	}
+	return choices
+}
+
+// Field describes one of the form's inputs.
+func (f *form) Field(name, label string) field { return f.fill(field{Name: name, Label: label}) }
+
+func (f *form) fill(in field) field {
+	in.Value, in.Mistake = f.Get(in.Name), f.Mistakes[in.Name]
+	return withChoices(in.Choices, in)
+}
+
+func withHint(text string, f field) field    { f.Hint = text; return f }
+func withExample(text string, f field) field { f.Example = text; return f }
+func widened(f field) field                  { f.Wide = true; return f }
+
+func withLines(f field) field { f.Lines = true; return f }
+func withInitial(text string, f field) field {
+	if f.Value == "" && f.Mistake == "" {
+		f.Value = text
+	}
+	return f
+}
+
+// withChoices keeps a value that is no longer on offer, so that saving does not drop it unseen.
+func withChoices(choices []choice, f field) field {
+	if f.Choices = choices; choices != nil && f.Value != "" && !slices.ContainsFunc(choices, func(c choice) bool { return c.Value == f.Value }) {
+		f.Choices = append(slices.Clip(choices), choice{f.Value, f.Value})
+	}
+	return f
+}

@@ -1,0 +1,150 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/message"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+func silent(s postgres.Stats) bool { return record.Part{SeenAt: s.ConsumerSeenAt}.Unattended(s.Now) }
+
+// alarms lists what keeps work from being done at all.
+func (c *Console) alarms(s postgres.Stats) (fs facts) {
+	if silent(s) {
+		return facts{{Tone: bad, Text: "No lapse-consumer is running. Until one is, no order times out and no event is sent."}}
+	}
+	for _, p := range s.Parts {
+		if p.Unattended(s.Now) {
+			fs = append(fs, fact{Tone: bad, Text: "No running lapse-consumer has the settings for " + partName(p.PartID) + ", so its work has waited for " +
+				span(s.Now.Sub(p.SeenAt)) + ". Start one that has them or, if it is no longer wanted, run: lapse-consumer retire " + p.String()})
+		}
+	}
+	return fs
+}
+
+func partName(id record.PartID) string {
+	return cmp.Or(map[record.PartKind]string{record.PartBroker: "RabbitMQ", record.PartRedis: "Redis", record.PartPaymentCheck: "the payment check"}[id.Kind],
+		"the "+id.String())
+}
+
+func consumers(s postgres.Stats) fact {
+	f := fact{Label: "Timeout service", Text: "Running", Tone: good}
+	if s.ConsumerSeenAt.Unix() <= 0 {
+		f.Text, f.Tone = "Has never run", bad
+	} else if silent(s) {
+		f.Text, f.Tone = "Last heard from "+ago(s.Now, s.ConsumerSeenAt), bad
+	}
+	return f
+}
+
+// wakeUps describes what tells consumers that a timer is due, as this process sees it.
+func (c *Console) wakeUps(s postgres.Stats) fact {
+	name, status := "RabbitMQ", c.Broker
+	if status == nil {
+		name, status = "Redis", c.Redis
+	}
+	if status == nil {
+		if slices.ContainsFunc(s.Parts, func(p record.Part) bool { return record.Installed{p.PartID}.SendsWakeups() }) {
+			return fact{Label: "Timers", Text: "Carried by a server that this instance does not use"}
+		}
+		return fact{Label: "Timers", Text: "Run from the database alone", Tone: good}
+	}
+	switch now := status(); {
+	case !now.Connected:
+		return fact{Label: name, Text: "Cannot be reached; timeouts may come late", Tone: bad}
+	case now.Blocked:
+		return fact{Label: name, Text: "Short of memory or disk; timeouts may come late", Tone: warn}
+	case now.Refused != "":
+		return fact{Label: name, Text: "Lapse lacks a right: " + now.Refused, Tone: bad}
+	}
+	return fact{Label: name, Text: "Connected", Tone: good}
+}
+
+// scan blames nobody for what it ended: after a pause, or under a rate limit, it shares the backlog with the timers.
+func (c *Console) scan(s postgres.Stats, ended int) fact {
+	f := fact{Label: "Fallback scan", Text: "Ran " + ago(s.Now, s.ScannedAt), Tone: good}
+	if s.ScannedAt.IsZero() {
+		f.Text = "Has not run yet"
+	}
+	if silent(s) || s.Now.Sub(s.ScannedAt) > 3*c.ScanInterval {
+		f.Tone = warn
+	}
+	if ended > 0 {
+		f.Text += "; ended " + counted(ended, "order") + " this hour"
+	}
+	return f
+}
+
+func (c *Console) incoming(ctx context.Context, s postgres.Stats) fact {
+	f := fact{Label: "Incoming events", Tone: good}
+	var parts []string
+	say := func(n int, text string) {
+		if n > 0 {
+			parts = append(parts, count(n)+text)
+		}
+	}
+	if c.Broker != nil {
+		queued, err := 0, message.ErrUnavailable
+		if c.Broker().Connected {
+			queued, err = c.UpstreamBacklog(ctx)
+		}
+		if say(queued, " in the queue"); err != nil {
+			parts, f.Tone = append(parts, "The queue cannot be read"), warn
+		}
+	}
+	say(s.Parked, " waiting for an earlier event")
+	say(s.Deferred, " waiting for a busy order")
+	if !s.HeldOffSince.IsZero() {
+		parts, f.Tone = append(parts, "timeouts have waited "+span(s.Now.Sub(s.HeldOffSince))+" for them"), warn
+	}
+	f.Text = capital(cmp.Or(strings.Join(parts, "; "), "None waiting"))
+	return f
+}
+
+// slowDelivery is how old an undelivered event must be to deserve a warning.
+const slowDelivery = 30 * time.Second
+
+func outgoing(s postgres.Stats) fact {
+	f := fact{Label: "Outgoing events", Text: "All delivered", Tone: good, Link: "/subscriptions"}
+	events, oldest := 0, s.Now
+	for _, b := range s.Outbox {
+		if events += b.Events; b.Oldest.Before(oldest) {
+			oldest = b.Oldest
+		}
+	}
+	if events > 0 {
+		f.Text = count(events) + " waiting, the oldest for " + span(s.Now.Sub(oldest))
+	} else if failed := s.DeadLetters[record.ReasonDeliveryFailed] + s.DeadLetters[record.ReasonUnroutable]; failed > 0 {
+		f.Text, f.Tone, f.Link = count(failed)+" could not be delivered", warn, "/dead-letters"
+	}
+	if s.Now.Sub(oldest) > slowDelivery {
+		f.Tone = warn
+	}
+	return f
+}
+
+func paymentChecks(s postgres.Stats) fact {
+	if failed := s.Held[string(order.HeldForCheck)]; failed > 0 {
+		return fact{Label: "Payment checks", Text: count(failed) + " gave no answer", Tone: warn, Link: "/orders?held=on"}
+	} else if s.PaymentChecks > 0 {
+		return fact{Label: "Payment checks", Text: count(s.PaymentChecks) + " under way", Tone: good}
+	}
+	return fact{Label: "Payment checks", Text: "None waiting", Tone: good}
+}
+
+func selfCheck(now time.Time, r *record.Reconciliation) fact {
+	switch {
+	case r == nil:
+		return fact{Label: "Check of the data", Text: "Has not run yet"}
+	case len(r.Findings) > 0:
+		return fact{Label: "Check of the data", Text: counted(len(r.Findings), "problem") + ", " + ago(now, r.CheckedAt), Tone: bad}
+	}
+	return fact{Label: "Check of the data", Text: "No problems, " + ago(now, r.CheckedAt), Tone: good}
+}

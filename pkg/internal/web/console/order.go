@@ -1,0 +1,176 @@
+package console
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+)
+
+type orderPage struct {
+	*order.View
+	Story       []chapter
+	Unsure      bool   // see postgres.Timeline
+	Cut         bool   // there is older history
+	TimeoutTo   string // the status that its timeout leads to, or "" if it has none
+	Cancellable bool
+	OwnDeadline bool
+	HeldBecause string
+	HoldsState  string
+	Facts, Ride facts
+	Money       facts // its payments, and what providers answered
+	Notes       facts // its metadata
+	Refunds     []record.Refund
+	Letters     []record.DeadLetter
+	Requests    []record.Approval // that wait, and would change it
+	Asked       map[string]bool   // their actions
+}
+
+func (c *Console) order(v *visit) error {
+	const maxMoments = 200
+	ctx := v.Context()
+	o, now, err := c.DB.Order(ctx, v.Form.Get("id"))
+	if o == nil {
+		return cmp.Or[error](err, order.Errorf(order.NotFound, "there is no order %.130q", v.Form.Get("id")))
+	}
+	p := orderPage{
+		View: c.Engine.View(o, now), Cut: o.LastSeq > maxMoments, OwnDeadline: o.State.Timer.Own,
+		HoldsState: holdsState(o), Asked: map[string]bool{},
+	}
+	flow, _ := c.Engine.Flows().Find(o.Flow) // a finished order outlives its flow's file
+	if flow != nil {
+		if i := slices.IndexFunc(flow.Timeouts, func(t order.Timeout) bool { return t.Status == o.Status }); i >= 0 {
+			p.TimeoutTo = flow.Timeouts[i].To
+		}
+		p.Cancellable = slices.ContainsFunc(flow.Actions, func(a order.Transition) bool {
+			return a.To == flow.Cancelled && slices.Contains(a.From, o.Status)
+		})
+	}
+	timeline, err := c.DB.Timeline(ctx, o.ID, maxMoments)
+	if err != nil {
+		return err
+	}
+	p.Story, p.Unsure = c.story(timeline.Moments, flow, o.Details.Currency), timeline.Unsure
+	p.Facts, p.Ride = c.orderFacts(p.View), c.rideFacts(p.View, o.State.Ride, timeline.Moments, now)
+	p.Money = c.moneyFacts(o)
+	if len(p.Metadata) > 0 {
+		p.Notes = c.factsOf(p.Metadata, asGiven)
+	}
+	if p.HeldReason != "" {
+		p.HeldBecause = heldReason(p.HeldReason)
+	}
+	if p.Refunds, err = c.DB.Refunds(ctx, record.RefundFilter{OrderID: o.ID, WithResolved: true}, 0, pageSize); err != nil {
+		return err
+	}
+	if p.Letters, err = c.DB.DeadLetters(ctx, record.LetterFilter{OrderID: o.ID, State: record.LetterOpen}, 0, pageSize); err != nil {
+		return err
+	}
+	if p.Requests, err = c.DB.PendingApprovalsOf(ctx, o.ID); err != nil {
+		return err
+	}
+	for _, a := range p.Requests {
+		p.Asked[a.Action] = true
+	}
+	return render(v, "order", p)
+}
+
+// Due lists the refunds that have not been made.
+func (p orderPage) Due() []record.Refund {
+	return slices.DeleteFunc(slices.Clone(p.Refunds), func(r record.Refund) bool { return !r.ResolvedAt.IsZero() })
+}
+
+func holdsState(o *order.Order) string {
+	switch {
+	case o.State.Cancel.Type != "":
+		return "Given back"
+	case o.State.Stock.Phase == order.StockTaken || o.State.Pay.Paid || !o.FinishedAt.IsZero():
+		return "Kept"
+	}
+	return "Held"
+}
+
+func (c *Console) orderFacts(o *order.View) (fs facts) {
+	fs.link("Customer", o.CustomerID, link("/orders", "q", o.CustomerID)+"&by=customer")
+	if o.Amount != nil {
+		fs.add("Amount", amount(*o.Amount, o.Currency))
+	}
+	if o.Payment != nil {
+		fs.add("Payment", paymentName(*o.Payment))
+	}
+	fs.link("Watch", o.Watch, "/watches")
+	fs.add("Created", c.when(o.CreatedAt))
+	for _, name := range slices.Sorted(maps.Keys(o.Labels)) {
+		fs.add(name, o.Labels[name])
+	}
+	return fs
+}
+
+var paymentWords = map[order.PaymentStatus]string{
+	order.PaymentCounted: "counted", order.PaymentRefundRequired: "sent for refund", order.PaymentWrongCurrency: "not counted: another currency",
+}
+
+func (c *Console) moneyFacts(o *order.Order) (fs facts) {
+	for _, p := range o.Payments() {
+		sum := "The whole amount"
+		if p.Amount != nil {
+			sum = amount(*p.Amount, cmp.Or(p.Currency, o.Details.Currency))
+		}
+		fs.add(paymentName(p.Payment), sum+", "+paymentWords[p.Status])
+	}
+	for _, a := range o.State.Pay.Answers {
+		fs.add(cmp.Or(a.Provider, "The payment check")+" said", strings.TrimPrefix(a.Reference+": ", ": ")+a.Said+" ("+c.when(a.At)+")")
+	}
+	return fs
+}
+
+func (c *Console) rideFacts(o *order.View, ride order.RideState, newestFirst []postgres.Moment, now time.Time) (fs facts) {
+	if o.RideView == nil {
+		return nil
+	}
+	if o.DriverID == nil {
+		fs.add("Driver", "None yet")
+	} else {
+		fs.link("Driver", *o.DriverID, link("/orders", "q", *o.DriverID)+"&by=driver")
+	}
+	if o.ArrivedAt != nil {
+		fs.add("Arrived", c.when(*o.ArrivedAt))
+		if until := waitedUntil(ride, newestFirst, now); until.After(*o.ArrivedAt) {
+			fs.add("Waited", elapsed(until.Sub(*o.ArrivedAt)))
+		}
+	}
+	if o.NoFault {
+		fs.add("Outcome", "The passenger did not come")
+	}
+	for _, fee := range []struct {
+		label string
+		minor int64
+	}{{"Waiting fee", o.WaitFee}, {"Cancel fee", o.CancelFee}, {"No-show fee", o.NoShowFee}, {"Driver's compensation", o.Compensation}} {
+		if fee.minor != 0 {
+			fs.add(fee.label, amount(fee.minor, o.Currency))
+		}
+	}
+	return fs
+}
+
+// waitedUntil finds when the driver stopped waiting: the first move after the arrival's own.
+func waitedUntil(ride order.RideState, newestFirst []postgres.Moment, now time.Time) time.Time {
+	if ride.Waiting {
+		return now
+	}
+	arrived := false
+	for _, m := range slices.Backward(newestFirst) {
+		switch {
+		case m.From == m.To || m.At.Before(ride.ArrivedAt):
+		case arrived:
+			return cmp.Or(m.Deadline, m.At)
+		default:
+			arrived = m.Told == nil || m.Told.Order.ArrivedAt.Equal(ride.ArrivedAt)
+		}
+	}
+	return time.Time{}
+}

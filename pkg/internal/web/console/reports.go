@@ -1,0 +1,202 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"html/template"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/operator"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/scalar"
+	"github.com/lapse/lapse/pkg/internal/sheet"
+)
+
+const (
+	shownRows  = 100
+	curveSteps = 60
+)
+
+type reportsPage struct {
+	Bys, Flows, Policies []choice
+	ByDay                bool
+	Rows                 []record.ReportRow
+	More                 int
+	Sums                 []record.ReportRow // one for each currency
+	Bars                 chart
+	Curve                *curve
+	Query                template.URL
+}
+
+// curve is the share of orders that had been paid by each moment, up to twice their timeout.
+type curve struct {
+	chart
+	Verb, Timeout string
+	Lines         []string
+}
+
+func (v *visit) reportRequest() (p operator.Period, by string) {
+	f := v.form
+	p.Since, p.Until = f.period()
+	if p.Flow, by = f.text("flow"), cmp.Or(f.text("by"), "day"); by == "label" {
+		by += "." + f.required("label")
+	}
+	return p, by
+}
+
+func (c *Console) reports(v *visit) error {
+	policies, err := c.DB.Policies(v.Context())
+	if err != nil {
+		return err
+	}
+	period, by := v.reportRequest()
+	p := reportsPage{
+		Bys:   []choice{{"day", "Day"}, {"sku", "SKU"}, {"category", "Category"}, {"policy", "Policy"}, {"label", "Label"}},
+		Flows: choicesOf("Any", c.Engine.Flows().Names()), Policies: choicesOf("The flow's own", nil), ByDay: by == "day",
+		Query: template.URL(v.form.only("since", "until", "by", "label", "flow").Encode()), // which escapes
+	}
+	for _, policy := range policies {
+		if policy.Timeout != nil {
+			p.Policies = append(p.Policies, choice{policy.Name, policy.Name})
+		}
+	}
+	if v.form.err() == nil {
+		err = c.Operator.ReportTimeouts(v.untimed, period, by, p.add)
+	}
+	if err == nil && v.form.err() == nil {
+		p.trim()
+		p.Bars = p.bars()
+		p.Curve, err = c.curve(v, period, policies)
+	}
+	if err != nil && !errors.Is(v.form.adopt(err), errMistakes) {
+		return err
+	}
+	return render(v, "reports", p)
+}
+
+func (p *reportsPage) add(r record.ReportRow) error {
+	i := slices.IndexFunc(p.Sums, func(sum record.ReportRow) bool { return sum.Currency == r.Currency })
+	if i < 0 {
+		i, p.Sums = len(p.Sums), append(p.Sums, record.ReportRow{Currency: r.Currency})
+	}
+	sum := &p.Sums[i]
+	sum.Created, sum.Paid, sum.TimedOut = sum.Created+r.Created, sum.Paid+r.Paid, sum.TimedOut+r.TimedOut
+	sum.AmountLost += min(r.AmountLost, math.MaxInt64-sum.AmountLost)
+	if p.Rows = append(p.Rows, r); len(p.Rows) > 50*shownRows {
+		p.trim()
+	}
+	return nil
+}
+
+// trim keeps the latest days, or the keys with the most timeouts.
+func (p *reportsPage) trim() {
+	slices.SortStableFunc(p.Rows, func(a, b record.ReportRow) int {
+		if p.ByDay {
+			return strings.Compare(b.Key, a.Key)
+		}
+		return cmp.Compare(b.TimedOut, a.TimedOut)
+	})
+	kept := min(len(p.Rows), shownRows)
+	p.Rows, p.More = p.Rows[:kept], p.More+len(p.Rows)-kept
+}
+
+// bars counts timeouts, since those can be added across currencies.
+func (p *reportsPage) bars() chart {
+	var keys []string
+	counts, most := map[string]int{}, 0
+	for _, r := range p.Rows {
+		if _, seen := counts[r.Key]; !seen {
+			keys = append(keys, r.Key)
+		}
+		counts[r.Key] += int(r.TimedOut)
+		most = max(most, counts[r.Key])
+	}
+	if keys == nil {
+		return chart{}
+	} else if p.ByDay {
+		first, _ := time.Parse(time.DateOnly, keys[len(keys)-1])
+		last := keys[0]
+		for keys = nil; keys == nil || keys[len(keys)-1] < last; first = first.AddDate(0, 0, 1) {
+			keys = append(keys, first.Format(time.DateOnly))
+		}
+	}
+	top := roundUp(most)
+	c := newPlot("Timeouts", max(len(keys), 12), count(top), count(top/2), "0")
+	for i, key := range keys {
+		height := chartHeight * float64(counts[key]) / float64(top)
+		c.Columns = append(c.Columns, column{X: i * minuteWidth, Split: chartHeight - height, LowerHeight: height, Tip: cmp.Or(key, "None") + ": " + counted(counts[key], "timeout")})
+	}
+	if c.X = []string{cmp.Or(keys[0], "None")}; len(keys) >= 12 {
+		c.X = append(c.X, cmp.Or(keys[len(keys)-1], "None"))
+	}
+	return c
+}
+
+// curve gives nil where no timeout applies.
+func (c *Console) curve(v *visit, period operator.Period, policies []order.Policy) (*curve, error) {
+	name := v.form.text("policy")
+	var timeout *scalar.Duration
+	if i := slices.IndexFunc(policies, func(p order.Policy) bool { return p.Name == name }); i >= 0 {
+		period.Flow, timeout = policies[i].Flow, policies[i].Timeout
+	}
+	flow, err := c.Engine.Flows().Find(cmp.Or(period.Flow, "purchase"))
+	if err != nil {
+		return nil, err
+	}
+	if period.Flow, timeout = flow.Name, cmp.Or(timeout, flowTimeout(flow, flow.WindowStatus())); timeout == nil || *timeout == scalar.Never {
+		return nil, nil
+	}
+	step := 2 * timeout.Std() / curveSteps
+	w, err := c.Operator.Waits(v.untimed, period, name, step, curveSteps)
+	if err != nil || w.Orders == 0 {
+		return nil, err
+	}
+	k := &curve{chart: newPlot("Share of orders by time taken", curveSteps, "100%", "75%", "50%", "25%", "0"), Verb: "paid", Timeout: lasting(*timeout)}
+	if !flow.TakesPayment(flow.WindowStatus()) {
+		k.Verb = "moved on"
+	}
+	k.X, k.Mark = []string{"0", "timeout, " + k.Timeout, lasting(2 * *timeout)}, k.Width/2
+	k.First, k.Second = "M0 100", "M0 100"
+	var inTime, late int64
+	for i := range curveSteps {
+		inTime, late = inTime+w.InTime[i], late+w.Late[i]
+		at := func(n int64) string {
+			return fmt.Sprintf("L%d %.1f", (i+1)*minuteWidth, chartHeight*(1-float64(n)/float64(w.Orders)))
+		}
+		k.First, k.Second = k.First+at(inTime), k.Second+at(inTime+late)
+		share := percent(inTime, w.Orders) + " had " + k.Verb + " within " + elapsed(time.Duration(i+1)*step)
+		k.Columns = append(k.Columns, column{X: i * minuteWidth, Tip: share + ", and " + percent(late, w.Orders) + " too late"})
+		if i+1 == curveSteps/6 || i+1 == curveSteps/2 {
+			k.Lines = append(k.Lines, share+".")
+		}
+	}
+	k.Lines = append(k.Lines, fmt.Sprintf("%s of %s %s orders were paid after their timeout had cancelled them.", grouped(late+w.Late[curveSteps]), grouped(w.Orders), flow.Name))
+	return k, nil
+}
+
+func (c *Console) exportReport(v *visit) error {
+	period, by := v.reportRequest()
+	return v.download("timeouts", func(w io.Writer) error { return c.Operator.ExportTimeouts(v.untimed, w, period, by) })
+}
+
+func (c *Console) exportOrders(v *visit) error {
+	s, err := c.search(v)
+	if err != nil {
+		return err
+	}
+	return v.download("orders", func(w io.Writer) error { return c.Operator.ExportOrders(v.untimed, w, s.OrderFilter) })
+}
+
+func (v *visit) download(name string, write func(io.Writer) error) error {
+	if v.form.err() != nil {
+		return errBadAddress
+	}
+	_, err := sheet.Serve(v.w, name, write)
+	return err
+}

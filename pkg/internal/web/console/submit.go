@@ -1,0 +1,92 @@
+package console
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/lapse/lapse/pkg/internal/loop"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/web/access"
+)
+
+// result is what came of a form, and the page to say it on: by default the form's own.
+type result struct {
+	Notice notice `json:"notice"`
+	To     string `json:"to,omitempty"`
+}
+
+func done(format string, args ...any) result {
+	return result{Notice: notice{good, fmt.Sprintf(format, args...)}}
+}
+
+type action func(*visit) (result, error)
+
+// change registers a form. It acts once however often it is sent, and answers with a
+// redirect, so that its result can be reloaded. again draws it with its mistakes, and
+// is nil for a form with nothing to type.
+func (c *Console) change(path, section string, act action, again handler) {
+	c.route("POST "+path, access.Operator, section, func(v *visit) error {
+		r, err := c.once(v, act)
+		if again != nil && errors.Is(v.form.adopt(err), errMistakes) {
+			v.status = http.StatusUnprocessableEntity
+			return again(v)
+		} else if err != nil {
+			r = result{Notice: notice{bad, v.explain(err)}}
+		}
+		v.leaveNotice(r.Notice)
+		v.redirect(cmp.Or(r.To, v.Form.Get("back")))
+		return nil
+	})
+}
+
+// once gives a form that was sent before its first result, on any instance. Each
+// drawing of a page gives its forms a new token.
+func (c *Console) once(v *visit, act action) (r result, err error) {
+	if !v.Form.Has("once") {
+		return act(v)
+	}
+	const patience = 20 * time.Second
+	ctx, key := v.Context(), fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", v.actor(), v.URL.Path, v.Form.Encode())))
+	for giveUp := time.Now().Add(patience); ; {
+		first, stored, err := c.DB.ClaimSubmission(ctx, key)
+		if err != nil {
+			return r, err
+		} else if first {
+			break
+		} else if stored != nil {
+			return r, json.Unmarshal(stored, &r)
+		} else if time.Now().After(giveUp) || !loop.Sleep(ctx, 50*time.Millisecond, nil) {
+			return result{Notice: notice{warn, "This was sent already, and has not ended yet. The audit log will have its result."}}, nil
+		}
+	}
+	var lost error
+	if r, err = act(v); err != nil {
+		lost = c.DB.ForgetSubmission(ctx, key)
+	} else {
+		stored, _ := json.Marshal(r) // only strings
+		lost = c.DB.FinishSubmission(ctx, key, stored)
+	}
+	if lost != nil {
+		c.Log.Warn("a console form's result was not recorded", zap.String("route", v.Pattern), zap.Error(lost))
+	}
+	return r, err
+}
+
+// explain puts a refusal in a sentence.
+func (v *visit) explain(err error) string {
+	e := v.refusal(err)
+	switch e.Field {
+	case order.FieldIfVersion:
+		return "Nothing was done: the order had changed since your page was drawn. It is now " + e.OrderStatus + ". Look again before you act."
+	case "":
+		return sentence(e.Message)
+	}
+	return sentence(words(e.Field) + " " + e.Message)
+}

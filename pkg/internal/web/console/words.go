@@ -1,0 +1,131 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wire"
+)
+
+// words turns a name from code, such as "driver-arrived", into "Driver arrived". It
+// is the last resort of every function here, so that a new name still reads.
+func words(name string) string {
+	return capital(strings.NewReplacer("_", " ", "-", " ").Replace(name))
+}
+
+func capital(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
+}
+
+// sentence gives an error's message a capital and a full stop.
+func sentence(text string) string {
+	if text == "" || strings.HasSuffix(text, ".") || strings.HasSuffix(text, "?") {
+		return capital(text)
+	}
+	return capital(text) + "."
+}
+
+var cancelWords = map[order.CancelType]string{
+	order.ByTimeout: "Timed out", order.ByCustomer: "Cancelled by the customer",
+	order.ByDriver: "Cancelled by the driver", order.ByOperator: "Cancelled by an operator",
+}
+
+func cancelledBy(t order.CancelType) string { return cmp.Or(cancelWords[t], "Cancelled") }
+
+func holdText(h order.Hold) string {
+	name := h.Kind + " " + h.ID
+	switch {
+	case h.Kind == order.HoldStock:
+		return fmt.Sprintf("%s × %s", h.ID, grouped(h.Quantity))
+	case h.Quantity == 1:
+		return name
+	}
+	return fmt.Sprintf("%s × %s", name, grouped(h.Quantity))
+}
+
+// holdsText names the first few holds.
+func holdsText(holds []order.Hold) string {
+	const most = 12
+	var texts []string
+	for _, h := range holds[:min(len(holds), most)] {
+		texts = append(texts, holdText(h))
+	}
+	if len(holds) > most {
+		texts = append(texts, "and "+count(len(holds)-most)+" more")
+	}
+	return strings.Join(texts, ", ")
+}
+
+func paymentName(p order.Payment) string {
+	return cmp.Or(strings.TrimSpace(p.Provider+" "+p.Reference), "a payment with no reference")
+}
+
+var refundWords = map[string]string{
+	order.RefundLate: "Paid after the cancel", order.RefundSecond: "Paid twice", "part_payment": "Paid in part, then cancelled",
+	"wrong_currency": "Paid in another currency",
+}
+
+func refundReason(reason string) string { return cmp.Or(refundWords[reason], words(reason)) }
+
+var heldWords = map[order.HeldReason]string{
+	order.HeldForEvent:    "An event came for it and could not be applied. It may be the payment.",
+	order.HeldForCheck:    "The payment check gave no answer, so it may have been paid.",
+	order.HeldForCurrency: "It has a payment in another currency than its own.",
+	order.HeldForRow:      "Lapse was told of a payment, and the order's row in your table does not show it.",
+}
+
+func heldReason(reason order.HeldReason) string {
+	return cmp.Or(heldWords[reason], sentence(words(string(reason))))
+}
+
+var letterWords = map[string]string{
+	string(order.Malformed):          "Could not be read",
+	string(order.Invalid):            "Has a wrong or missing value",
+	string(order.TooLarge):           "Too large",
+	string(order.NotFound):           "Its order never came",
+	string(order.Conflict):           "Conflicts with its order",
+	string(order.InvalidTransition):  "Not allowed in its order's status",
+	string(order.UnknownAction):      "Names an unknown action",
+	string(order.OutOfStock):         "Out of stock",
+	string(order.DriverBusy):         "The driver has another ride",
+	string(order.ParkedTooLong):      "Waited too long for an earlier event",
+	record.ReasonTimerFailed:         "A timeout kept failing",
+	record.ReasonEventFailed:         "An event kept failing",
+	record.ReasonDeliveryFailed:      "Could not be delivered",
+	record.ReasonUnroutable:          "No queue took it",
+	record.ReasonUnknownSubscription: "Its subscription is gone",
+	record.ReasonGone:                "Its subscriber said it is gone for good",
+	record.ReasonBodyFailed:          "Its subscription's template failed",
+	record.ReasonCloseFailed:         "A watched row could not be closed",
+	string(wire.ProgramFailed):       "Its source's program failed",
+	record.ReasonBroker:              "Rejected by RabbitMQ",
+}
+
+func letterReason(reason string) string { return cmp.Or(letterWords[reason], words(reason)) }
+
+var sourceWords = map[order.Source]string{
+	order.FromAPI: "Through the API", order.FromUpstream: "From an incoming event", order.FromTimer: "By its timer",
+	order.FromScan: "By the fallback scan", order.FromReplay: "From a replayed dead letter", order.FromOperator: "By an operator",
+}
+
+// correctionWords name what an operator does to many orders or letters.
+type correctionWords struct{ Verb, Past, Noun, Explains string }
+
+var corrections = map[string]correctionWords{
+	"retime":  {"Retime", "Retimed", "order", "Gives running timers the deadlines that today's policies set, and checks held orders again."},
+	"reopen":  {"Reopen", "Reopened", "order", "Undoes cancels. Each order takes back its stock, coupons and driver, and gets a new deadline."},
+	"cancel":  {"Cancel", "Cancelled", "order", "Cancels open orders, and gives back the stock, coupons and drivers that they hold."},
+	"release": {"Release", "Released", "order", "Lets held orders time out, although they may have been paid."},
+	"replay":  {"Replay", "Replayed", "letter", "Tries the messages again. One that fails again stays a dead letter."},
+	"discard": {"Discard", "Discarded", "letter", "Gives the messages up for good. An order that one of them holds then times out."},
+	"resend":  {"Send again", "Queued", "event", ""},
+}
