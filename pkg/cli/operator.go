@@ -19,6 +19,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/operator"
+	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -114,7 +115,8 @@ func (s *span) read(ctx context.Context, e *invocation) (since, until time.Time,
 		return since, until, err
 	}
 	if since, until, err = e.decoder().Period(s.since, s.until, now); err != nil {
-		err = fmt.Errorf("--%w; a duration with its unit, such as 2h, or a date will also do", err)
+		bad, _ := errors.AsType[*order.Error](err)
+		err = fmt.Errorf("--%s: give a duration with its unit, such as 2h, a date or a time: %s", bad.Field, bad.Message)
 	}
 	return since, until, err
 }

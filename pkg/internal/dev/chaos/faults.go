@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,8 @@ import (
 // fault is one thing that goes wrong. Recovery is timed from the end of strike.
 type fault struct {
 	name string
+	// needs is the set-up that it belongs to, or "" for all.
+	needs string
 	// window is the time over which its share of the orders starts.
 	window time.Duration
 	// aim, if set, does what is slow before that load starts.
@@ -36,7 +39,7 @@ const (
 var cutConnections = fault{name: "cut-connections", window: 4 * time.Second, strike: (*storm).cutConnections}
 
 var singleFaults = []fault{
-	{name: emptyBroker, window: 7 * time.Second, strike: (*storm).emptyBroker},
+	{name: emptyBroker, needs: withRabbitMQ, window: 7 * time.Second, strike: (*storm).emptyBroker},
 	{name: "kill-api", window: 3 * time.Second, strike: func(s *storm, ctx context.Context) error {
 		return s.killAndRestart(ctx, s.fleet.apis[s.author.IntN(2)])
 	}},
@@ -58,16 +61,39 @@ var singleFaults = []fault{
 	{name: "restart-postgres", window: 3 * time.Second, strike: func(s *storm, ctx context.Context) error {
 		return s.restartDatabase(ctx, s.primary.Stop)
 	}},
-	{name: "kill-broker", window: 6 * time.Second, strike: func(s *storm, ctx context.Context) error {
+	{name: "kill-broker", needs: withRabbitMQ, window: 6 * time.Second, strike: func(s *storm, ctx context.Context) error {
 		return errors.Join(s.nodes[0].Kill(), s.nodes[0].Start(ctx))
 	}},
-	{name: "memory-alarm", window: 5 * time.Second, strike: (*storm).memoryAlarm},
+	{name: "memory-alarm", needs: withRabbitMQ, window: 5 * time.Second, strike: (*storm).memoryAlarm},
+	{name: "refuse-connections", window: 4 * time.Second, strike: (*storm).refuseConnections},
+	{name: "lock-rows", window: 5 * time.Second, strike: (*storm).lockRows},
+	{name: "providers-down", window: 3 * time.Second, strike: func(s *storm, ctx context.Context) error {
+		for _, status := range []int{http.StatusServiceUnavailable, 0} {
+			for _, p := range s.providers {
+				p.Fail(status, "1")
+			}
+			loop.Sleep(ctx, time.Duration(count(status != 0))*2*time.Second, nil)
+		}
+		return nil
+	}},
+	{name: "webhook-down", window: 3 * time.Second, strike: func(s *storm, ctx context.Context) error {
+		s.hook.down.Store(true)
+		defer s.hook.down.Store(false)
+		loop.Sleep(ctx, 2*time.Second, nil)
+		return nil
+	}},
+	{name: "kill-redis", needs: withRedis, window: 3 * time.Second, strike: func(s *storm, ctx context.Context) error {
+		err := s.redis.Kill()
+		loop.Sleep(ctx, time.Second, nil)
+		return errors.Join(err, s.redis.Start(ctx))
+	}},
+	{name: "empty-redis", needs: withRedis, window: 3 * time.Second, strike: func(s *storm, ctx context.Context) error { return s.redis.Empty(ctx) }},
 	cutConnections,
 	{name: "lose-commit-replies", window: 3 * time.Second, strike: (*storm).loseCommitReplies},
 	{name: "stall-postgres", window: 5 * time.Second, strike: func(s *storm, ctx context.Context) error {
 		return stallProxy(ctx, s.toPrimary)
 	}},
-	{name: "stall-broker", window: 5 * time.Second, strike: func(s *storm, ctx context.Context) error {
+	{name: "stall-broker", needs: withRabbitMQ, window: 5 * time.Second, strike: func(s *storm, ctx context.Context) error {
 		return stallProxy(ctx, s.brokerProxies[0])
 	}},
 }
@@ -90,6 +116,7 @@ func chooseFaults(o options, a author) ([]fault, error) {
 	if o.cluster {
 		faults = slices.Clone(clusterFaults)
 	}
+	faults = slices.DeleteFunc(faults, func(f fault) bool { return f.needs != "" && f.needs != o.setup })
 	names := make([]string, len(faults))
 	for i, f := range faults {
 		names[i] = f.name
@@ -100,86 +127,10 @@ func chooseFaults(o options, a author) ([]fault, error) {
 		}
 	}
 	faults = slices.DeleteFunc(faults, func(f fault) bool { return o.faults != nil && !slices.Contains(o.faults, f.name) })
-	rest := faults
-	if rest[0].name == emptyBroker {
-		rest = rest[1:]
-	}
+	first := count(faults[0].name == emptyBroker)
+	rest := slices.Repeat(faults[first:], max(o.rounds, 1))
 	a.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
-	return faults, nil
-}
-
-func (s *storm) killAndRestart(ctx context.Context, members ...*member) error {
-	s.fleet.kill(members...)
-	loop.Sleep(ctx, time.Second, nil)
-	return s.fleet.launch(members...)
-}
-
-func (s *storm) restartDatabase(ctx context.Context, stop func() error) error {
-	if err := stop(); err != nil {
-		return err
-	}
-	loop.Sleep(ctx, time.Second, nil)
-	return s.primary.Start(ctx)
-}
-
-// emptyBroker first lets confirmed messages pile up, outgoing and incoming, so
-// that there is something to lose. Then it does what the manual tells operators.
-func (s *storm) emptyBroker(ctx context.Context) error {
-	s.subscriber.stop()
-	loop.Sleep(ctx, time.Second, nil)
-	s.brokerProxies[0].Stall()
-	loop.Sleep(ctx, 300*time.Millisecond, nil)
-	err := s.nodes[0].Kill()
-	s.brokerProxies[0].Cut()
-	s.brokerProxies[0].Resume()
-	if err = errors.Join(err, s.nodes[0].Empty(ctx)); err != nil {
-		return err
-	}
-	doubtful := s.load.upstream.forget(time.Now())
-	s.load.playing.Go(func() { s.load.upstream.publish(ctx, doubtful...) })
-	s.subscriber.start(ctx)
-	_, err = s.fleet.operate(ctx, "resend", "--since", s.began.Format(time.RFC3339))
-	return err
-}
-
-func (s *storm) memoryAlarm(ctx context.Context) error {
-	if err := s.nodes[0].MemoryAlarm(ctx, true); err != nil {
-		return err
-	}
-	loop.Sleep(ctx, 2*time.Second, nil)
-	return s.nodes[0].MemoryAlarm(ctx, false)
-}
-
-func (s *storm) cutConnections(ctx context.Context) error {
-	for range 10 {
-		loop.Sleep(ctx, s.author.millis(50, 450), nil)
-		for _, p := range slices.Concat(s.databaseProxies, s.brokerProxies) {
-			p.Cut()
-		}
-	}
-	return nil
-}
-
-// loseCommitReplies lets commits go through and hides that they did.
-func (s *storm) loseCommitReplies(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for range 30 {
-		select {
-		case <-s.toPrimary.DropReplyAfter(testenv.Commit):
-			loop.Sleep(ctx, 30*time.Millisecond, nil)
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for a commit: %w", ctx.Err())
-		}
-	}
-	return nil
-}
-
-func stallProxy(ctx context.Context, p *testenv.Proxy) error {
-	p.Stall()
-	defer p.Resume()
-	loop.Sleep(ctx, stall, nil)
-	return ctx.Err()
+	return append(faults[:first], rest...), nil
 }
 
 func loseLeader(name, queue string) fault {
@@ -195,20 +146,4 @@ func loseLeader(name, queue string) fault {
 		strike: func(*storm, context.Context) error { return leader.Kill() },
 		repair: func(_ *storm, ctx context.Context) error { return leader.Start(ctx) },
 	}
-}
-
-// demotePrimary leaves the old primary up, so Lapse has to leave it unasked.
-func (s *storm) demotePrimary(ctx context.Context) error {
-	err := errors.Join(
-		s.primary.Exec(ctx, "ALTER SYSTEM SET default_transaction_read_only = on"),
-		s.primary.Exec(ctx, "SELECT pg_reload_conf()"))
-	if err != nil {
-		return err
-	}
-	loop.Sleep(ctx, time.Second, nil)
-	return s.failOver(ctx)
-}
-
-func (s *storm) replaceStandby(ctx context.Context) error {
-	return errors.Join(s.standby.Crash(), s.addStandby(ctx))
 }

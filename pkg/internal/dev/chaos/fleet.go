@@ -40,13 +40,26 @@ type fleet struct {
 	incidents []error
 }
 
-func (f *fleet) start(ctx context.Context, s *servers, logs string) error {
+func (f *fleet) start(ctx context.Context, s *servers, webhook, logs string) error {
+	var providers, queues []string
+	for _, p := range s.providers {
+		providers = append(providers, p.Settings())
+	}
+	if s.brokerURL != "" {
+		queues = []string{fmt.Sprintf(`{"name":%q,"queue":%[1]q}`, eventsQueue)}
+	}
+	hook := fmt.Sprintf(`{"name":"hook","url":%q,"secret":"whsec_c3Rvcm0="}`, webhook)
 	f.env = map[string]string{
 		"LAPSE_DATABASE_URL": s.databaseURL, "LAPSE_BROKER_URL": s.brokerURL,
 		"LAPSE_SCAN_INTERVAL": "2s", "LAPSE_SCAN_GRACE": "2s",
 		// So that no outage, however slow the machine, excuses overtaking a payment.
 		"LAPSE_UPSTREAM_MAX_HOLDOFF": "never",
-		"LAPSE_SUBSCRIPTIONS":        fmt.Sprintf(`[{"name":%q,"events":["#"],"queue":%[1]q}]`, eventsQueue),
+		"LAPSE_SUBSCRIPTIONS":        "[" + strings.Join(append(queues, hook), ",") + "]",
+		"LAPSE_PAYMENT_PROVIDERS":    "[" + strings.Join(providers, ",") + "]",
+		"LAPSE_PAYMENT_TIMEOUT":      "2s", "LAPSE_WEBHOOKS_TIMEOUT": "5s", "LAPSE_RETRY_BACKOFF": "200ms",
+	}
+	if s.redis != nil {
+		f.env["LAPSE_REDIS_URL"] = s.redis.URL()
 	}
 	add := func(name, binary, databaseURL string, args ...string) *member {
 		m := &member{name: name, binary: binary, addr: testenv.FreeAddr(), args: args, env: maps.Clone(f.env)}
@@ -56,6 +69,8 @@ func (f *fleet) start(ctx context.Context, s *servers, logs string) error {
 	}
 	f.apis = []*member{add("api-1", testenv.API, s.databaseURL), add("api-2", testenv.API, s.pooledURL)}
 	f.consumers = []*member{add("consumer-1", testenv.Consumer, s.databaseURL), add("consumer-2", testenv.Consumer, s.pooledURL)}
+	// As in the middle of a deploy, one consumer has neither the webhook nor the providers.
+	f.consumers[1].env["LAPSE_SUBSCRIPTIONS"], f.consumers[1].env["LAPSE_PAYMENT_PROVIDERS"] = "["+strings.Join(queues, ",")+"]", ""
 	delete(add("cron", testenv.Consumer, s.databaseURL, "--cron").env, "LAPSE_BROKER_URL")
 	for _, m := range f.all {
 		var err error

@@ -18,6 +18,7 @@ const (
 	neverTimedOut   = "never timed out"
 	overtaken       = "timeout overtook a queued event"
 	paidAndReleased = "paid and released"
+	wrongMoney      = "money that is not counted or refunded exactly once"
 	wrongRefund     = "wrong refund"
 	wrongRelease    = "wrong release"
 	lostEvent       = "lost event"
@@ -52,7 +53,7 @@ func judge(e evidence) violations {
 		if o := e.stored.orders[s.id]; o != nil {
 			t.storedOrder = *o
 		}
-		for _, check := range []func(){t.checkCalls, t.checkChanges, t.checkTimeout, t.checkPayment, t.checkRelease, t.checkEvents, t.checkLedger} {
+		for _, check := range []func(){t.checkCalls, t.checkChanges, t.checkTimeout, t.checkPayment, t.checkMoney, t.checkRelease, t.checkEvents, t.checkLedger} {
 			check()
 		}
 		if t.paid() {
@@ -145,7 +146,7 @@ func (t trial) fairRefusal(c *call, code order.Code) bool {
 	case "pay":
 		return code == order.LatePayment && timedOut
 	}
-	return code == order.InvalidTransition && timedOut
+	return code == order.InvalidTransition && (timedOut || t.taken)
 }
 
 // checkChanges finds a call for each change, and the last change in the order's row.
@@ -158,7 +159,7 @@ func (t trial) checkChanges() {
 		}
 		if c := t.call(e.Action); done[e.Action] {
 			t.fail(unaskedChange, "%s happened twice", e.Action)
-		} else if e.Action != order.ActionTimeout && (c == nil || c.id == "") {
+		} else if e.Action != order.ActionTimeout && (e.Action != "pay" || !t.taken) && (c == nil || c.id == "") {
 			t.fail(unaskedChange, "%s was never sent", e.Action)
 		}
 		done[e.Action] = true
@@ -214,11 +215,25 @@ func (t trial) checkPayment() {
 		t.fail(paidAndReleased, "it is %s", t.Status)
 	}
 	want := 0
-	if pay := t.call("pay"); pay != nil && pay.id != "" && !t.paid() {
+	if pay := t.call("pay"); (t.taken || pay != nil && pay.id != "") && !t.paid() {
 		want = 1
 	}
 	if got := len(t.heard(order.EventRefundRequired)); got != want {
 		t.fail(wrongRefund, "%d announced, want %d", got, want)
+	}
+}
+
+// checkMoney follows what a provider took. Its payment is closed before a timeout, so
+// only a customer's own cancel can come before the money.
+func (t trial) checkMoney() {
+	if t.provider == "" {
+		return
+	}
+	if _, timedOut := t.change(order.ActionTimeout); timedOut && t.taken {
+		t.fail(paidAndReleased, "it timed out, and the provider has its money")
+	}
+	if want := int64(price * count(t.taken)); t.Counted+t.Refunded != want || (t.Counted > 0) != (t.Status == "PAID") {
+		t.fail(wrongMoney, "the provider took %d; it is %s with %d, and %d is to be refunded", want, t.Status, t.Counted, t.Refunded)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lapse/lapse/pkg/internal/dev/standin"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
@@ -147,6 +148,18 @@ func TestJudgeFindsPlantedViolations(t *testing.T) {
 	}
 }
 
+func TestJudgeFollowsAProvidersMoney(t *testing.T) {
+	for stored, honest := range map[*storedOrder]bool{
+		{Status: "PAID", Counted: price}: true, {Status: cancelled, Refunded: price}: true, {Status: cancelled}: false,
+		{Status: "PAID", Counted: price, Refunded: price}: false, {Status: cancelled, Counted: price}: false,
+	} {
+		trial := trial{story: &story{provider: standin.Stripe, taken: true}, storedOrder: *stored, found: violations{}}
+		if trial.checkMoney(); (len(trial.found) == 0) != honest {
+			t.Errorf("%+v: found %v", *stored, trial.found)
+		}
+	}
+}
+
 func TestSubscriberDropsOnlyExactRepeats(t *testing.T) {
 	s := subscriber{byOrder: map[string][]event{}}
 	for _, body := range []string{`{"id":"1","subject":"o"}`, `{"id":"1","subject":"o"}`, `{"id":"1","subject":"o","type":"other"}`} {
@@ -159,7 +172,7 @@ func TestSubscriberDropsOnlyExactRepeats(t *testing.T) {
 
 func TestSeedFixesTheStories(t *testing.T) {
 	same := func(a, b uint64) bool {
-		return cmp.Equal(newAuthor(a).stories(50), newAuthor(b).stories(50), cmp.AllowUnexported(story{}, call{}))
+		return cmp.Equal(newAuthor(a).stories(50, true), newAuthor(b).stories(50, true), cmp.AllowUnexported(story{}, call{}))
 	}
 	if !same(1, 1) || same(1, 2) {
 		t.Errorf("one seed gave the same stories: %t; two seeds did: %t", same(1, 1), same(1, 2))

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/dev/standin"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
@@ -21,10 +23,11 @@ const httpClients = 128
 // load plays stories as careful clients would: whatever got no final answer is
 // sent again under the same key.
 type load struct {
-	apis     []string
-	client   *http.Client
-	slots    chan struct{}
-	upstream *publisher
+	apis      []string
+	client    *http.Client
+	slots     chan struct{}
+	upstream  *publisher
+	providers []*standin.Provider
 
 	playing sync.WaitGroup
 	turn    atomic.Uint64
@@ -42,6 +45,8 @@ type callBody struct {
 	Items      []order.Item   `json:"items,omitempty"`
 	Holds      []order.Hold   `json:"holds,omitempty"`
 	Payment    *order.Payment `json:"payment,omitempty"`
+	Amount     int64          `json:"amount,omitempty"`
+	Currency   string         `json:"currency,omitempty"`
 	DriverID   string         `json:"driver_id,omitempty"`
 	Timeout    string         `json:"timeout,omitempty"`
 	OccurredAt time.Time      `json:"occurred_at,omitzero"`
@@ -60,6 +65,9 @@ func (c *call) write(s *story) {
 	switch c.action {
 	case order.ActionCreate:
 		b.ID, b.Flow, b.Items, b.Holds = s.id, s.flow, s.items, s.holds
+		if s.provider != "" {
+			b.Amount, b.Currency, b.Payment = price, standin.Currency, &order.Payment{Provider: string(s.provider), Reference: s.provider.Reference(s.id)}
+		}
 	case order.ActionSetDeadline:
 		b = callBody{Deadline: c.deadline}
 	case "pay":
@@ -83,6 +91,9 @@ func (l *load) feed(ctx context.Context, stories []*story, over time.Duration) {
 }
 
 func (l *load) play(ctx context.Context, s *story) {
+	if s.provider != "" {
+		l.provider(s).Set(s.id, price, standin.Payable)
+	}
 	for _, c := range s.calls {
 		if !loop.Sleep(ctx, c.wait, nil) {
 			return
@@ -105,7 +116,26 @@ func (l *load) send(ctx context.Context, s *story, c *call) {
 	}
 	l.slots <- struct{}{}
 	defer func() { <-l.slots }()
-	l.ask(ctx, l.apis, s, c)
+	if c.action == buy {
+		l.buy(ctx, s, c)
+	} else {
+		l.ask(ctx, l.apis, s, c)
+	}
+}
+
+func (l *load) provider(s *story) *standin.Provider {
+	return l.providers[slices.Index(standin.Kinds, s.provider)]
+}
+
+// buy sends the notice until it is taken, as a provider does.
+func (l *load) buy(ctx context.Context, s *story, c *call) {
+	for s.taken = l.provider(s).Pay(s.id); s.taken && !c.silent; {
+		body, headers := l.provider(s).Notice(s.id, standin.Genuine)
+		url := l.apis[l.turn.Add(1)%uint64(len(l.apis))] + "/v1/providers/" + string(s.provider) + "/notices"
+		if status, _, _ := request(ctx, l.client, http.MethodPost, url, "", []byte(body), headers...); status == http.StatusOK || !loop.Sleep(ctx, 100*time.Millisecond, nil) {
+			return
+		}
+	}
 }
 
 // ask tries the APIs in turn until one gives a final answer.
@@ -168,12 +198,15 @@ func (l *load) stockUp(ctx context.Context, stock map[string]int64) error {
 	return nil
 }
 
-func request(ctx context.Context, client *http.Client, method, url, key string, body []byte) (status int, answer []byte, err error) {
+func request(ctx context.Context, client *http.Client, method, url, key string, body []byte, headers ...string) (status int, answer []byte, err error) {
 	r, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err
 	}
 	r.Header.Set("Content-Type", "application/json")
+	for pair := range slices.Chunk(headers, 2) {
+		r.Header.Set(pair[0], pair[1])
+	}
 	if key != "" {
 		r.Header.Set("Idempotency-Key", key)
 	}

@@ -10,15 +10,26 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 )
 
+// The set-ups.
+const (
+	withRabbitMQ = "rabbitmq"
+	withRedis    = "redis"
+	withNeither  = "none"
+)
+
 type options struct {
 	seed      uint64
 	orders    int
+	setup     string
 	cluster   bool
+	fsync     bool
+	rounds    int
 	faults    []string // none means all
 	limit     time.Duration
 	pluginDir string
@@ -29,6 +40,9 @@ func main() {
 	o := options{}
 	flag.Uint64Var(&o.seed, "seed", 1, "fixes the orders and the order of the faults")
 	flag.IntVar(&o.orders, "orders", 20_000, "how many orders to play")
+	flag.StringVar(&o.setup, "setup", withRabbitMQ, "what carries wake-ups: rabbitmq, redis or none")
+	flag.IntVar(&o.rounds, "rounds", 1, "how many times each fault strikes")
+	flag.BoolVar(&o.fsync, "fsync", false, "have PostgreSQL wait for the disk")
 	flag.BoolVar(&o.cluster, "cluster", false, "use a broker cluster, a synchronous standby and PgBouncer")
 	flag.StringVar(&o.pluginDir, "plugin", "", "a `folder` with the delayed-message plugin, for the single broker to use")
 	flag.DurationVar(&o.limit, "limit", 15*time.Minute, "give up after this long")
@@ -50,6 +64,9 @@ func run(o options) error {
 	}
 	if o.cluster && o.pluginDir != "" {
 		return errors.New("--plugin: the cluster runs without the plugin")
+	}
+	if !slices.Contains([]string{withRabbitMQ, withRedis, withNeither}, o.setup) || o.setup != withRabbitMQ && (o.cluster || o.pluginDir != "") {
+		return errors.New("--setup: must be rabbitmq, redis or none, and rabbitmq with --cluster or --plugin")
 	}
 	if o.orders < 1 || o.orders > 200_000 {
 		return errors.New("--orders: must be from 1 to 200000")

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/lapse/lapse/pkg/internal/dev/standin"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 )
 
@@ -15,6 +17,8 @@ type servers struct {
 	primary, standby *testenv.Postgres
 	nodes            []*testenv.Rabbit
 	cluster          *testenv.RabbitCluster
+	redis            *testenv.Redis
+	providers        []*standin.Provider
 
 	// toPrimary and toStandby are the hosts of database.url, and swap at a failover.
 	// behindPooler stands for the address that an operator moves to the new primary.
@@ -26,8 +30,8 @@ type servers struct {
 }
 
 func (s *servers) start(ctx context.Context, o options) error {
-	// No fault here takes the operating system down, so the disk need not be waited for.
-	primary, err := testenv.StartPostgres(ctx, testenv.PostgresOptions{Settings: map[string]string{"fsync": "off", "max_connections": "200"}})
+	// No fault here takes the operating system down, so waiting for the disk changes only the timing.
+	primary, err := testenv.StartPostgres(ctx, testenv.PostgresOptions{Settings: map[string]string{"fsync": strconv.FormatBool(o.fsync), "max_connections": "200"}})
 	if err != nil {
 		return err
 	}
@@ -36,10 +40,19 @@ func (s *servers) start(ctx context.Context, o options) error {
 		return err
 	}
 	s.pooledURL = s.databaseURL
-	if o.cluster {
+	for _, kind := range standin.Kinds {
+		p := standin.Start(kind)
+		s.providers, s.closers = append(s.providers, p), append(s.closers, func() error { p.Close(); return nil })
+	}
+	switch {
+	case o.cluster:
 		err = s.startCluster(ctx)
-	} else {
+	case o.setup == withRabbitMQ:
 		err = s.startBroker(ctx, o.pluginDir)
+	case o.setup == withRedis:
+		if s.redis, err = testenv.StartRedis(ctx); err == nil {
+			s.closers = append(s.closers, s.redis.Close)
+		}
 	}
 	if err != nil {
 		return err

@@ -21,6 +21,8 @@ type storedOrder struct {
 	Version    int
 	history    []entry
 	ledger     []ledgerEntry
+	// Counted and Refunded are the money on the order, and on the refund list.
+	Counted, Refunded int64
 }
 
 type entry struct {
@@ -64,13 +66,14 @@ func openDatabase(url string) (database, error) {
 // idle fails while any work is left, or fewer events were heard than there are.
 func (db database) idle(ctx context.Context, heard int) error {
 	var timers, parked, outbox, events int
-	err := db.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM orders WHERE wake_at IS NOT NULL), (SELECT count(*) FROM parked),
+	err := db.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM orders WHERE wake_at IS NOT NULL OR check_at IS NOT NULL), (SELECT count(*) FROM parked) +
+		(SELECT count(*) FROM deferred) + (SELECT count(*) FROM notices),
 		(SELECT count(*) FROM outbox)`).Scan(&timers, &parked, &outbox)
 	if err != nil {
 		return err
 	}
 	if timers+parked+outbox > 0 {
-		return fmt.Errorf("left over: %d timers, %d parked events, %d outbox rows", timers, parked, outbox)
+		return fmt.Errorf("left over: %d timers, %d waiting events, %d outbox rows", timers, parked, outbox)
 	}
 	if err := db.GetContext(ctx, &events, `SELECT count(event_id) FROM history`); err != nil || heard >= events {
 		return err
@@ -85,7 +88,9 @@ func (db database) read(ctx context.Context) (s stored, err error) {
 		ledger  []ledgerEntry
 	)
 	err = errors.Join(
-		db.SelectContext(ctx, &orders, `SELECT id, status, version FROM orders`),
+		db.SelectContext(ctx, &orders, `SELECT o.id, status, version, coalesce(r.amount, 0) AS refunded,
+				(SELECT coalesce(sum(amount), 0) FROM json_to_recordset(state->'pay'->'received') p(amount bigint, refund text) WHERE refund IS NULL) AS counted
+			FROM orders o LEFT JOIN (SELECT order_id, sum(amount) AS amount FROM refunds WHERE NOT withdrawn GROUP BY 1) r ON r.order_id = o.id`),
 		db.SelectContext(ctx, &history, `SELECT order_id, version, changed, action, to_status, source, request_id,
 			coalesce(event_id::text, '') AS event_id, at FROM history ORDER BY order_id, seq`),
 		db.SelectContext(ctx, &ledger, `SELECT order_id, driver_id, amount FROM ledger`),

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"sync"
 	"time"
@@ -25,11 +26,12 @@ const (
 // storm is one run.
 type storm struct {
 	servers
-	fleet      fleet
-	load       *load
-	subscriber *subscriber
-	author     author
-	out        io.Writer
+	fleet fleet
+	load  *load
+	// subscriber is on a queue if there is a broker, and otherwise is hook.
+	subscriber, hook *subscriber
+	author           author
+	out              io.Writer
 
 	began      time.Time
 	stories    []*story
@@ -50,7 +52,7 @@ func runStorm(ctx context.Context, o options, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	s.stories = s.author.stories(o.orders)
+	s.stories = s.author.stories(o.orders, o.setup == withRabbitMQ)
 	logs, err := os.MkdirTemp("", "lapse-chaos-")
 	if err != nil {
 		return err
@@ -77,17 +79,23 @@ func (s *storm) run(ctx context.Context, faults []fault, logs string) error {
 	for _, node := range s.nodes {
 		urls = append(urls, node.URL())
 	}
-	s.subscriber = &subscriber{urls: urls, byOrder: map[string][]event{}}
-	if err := s.subscriber.declare(ctx); err != nil {
-		return err
+	s.hook = &subscriber{byOrder: map[string][]event{}}
+	endpoint := httptest.NewServer(s.hook)
+	defer endpoint.Close()
+	if s.subscriber = s.hook; urls != nil {
+		s.subscriber = &subscriber{urls: urls, byOrder: map[string][]event{}}
+		if err := s.subscriber.declare(ctx); err != nil {
+			return err
+		}
 	}
-	if err := s.fleet.start(ctx, &s.servers, logs); err != nil {
+	if err := s.fleet.start(ctx, &s.servers, endpoint.URL, logs); err != nil {
 		return err
 	}
 	s.load = &load{
-		client:   &http.Client{Timeout: 20 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: httpClients}},
-		slots:    make(chan struct{}, httpClients),
-		upstream: &publisher{urls: urls, waiting: make(chan outgoing, publishBatch)},
+		client:    &http.Client{Timeout: 20 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: httpClients}},
+		providers: s.providers,
+		slots:     make(chan struct{}, httpClients),
+		upstream:  &publisher{urls: urls, waiting: make(chan outgoing, publishBatch)},
 	}
 	defer s.load.client.CloseIdleConnections()
 	for _, api := range s.fleet.apis {
@@ -97,8 +105,10 @@ func (s *storm) run(ctx context.Context, faults []fault, logs string) error {
 	s.began = time.Now()
 	clientsCtx, stopClients := context.WithCancel(ctx)
 	var publishing sync.WaitGroup
-	publishing.Go(func() { s.load.upstream.run(clientsCtx) })
-	s.subscriber.start(clientsCtx)
+	if s.subscriber.stop = func() {}; urls != nil {
+		publishing.Go(func() { s.load.upstream.run(clientsCtx) })
+		s.subscriber.start(clientsCtx)
+	}
 	err := s.blow(clientsCtx, faults)
 	var unsettled error
 	if err == nil {
@@ -193,7 +203,7 @@ func (s *storm) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	first := len(s.probes)
-	for i := range len(s.load.apis) + 1 {
+	for i := range len(s.load.apis) + min(len(s.nodes), 1) {
 		c := &call{action: order.ActionCreate, timeout: 100 * time.Millisecond}
 		p := &story{id: fmt.Sprint("probe-", len(s.probes)), flow: "purchase", upstream: i == len(s.load.apis), calls: []*call{c}}
 		s.probes = append(s.probes, p)
@@ -228,7 +238,7 @@ func (s *storm) settle(ctx context.Context) error {
 		return err
 	}
 	defer db.Close()
-	return eventually(ctx, func() error { return db.idle(ctx, s.subscriber.heard()) })
+	return eventually(ctx, func() error { return db.idle(ctx, min(s.subscriber.heard(), s.hook.heard())) })
 }
 
 // eventually repeats try until it succeeds, and after patience gives its last error.

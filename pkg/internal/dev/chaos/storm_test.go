@@ -6,11 +6,16 @@ import (
 )
 
 func TestPromisesHoldInAShortStorm(t *testing.T) {
-	err := runStorm(t.Context(), options{
-		seed: 1, orders: 600, limit: 8 * time.Minute,
-		faults: []string{emptyBroker, "kill-all", "crash-postgres", "cut-connections", "lose-commit-replies"},
-	}, t.Output())
-	if err != nil {
-		t.Error(err)
+	for setup, faults := range map[string][]string{
+		withRabbitMQ: {emptyBroker, "kill-all", "refuse-connections", "lock-rows", "lose-commit-replies"},
+		withRedis:    {"kill-redis", "empty-redis", "crash-postgres", "providers-down"},
+		withNeither:  {"kill-all", "cut-connections", "webhook-down"},
+	} {
+		t.Run(setup, func(t *testing.T) {
+			t.Parallel()
+			if err := runStorm(t.Context(), options{seed: 1, orders: 600, setup: setup, limit: 8 * time.Minute, faults: faults}, t.Output()); err != nil {
+				t.Error(err)
+			}
+		})
 	}
 }

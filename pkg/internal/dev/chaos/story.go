@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/dev/standin"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
@@ -12,12 +13,17 @@ const (
 	skus         = 8
 	scarceSKU    = "scarce"
 	compensation = 500
+	price        = 2590
+	// buy is no call of Lapse: the buyer pays at the provider, which may then send a notice.
+	buy = "buy"
 )
 
 // story is one order: what will be asked for it, and then what was answered.
 type story struct {
 	id, flow string
-	upstream bool // told by events, not over HTTP
+	upstream bool         // told by events, not over HTTP
+	provider standin.Kind // "" if it is paid by a call
+	taken    bool         // the provider has its money
 	items    []order.Item
 	holds    []order.Hold
 	calls    []*call
@@ -30,6 +36,7 @@ type call struct {
 	timeout time.Duration // of the status that it enters
 	driver  string
 	twice   bool // sent again after it was answered
+	silent  bool // a buy whose notice is lost
 
 	id       string // Idempotency-Key or event_id
 	body     []byte
@@ -85,10 +92,10 @@ func (a author) around(timeout time.Duration) time.Duration {
 	return timeout + a.millis(-60, 60)
 }
 
-func (a author) stories(n int) []*story {
+func (a author) stories(n int, withQueue bool) []*story {
 	stories := make([]*story, n)
 	for i := range stories {
-		s := &story{id: fmt.Sprint("o-", i), upstream: a.chance(40)}
+		s := &story{id: fmt.Sprint("o-", i), upstream: a.chance(40) && withQueue}
 		if a.chance(70) {
 			a.purchase(s)
 		} else {
@@ -117,6 +124,16 @@ func (a author) purchase(s *story) {
 	create := &call{action: order.ActionCreate, timeout: a.millis(1000, 4000)}
 	s.calls = []*call{create}
 	switch fate := a.IntN(100); {
+	case fate < 10 && !s.upstream:
+		// Mostly Stripe, since the others' signatures cost more than all the rest of an order.
+		s.provider = standin.Kinds[[]int{0, 0, 0, 1, 1, 1, 2, 3}[a.IntN(8)]]
+		purchase := &call{action: buy, wait: a.around(create.timeout), silent: a.chance(40)}
+		if a.chance(20) {
+			s.calls, purchase.wait = append(s.calls, &call{action: "cancel", wait: purchase.wait}), a.millis(0, 300)
+		}
+		if a.chance(80) {
+			s.calls = append(s.calls, purchase)
+		}
 	case fate < 30:
 	case fate < 40:
 		s.calls = append(s.calls, &call{action: "cancel", wait: a.around(create.timeout)})

@@ -4,7 +4,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"io"
+	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -33,6 +36,7 @@ type event struct {
 type subscriber struct {
 	urls []string
 	stop func()
+	down atomic.Bool
 
 	mu      sync.Mutex
 	byOrder map[string][]event
@@ -80,6 +84,15 @@ func (s *subscriber) listen(l *link) {
 		if d.DeliveryTag%100 == 0 {
 			_ = d.Ack(true) // what is not acked comes again, and counts as a repeat
 		}
+	}
+}
+
+// ServeHTTP makes the subscriber a webhook's endpoint.
+func (s *subscriber) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if body, err := io.ReadAll(r.Body); err != nil || s.down.Load() {
+		w.WriteHeader(http.StatusBadGateway)
+	} else {
+		s.hear(body, time.Now())
 	}
 }
 

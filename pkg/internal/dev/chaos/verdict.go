@@ -29,11 +29,15 @@ func (s *storm) verdict(ctx context.Context) error {
 	if err == nil {
 		fmt.Fprintln(s.out, "Reconcile:  ", report)
 	}
-	return errors.Join(judge(e).err(), err)
+	found := judge(e)
+	if e.events = s.hook.byOrder; len(found) == 0 && s.hook != s.subscriber {
+		found = judge(e) // as the webhook heard it
+	}
+	return errors.Join(found.err(), err)
 }
 
 func (s *storm) summarise(e evidence) {
-	var replies, queued, paid, soldOut, refunds, timeouts, scanned int
+	var replies, queued, paid, soldOut, refunds, timeouts, scanned, taken int
 	for _, story := range s.stories {
 		t := trial{story: story, events: e.events[story.id]}
 		for _, c := range story.calls {
@@ -45,14 +49,14 @@ func (s *storm) summarise(e evidence) {
 			timeouts += count(heard.Data.Action == order.ActionTimeout)
 			scanned += count(heard.Data.Action == order.ActionTimeout && heard.Data.Source == order.FromScan)
 		}
-		paid += count(t.paid())
+		paid, taken = paid+count(t.paid()), taken+count(story.taken)
 		refunds += len(t.heard(order.EventRefundRequired))
 	}
 	longest := slices.MaxFunc(s.recoveries, func(a, b recovery) int { return cmp.Compare(a.took, b.took) })
 	fmt.Fprintf(s.out, "Faults:      %d in %s; longest recovery %.1f s (%s)\n",
 		len(s.recoveries), time.Since(s.began).Round(time.Second), longest.took.Seconds(), longest.fault)
-	fmt.Fprintf(s.out, "Orders:      %d; %d paid, %d timed out (%d by the scan), %d refunds, %d sold out\n",
-		len(s.stories), paid, timeouts, scanned, refunds, soldOut)
+	fmt.Fprintf(s.out, "Orders:      %d; %d paid, %d payments at a provider, %d timed out (%d by the scan), %d refunds, %d sold out\n",
+		len(s.stories), paid, taken, timeouts, scanned, refunds, soldOut)
 	fmt.Fprintf(s.out, "Sent:        %d HTTP requests answered, %d retries, %d upstream events\n", replies, s.load.retries.Load(), queued)
 	fmt.Fprintf(s.out, "Heard:       %d events, %d repeats\n", s.subscriber.events, s.subscriber.repeats)
 }

@@ -59,7 +59,7 @@ type payment struct {
 
 // Provider is a running stand-in.
 type Provider struct {
-	Kind   Kind
+	Kind
 	server *httptest.Server
 
 	mu         sync.Mutex
@@ -113,8 +113,8 @@ func (p *Provider) Settings() string {
 }
 
 // Reference is what an order's payment is called here. Stripe's names say nothing of the order.
-func (p *Provider) Reference(orderID string) string {
-	if prefix := map[Kind]string{Stripe: "pi_", Checkout: "cs_"}[p.Kind]; prefix != "" {
+func (k Kind) Reference(orderID string) string {
+	if prefix := map[Kind]string{Stripe: "pi_", Checkout: "cs_"}[k]; prefix != "" {
 		return prefix + hex.EncodeToString([]byte(orderID))
 	}
 	return orderID

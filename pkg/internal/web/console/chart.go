@@ -23,7 +23,8 @@ type chart struct {
 	First, Second string
 	Columns       []column
 	Width         int
-	Mark          int // where an upright line stands, or 0
+	Named         bool // X has a name for each column
+	Mark          int  // where an upright line stands, or 0
 }
 
 // column is one minute: a bar in two parts, and what hovering over it says.

@@ -1,12 +1,20 @@
 package console
 
 import (
+	"errors"
+	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
+	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
 func TestEveryTemplateParses(t *testing.T) {
@@ -56,5 +64,22 @@ func TestWhatPeopleTypeIsRead(t *testing.T) {
 		if got, _, err := readTime(text, now); err != nil || got.In(now.Location()).Format("01-02 15:04") != want {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
+	}
+}
+
+func TestAPolicyComesBackFromItsFormUnchanged(t *testing.T) {
+	ride, err := os.ReadFile("../../../../configs/flows/ride.yaml")
+	flows, badFlow := order.LoadFlows([]order.FlowFile{{Path: "ride.yaml", Source: ride}}, nil)
+	if err = errors.Join(err, badFlow); err != nil {
+		t.Fatal(err)
+	}
+	c := &Console{Engine: engine.New(nil, engine.Options{Rules: order.Rules{Flows: flows}}, nil, nil), Zone: time.FixedZone("", 8*3600)}
+	want, err := wire.Decoder{}.Policy("p", []byte(`{"flow":"ride","status":"DRIVER_ARRIVED","priority":-2,"match":{"sku":"A 1","labels":{"city":"上海","a":"b=c"}},
+		"valid_from":"2027-01-01T00:00:01.5Z","valid_until":"2027-02-01T16:00:00Z","timeout":"never","reminders":["1d","90s"],"on_timeout":"extend",
+		"extend_by":"1h30m","max_extensions":0,"free_wait":"4m","currency":"KWD","wait_fee_per_minute":50,"cancel_fee":1500,"compensation":0}`))
+	v := &visit{form: newForm(c.policyValues(want), time.Now().In(c.Zone))}
+	v.Request = &http.Request{Form: v.form.Values}
+	if diff := cmp.Diff(want, c.readPolicy(v)); err != nil || diff != "" || v.form.err() != nil {
+		t.Errorf("%v %v (-want +got):\n%s", err, v.form.Mistakes, diff)
 	}
 }

@@ -58,7 +58,7 @@ func (c *Console) reports(v *visit) error {
 	period, by := v.reportRequest()
 	p := reportsPage{
 		Bys:   []choice{{"day", "Day"}, {"sku", "SKU"}, {"category", "Category"}, {"policy", "Policy"}, {"label", "Label"}},
-		Flows: choicesOf("Any", c.Engine.Flows().Names()), Policies: choicesOf("The flow's own", nil), ByDay: by == "day",
+		Flows: choicesOf("Any", c.Engine.Flows().Names()), Policies: choicesOf("Default", nil), ByDay: by == "day",
 		Query: template.URL(v.form.only("since", "until", "by", "label", "flow").Encode()), // which escapes
 	}
 	for _, policy := range policies {
@@ -117,9 +117,13 @@ func (p *reportsPage) bars() chart {
 		counts[r.Key] += int(r.TimedOut)
 		most = max(most, counts[r.Key])
 	}
+	const namedBars = 5 // as many as have room for their names
 	if keys == nil {
 		return chart{}
-	} else if p.ByDay {
+	} else if !p.ByDay {
+		slices.SortStableFunc(keys, func(a, b string) int { return counts[b] - counts[a] })
+		keys = keys[:min(len(keys), namedBars)]
+	} else {
 		first, _ := time.Parse(time.DateOnly, keys[len(keys)-1])
 		last := keys[0]
 		for keys = nil; keys == nil || keys[len(keys)-1] < last; first = first.AddDate(0, 0, 1) {
@@ -127,13 +131,16 @@ func (p *reportsPage) bars() chart {
 		}
 	}
 	top := roundUp(most)
-	c := newPlot("Timeouts", max(len(keys), 12), count(top), count(top/2), "0")
+	c := newPlot("Timeouts", max(len(keys), namedBars), count(top), count(top/2), "0")
 	for i, key := range keys {
 		height := chartHeight * float64(counts[key]) / float64(top)
 		c.Columns = append(c.Columns, column{X: i * minuteWidth, Split: chartHeight - height, LowerHeight: height, Tip: cmp.Or(key, "None") + ": " + counted(counts[key], "timeout")})
 	}
-	if c.X = []string{cmp.Or(keys[0], "None")}; len(keys) >= 12 {
-		c.X = append(c.X, cmp.Or(keys[len(keys)-1], "None"))
+	if c.X, c.Named = []string{keys[0], keys[len(keys)-1]}, len(keys) <= namedBars; c.Named {
+		c.X = make([]string, namedBars)
+		for i, key := range keys {
+			c.X[i] = cmp.Or(key, "None")
+		}
 	}
 	return c
 }

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -46,7 +45,7 @@ type (
 		Items         []ItemFields      `json:"items,omitempty"`
 		Labels        map[string]string `json:"labels,omitempty"`
 		Payment       *PaymentFields    `json:"payment,omitempty"`
-		Metadata      json.RawMessage   `json:"metadata,omitempty"`
+		Metadata      map[string]any    `json:"metadata,omitempty"`
 	}
 	// OrderFields are a new order's details.
 	OrderFields struct {

@@ -129,8 +129,9 @@ func (c *call) readBody(limit int64, packed bool) error {
 	}
 	if size > smallBody {
 		if !c.api.bodyBytes.TryAcquire(size) {
-			// Many clients read no reply until they have sent it all.
-			_, _ = io.Copy(io.Discard, body)
+			if c.Header.Get("Expect") == "" { // many clients read no reply until they have sent it all
+				_, _ = io.Copy(io.Discard, body)
+			}
 			return order.Errorf(order.Unavailable, "overloaded: large bodies being handled have reached the limit of %d MiB", bodyBudget>>20)
 		}
 		c.reserved = size

@@ -54,7 +54,7 @@ func TestEveryRouteNeedsItsRole(t *testing.T) {
 	for pattern, operations := range spec.Paths {
 		for method := range operations {
 			method, path := strings.ToUpper(method), parameter.ReplaceAllString(pattern, "1")
-			if path == "/healthz" || path == "/readyz" || path == "/metrics" {
+			if path == "/healthz" || path == "/readyz" || path == "/metrics" || strings.HasSuffix(path, "/notices") { // which are signed
 				continue
 			}
 			routes++

@@ -123,10 +123,10 @@ func TestOverloadIsRefusedWithRetryAfter(t *testing.T) {
 	const ride = `{"flow":"ride"}`
 
 	var uploads []rawClient
-	for range 8 {
+	for range 2 {
 		uploads = append(uploads, admitted("/v1/events", length(16<<20)))
 	}
-	wantOverloaded(send(t, r, head("/v1/events", length(1<<20))), "128 MiB")
+	wantOverloaded(send(t, r, head("/v1/events", length(1<<20), "Expect: 100-continue")), "32 MiB")
 	// Large uploads leave room for small requests, with or without a length.
 	r.Create(ride)
 	send(t, r, head("/v1/orders", "Transfer-Encoding: chunked")+fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(ride), ride)).want(t, 201, "CREATED")

@@ -79,6 +79,7 @@ type Event struct {
 		Released []order.Hold   `json:"released"`
 		Retaken  []order.Hold   `json:"retaken"`
 		Reason   string         `json:"reason"`
+		Before   string         `json:"before"`
 		Payment  *order.Payment `json:"payment"`
 	} `json:"data"`
 	Delivery amqp.Delivery `json:"-"`

@@ -1,0 +1,71 @@
+package order
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+// Each notice gives some of its payment's names. Two that share none are two payments
+// until a third shows otherwise, so the whole truth comes last.
+func TestEachPaymentIsCountedOnceOrRefundedOnce(t *testing.T) {
+	flows, ends := newSim(t).Flows, map[string]int{}
+	rapid.Check(t, func(t *rapid.T) {
+		s := simOf(t, flows)
+		s.PaymentCheck = true
+		s.do(create("purchase").with(func(f *storedInput) { f.Details.Amount, f.Details.Currency = new(int64(1000)), "EUR" }))
+		payments := make([]Payment, rapid.IntRange(1, 3).Draw(t, "payments"))
+		for i := range payments {
+			payments[i] = Payment{
+				Provider: oneOf(t, "provider", "x", "y"), Reference: fmt.Sprint("pi", i), Aliases: []string{fmt.Sprint("ch", i)},
+				Amount: new(oneOf[int64](t, "amount", 300, 700, 1000)), Currency: oneOf(t, "currency", "", "EUR", "EUR", "JPY"),
+			}
+		}
+		for range 14 {
+			p := oneOf(t, "payment", payments...)
+			switch oneOf(t, "names", "both", "reference", "alias") {
+			case "reference":
+				p.Aliases = nil
+			case "alias":
+				p.Reference, p.Aliases = p.Aliases[0], nil
+			}
+			check := CheckResult{Verdict: oneOf(t, "verdict", Unpaid, Unpaid, NoAnswer), Checked: s.order().Deadline, Attempt: s.order().Attempt()}
+			found := check
+			found.Payments = []Payment{p}
+			s.Now = s.Now.Add(oneOf(t, "time passing", 0, time.Hour))
+			s.Clear = s.Now
+			s.try(Input{OrderID: "o", Op: oneOf[Op](t, "input", Action{Name: "pay", Payment: &p}, found, check, check, Wake{}, Wake{},
+				Action{Name: "cancel"}, Release{}, Reopen{}, Reopen{AcceptPayment: true})})
+		}
+		for _, p := range payments {
+			s.try(Input{OrderID: "o", Op: Action{Name: "pay", Payment: &p}})
+		}
+		s.try(act("cancel"))
+
+		v := s.view()
+		for _, p := range payments {
+			counted, refunded := 0, 0
+			for _, shown := range v.Payments {
+				if shown.Is(p) && shown.Status == PaymentCounted {
+					counted++
+				}
+			}
+			for _, e := range s.caseOf("o").Entries {
+				if r := e.Refund; r != nil && !r.Withdrawn && r.Payment.Is(p) && *r.Amount == *p.Amount {
+					refunded++
+				}
+			}
+			if counted+refunded != 1 || counted == 1 && v.Status != "PAID" {
+				t.Fatalf("in %s, %s is counted %d times and refunded %d times: %+v", v.Status, p.Reference, counted, refunded, v.Payments)
+			}
+		}
+		if ends[v.Status]++; v.Status == "PAID" && *v.AmountPaid < 1000 {
+			t.Fatalf("paid with %d", *v.AmountPaid)
+		}
+	})
+	if ends["PAID"] == 0 || ends["CANCELLED"] == 0 {
+		t.Errorf("the orders ended %v, so the inputs prove too little", ends)
+	}
+}
