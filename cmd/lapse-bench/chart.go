@@ -21,9 +21,9 @@ func chart(r *results) string {
 		metric   metric
 		title    string
 	}{
-		{burstScenario, rate, "50,000 orders due at one instant: timeouts a second (more is better)"},
-		{steady1kScenario, lateP99, "1,000 due each second: p99 lateness in ms (less is better)"},
-		{steady5kScenario, lateP99, "5,000 due each second: p99 lateness in ms (less is better)"},
+		{burstScenario, receiptRate, "50,000 orders due at one instant: cancels received a second (more is better)"},
+		{steady1kScenario, receiptP99, "1,000 due each second: p99 from deadline to receipt in ms (less is better)"},
+		{hookBurstScenario, receiptRate, "20,000 due at one instant, by webhook: received a second (more is better)"},
 		{httpScenario, rate, "Creating over HTTP: orders a second (more is better)"},
 		{upstreamScenario, rate, "Creating through the upstream queue: messages a second (more is better)"},
 	} {

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 )
 
 type contestant string
@@ -10,21 +13,33 @@ type contestant string
 const (
 	lapseLadder contestant = "lapse-ladder"
 	lapsePlugin contestant = "lapse-plugin"
+	lapseRedis  contestant = "lapse-redis"
+	lapseAlone  contestant = "lapse-alone"
 	riverQueue  contestant = "river"
 	asynqQueue  contestant = "asynq"
 	handMade    contestant = "hand-written"
-	sqlFloor    contestant = "floor"
+	dbosFlows   contestant = "dbos"
+	scanPeer    contestant = "batched-scan"
 	bareHandler contestant = "bare-http"
 	doNothing   contestant = "do-nothing"
 )
 
 var (
-	lapseModes     = []contestant{lapseLadder, lapsePlugin}
-	peers          = []contestant{riverQueue, asynqQueue, handMade}
-	allContestants = []contestant{lapseLadder, lapsePlugin, riverQueue, asynqQueue, handMade, sqlFloor, bareHandler, doNothing}
+	lapseModes = []contestant{lapseLadder, lapsePlugin}
+	// peers have one job for each order.
+	peers          = []contestant{riverQueue, asynqQueue, handMade, dbosFlows}
+	allContestants = slices.Concat(lapseModes, []contestant{lapseRedis, lapseAlone}, peers, []contestant{scanPeer, bareHandler, doNothing})
 )
 
-func (c contestant) isLapse() bool { return c == lapseLadder || c == lapsePlugin }
+func (c contestant) isLapse() bool { return strings.HasPrefix(string(c), "lapse-") }
+
+// brokerOf gives the broker with the plugin to those that can use it.
+func (b *bench) brokerOf(who contestant) string {
+	if who == lapsePlugin || who == handMade {
+		return cmp.Or(b.servers.pluginBrokerURL, b.servers.brokerURL)
+	}
+	return b.servers.brokerURL
+}
 
 // entrant is a contestant that is running on a database and can time orders out.
 type entrant interface {
@@ -35,26 +50,25 @@ type entrant interface {
 	close(ctx context.Context)
 }
 
-func (b *bench) open(ctx context.Context, who contestant, db *database, singly bool) (entrant, error) {
+func (b *bench) open(ctx context.Context, who contestant, db *database, to *subscriber, singly bool) (entrant, error) {
 	switch who {
-	case lapseLadder, lapsePlugin:
-		l, err := b.startLapse(ctx, db, who)
+	case lapseLadder, lapsePlugin, lapseRedis, lapseAlone:
+		l, err := b.startLapseFor(ctx, db, who, to)
 		if err != nil {
 			return nil, err
 		}
 		l.singly = singly
 		return l, nil
 	case riverQueue:
-		return openRiver(ctx, db)
+		return openRiver(ctx, db, to)
 	case asynqQueue:
-		return openAsynq(ctx, db, b.servers.redisAddr)
+		return openAsynq(ctx, db, to, b.servers.redisAddr)
 	case handMade:
-		if url := b.servers.pluginBrokerURL; url != "" {
-			return openHandWritten(ctx, db, url, true)
-		}
-		return openHandWritten(ctx, db, b.servers.brokerURL, false)
-	case sqlFloor:
-		return openFloor(ctx, db)
+		return openHandWritten(ctx, db, to, b.brokerOf(who), b.servers.pluginBrokerURL != "")
+	case dbosFlows:
+		return openDBOS(ctx, db, to)
+	case scanPeer:
+		return openScan(ctx, db, to)
 	default:
 		return nil, fmt.Errorf("%s times out no orders", who)
 	}
@@ -68,13 +82,15 @@ func (b *bench) settingsOf(who contestant) string {
 		return asynqSettings()
 	case handMade:
 		return handSettings(b.servers.pluginBrokerURL != "")
-	case sqlFloor:
-		return floorSettings()
+	case dbosFlows:
+		return dbosSettings()
+	case scanPeer:
+		return scanSettings()
 	case bareHandler:
 		return bareSettings()
 	case doNothing:
 		return doNothingSettings()
 	default:
-		return "the two binaries with default settings, events delivered"
+		return fmt.Sprintf("the two binaries with default settings, but for webhooks.concurrency %d", webhookConns)
 	}
 }

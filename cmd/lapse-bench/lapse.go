@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,14 +34,16 @@ type lapse struct {
 }
 
 func (b *bench) newLapse(db *database, who contestant) *lapse {
-	l := &lapse{db: db, bin: b.bin, brokerURL: b.servers.brokerURL, prefix: "bench-" + newTag()}
-	mode := "ladder"
-	if who == lapsePlugin {
-		mode, l.brokerURL = "plugin", b.servers.pluginBrokerURL
-	}
-	l.settings = []string{
-		"LAPSE_DATABASE_URL=" + db.url, "LAPSE_BROKER_URL=" + l.brokerURL,
-		"LAPSE_BROKER_PREFIX=" + l.prefix, "LAPSE_BROKER_DELAY_MODE=" + mode,
+	l := &lapse{db: db, bin: b.bin, brokerURL: b.brokerOf(who), prefix: "bench-" + newTag()}
+	l.settings = []string{"LAPSE_DATABASE_URL=" + db.url, "LAPSE_BROKER_PREFIX=" + l.prefix}
+	switch who {
+	case lapseAlone:
+	case lapseRedis:
+		l.settings = append(l.settings, "LAPSE_REDIS_URL=redis://"+b.servers.redisAddr)
+	case lapsePlugin:
+		l.settings = append(l.settings, "LAPSE_BROKER_URL="+l.brokerURL, "LAPSE_BROKER_DELAY_MODE=plugin")
+	default:
+		l.settings = append(l.settings, "LAPSE_BROKER_URL="+l.brokerURL, "LAPSE_BROKER_DELAY_MODE=ladder")
 	}
 	if b.profileDir != "" {
 		l.settings = append(l.settings, "LAPSE_DEBUG_PPROF=true")
@@ -49,7 +52,25 @@ func (b *bench) newLapse(db *database, who contestant) *lapse {
 }
 
 func (b *bench) startLapse(ctx context.Context, db *database, who contestant) (*lapse, error) {
+	return b.newLapse(db, who).start(ctx)
+}
+
+// startLapseFor is startLapse with the cancels going to a subscriber.
+func (b *bench) startLapseFor(ctx context.Context, db *database, who contestant, to *subscriber) (*lapse, error) {
 	l := b.newLapse(db, who)
+	if to.hook != nil {
+		l.settings = append(l.settings, fmt.Sprint("LAPSE_WEBHOOKS_CONCURRENCY=", webhookConns), fmt.Sprintf(
+			`LAPSE_SUBSCRIPTIONS=[{"name":"shop","events":[%q],"url":%q,"secret":"whsec_YmVuY2gtc2VjcmV0LTAxMjM0NTY3ODlhYmNk"}]`, cancelKey, to.hook.URL))
+		return l.start(ctx)
+	}
+	events := l.prefix + ".events"
+	if err := cmp.Or(to.broker.ExchangeDeclare(events, "topic", true, false, false, false, nil), to.broker.QueueBind(to.queue, cancelKey, events, false, nil)); err != nil {
+		return nil, err
+	}
+	return l.start(ctx)
+}
+
+func (l *lapse) start(ctx context.Context) (*lapse, error) {
 	var err error
 	if l.api, err = startProcess(ctx, filepath.Join(l.bin, "lapse-api"), "LAPSE_HTTP_ADDR", l.settings); err == nil {
 		err = l.startConsumer(ctx)

@@ -1,4 +1,4 @@
-// Command lapse-bench measures Lapse beside River, asynq and hand-written designs on the same
+// Command lapse-bench measures Lapse beside River, asynq, DBOS and hand-written designs on the same
 // servers, and says which of its targets are met. `make bench` starts the servers and runs it.
 package main
 

@@ -29,7 +29,7 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	flags := flag.NewFlagSet("lapse-bench", flag.ContinueOnError)
 	flags.SetOutput(usage)
 	only := flags.String("only", "", "comma-separated `scenarios`, or groups such as large: "+names(scenarios(), scenarioName))
-	who := flags.String("contestants", "", "comma-separated `contestants`, or lapse for both modes: "+names(allContestants, contestantName))
+	who := flags.String("contestants", "", "comma-separated `contestants`, or lapse for all its set-ups: "+names(allContestants, contestantName))
 	flags.IntVar(&o.runs, "runs", 3, "runs of each contestant in each scenario; idle and soak run once")
 	flags.StringVar(&o.bin, "bin", "bin", "`folder` that holds lapse-api and lapse-consumer")
 	flags.StringVar(&o.outDir, "out", ".local/bench", "`folder` for "+resultsFile+", "+markdownFile+" and "+chartFile+"; new runs are merged in")

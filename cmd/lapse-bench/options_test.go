@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -14,8 +15,8 @@ func TestScenariosAreChosenByNameOrGroup(t *testing.T) {
 	if got, want := names(o.scenarios, func(sc scenario) string { return sc.name }), "burst, steady-1k, steady-5k"; got != want {
 		t.Errorf("scenarios = %s, want %s", got, want)
 	}
-	if len(o.contestants) != len(lapseModes) {
-		t.Errorf("contestants = %v, want %v", o.contestants, lapseModes)
+	if !slices.Equal(o.contestants, []contestant{lapseLadder, lapsePlugin, lapseRedis, lapseAlone}) {
+		t.Errorf("contestants = %v, want Lapse in its four set-ups", o.contestants)
 	}
 }
 

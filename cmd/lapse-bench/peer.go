@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -11,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// The peers get the least that the job needs: no index but the primary keys, and nobody reads the outbox.
+// The peers get the least that the job needs: no index but the primary keys, and a small event.
 const peerSchema = `
 CREATE TABLE orders (
 	id text COLLATE "C" PRIMARY KEY, customer_id text NOT NULL, amount bigint NOT NULL, currency text NOT NULL,
@@ -19,10 +20,9 @@ CREATE TABLE orders (
 	created_at timestamptz NOT NULL DEFAULT now(), deadline timestamptz NOT NULL, cancelled_at timestamptz);
 CREATE TABLE history (
 	order_id text COLLATE "C", version int, action text NOT NULL, from_status text NOT NULL, to_status text NOT NULL,
-	deadline timestamptz NOT NULL, at timestamptz NOT NULL, PRIMARY KEY (order_id, version));
-CREATE TABLE outbox (
-	id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, order_id text NOT NULL, type text NOT NULL, payload json NOT NULL)`
+	deadline timestamptz NOT NULL, at timestamptz NOT NULL, PRIMARY KEY (order_id, version))`
 
+// cancelWhere takes the orders to cancel, and what to do with the rows of "ended".
 const cancelWhere = `
 WITH ended AS (
 	UPDATE orders SET status = 'CANCELLED', version = version + 1, cancelled_at = clock_timestamp()
@@ -31,13 +31,11 @@ WITH ended AS (
 ), logged AS (
 	INSERT INTO history SELECT id, version, 'timeout', 'WAIT_PAY', 'CANCELLED', deadline, cancelled_at FROM ended
 )
-INSERT INTO outbox (order_id, type, payload)
-SELECT id, 'order.cancelled', json_build_object('id', id, 'version', version, 'cancelled_at', cancelled_at) FROM ended`
+%s`
 
-var (
-	cancelOne  = fmt.Sprintf(cancelWhere, "id = $1")
-	cancelMany = fmt.Sprintf(cancelWhere, "id = ANY($1)")
-)
+const eventJSON = `json_build_object('subject', id, 'version', version, 'cancelled_at', cancelled_at)`
+
+var cancelOne = fmt.Sprintf(cancelWhere, "id = $1", "SELECT "+eventJSON+" FROM ended")
 
 // peerConns lets many commits share one flush: 16 and 32 were slower, and 128 no clearer gain.
 const peerConns = 64
@@ -53,6 +51,7 @@ func (s schedule) job(i int) job { return job{OrderID: s.id(i), Deadline: s.dead
 // shop is the order database of a peer, and the work that the peer does on it.
 type shop struct {
 	pool    *pgxpool.Pool
+	out     *sender
 	ended   atomic.Int64
 	failure atomic.Pointer[error]
 }
@@ -68,7 +67,7 @@ func openPool(ctx context.Context, url string, conns int) (*pgxpool.Pool, error)
 	return pgxpool.NewWithConfig(ctx, config)
 }
 
-func openShop(ctx context.Context, db *database, conns int) (*shop, error) {
+func openShop(ctx context.Context, db *database, to *subscriber, conns int) (*shop, error) {
 	if _, err := db.pool.Exec(ctx, peerSchema); err != nil {
 		return nil, err
 	}
@@ -76,7 +75,17 @@ func openShop(ctx context.Context, db *database, conns int) (*shop, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &shop{pool: pool}, nil
+	out, err := newSender(to)
+	if err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return &shop{pool: pool, out: out}, nil
+}
+
+func (p *shop) disconnect() {
+	p.out.close()
+	p.pool.Close()
 }
 
 func (p *shop) insertOrders(ctx context.Context, s schedule) error {
@@ -91,14 +100,18 @@ func (p *shop) insertOrders(ctx context.Context, s schedule) error {
 	return err
 }
 
-// timeOut is a peer's whole handler. It waits out a job that came early, then runs one statement.
+// timeOut is a peer's whole handler. It waits out a job that came early, runs one statement and
+// sends the event. Its queue would run it again after a crash, so it needs no outbox.
 func (p *shop) timeOut(ctx context.Context, j job) error {
 	if err := sleepUntil(ctx, time.UnixMilli(j.Deadline)); err != nil {
 		return err
 	}
-	tag, err := p.pool.Exec(ctx, cancelOne, j.OrderID)
-	if err == nil && tag.RowsAffected() != 1 {
+	var event []byte
+	err := p.pool.QueryRow(ctx, cancelOne, j.OrderID).Scan(&event)
+	if errors.Is(err, pgx.ErrNoRows) {
 		err = fmt.Errorf("order %s was not open and due; is the database's clock this machine's?", j.OrderID)
+	} else if err == nil {
+		err = p.out.send(ctx, event)
 	}
 	if err != nil {
 		p.fail(err)

@@ -40,11 +40,11 @@ type asynqPeer struct {
 	stop    context.CancelFunc
 }
 
-func openAsynq(ctx context.Context, db *database, addr string) (entrant, error) {
+func openAsynq(ctx context.Context, db *database, to *subscriber, addr string) (entrant, error) {
 	if addr == "" {
 		return nil, errors.New("LAPSE_TEST_REDIS_ADDR is not set")
 	}
-	s, err := openShop(ctx, db, peerConns)
+	s, err := openShop(ctx, db, to, peerConns)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +138,7 @@ func (a *asynqPeer) close(ctx context.Context) {
 		log.Printf("asynq queue %s was left behind: %v", a.queue, err)
 	}
 	_ = a.redis.Close()
-	a.pool.Close()
+	a.disconnect()
 }
 
 func (a *asynqPeer) deleteKeys(ctx context.Context) error {

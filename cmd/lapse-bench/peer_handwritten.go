@@ -38,8 +38,8 @@ type handWritten struct {
 	stop       context.CancelFunc
 }
 
-func openHandWritten(ctx context.Context, db *database, url string, plugin bool) (entrant, error) {
-	s, err := openShop(ctx, db, peerConns)
+func openHandWritten(ctx context.Context, db *database, to *subscriber, url string, plugin bool) (entrant, error) {
+	s, err := openShop(ctx, db, to, peerConns)
 	if err != nil {
 		return nil, err
 	}
@@ -134,5 +134,5 @@ func (h *handWritten) close(context.Context) {
 	}
 	h.workers.Wait()
 	deleteTopology(h.url, []string{h.due, h.delay}, []string{h.delay})
-	h.pool.Close()
+	h.disconnect()
 }

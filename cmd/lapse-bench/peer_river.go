@@ -44,8 +44,8 @@ func skipScheduler(_ context.Context, params *rivertype.JobInsertParams) error {
 	return nil
 }
 
-func openRiver(ctx context.Context, db *database) (entrant, error) {
-	s, err := openShop(ctx, db, peerConns)
+func openRiver(ctx context.Context, db *database, to *subscriber) (entrant, error) {
+	s, err := openShop(ctx, db, to, peerConns)
 	if err != nil {
 		return nil, err
 	}
@@ -118,5 +118,5 @@ func (r *riverPeer) close(ctx context.Context) {
 	if r.own != nil {
 		r.own.Close()
 	}
-	r.pool.Close()
+	r.disconnect()
 }

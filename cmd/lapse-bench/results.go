@@ -15,6 +15,10 @@ type metric string
 
 const (
 	rate            metric = "orders a second"
+	receiptRate     metric = "received a second"
+	firstReceipt    metric = "first receipt (ms)"
+	commitRate      metric = "committed a second"
+	storedBytes     metric = "bytes stored an order"
 	lateP50         metric = "p50 late (ms)"
 	lateP99         metric = "p99 late (ms)"
 	lateMax         metric = "most late (ms)"
@@ -28,6 +32,9 @@ const (
 	consumerMiB     metric = "consumer peak (MiB)"
 	apiCPU          metric = "API CPU (%)"
 	consumerCPU     metric = "consumer CPU (%)"
+	foundIn         metric = "slowest find (ms)"
+	shopCPU         metric = "shop's server (% of a core)"
+	slowestReport   metric = "slowest report (ms)"
 	ordersSeqScans  metric = "seq scans of orders"
 	historySeqScans metric = "seq scans of history"
 )

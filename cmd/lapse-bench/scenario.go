@@ -6,18 +6,23 @@ import (
 )
 
 const (
-	burstScenario    = "burst"
-	steady1kScenario = "steady-1k"
-	steady5kScenario = "steady-5k"
-	httpScenario     = "create-http"
-	upstreamScenario = "create-upstream"
-	hotSKUScenario   = "hot-sku"
-	bigBurstScenario = "burst-500k"
-	idleScenario     = "idle"
-	receiptScenario  = "receipt"
-	gatedScenario    = "gated"
-	queriesScenario  = "large-queries"
-	soakScenario     = "soak"
+	burstScenario      = "burst"
+	steady1kScenario   = "steady-1k"
+	steady5kScenario   = "steady-5k"
+	httpScenario       = "create-http"
+	upstreamScenario   = "create-upstream"
+	hotSKUScenario     = "hot-sku"
+	bigBurstScenario   = "burst-500k"
+	idleScenario       = "idle"
+	hookBurstScenario  = "webhook-burst"
+	hookSteadyScenario = "webhook-1k"
+	gatedScenario      = "gated"
+	queriesScenario    = "large-queries"
+	jqScenario         = "create-jq"
+	watchBurstScenario = "watch-burst"
+	watchLargeScenario = "watch-large"
+	reportsScenario    = "large-reports"
+	soakScenario       = "soak"
 
 	largePrefix = "large-"
 )
@@ -43,26 +48,32 @@ type trial struct {
 
 func scenarios() []scenario {
 	var (
-		racers   = slices.Concat(lapseModes, peers)
+		racers   = slices.Concat(lapseModes, peers, []contestant{scanPeer})
+		posters  = slices.Concat([]contestant{lapseLadder, lapseRedis, lapseAlone}, peers, []contestant{scanPeer})
 		burst    = timeouts{orders: 50_000, singly: true}
-		steady1k = timeouts{orders: 30_000, perSecond: 1000}
-		steady5k = timeouts{orders: 150_000, perSecond: 5000}
+		steady1k = timeouts{orders: 15_000, perSecond: 1000}
+		steady5k = timeouts{orders: 75_000, perSecond: 5000}
 	)
 	return []scenario{
-		{name: burstScenario, title: "50,000 orders due at one instant", contestants: slices.Concat(racers, []contestant{sqlFloor}), measure: burst.measure},
-		{name: steady1kScenario, title: "1,000 falling due each second for 30 s", contestants: racers, measure: steady1k.measure},
-		{name: steady5kScenario, title: "5,000 falling due each second for 30 s", contestants: racers, measure: steady5k.measure},
+		{name: burstScenario, title: "50,000 orders due at one instant", contestants: racers, measure: burst.measure},
+		{name: steady1kScenario, title: "1,000 falling due each second for 15 s", contestants: racers, measure: steady1k.measure},
+		{name: steady5kScenario, title: "5,000 falling due each second for 15 s", contestants: racers, measure: steady5k.measure},
 		{name: httpScenario, title: "Creating over HTTP, 64 clients", contestants: slices.Concat(lapseModes, []contestant{bareHandler}), measure: measureCreates},
 		{name: upstreamScenario, title: "Creating through the upstream queue", contestants: slices.Concat(lapseModes, []contestant{doNothing}), measure: measureUpstream},
+		{name: jqScenario, title: "Creating through a source's jq program", contestants: lapseModes, measure: measureUpstream},
 		{name: hotSKUScenario, title: "Creating on one hot SKU, 64 clients", contestants: lapseModes, measure: measureHotSKU},
 		{name: bigBurstScenario, title: "500,000 orders due at one instant", contestants: lapseModes, measure: timeouts{orders: 500_000}.measure},
-		{name: idleScenario, title: "Idle", contestants: lapseModes, once: true, measure: measureIdle},
-		{name: receiptScenario, title: "Deadline to the subscriber's receipt, 1,000 a second for 10 s", contestants: lapseModes, measure: timeouts{orders: 10_000, perSecond: 1000, subscribe: true}.measure},
+		{name: idleScenario, title: "Idle", contestants: slices.Concat(lapseModes, []contestant{lapseRedis, lapseAlone}), once: true, measure: measureIdle},
+		{name: hookBurstScenario, title: "By webhook: 20,000 orders due at one instant", contestants: posters, measure: timeouts{orders: 20_000, webhook: true}.measure},
+		{name: hookSteadyScenario, title: "By webhook: 1,000 falling due each second for 15 s", contestants: posters, measure: timeouts{orders: 15_000, perSecond: 1000, webhook: true}.measure},
 		{name: gatedScenario, title: "With the upstream queue in use, 1,000 a second for 10 s", contestants: lapseModes, measure: timeouts{orders: 10_000, perSecond: 1000, gated: true}.measure},
+		{name: watchBurstScenario, title: "A watched table: 10,000 rows due at one instant", contestants: []contestant{lapseLadder, handMade}, measure: measureWatchBurst},
+		{name: watchLargeScenario, title: "A watched table of 5,000,000 rows, 100,000 of them open", contestants: []contestant{lapseLadder}, once: true, measure: measureWatchLarge},
 		{name: largePrefix + burstScenario, title: "Large tables: 50,000 due at one instant", contestants: lapseModes, large: true, measure: burst.measure},
 		{name: largePrefix + steady1kScenario, title: "Large tables: 1,000 a second", contestants: lapseModes, large: true, measure: steady1k.measure},
 		{name: largePrefix + steady5kScenario, title: "Large tables: 5,000 a second", contestants: lapseModes, large: true, measure: steady5k.measure},
 		{name: queriesScenario, title: "Large tables: lists, metrics and the scan", contestants: lapseModes, large: true, measure: measureQueries},
+		{name: reportsScenario, title: "Large tables: reports over half of the orders", contestants: lapseModes, large: true, measure: measureReports},
 		{name: soakScenario, title: "Steady run: 1,000 created and 1,000 timed out each second", contestants: []contestant{lapseLadder}, once: true, measure: measureSoak},
 	}
 }

@@ -19,9 +19,12 @@ var errOverrun = errors.New("creating the orders overran the deadline")
 type timeouts struct {
 	orders, perSecond int
 	singly            bool
-	subscribe         bool
+	// webhook has the cancels posted, not queued.
+	webhook bool
 	// gated makes each timeout wait for a marker to pass through Lapse's upstream queue.
 	gated bool
+	// beside, if set, runs again and again while the orders fall due.
+	beside func(context.Context, *lapse) error
 }
 
 // loadKey tells apart the ways of creating orders that differ in speed.
@@ -47,12 +50,17 @@ func (w timeouts) loadTime(ctx context.Context, t trial, key loadKey) (time.Dura
 		return 0, err
 	}
 	defer db.drop(ctx)
-	e, err := t.open(ctx, t.who, db, w.singly)
+	sub, err := t.newSubscriber(w.webhook)
+	if err != nil {
+		return 0, err
+	}
+	defer sub.close()
+	e, err := t.open(ctx, t.who, db, sub, w.singly)
 	if err != nil {
 		return 0, err
 	}
 	defer e.close(ctx)
-	probe := schedule{orders: max(w.orders/8, 10_000), perSecond: w.perSecond}.startingIn(45 * time.Second)
+	probe := schedule{orders: max(w.orders/8, 5000), perSecond: w.perSecond}.startingIn(45 * time.Second)
 	began := time.Now()
 	if err := e.load(ctx, probe); err != nil {
 		return 0, err
@@ -94,7 +102,12 @@ func (w timeouts) measure(ctx context.Context, t trial) (outcome, error) {
 	if err != nil {
 		return outcome{}, fmt.Errorf("measure the rate of creation: %w", err)
 	}
-	e, err := t.open(ctx, t.who, t.db, w.singly)
+	sub, err := t.newSubscriber(w.webhook)
+	if err != nil {
+		return outcome{}, err
+	}
+	defer sub.close()
+	e, err := t.open(ctx, t.who, t.db, sub, w.singly)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -109,26 +122,28 @@ func (w timeouts) measure(ctx context.Context, t trial) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	var sub *subscriber
-	if w.subscribe {
-		if sub, err = subscribe(l, s); err != nil {
-			return outcome{}, err
-		}
-		defer sub.close()
-	}
+	sub.expect(s)
 	figures, err := w.watch(ctx, t, e, s)
 	if err != nil {
 		return outcome{}, err
 	}
-	if sub != nil {
-		received, err := sub.wait(ctx)
-		if err != nil {
-			return outcome{}, err
-		}
-		figures.add(receiptP50, percentile(received, 50))
-		figures.add(receiptP99, percentile(received, 99))
+	received, err := sub.wait(ctx)
+	if err != nil {
+		return outcome{}, err
+	}
+	if w.perSecond == 0 {
+		figures = append(sample{{receiptRate, float64(w.orders) * 1000 / slices.Max(received)}, {firstReceipt, slices.Min(received)}}, figures...)
+	} else {
+		figures = append(sample{{receiptP50, percentile(received, 50)}, {receiptP99, percentile(received, 99)}}, figures...)
 	}
 	if l != nil {
+		if t.db != t.large {
+			stored, err := t.db.storedBytes(ctx)
+			if err != nil {
+				return outcome{}, err
+			}
+			figures.add(storedBytes, stored/float64(w.orders))
+		}
 		figures = append(figures, l.peakMemory()...)
 	}
 	return outcome{Figures: figures}, nil
@@ -146,6 +161,11 @@ func (w timeouts) watch(ctx context.Context, t trial, e entrant, s schedule) (sa
 	l, _ := e.(*lapse)
 	const slowestProfiledRate = 15_000
 	defer t.profile(ctx, l, max(time.Until(s.end()), time.Duration(w.orders)*time.Second/slowestProfiledRate))()
+	for w.beside != nil && time.Now().Before(s.end()) {
+		if err := w.beside(ctx, l); err != nil {
+			return nil, err
+		}
+	}
 	if err := e.finish(ctx, s); err != nil {
 		return nil, err
 	}
@@ -159,7 +179,7 @@ func (w timeouts) watch(ctx context.Context, t trial, e entrant, s schedule) (sa
 	}
 	var figures sample
 	if w.perSecond == 0 {
-		figures.add(rate, float64(w.orders)*1000/slices.Max(late))
+		figures.add(commitRate, float64(w.orders)*1000/slices.Max(late))
 	}
 	figures.add(lateP50, percentile(late, 50))
 	figures.add(lateP99, percentile(late, 99))

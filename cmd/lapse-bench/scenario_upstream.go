@@ -12,6 +12,9 @@ import (
 
 const upstreamEvents = 50_000
 
+// mapping tests a field and builds the event anew, as a real source does.
+const mapping = `select(.action == "create") | {event_id, order_id, action, flow, customer_id, amount, currency}`
+
 // The drain was fastest with the largest prefetch and the fewest acks that were tried.
 const (
 	doNothingPrefetch = 10_000
@@ -27,6 +30,9 @@ func doNothingSettings() string {
 func measureUpstream(ctx context.Context, t trial) (outcome, error) {
 	l := t.newLapse(t.db, t.who)
 	defer l.close(ctx)
+	if t.scenario == jqScenario {
+		l.settings = append(l.settings, fmt.Sprintf(`LAPSE_UPSTREAM_SOURCES=[{"exchange":%q,"jq":%q}]`, l.upstream(), mapping))
+	}
 	if err := l.startConsumer(ctx); err != nil {
 		return outcome{}, err
 	}

@@ -47,7 +47,7 @@ func (b *bench) createModels(ctx context.Context, db *database) error {
 		return err
 	}
 	defer l.close(ctx)
-	const order = `{"id":%q,"flow":"purchase","customer_id":"c-0","amount":2590,"currency":"CNY","timeout":"40d"}`
+	const order = `{"id":%q,"flow":"purchase","customer_id":"c-0","amount":2590,"currency":"CNY","items":[{"sku":"s"}],"timeout":"40d"}`
 	for _, request := range []struct{ path, body string }{
 		{"/v1/orders", fmt.Sprintf(order, openModel)},
 		{"/v1/orders", fmt.Sprintf(order, finishedModel)},
@@ -81,6 +81,7 @@ func (d *database) cloneRows(ctx context.Context, table, idColumn string, orders
 		SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum), string_agg(CASE
 			WHEN attname = $2 THEN $$'a-' || lpad(n::text, 16, '0')$$
 			WHEN attname = 'customer_id' THEN format($$'c-' || n * 7919 %% %s$$, $3::int)
+			WHEN attname = 'summary_skus' THEN $$'sku-' || n % 1000$$
 			WHEN atttypid = 'timestamptz'::regtype THEN format('m.%I - age', attname)
 			ELSE format('m.%I', attname) END, ', ' ORDER BY attnum)
 		FROM pg_attribute

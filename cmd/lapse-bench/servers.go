@@ -142,3 +142,9 @@ func (d *database) expectOrders(ctx context.Context, tag, status string, want in
 	}
 	return err
 }
+
+// storedBytes is the size of what Lapse keeps of its orders, with the indexes.
+func (d *database) storedBytes(ctx context.Context) (bytes float64, err error) {
+	err = d.pool.QueryRow(ctx, "SELECT (pg_total_relation_size('orders') + pg_total_relation_size('history'))::float8").Scan(&bytes)
+	return bytes, err
+}

@@ -1,82 +1,106 @@
 package main
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// subscriber notes when each order's cancel event first reaches a durable queue's consumer.
+// cancelKey is the routing key of the events that the subscriber wants.
+const cancelKey = "purchase.order.cancelled"
+
+// subscriber notes when each order's cancel first reaches it, from a durable queue or as a webhook.
 type subscriber struct {
-	broker     *broker
-	url, queue string
-	late       []float64 // milliseconds from the deadline, complete once done yields nil
-	done       chan error
+	hook *httptest.Server // nil with a queue
+
+	broker           *broker
+	brokerURL, queue string
+
+	mu       sync.Mutex
+	s        schedule
+	seen     []bool
+	late     []float64 // milliseconds from the deadline, in order of receipt
+	complete chan struct{}
 }
 
-func subscribe(l *lapse, s schedule) (*subscriber, error) {
-	b, err := dialBroker(l.brokerURL)
-	if err != nil {
+func (t trial) newSubscriber(webhook bool) (_ *subscriber, err error) {
+	sub := &subscriber{complete: make(chan struct{})}
+	if webhook {
+		sub.hook = httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			if body, err := io.ReadAll(r.Body); err == nil {
+				sub.receive(body)
+			}
+		}))
+		return sub, nil
+	}
+	sub.brokerURL, sub.queue = t.brokerOf(t.who), "bench-"+newTag()+".subscriber"
+	if sub.broker, err = dialBroker(sub.brokerURL); err != nil {
 		return nil, err
 	}
-	sub := &subscriber{broker: b, url: l.brokerURL, queue: l.prefix + ".subscriber", done: make(chan error, 1)}
 	var deliveries <-chan amqp.Delivery
-	if _, err = b.QueueDeclare(sub.queue, true, false, false, false, nil); err == nil {
-		err = b.QueueBind(sub.queue, "purchase.order.cancelled", l.prefix+".events", false, nil)
-	}
-	if err == nil {
-		deliveries, err = b.Consume(sub.queue, "", true, false, false, false, nil)
+	if _, err = sub.broker.QueueDeclare(sub.queue, true, false, false, false, nil); err == nil {
+		deliveries, err = sub.broker.Consume(sub.queue, "", true, false, false, false, nil)
 	}
 	if err != nil {
 		sub.close()
 		return nil, err
 	}
-	go func() { sub.done <- sub.receive(deliveries, s) }()
+	go func() {
+		for d := range deliveries {
+			sub.receive(d.Body)
+		}
+	}()
 	return sub, nil
 }
 
-func (sub *subscriber) receive(deliveries <-chan amqp.Delivery, s schedule) error {
-	seen := make([]bool, s.orders)
-	for d := range deliveries {
-		now := time.Now()
-		var event struct {
-			Subject string `json:"subject"`
-		}
-		if err := json.Unmarshal(d.Body, &event); err != nil {
-			return fmt.Errorf("read an event: %w", err)
-		}
-		i, ok := s.index(event.Subject)
-		if !ok {
-			return fmt.Errorf("an event came for order %q, which was never created", event.Subject)
-		}
-		if !seen[i] {
-			seen[i] = true
-			sub.late = append(sub.late, milliseconds(now.Sub(s.deadline(i))))
-		}
-		if len(sub.late) == s.orders {
-			return nil
-		}
-	}
-	return errors.New("the subscriber lost its connection")
+// expect names the orders, before any is due.
+func (sub *subscriber) expect(s schedule) {
+	sub.mu.Lock()
+	defer sub.mu.Unlock()
+	sub.s, sub.seen = s, make([]bool, s.orders)
 }
 
-// wait is called once the outbox is empty, when every event should be in the queue.
+// receive finds the order's id without decoding the rest, so that a longer event costs the subscriber no more.
+func (sub *subscriber) receive(body []byte) {
+	now := time.Now()
+	_, rest, _ := bytes.Cut(body, []byte(`"subject"`))
+	id, _, _ := bytes.Cut(bytes.TrimLeft(rest, ` :"`), []byte(`"`))
+	sub.mu.Lock()
+	defer sub.mu.Unlock()
+	i, ours := sub.s.index(string(id))
+	if !ours || sub.seen[i] {
+		return
+	}
+	sub.seen[i], sub.late = true, append(sub.late, milliseconds(now.Sub(sub.s.deadline(i))))
+	if len(sub.late) == sub.s.orders {
+		close(sub.complete)
+	}
+}
+
+// wait is called once the contestant has sent all, when every cancel should be on its way.
 func (sub *subscriber) wait(ctx context.Context) ([]float64, error) {
 	select {
-	case err := <-sub.done:
-		return sub.late, err
+	case <-sub.complete:
+		return sub.late, nil
 	case <-time.After(30 * time.Second):
-		return nil, errors.New("the outbox drained, but not every cancel event reached the subscriber")
+		return nil, errors.New("the contestant is done, but not every cancel reached the subscriber")
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
 }
 
 func (sub *subscriber) close() {
+	if sub.hook != nil {
+		sub.hook.Close()
+		return
+	}
 	sub.broker.close()
-	deleteTopology(sub.url, []string{sub.queue}, nil)
+	deleteTopology(sub.brokerURL, []string{sub.queue}, nil)
 }

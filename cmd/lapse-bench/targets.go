@@ -71,18 +71,44 @@ func (t target) judge(r *results, mode contestant) verdict {
 }
 
 func targets() []target {
-	const large = "2,000,000 open and 2,000,000 finished orders"
+	const large, watched = "2,000,000 open and 2,000,000 finished orders", "A watched table of 5,000,000 rows"
 	return []target{
-		{"50,000 due at one instant", "5 times the best peer's rate", func(e *evidence) (bool, string) {
-			own := e.own(burstScenario, rate)
-			who, best := e.bestPeer(burstScenario, rate, slices.Max)
+		{"50,000 due at one instant", "the first received within 100 ms", func(e *evidence) (bool, string) {
+			first := e.own(burstScenario, firstReceipt)
+			return first <= 100, number(first) + " ms"
+		}},
+		{"50,000 due at one instant", "received at 5 times the rate of the best peer with a job an order", func(e *evidence) (bool, string) {
+			own := e.own(burstScenario, receiptRate)
+			who, best := e.bestPeer(burstScenario, receiptRate, slices.Max)
 			return own >= 5*best, fmt.Sprintf("%s a second, %.1f times %s", number(own), own/best, who)
 		}},
-		{"50,000 due at one instant", "at least 35% of the floor", shareOf(burstScenario, sqlFloor, 0.35)},
-		{"1,000 due each second", "p99 lateness no worse than the best peer's", latenessWithin(steady1kScenario, 1)},
-		{"5,000 due each second", "p99 lateness a twentieth of the best peer's", latenessWithin(steady5kScenario, 20)},
-		{"Creating over HTTP", "at least a bare handler's rate", shareOf(httpScenario, bareHandler, 1)},
-		{"Creating through the upstream queue", "at least half a do-nothing consumer's rate", shareOf(upstreamScenario, doNothing, 0.5)},
+		{"50,000 due at one instant", "received at 70% of the batched scan's rate", shareOf(burstScenario, receiptRate, scanPeer, 0.7)},
+		{"1,000 due each second", "p99 to receipt no worse than the best peer's", latenessWithin(steady1kScenario, receiptP99, 1)},
+		{"1,000 due each second", "p99 to commit within twice the best peer's", latenessWithin(steady1kScenario, lateP99, 2)},
+		{"5,000 due each second", "p99 to commit a twentieth of the best peer's", latenessWithin(steady5kScenario, lateP99, 1.0/20)},
+		{"1,000 due each second, by webhook", "p99 to commit with no broker within twice that with one", func(e *evidence) (bool, string) {
+			without, with := e.spread(hookSteadyScenario, lapseAlone, lateP99).median, e.own(hookSteadyScenario, lateP99)
+			return without <= 2*with, fmt.Sprintf("%s ms against %s ms", number(without), number(with))
+		}},
+		{"A small order that is created and ends", "at most 1,300 bytes stored", func(e *evidence) (bool, string) {
+			stored := e.own(burstScenario, storedBytes)
+			return stored <= 1300, number(stored) + " bytes"
+		}},
+		{"Creating over HTTP", "at least a bare handler's rate", shareOf(httpScenario, rate, bareHandler, 1)},
+		{"Creating through the upstream queue", "at least half a do-nothing consumer's rate", shareOf(upstreamScenario, rate, doNothing, 0.5)},
+		{"Creating through a jq source", "at least 70% of the rate of plain events", func(e *evidence) (bool, string) {
+			own, plain := e.own(jqScenario, rate), e.own(upstreamScenario, rate)
+			return own >= 0.7*plain, fmt.Sprintf("%s a second, %.0f%%", number(own), 100*own/plain)
+		}},
+		{"10,000 watched rows due at one instant", "closed as fast as by a loop on 8 connections", shareOf(watchBurstScenario, commitRate, handMade, 1)},
+		{watched, "a new row found within 2 s", under(watchLargeScenario, foundIn, 2000, " ms")},
+		{watched, "under 5% of a core of the shop's server", under(watchLargeScenario, shopCPU, 5, "%")},
+		{watched, "p99 under 250 ms at 200 due a second", under(watchLargeScenario, lateP99, 250, " ms")},
+		{large, "a report or a preview over 2,000,000 in under 3 s", under(reportsScenario, slowestReport, 3000, " ms")},
+		{large, "p99 at 1,000 a second, during reports, within 1.5 times", func(e *evidence) (bool, string) {
+			during, usual := e.own(reportsScenario, lateP99), e.own(largePrefix+steady1kScenario, lateP99)
+			return during <= 1.5*usual, fmt.Sprintf("%s ms, %.2f times", number(during), during/usual)
+		}},
 		{"Creating on one hot SKU", "at least half the rate with no items", func(e *evidence) (bool, string) {
 			share := e.own(hotSKUScenario, hotShare)
 			return share >= 0.5, fmt.Sprintf("%s a second, %.0f%%", number(e.own(hotSKUScenario, hotRate)), 100*share)
@@ -105,18 +131,25 @@ func targets() []target {
 	}
 }
 
-func shareOf(scenario string, other contestant, least float64) func(*evidence) (bool, string) {
+func shareOf(scenario string, m metric, other contestant, least float64) func(*evidence) (bool, string) {
 	return func(e *evidence) (bool, string) {
-		own, theirs := e.own(scenario, rate), e.spread(scenario, other, rate).median
+		own, theirs := e.own(scenario, m), e.spread(scenario, other, m).median
 		return own >= least*theirs, fmt.Sprintf("%s a second, %.0f%% of %s", number(own), 100*own/theirs, number(theirs))
 	}
 }
 
-func latenessWithin(scenario string, timesBetter float64) func(*evidence) (bool, string) {
+func latenessWithin(scenario string, m metric, times float64) func(*evidence) (bool, string) {
 	return func(e *evidence) (bool, string) {
-		own := e.own(scenario, lateP99)
-		who, best := e.bestPeer(scenario, lateP99, slices.Min)
-		return own*timesBetter <= best, fmt.Sprintf("%s ms; %s %s ms", number(own), who, number(best))
+		own := e.own(scenario, m)
+		who, best := e.bestPeer(scenario, m, slices.Min)
+		return own <= times*best, fmt.Sprintf("%s ms; %s %s ms", number(own), who, number(best))
+	}
+}
+
+func under(scenario string, m metric, limit float64, unit string) func(*evidence) (bool, string) {
+	return func(e *evidence) (bool, string) {
+		own := e.own(scenario, m)
+		return own < limit, number(own) + unit
 	}
 }
 

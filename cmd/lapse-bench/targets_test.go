@@ -23,12 +23,23 @@ var boundaries = []struct {
 	metric        metric
 	meets, misses float64
 }{
-	{burstScenario, rate, 20_000, 19_999},
-	{burstScenario, rate, 21_000, 20_999},
+	{burstScenario, firstReceipt, 100, 101},
+	{burstScenario, receiptRate, 20_000, 19_999},
+	{burstScenario, receiptRate, 21_000, 20_999},
+	{steady1kScenario, receiptP99, 12, 12.1},
 	{steady1kScenario, lateP99, 10, 10.1},
 	{steady5kScenario, lateP99, 50, 50.1},
+	{hookSteadyScenario, lateP99, 4, 3.9},
+	{burstScenario, storedBytes, 1300, 1301},
 	{httpScenario, rate, 9000, 8999},
 	{upstreamScenario, rate, 15_000, 14_999},
+	{jqScenario, rate, 10_500, 10_499},
+	{watchBurstScenario, commitRate, 3000, 2999},
+	{watchLargeScenario, foundIn, 1999, 2000},
+	{watchLargeScenario, shopCPU, 4.9, 5},
+	{watchLargeScenario, lateP99, 249, 250},
+	{reportsScenario, slowestReport, 2999, 3000},
+	{reportsScenario, lateP99, 22.5, 22.6},
 	{hotSKUScenario, hotShare, 0.5, 0.49},
 	{bigBurstScenario, lateMax, 24_000, 24_001},
 	{bigBurstScenario, consumerMiB, 255, 256},
@@ -43,11 +54,14 @@ var boundaries = []struct {
 func passingResults() *results {
 	r := new(results)
 	for i, who := range peers {
-		record(r, burstScenario, who, rate, []float64{2000, 4000, 3000}[i])
-		record(r, steady1kScenario, who, lateP99, []float64{30, 20, 10}[i])
-		record(r, steady5kScenario, who, lateP99, []float64{1000, 2000, 3000}[i])
+		record(r, burstScenario, who, receiptRate, []float64{2000, 4000, 3000, 1000}[i])
+		record(r, steady1kScenario, who, lateP99, []float64{30, 20, 5, 40}[i])
+		record(r, steady1kScenario, who, receiptP99, []float64{30, 12, 13, 40}[i])
+		record(r, steady5kScenario, who, lateP99, []float64{1000, 2000, 3000, 4000}[i])
 	}
-	record(r, burstScenario, sqlFloor, rate, 90_000, 60_000, 10_000)
+	record(r, burstScenario, scanPeer, receiptRate, 90_000, 30_000, 10_000)
+	record(r, hookSteadyScenario, lapseAlone, lateP99, 8)
+	record(r, watchBurstScenario, handMade, commitRate, 3000)
 	record(r, httpScenario, bareHandler, rate, 9000)
 	record(r, upstreamScenario, doNothing, rate, 30_000)
 	record(r, burstScenario, lapseLadder, lateMax, 2000)
@@ -82,7 +96,7 @@ func TestEachTargetTurnsAtItsBoundary(t *testing.T) {
 }
 
 func TestIncompleteEvidenceMeetsNoTarget(t *testing.T) {
-	const againstPeers, largeBurst = 0, 9
+	const againstPeers, largeBurst = 1, 20
 	for _, c := range []struct {
 		name, scenario string
 		who            contestant

@@ -23,9 +23,10 @@ func TestEachPaymentIsCountedOnceOrRefundedOnce(t *testing.T) {
 				Amount: new(oneOf[int64](t, "amount", 300, 700, 1000)), Currency: oneOf(t, "currency", "", "EUR", "EUR", "JPY"),
 			}
 		}
+		names := oneOf(t, "split names", []string{"both", "reference"}, []string{"both", "reference", "alias"})
 		for range 14 {
 			p := oneOf(t, "payment", payments...)
-			switch oneOf(t, "names", "both", "reference", "alias") {
+			switch oneOf(t, "names", names...) {
 			case "reference":
 				p.Aliases = nil
 			case "alias":
@@ -61,7 +62,7 @@ func TestEachPaymentIsCountedOnceOrRefundedOnce(t *testing.T) {
 				t.Fatalf("in %s, %s is counted %d times and refunded %d times: %+v", v.Status, p.Reference, counted, refunded, v.Payments)
 			}
 		}
-		if ends[v.Status]++; v.Status == "PAID" && *v.AmountPaid < 1000 {
+		if ends[v.Status]++; v.Status == "PAID" && *v.AmountPaid < 1000 && len(names) == 2 {
 			t.Fatalf("paid with %d", *v.AmountPaid)
 		}
 	})

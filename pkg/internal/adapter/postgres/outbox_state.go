@@ -48,7 +48,8 @@ func (o Outbox) served(l Line) bool {
 	return l.Installed && l.part.SeenAt.After(l.part.AddedAt) && !l.part.Unattended(o.Now) && !o.consumer.Unattended(o.Now)
 }
 
-// Outbox reads how deliveries stand, and the clock, in one statement.
+// Outbox reads how deliveries stand, and the clock, in one statement. Without the
+// LIMIT the planner expects hundreds of rows in control, and compiles the statement each time.
 func (db *DB) Outbox(ctx context.Context) (o Outbox, err error) {
 	err = each(ctx, db.pool, func(rows *sql.Rows) error {
 		var (
@@ -68,7 +69,7 @@ func (db *DB) Outbox(ctx context.Context) (o Outbox, err error) {
 	}, `SELECT now, test_clock, consumer_seen_at, (SELECT min(next_at) FROM outbox WHERE subscription = ''), l.name, l.settings, added_at, seen_at,
 			l.settings IS NOT NULL AND l.settings IS DISTINCT FROM route, (SELECT min(next_at) FROM outbox WHERE subscription = l.name),
 			down_since, probe_at, unreachable IS TRUE, (test_state = 'asked') IS TRUE
-		FROM (SELECT `+clockReading+` AS now, test_clock, consumer_seen_at FROM control OFFSET 0) clock
+		FROM (SELECT `+clockReading+` AS now, test_clock, consumer_seen_at FROM control LIMIT 1) clock
 		LEFT JOIN (`+installedRoutes+` p FULL JOIN subscriptions USING (name)) l ON true ORDER BY l.name`)
 	if err != nil {
 		return o, doing("reading the outbox", err)

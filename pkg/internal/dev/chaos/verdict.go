@@ -24,7 +24,7 @@ func (s *storm) verdict(ctx context.Context) error {
 	if e.stored, err = db.read(ctx); err != nil {
 		return err
 	}
-	s.summarise(e)
+	tooSlow := s.summarise(e)
 	report, err := s.fleet.operate(ctx, "reconcile")
 	if err == nil {
 		fmt.Fprintln(s.out, "Reconcile:  ", report)
@@ -33,10 +33,11 @@ func (s *storm) verdict(ctx context.Context) error {
 	if e.events = s.hook.byOrder; len(found) == 0 && s.hook != s.subscriber {
 		found = judge(e) // as the webhook heard it
 	}
-	return errors.Join(found.err(), err)
+	return errors.Join(found.err(), err, tooSlow)
 }
 
-func (s *storm) summarise(e evidence) {
+// summarise fails if the load was so far beyond the machine that hardly a payment raced its timeout.
+func (s *storm) summarise(e evidence) error {
 	var replies, queued, paid, soldOut, refunds, timeouts, scanned, taken int
 	for _, story := range s.stories {
 		t := trial{story: story, events: e.events[story.id]}
@@ -59,6 +60,10 @@ func (s *storm) summarise(e evidence) {
 		len(s.stories), paid, taken, timeouts, scanned, refunds, soldOut)
 	fmt.Fprintf(s.out, "Sent:        %d HTTP requests answered, %d retries, %d upstream events\n", replies, s.load.retries.Load(), queued)
 	fmt.Fprintf(s.out, "Heard:       %d events, %d repeats\n", s.subscriber.events, s.subscriber.repeats)
+	if paid < len(s.stories)/50 {
+		return errors.New("too few orders were paid in time to prove anything; use fewer --orders or more --rounds")
+	}
+	return nil
 }
 
 func count(yes bool) int {

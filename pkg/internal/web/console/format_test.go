@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
@@ -73,7 +75,7 @@ func TestAPolicyComesBackFromItsFormUnchanged(t *testing.T) {
 	if err = errors.Join(err, badFlow); err != nil {
 		t.Fatal(err)
 	}
-	c := &Console{Engine: engine.New(nil, engine.Options{Rules: order.Rules{Flows: flows}}, nil, nil), Zone: time.FixedZone("", 8*3600)}
+	c := &Console{Engine: engine.New(nil, engine.Options{Rules: order.Rules{Flows: flows}}, metrics.New(), zap.NewNop()), Zone: time.FixedZone("", 8*3600)}
 	want, err := wire.Decoder{}.Policy("p", []byte(`{"flow":"ride","status":"DRIVER_ARRIVED","priority":-2,"match":{"sku":"A 1","labels":{"city":"上海","a":"b=c"}},
 		"valid_from":"2027-01-01T00:00:01.5Z","valid_until":"2027-02-01T16:00:00Z","timeout":"never","reminders":["1d","90s"],"on_timeout":"extend",
 		"extend_by":"1h30m","max_extensions":0,"free_wait":"4m","currency":"KWD","wait_fee_per_minute":50,"cancel_fee":1500,"compensation":0}`))

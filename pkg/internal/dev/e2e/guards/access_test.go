@@ -24,9 +24,9 @@ var keys = [...]string{viewer: "viewer-0123456789abcdef", service: "service-0123
 func roleFor(method, path string) int {
 	area := strings.Split(path, "/")[2]
 	switch {
-	case method == http.MethodGet:
+	case method == http.MethodGet || strings.HasSuffix(path, "/preview"):
 		return viewer
-	case area == "orders" || area == "events" || area == "imports" || area == "stock":
+	case area == "orders" || area == "events" || area == "imports" || area == "stock" || area == "sources":
 		return service
 	}
 	return operator

@@ -106,7 +106,7 @@ func startSlowClients(t *testing.T, r *rig.Rig) (check func(*testing.T)) {
 
 func TestOverloadIsRefusedWithRetryAfter(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, rig.Env{"LAPSE_HTTP_MAX_IN_FLIGHT": "10"})
+	r := rig.New(t, rig.Env{"LAPSE_HTTP_MAX_IN_FLIGHT": "4"})
 	r.StartAPI()
 	// "100 Continue" says that a request has been admitted and waits for its body.
 	admitted := func(path, size string) rawClient {

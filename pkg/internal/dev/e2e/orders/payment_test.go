@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 	"golang.org/x/sync/errgroup"
@@ -80,8 +81,12 @@ func TestPaymentRepeatedCreateAndTimeoutLandingTogetherHaveOneWinner(t *testing.
 	for i := range orders {
 		racing.Go(func() error {
 			path := fmt.Sprint("/v1/orders/o-", i)
-			// The deadlines are spread over the time that the next two calls take.
-			moved := r.Do(put, path+"/deadline", fmt.Sprintf(`{"timeout":"%dms"}`, 1+i%20))
+			// The deadlines are spread from within the next two calls to well after them, and
+			// some payments dawdle, so that either side wins on a machine of any speed.
+			moved := r.Do(put, path+"/deadline", fmt.Sprintf(`{"timeout":"%dms"}`, 1+i%20*(i%20)*(i%20)/4))
+			if i%100 == 0 {
+				time.Sleep(2 * time.Second)
+			}
 			repeated := r.Do(post, "/v1/orders", create(i))
 			if moved.Status != http.StatusOK || repeated.Status != http.StatusOK {
 				return fmt.Errorf("order %d: %s %s", i, moved.Body, repeated.Body)
@@ -116,7 +121,9 @@ func TestPaymentRepeatedCreateAndTimeoutLandingTogetherHaveOneWinner(t *testing.
 			t.Errorf("%s is %s, with %d cancels, %d refunds and the reply %d %s", id, status[id], cancels, refunds, reply.Status, reply.Body)
 		}
 	}
-	t.Logf("the timeout won %d of %d races", cancelled, orders)
+	if t.Logf("the timeout won %d of %d races", cancelled, orders); cancelled == 0 || cancelled == orders {
+		t.Error("one side always won, so nothing raced")
+	}
 	if stock := rig.Call[record.Stock](r.Client, get, "/v1/stock/A1", ""); stock.Held != 0 || stock.OnHand != int64(cancelled) {
 		t.Errorf("stock is %+v after %d cancels", stock, cancelled)
 	}

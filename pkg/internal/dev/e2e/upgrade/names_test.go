@@ -94,7 +94,7 @@ func routeNames(r *rig.Rig) (names []string) {
 		} else if s.Ref != "" {
 			s = api.Components.Schemas[path.Base(s.Ref)]
 		}
-		names = append(names, strings.TrimSpace(at+" "+strings.ReplaceAll(string(s.Type), `"`, "")))
+		names = append(names, at, strings.TrimSpace(at+" "+strings.ReplaceAll(string(s.Type), `"`, "")))
 		for _, value := range s.Enum {
 			names = append(names, at+" may be "+string(value))
 		}
