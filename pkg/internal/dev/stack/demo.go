@@ -64,14 +64,24 @@ func demo(ctx context.Context) (err error) {
 	names := testenv.NewNamespace(backends.addrs[envBrokerURL], "demo")
 	defer onExit(&err, names.Delete)
 
+	table, err := openShopTable(ctx, database)
+	if err != nil {
+		return fmt.Errorf("make the shop's table: %w", err)
+	}
+	defer onExit(&err, table.drop)
+
 	fmt.Fprintln(os.Stderr, "Starting lapse-api and lapse-consumer.")
-	l, err := startLapse(ctx, map[string]string{envDatabaseURL: database, envBrokerURL: names.URL, envPrefix: names.Prefix}, nil)
+	l, err := startLapse(ctx, map[string]string{
+		envDatabaseURL: database, envBrokerURL: names.URL, envPrefix: names.Prefix, envWatches: table.watches(),
+	}, nil)
 	if err != nil {
 		return err
 	}
 	defer onExit(&err, l.stop)
 
-	err = play(ctx, target{api: l.api.URL(), broker: names.URL, prefix: names.Prefix})
+	if err = play(ctx, target{api: l.api.URL(), broker: names.URL, prefix: names.Prefix}); err == nil {
+		err = table.play(ctx)
+	}
 	if err != nil && ctx.Err() == nil {
 		fmt.Fprintf(os.Stderr, "\nlapse-api logged:\n%s\nlapse-consumer logged:\n%s\n", l.api.Output(), l.consumer.Output())
 	}

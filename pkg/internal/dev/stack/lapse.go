@@ -16,6 +16,7 @@ const (
 	envDatabaseURL = "LAPSE_DATABASE_URL"
 	envBrokerURL   = "LAPSE_BROKER_URL"
 	envPrefix      = "LAPSE_BROKER_PREFIX"
+	envWatches     = "LAPSE_WATCHES"
 	envHTTPAddr    = "LAPSE_HTTP_ADDR"
 )
 

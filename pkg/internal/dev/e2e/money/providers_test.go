@@ -198,7 +198,7 @@ func TestKeysAreCheckedAndNeverShown(t *testing.T) {
 	api, consumer := r.StartAPI(), r.StartConsumer()
 	shop{r, provider}.order("o", "1ms", standin.Payable)
 	r.AwaitHeld("o", order.HeldForCheck)
-	shown := api.Output() + consumer.Output() + r.MustRun(nil, "config", "check") + string(r.Do(http.MethodGet, "/console/orders/o", "").Body)
+	shown := api.Output() + consumer.Output() + r.MustRun(nil, "config", "check") + string(r.Do(http.MethodGet, "/order?id=o", "").Body)
 	for field, entry := range map[string]string{
 		"key":         `{"name":"a","type":"stripe","key":"pk_test_anotheraccount"}`,
 		"private_key": `{"name":"a","type":"alipay","app_id":"1","private_key":"anotheraccount"}`,
