@@ -91,8 +91,8 @@ timeouts:
 
 retry:
   # Tries before failed work becomes a dead letter. An outage of the database or the
-  # broker uses none.
-  max_attempts: 5
+  # broker uses none. Deliveries go by their retry_for instead, unless this is set.
+  # max_attempts: 5
   # The first wait. Each later one is four times longer, up to 10m.
   backoff: 1s
 

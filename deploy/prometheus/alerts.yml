@@ -216,3 +216,42 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot reach Redis."
           runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapseredisdown
+
+      - alert: LapseWatchStale
+        expr: max by (watch) (lapse_watch_pass_age_seconds) > 120
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: "The table of watch {{ $labels.watch }} has not been read for 5 minutes."
+          runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapsewatchstale
+
+      - alert: LapseWatchClosesStuck
+        expr: max by (watch) (lapse_watch_oldest_closing_seconds) > 180
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "A row of watch {{ $labels.watch }} has been waiting to be closed for 5 minutes."
+          runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapsewatchclosesstuck
+
+      - alert: LapseWatchRowsUnreadable
+        expr: max by (watch) (lapse_watch_unreadable_rows) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Watch {{ $labels.watch }} cannot read some open rows, which have no timer."
+          runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapsewatchrowsunreadable
+
+      - alert: LapseWatchPaidAndCancelled
+        expr: max by (watch) (lapse_watch_paid_and_cancelled) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Watch {{ $labels.watch }} has rows that were both cancelled and paid."
+          runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapsewatchpaidandcancelled
+
+      - alert: LapseNoticesRefused
+        expr: sum by (provider) (increase(lapse_provider_notices_total{outcome="refused"}[10m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Notices for {{ $labels.provider }} keep failing to verify."
+          runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapsenoticesrefused

@@ -432,3 +432,73 @@ tests:
             exp_annotations:
               summary: c cannot reach Redis.
               runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapseredisdown
+
+  - name: LapseWatchStale
+    interval: 1m
+    input_series:
+      - {series: 'lapse_watch_pass_age_seconds{watch="mall"}', values: 1 130 1x5 130+60x10}
+    alert_rule_test:
+      - {alertname: LapseWatchStale, eval_time: 5m}
+      - alertname: LapseWatchStale
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, watch: mall}
+            exp_annotations:
+              summary: The table of watch mall has not been read for 5 minutes.
+              runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapsewatchstale
+
+  - name: LapseWatchClosesStuck
+    interval: 1m
+    input_series:
+      - {series: 'lapse_watch_oldest_closing_seconds{watch="mall"}', values: 0 200 1x15 200+60x10}
+    alert_rule_test:
+      - {alertname: LapseWatchClosesStuck, eval_time: 16m}
+      - alertname: LapseWatchClosesStuck
+        eval_time: 24m
+        exp_alerts:
+          - exp_labels: {severity: warning, watch: mall}
+            exp_annotations:
+              summary: A row of watch mall has been waiting to be closed for 5 minutes.
+              runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapsewatchclosesstuck
+
+  - name: LapseWatchRowsUnreadable
+    interval: 1m
+    input_series:
+      - {series: 'lapse_watch_unreadable_rows{watch="mall"}', values: 0 2 0x5 2x20}
+    alert_rule_test:
+      - {alertname: LapseWatchRowsUnreadable, eval_time: 16m}
+      - alertname: LapseWatchRowsUnreadable
+        eval_time: 24m
+        exp_alerts:
+          - exp_labels: {severity: warning, watch: mall}
+            exp_annotations:
+              summary: Watch mall cannot read some open rows, which have no timer.
+              runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapsewatchrowsunreadable
+
+  - name: LapseWatchPaidAndCancelled
+    interval: 1m
+    input_series:
+      - {series: 'lapse_watch_paid_and_cancelled{watch="mall"}', values: 0x5 1x5}
+    alert_rule_test:
+      - {alertname: LapseWatchPaidAndCancelled, eval_time: 4m}
+      - alertname: LapseWatchPaidAndCancelled
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: critical, watch: mall}
+            exp_annotations:
+              summary: Watch mall has rows that were both cancelled and paid.
+              runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapsewatchpaidandcancelled
+
+  - name: LapseNoticesRefused
+    interval: 1m
+    input_series:
+      - {series: 'lapse_provider_notices_total{provider="stripe",outcome="refused"}', values: 0 1x20 2+1x30}
+    alert_rule_test:
+      - {alertname: LapseNoticesRefused, eval_time: 16m}
+      - alertname: LapseNoticesRefused
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, provider: stripe}
+            exp_annotations:
+              summary: Notices for stripe keep failing to verify.
+              runbook_url: https://github.com/lapse/lapse/blob/main/docs/runbook.md#lapsenoticesrefused

@@ -99,6 +99,7 @@ func (s State) collectDatabase(g gauges) {
 		g.setFor("lapse_watch_pass_age_seconds", "Since a watch last looked for new rows and all was well.", "watch", w.Name, stats.Now.Sub(cmp.Or(w.PassedAt, w.AddedAt)).Seconds())
 		g.setFor("lapse_watch_open_rows", "Open rows at the last full pass.", "watch", w.Name, float64(w.OpenRows))
 		g.setFor("lapse_watch_closing_rows", "Rows that wait to be closed.", "watch", w.Name, float64(w.Closing))
+		g.setFor("lapse_watch_oldest_closing_seconds", "How long the oldest of those has waited.", "watch", w.Name, stats.Now.Sub(cmp.Or(w.ClosingSince, stats.Now)).Seconds())
 		g.setFor("lapse_watch_unreadable_rows", "Open rows that have no timer, since they cannot be read.", "watch", w.Name, float64(w.Unreadable))
 		g.setFor("lapse_watch_paid_and_cancelled", "Rows that were both cancelled and paid within a day.", "watch", w.Name, float64(w.Alarming))
 	}

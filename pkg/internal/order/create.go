@@ -74,10 +74,10 @@ func (s *step) importStatus(in Import) (string, error) {
 
 // digests sums up what an order is, and how it is timed. When it occurred is left
 // out: a client that retries may well read its clock again.
-func (in *Create) digests(status string, imported bool) (content, timing string) {
-	content = storedInput{Flow: in.Flow, CustomerID: in.CustomerID, DriverID: in.DriverID, Details: in.Details}.fingerprint()
-	if imported || in.Timeout != 0 || !in.Deadline.IsZero() {
-		timing = digest(fmt.Append(nil, scalar.Fold(status), int64(in.Timeout), in.Deadline.UnixMicro()))
+func (op *Create) digests(status string, imported bool) (content, timing string) {
+	content = storedInput{Flow: op.Flow, CustomerID: op.CustomerID, DriverID: op.DriverID, Details: op.Details}.fingerprint()
+	if imported || op.Timeout != 0 || !op.Deadline.IsZero() {
+		timing = digest(fmt.Append(nil, scalar.Fold(status), int64(op.Timeout), op.Deadline.UnixMicro()))
 	}
 	return content, timing
 }

@@ -11,19 +11,20 @@ const ReasonCloseFailed = "close_failed"
 
 // WatchHealth says how the reading of a watched table is going.
 type WatchHealth struct {
-	Name       string       `json:"name"`
-	Mode       string       `json:"mode" enum:"shadow,live"`
-	Tables     []string     `json:"tables"`
-	AddedAt    time.Time    `json:"added_at"`
-	Attended   bool         `json:"attended" doc:"Whether a running process has the watch in its settings."`
-	PassedAt   time.Time    `json:"passed_at,omitzero" required:"false" doc:"The last good look for new rows."`
-	FullPassAt time.Time    `json:"full_pass_at,omitzero" required:"false" doc:"The last good reading of every open row."`
-	Error      string       `json:"error,omitempty" doc:"Why the last pass failed."`
-	OpenRows   int          `json:"open_rows" doc:"At the last full pass."`
-	Closing    int          `json:"closing" doc:"Rows that wait to be closed."`
-	Alarming   int          `json:"alarming" doc:"Orders that became paid_after_close or cancelled_but_paid within a day."`
-	Unreadable int          `json:"unreadable" doc:"Open rows that have no timer, since they cannot be read."`
-	Problems   []RowProblem `json:"problems" doc:"Up to ten of those."`
+	Name         string       `json:"name"`
+	Mode         string       `json:"mode" enum:"shadow,live"`
+	Tables       []string     `json:"tables"`
+	AddedAt      time.Time    `json:"added_at"`
+	Attended     bool         `json:"attended" doc:"Whether a running process has the watch in its settings."`
+	PassedAt     time.Time    `json:"passed_at,omitzero" required:"false" doc:"The last good look for new rows."`
+	FullPassAt   time.Time    `json:"full_pass_at,omitzero" required:"false" doc:"The last good reading of every open row."`
+	Error        string       `json:"error,omitempty" doc:"Why the last pass failed."`
+	OpenRows     int          `json:"open_rows" doc:"At the last full pass."`
+	Closing      int          `json:"closing" doc:"Rows that wait to be closed."`
+	ClosingSince time.Time    `json:"closing_since,omitzero" required:"false" doc:"When the oldest of those began to wait."`
+	Alarming     int          `json:"alarming" doc:"Orders that became paid_after_close or cancelled_but_paid within a day."`
+	Unreadable   int          `json:"unreadable" doc:"Open rows that have no timer, since they cannot be read."`
+	Problems     []RowProblem `json:"problems" doc:"Up to ten of those."`
 }
 
 // WatchMode names a watch's mode.

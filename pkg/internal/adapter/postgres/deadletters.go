@@ -64,7 +64,7 @@ func (s *statement) writeDeadLetters(rows []record.DeadLetter) {
 		text(func(l record.DeadLetter) string { return l.MessageID }),
 		bytes(func(l record.DeadLetter) []byte { return l.Headers }),
 		bytes(func(l record.DeadLetter) []byte { return l.Body }),
-		bytes(func(l record.DeadLetter) []byte { return letterDigest(l) }),
+		bytes(letterDigest),
 		text(func(l record.DeadLetter) string { return l.Action }),
 		times(rows, func(l record.DeadLetter) time.Time { return cmp.Or(l.ReceivedAt, s.now) }),
 		bools(rows, func(l record.DeadLetter) bool { return l.MaybeStored }))

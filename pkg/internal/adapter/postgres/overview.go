@@ -43,7 +43,7 @@ type Minute struct {
 	Start       time.Time
 	Timeouts    int
 	ByScan      int
-	Late        int // by more than OnTime
+	Late        int           // by more than OnTime
 	Median, P99 time.Duration // of lateness
 }
 

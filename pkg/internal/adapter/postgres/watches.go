@@ -87,7 +87,7 @@ func (db *DB) Watches(ctx context.Context) ([]record.WatchHealth, error) {
 			live               sql.NullBool
 		)
 		err := rows.Scan(&h.Name, &stored, stamp{&h.AddedAt}, stamp{&part.SeenAt}, &live, stamp{&h.PassedAt}, stamp{&h.FullPassAt},
-			&h.Error, &h.OpenRows, &h.Unreadable, &unreadable, &h.Closing, &h.Alarming)
+			&h.Error, &h.OpenRows, &h.Unreadable, &unreadable, &h.Closing, stamp{&h.ClosingSince}, &h.Alarming)
 		if err != nil {
 			return err
 		}
@@ -101,6 +101,7 @@ func (db *DB) Watches(ctx context.Context) ([]record.WatchHealth, error) {
 	}, `SELECT name, settings, added_at, seen_at, live, passed_at, full_pass_at, coalesce(error, ''), coalesce(open_rows, 0),
 			coalesce(unreadable, 0), coalesce(problems, '[]'),
 			(SELECT count(*) FROM mirrors WHERE watch = name AND intent_at IS NOT NULL),
+			(SELECT min(intent_at) FROM mirrors WHERE watch = name AND intent_at IS NOT NULL),
 			(SELECT count(*) FROM mirrors WHERE watch = name AND outcomes >= 32 AND left_at > $1::timestamptz - interval '1 day')
 		FROM parts LEFT JOIN watches USING (name) WHERE kind = 'watch' ORDER BY name`, now)
 	return watches, doing("reading the watches", err)

@@ -14,13 +14,14 @@ import (
 
 // FitForLive says why rows could not be closed here safely.
 func (r *Rows) FitForLive(ctx context.Context) error {
-	if readOnly, err := r.db.ReadOnly(ctx); err != nil || readOnly {
+	switch readOnly, err := r.db.ReadOnly(ctx); {
+	case err != nil || readOnly:
 		return cmp.Or(err, errors.New("url: the server is read-only, as a replica is; live needs the primary"))
-	} else if r.settings.Close.Request.URL != "" {
+	case r.settings.Close.Request.URL != "":
 		return nil
-	} else if !r.Transactional {
+	case !r.Transactional:
 		return fmt.Errorf("table: %s is a view, or has no transactions; live needs a table that can lock a row, such as InnoDB's", r.Name)
-	} else if !r.HasIndex(r.Key) {
+	case !r.HasIndex(r.Key):
 		return fmt.Errorf("table: %s has no index on %s, so closing one row would lock them all", r.Name, r.Key.Name)
 	}
 	names, err := r.db.withoutTransactions(ctx)

@@ -70,11 +70,12 @@ func (c *Console) search(v *visit) (s search, err error) {
 // searchFacts puts a filter in words. Its end is left out if that is only the moment of asking.
 func (c *Console) searchFacts(f record.OrderFilter, asked time.Time) (fs facts) {
 	const most = 20
-	if len(f.IDs) == 1 {
+	switch {
+	case len(f.IDs) == 1:
 		fs.link("Order", f.IDs[0], link("/order", "id", f.IDs[0]))
-	} else if len(f.IDs) > most {
+	case len(f.IDs) > most:
 		fs.add("Orders", strings.Join(f.IDs[:most], ", ")+" and "+count(len(f.IDs)-most)+" more")
-	} else {
+	default:
 		fs.add("Orders", strings.Join(f.IDs, ", "))
 	}
 	fs.add("Customer", f.CustomerID)

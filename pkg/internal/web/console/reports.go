@@ -120,7 +120,8 @@ func (p *reportsPage) bars() chart {
 	const namedBars = 5 // as many as have room for their names
 	if keys == nil {
 		return chart{}
-	} else if !p.ByDay {
+	}
+	if !p.ByDay {
 		slices.SortStableFunc(keys, func(a, b string) int { return counts[b] - counts[a] })
 		keys = keys[:min(len(keys), namedBars)]
 	} else {

@@ -56,13 +56,16 @@ func (c *Console) once(v *visit, act action) (r result, err error) {
 	ctx, key := v.Context(), fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", v.actor(), v.URL.Path, v.Form.Encode())))
 	for giveUp := time.Now().Add(patience); ; {
 		first, stored, err := c.DB.ClaimSubmission(ctx, key)
-		if err != nil {
-			return r, err
-		} else if first {
+		if err == nil && first {
 			break
-		} else if stored != nil {
-			return r, json.Unmarshal(stored, &r)
-		} else if time.Now().After(giveUp) || !loop.Sleep(ctx, 50*time.Millisecond, nil) {
+		}
+		switch {
+		case err != nil:
+			return r, err
+		case stored != nil:
+			err = json.Unmarshal(stored, &r)
+			return r, err
+		case time.Now().After(giveUp) || !loop.Sleep(ctx, 50*time.Millisecond, nil):
 			return result{Notice: notice{warn, "This was sent already, and has not ended yet. The audit log will have its result."}}, nil
 		}
 	}

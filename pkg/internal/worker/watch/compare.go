@@ -40,7 +40,7 @@ func (w *Worker) Compare(ctx context.Context) (findings []record.Finding, err er
 	}
 	if err != nil {
 		add("watch_unreadable", "a table that could not be compared: "+err.Error(), 1, []string{})
-		return findings, nil
+		return findings, nil //nolint:nilerr // it is reported as a finding, so that the other checks still count
 	}
 	add("row_disagrees", "orders whose row says something else, or open rows that have no order", len(differing), slices.Sorted(maps.Keys(differing)))
 	var keys []string

@@ -140,7 +140,8 @@ func (q *quickPasses) byKey(ctx context.Context, p *pass, t *table) error {
 	if len(last) > 0 {
 		mark = &last[0].Key
 	}
-	marks := append(q.marks[t.Name], mark)
+	marks := q.marks[t.Name]
+	marks = append(marks, mark)
 	q.marks[t.Name] = marks[max(len(marks)-1-int(lateCommit/q.Interval), 0):]
 	return t.eachOpenPage(ctx, marks[0], &p.spent, func(rows []shopdb.Row) error { return p.meet(ctx, t, rows) })
 }

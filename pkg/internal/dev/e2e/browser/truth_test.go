@@ -163,7 +163,7 @@ func TestPagesTellWhatIsTrue(t *testing.T) {
 			UPDATE orders SET wake_at = NULL, deadline = NULL WHERE flow = 'ride'`)
 		v.get("/").has("Every deadline has passed", "while timeouts are paused").lacks("No timer is running")
 	})
-	step("a consumer that has died shows", func(t *testing.T, r *rig.Rig, v *visitor) {
+	step("a consumer that has died shows", func(_ *testing.T, r *rig.Rig, v *visitor) {
 		v.get("/").has("Timeout service Running")
 		consumer.Kill()
 		r.Exec(`UPDATE control SET consumer_seen_at = consumer_seen_at - interval '35 s'`)

@@ -41,7 +41,7 @@ func readBlocks(t *testing.T, page string) (blocks []block) {
 func TestTheManualsExamples(t *testing.T) {
 	t.Parallel()
 	pages, flows := map[string][]block{}, map[string]string{}
-	for _, page := range []string{"purchases.md", "rides.md", "policies.md", "flows.md"} {
+	for _, page := range []string{"purchases.md", "payments.md", "rides.md", "policies.md", "flows.md"} {
 		blocks := readBlocks(t, page)
 		pages[page] = blocks
 		for i, b := range blocks {
@@ -76,7 +76,7 @@ func TestTheManualsExamples(t *testing.T) {
 					p, status := s.Run(dir, "config", "check")
 					equal(t, "exit status", status, 1)
 					equal(t, "error", strings.ReplaceAll(p.Output(), dir["LAPSE_FLOWS_DIR"], "flows"), b.text)
-				case "mermaid":
+				case "mermaid", "yml": // a picture, and settings whose key files are the reader's
 				default:
 					t.Errorf("nothing runs this block:\n%s", b.text)
 				}

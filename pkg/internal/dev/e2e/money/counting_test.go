@@ -19,8 +19,8 @@ func purchase(r *rig.Rig, id, more string) {
 	r.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","amount":10000,"currency":"EUR"%s}`, id, more))
 }
 
-func pay(r *rig.Rig, id, payment string) rig.Reply {
-	return r.Do(http.MethodPost, "/v1/orders/"+id+"/pay", `{"payment":`+payment+`}`)
+func pay(r *rig.Rig, id, payment string) {
+	r.Do(http.MethodPost, "/v1/orders/"+id+"/pay", `{"payment":`+payment+`}`)
 }
 
 func want(r *rig.Rig, id, status string, refunds ...string) {

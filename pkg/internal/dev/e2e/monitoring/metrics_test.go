@@ -26,8 +26,13 @@ func scrapeBusyInstallation(t *testing.T) scrape {
 	r := rig.New(t, rig.Env{
 		"LAPSE_SUBSCRIPTIONS": `[{"name":"away","url":"http://` + testenv.FreeAddr() + `","secret":"a secret that signs nothing"}]`,
 		"LAPSE_RETRY_BACKOFF": "10m", "LAPSE_REDIS_URL": testenv.RedisURL(t),
+		"LAPSE_PAYMENT_PROVIDERS": `[{"name":"stripe","type":"stripe","key":"sk_test_1","url":"http://` + testenv.FreeAddr() + `"}]`,
 	})
+	r.Exec(`CREATE TABLE shop_orders (id int PRIMARY KEY, status text, made timestamptz)`)
+	r.Env["LAPSE_WATCHES"] = fmt.Sprintf(`[{"name":"shop","url":%q,"table":"shop_orders","flow":"purchase",
+		"columns":{"order_id":"id","status":"status","since":"made"},"statuses":{"WAIT_PAY":["new"],"CANCELLED":["closed"]}}]`, r.Env["LAPSE_DATABASE_URL"])
 	r.StartAPI()
+	r.Do(http.MethodPost, "/v1/providers/stripe/notices", "{}")
 	consumer := rig.NewClient(t, r.StartConsumer().URL())
 	r.Create(`{"id":"o","flow":"purchase","timeout":"1ms"}`)
 	r.Refused(http.StatusNotFound, "not_found", http.MethodGet, "/v1/orders/none", "")
@@ -43,7 +48,7 @@ func scrapeBusyInstallation(t *testing.T) scrape {
 		}
 		return !slices.ContainsFunc([]string{
 			"lapse_dead_letters_by_reason", "lapse_held_orders_by_reason", `lapse_subscription_backlog{subscription="away"}`,
-			"lapse_last_scan_age_seconds", "lapse_reconcile_age_seconds", "lapse_upstream_backlog",
+			"lapse_last_scan_age_seconds", "lapse_reconcile_age_seconds", "lapse_upstream_backlog", "lapse_watch_open_rows",
 		}, func(name string) bool { return !strings.Contains(s[testenv.Consumer], "\n"+name) })
 	})
 	return s

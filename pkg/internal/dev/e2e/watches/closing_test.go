@@ -21,7 +21,7 @@ import (
 )
 
 func TestALiveWatch(t *testing.T) {
-	inEachDatabase(t, func(t *testing.T, s *shop) {
+	inEachDatabase(t, func(_ *testing.T, s *shop) {
 		s.run(storeTables)
 		s.watch(live + storeWatch)
 		s.StartAPI()
