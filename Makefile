@@ -16,7 +16,7 @@ LINT_DIR := .local/bin/golangci-lint-$(LINT_VERSION)
 # RUN is read with $(value) so that a pattern may end in a dollar sign.
 GO_TEST = go test -race -count=1 -parallel 6 -timeout 20m $(if $(value RUN),-run "$$TEST_PATTERN") $(ARGS)
 
-.PHONY: help build test lint demo run chaos chaos-cluster bench stack
+.PHONY: help build test test-citus lint demo run chaos chaos-cluster bench stack
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,6 +36,10 @@ test: stack ## Run the tests with -race; PKG= and RUN= narrow them
 	LAPSE_TEST_BIN="$$PWD/.local/race" exec $(STACK) exec -- sh -c 'status=0; \
 		$(GO_TEST) $(or $(PKG),./...) || status=1; \
 		$(if $(PKG),,$(foreach m,$(MODULES),(cd $(m) && $(GO_TEST) ./...) || status=1;)) exit $$status'
+
+test-citus: build stack ## Run the engine's tests and the storm on Citus, which you install
+	LAPSE_TEST_BIN="$$PWD/bin" $(STACK) exec --citus -- go test -race -count=1 ./pkg/internal/engine ./pkg/internal/dev/e2e/citus
+	LAPSE_TEST_BIN="$$PWD/bin" go run ./pkg/internal/dev/chaos --citus --setup none $(ARGS)
 
 lint: ## Build, vet and lint every module
 	@set -e; \

@@ -11,14 +11,15 @@ CREATE TABLE parts (
     PRIMARY KEY (kind, name)
 ) WITH (fillfactor = 10);
 
-INSERT INTO parts (kind, name, added_at, seen_at)
-SELECT 'payment-check', '', now(), now() FROM control WHERE payment_check
-UNION ALL
-SELECT 'broker', '', now(), now() FROM routing WHERE settings::text <> '{}' OR EXISTS (SELECT FROM orders);
-
-INSERT INTO parts (kind, name, settings, added_at, seen_at)
-SELECT 'subscription', route->>'name', route, now(), now()
-FROM routing, json_array_elements(settings->'subscriptions') route WHERE route->>'name' <> 'exchange';
+-- Citus can insert from one table into another only by way of a materialised query.
+WITH used AS MATERIALIZED (
+    SELECT 'payment-check' AS kind, '' AS name, '{}'::json AS settings FROM control WHERE payment_check
+    UNION ALL
+    SELECT 'broker', '', '{}' FROM routing WHERE settings::text <> '{}' OR EXISTS (SELECT FROM orders)
+    UNION ALL
+    SELECT 'subscription', route->>'name', route FROM routing, json_array_elements(settings->'subscriptions') route
+    WHERE route->>'name' <> 'exchange')
+INSERT INTO parts (kind, name, settings, added_at, seen_at) SELECT *, now(), now() FROM used;
 
 -- Inputs that were accepted while their order could not be changed, as when another
 -- transaction held its row. The next change of the order applies them first.

@@ -20,9 +20,9 @@ CREATE TABLE subscriptions (
 ) WITH (fillfactor = 10);
 
 -- Consumers of the release before this table leave no receipts, and get an hour to be replaced.
+WITH known AS MATERIALIZED (SELECT * FROM parts WHERE kind IN ('broker', 'subscription'))
 INSERT INTO subscriptions (name, route, owed_since)
-SELECT CASE kind WHEN 'broker' THEN 'exchange' ELSE name END, settings::text, added_at + interval '1 hour'
-FROM parts WHERE kind IN ('broker', 'subscription');
+SELECT CASE kind WHEN 'broker' THEN 'exchange' ELSE name END, settings::text, added_at + interval '1 hour' FROM known;
 
 -- The events of the last days that were delivered, or became dead letters.
 CREATE TABLE receipts (
@@ -31,7 +31,8 @@ CREATE TABLE receipts (
     event_ids    uuid[] NOT NULL
 );
 CREATE INDEX receipts_at ON receipts (at);
-ALTER TABLE receipts ALTER event_ids SET STORAGE EXTERNAL;
+-- It has no key, and Citus moves a table by logical replication.
+ALTER TABLE receipts REPLICA IDENTITY FULL;
 
 -- +goose Down
 DROP TABLE subscriptions, receipts;

@@ -2,8 +2,8 @@
 
 -- A release that knows no watches would cancel a mirror without closing its row. It
 -- would also drop the mirror's state, so this check refuses all that it writes to one.
-ALTER TABLE orders ADD watch text COLLATE "C",
-    ADD CONSTRAINT mirrors_need_a_release_that_knows_watches CHECK (watch IS NULL OR state->'mirror' IS NOT NULL) NOT VALID;
+ALTER TABLE orders ADD watch text COLLATE "C";
+ALTER TABLE orders ADD CONSTRAINT mirrors_need_a_release_that_knows_watches CHECK (watch IS NULL OR state->'mirror' IS NOT NULL) NOT VALID;
 
 -- What the passes and the report search for, written with each change of a mirror.
 CREATE TABLE mirrors (

@@ -43,7 +43,7 @@ func lateness(s schedule, endings []ending) ([]float64, error) {
 // judge reads a run's outcome from the database, with the same query for every contestant.
 func (d *database) judge(ctx context.Context, s schedule) ([]float64, error) {
 	rows, err := d.pool.Query(ctx, `
-		SELECT order_id, pg_xact_commit_timestamp(xmin) FROM history
+		SELECT order_id, pg_xact_commit_timestamp(xmin) FROM `+d.history(ctx)+`
 		WHERE order_id BETWEEN $1 AND $2 AND action = 'timeout'`, s.id(0), s.id(s.orders-1))
 	if err != nil {
 		return nil, err

@@ -40,7 +40,7 @@ func (d *database) seqScans(ctx context.Context) (orders, history float64, err e
 	}
 	err = d.pool.QueryRow(ctx, `
 		SELECT (SELECT seq_scan::float8 FROM pg_stat_user_tables WHERE relid = 'orders'::regclass),
-			(SELECT seq_scan::float8 FROM pg_stat_user_tables WHERE relid = 'history'::regclass)`).Scan(&orders, &history)
+			(SELECT seq_scan::float8 FROM pg_stat_user_tables WHERE relid = 'history_packed'::regclass)`).Scan(&orders, &history)
 	return orders, history, err
 }
 

@@ -55,8 +55,9 @@ func measureSoak(ctx context.Context, t trial) (outcome, error) {
 	for m := range minutes {
 		minutes[m].P99 = percentile(late[m*perMinute:min((m+1)*perMinute, s.orders)], 99)
 	}
-	figures := sample{{lateP50, percentile(late, 50)}, {lateP99, percentile(late, 99)}, {lateMax, slices.Max(late)}}
-	return outcome{Figures: append(figures, l.peakMemory()...), Minutes: minutes}, nil
+	stored, err := t.db.storedBytes(ctx)
+	figures := sample{{lateP50, percentile(late, 50)}, {lateP99, percentile(late, 99)}, {lateMax, slices.Max(late)}, {storedBytes, stored / float64(s.orders)}}
+	return outcome{Figures: append(figures, l.peakMemory()...), Minutes: minutes}, err
 }
 
 func (l *lapse) createOnTime(ctx context.Context, s schedule) error {
@@ -75,7 +76,7 @@ func (l *lapse) createOnTime(ctx context.Context, s schedule) error {
 func (d *database) readSizes(ctx context.Context, m *minute) error {
 	const mib = 1 << 20
 	return d.pool.QueryRow(ctx, `
-		SELECT pg_total_relation_size('orders') / $1::float8, pg_total_relation_size('history') / $1,
+		SELECT pg_total_relation_size('orders') / $1::float8, pg_total_relation_size('history_packed') / $1,
 			pg_total_relation_size('outbox') / $1, pg_total_relation_size('wakeups') / $1`, mib).
 		Scan(&m.OrdersMiB, &m.HistoryMiB, &m.OutboxMiB, &m.WakeupsMiB)
 }

@@ -102,7 +102,7 @@ func drainUpstream(ctx context.Context, t trial, l *lapse, s schedule) (outcome,
 	}
 	var perSecond float64
 	err = t.db.pool.QueryRow(ctx, `
-		WITH commits AS (SELECT pg_xact_commit_timestamp(xmin) AS at FROM history)
+		WITH commits AS (SELECT pg_xact_commit_timestamp(xmin) AS at FROM `+t.db.history(ctx)+`)
 		SELECT (count(*) FILTER (WHERE at > (SELECT min(at) FROM commits)) / extract(epoch FROM max(at) - min(at)))::float8
 		FROM commits`).Scan(&perSecond)
 	if err != nil {

@@ -65,7 +65,7 @@ func (b *bench) createModels(ctx context.Context, db *database) error {
 func (d *database) cloneModels(ctx context.Context, n int) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return d.cloneRows(groupCtx, "orders", "id", 2*n) })
-	group.Go(func() error { return d.cloneRows(groupCtx, "history", "order_id", 2*n) })
+	group.Go(func() error { return d.cloneRows(groupCtx, "history_packed", "order_id", 2*n) })
 	if err := group.Wait(); err != nil {
 		return err
 	}

@@ -145,6 +145,13 @@ func (d *database) expectOrders(ctx context.Context, tag, status string, want in
 
 // storedBytes is the size of what Lapse keeps of its orders, with the indexes.
 func (d *database) storedBytes(ctx context.Context) (bytes float64, err error) {
-	err = d.pool.QueryRow(ctx, "SELECT (pg_total_relation_size('orders') + pg_total_relation_size('history'))::float8").Scan(&bytes)
+	err = d.pool.QueryRow(ctx, "SELECT (pg_total_relation_size('orders') + pg_total_relation_size($1))::float8", d.history(ctx)).Scan(&bytes)
 	return bytes, err
+}
+
+// history names the table that has the history's rows. Lapse's "history" is a view of it.
+func (d *database) history(ctx context.Context) (table string) {
+	// After a failure the name is empty, and the caller's statement fails.
+	_ = d.pool.QueryRow(ctx, "SELECT coalesce(to_regclass('history_packed'), 'history')::text").Scan(&table)
+	return table
 }

@@ -91,7 +91,7 @@ func targets() []target {
 			return without <= 2*with, fmt.Sprintf("%s ms against %s ms", number(without), number(with))
 		}},
 		{"A small order that is created and ends", "at most 1,300 bytes stored", func(e *evidence) (bool, string) {
-			stored := e.own(burstScenario, storedBytes)
+			stored := e.own(soakScenario, storedBytes)
 			return stored <= 1300, number(stored) + " bytes"
 		}},
 		{"Creating over HTTP", "at least a bare handler's rate", shareOf(httpScenario, rate, bareHandler, 1)},

@@ -12,6 +12,8 @@ upstream:
            amount_decimal: .total_price, currency,
            items: [.line_items[] | {sku: first((.sku, .variant_id, .id) | select(. != null and . != "")), quantity, price_decimal: .price}],
            holds: [.discount_codes[]? | {kind: "coupon", id: .code}]},
-          (select(.financial_status | IN("authorized", "paid", "partially_refunded", "refunded")) | {event_id: "pay", action: "pay"}),
-          (select(.cancelled_at and (.financial_status | IN("pending", "voided", "expired"))) | {event_id: "cancel", action: "cancel", reason: .cancel_reason})
+          if .financial_status | IN("authorized", "paid", "partially_refunded", "refunded") then {event_id: "pay", action: "pay"}
+          elif .cancelled_at then {event_id: "cancel", action: "cancel", reason: .cancel_reason}
+          elif .financial_status | IN("pending", "voided", "expired") then empty
+          else {action: .financial_status} end  # such as partially_paid: a dead letter, which holds the order for a person
         )

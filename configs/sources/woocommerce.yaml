@@ -13,6 +13,8 @@ upstream:
            amount_decimal: .total, currency, labels: {payment_method},
            items: [.line_items[] | {sku: first((.sku, .variation_id, .product_id, .id) | select(IN(null, "", 0) | not)), quantity}],
            holds: [.coupon_lines[]? | {kind: "coupon", id: .code}]},
-          (select(.status | IN("processing", "completed", "refunded")) | {event_id: "pay", action: "pay"}),
-          (select(.status == "cancelled" and .date_paid_gmt == null) | {event_id: "cancel", action: "cancel"})
+          if .date_paid_gmt or (.status | IN("processing", "completed", "refunded")) then {event_id: "pay", action: "pay"}
+          elif .status == "cancelled" then {event_id: "cancel", action: "cancel"}
+          elif .status | IN("pending", "on-hold", "failed") then empty
+          else {action: .status} end  # a status of a plugin's: a dead letter, which holds the order for a person
         )

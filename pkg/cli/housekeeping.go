@@ -48,7 +48,9 @@ func (a *app) chores(e *engine.Engine, reconcileFrom time.Time) []loop.Job {
 	}
 	schedule := &upkeep.Reconciler{
 		DB: a.db, Interval: cfg.Reconcile.Interval.Std(), NotBefore: reconcileFrom, Log: a.log,
-		Check: func(ctx context.Context) (*record.Reconciliation, error) { return a.checkPromises(ctx, e) },
+		Check: func(ctx context.Context, since time.Time) (*record.Reconciliation, error) {
+			return a.checkPromises(ctx, e, since)
+		},
 	}
 	return append(jobs, loop.Job{Name: "reconciling", Every: min(schedule.Interval, time.Minute), Pass: schedule.Pass})
 }
@@ -58,9 +60,9 @@ func (a *app) newSweeper(e *engine.Engine) *upkeep.Sweeper {
 }
 
 // promises allows for all the waiting that the settings ask for, and five minutes more.
-func (a *app) promises(flows *order.Flows) postgres.Promises {
+func (a *app) promises(flows *order.Flows, since time.Time) postgres.Promises {
 	p := postgres.Promises{Flows: flows, Grace: 5*time.Minute + a.cfg.Scan.Interval + a.cfg.Scan.Grace, MaxHoldoff: a.cfg.Upstream.MaxHoldoff}
-	p.Matches = wire.MatchTopic
+	p.Since, p.Matches = since, wire.MatchTopic
 	if p.MaxHoldoff != scalar.Never {
 		p.Grace += p.MaxHoldoff.Std()
 	}
@@ -86,7 +88,7 @@ func reconcileNow(ctx context.Context, a *app, asJSON bool) error {
 		return err
 	}
 	bar := a.startProgress("reconcile")
-	report, err := a.checkPromises(ctx, a.newEngine(flows, nil))
+	report, err := a.checkPromises(ctx, a.newEngine(flows, nil), time.Time{})
 	bar.finish()
 	if err != nil {
 		return err

@@ -59,8 +59,8 @@ func (a *app) eachWatch(ctx context.Context, e *engine.Engine, do func(*watch.Wo
 }
 
 // checkPromises also compares each watch's two databases.
-func (a *app) checkPromises(ctx context.Context, e *engine.Engine) (*record.Reconciliation, error) {
-	report, err := a.db.CheckPromises(ctx, a.promises(e.Flows()))
+func (a *app) checkPromises(ctx context.Context, e *engine.Engine, since time.Time) (*record.Reconciliation, error) {
+	report, err := a.db.CheckPromises(ctx, a.promises(e.Flows(), since))
 	if err != nil {
 		return nil, err
 	}

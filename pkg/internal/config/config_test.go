@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -68,7 +69,8 @@ func TestExampleExplainsEveryKeyAtItsDefault(t *testing.T) {
 	same(t, describe(load(t, "", "LAPSE_DATABASE_URL="+c.Database.URL.Reveal(), "LAPSE_BROKER_URL="+c.Broker.URL.Reveal())), describe(c))
 
 	content, _ := readText(example)
-	root, _ := parseYAML(content)
+	// The example leaves this one as a comment, since setting it changes how deliveries are retried.
+	root, _ := parseYAML(bytes.Replace(content, []byte("# max_attempts:"), []byte("max_attempts:"), 1))
 	var explained []string
 	var walk func(path string, node *yaml.Node)
 	walk = func(path string, node *yaml.Node) {

@@ -56,18 +56,20 @@ func read(file string, environ []string, needsDatabase bool) (*Config, []string,
 			env[name] = strings.TrimSpace(text)
 		}
 	}
-	var content []byte
+	var saved, content []byte
 	if file = cmp.Or(file, env[envConfig]); file != "" {
 		var err error
-		if content, err = readText(file); err == nil {
-			content, err = scalar.YAML(content)
+		if saved, err = readText(file); err == nil {
+			content, err = scalar.YAML(saved)
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", file, err)
 		}
 	}
 	root, err := parseYAML(content)
-	if err != nil {
+	if err != nil && bytes.Contains(saved, []byte("\n\t")) {
+		return nil, nil, fmt.Errorf("%s: %w; indent with spaces, since each tab is read as two", file, err)
+	} else if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", file, err)
 	}
 	return build(root, env, needsDatabase)

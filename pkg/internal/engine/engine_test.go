@@ -32,7 +32,7 @@ func TestInputsOfOneBatchSeeThoseBeforeThem(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	f.wantOrders("a=CANCELLED b=PAID")
-	if n := f.text(`SELECT count(DISTINCT xmin::text) FROM history`); n != "1" {
+	if n := f.text(`SELECT count(DISTINCT xmin::text) FROM history_packed`); n != "1" {
 		t.Errorf("it took %s transactions, though a refusal is no failure", n)
 	}
 }
@@ -40,13 +40,12 @@ func TestInputsOfOneBatchSeeThoseBeforeThem(t *testing.T) {
 func TestQueueKeepsAnOrdersInputsBehindItsSlowBatch(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.exec(`CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0
-			AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NEW; END';
-		CREATE TRIGGER linger BEFORE INSERT ON orders FOR EACH ROW WHEN (NEW.id = 'slow') EXECUTE FUNCTION linger()`)
-	hold, err := f.sql.BeginTx(t.Context(), nil)
-	must(t, err)
-	_, err = hold.ExecContext(t.Context(), `SELECT pg_advisory_xact_lock(1)`)
-	must(t, err)
+	// The insert lasts for as long as a function exists, which holds on a Citus worker too.
+	f.exec(`CREATE FUNCTION gate() RETURNS int RETURN 0`)
+	f.exec(`CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+		WHILE EXISTS (SELECT FROM pg_proc WHERE proname = 'gate' AND pronamespace = TG_TABLE_SCHEMA::regnamespace) LOOP PERFORM pg_sleep(0.01); END LOOP;
+		RETURN NEW; END$$`)
+	f.exec(`CREATE TRIGGER linger BEFORE INSERT ON orders FOR EACH ROW WHEN (NEW.id = 'slow') EXECUTE FUNCTION linger()`)
 
 	q := NewQueue(f.Engine, time.Minute)
 	send := func(in order.Input) *call {
@@ -60,7 +59,8 @@ func TestQueueKeepsAnOrdersInputsBehindItsSlowBatch(t *testing.T) {
 	defer stop()
 	calls := []*call{send(create("slow"))}
 	running.Go(func() { q.Run(ctx) })
-	for f.text(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`) == "0" {
+	for f.text(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state = 'active'
+			AND query LIKE '%INSERT INTO orders%' AND query_start < now() - interval '100 ms'`) == "0" {
 		select {
 		case <-calls[0].done:
 			t.Fatalf("the create was not held: %v", calls[0].result.Err)
@@ -71,7 +71,7 @@ func TestQueueKeepsAnOrdersInputsBehindItsSlowBatch(t *testing.T) {
 	must(t, q.Do(ctx, create("other")).Err)
 	f.wantOrders("other=WAIT_PAY")
 
-	must(t, hold.Rollback())
+	f.exec(`DROP FUNCTION gate`)
 	for i, want := range []string{"WAIT_PAY", "PAID", "SHIPPED"} {
 		<-calls[i].done
 		if r := calls[i].result; r.Err != nil || r.Order.Status != want {
@@ -85,7 +85,8 @@ func TestFailingMembersAreSplitOffAndTheRestCommit(t *testing.T) {
 	f := newFixture(t)
 	f.exec(`INSERT INTO stock (sku, on_hand) VALUES ('A1', 10)`)
 	f.mustApply(create("a"), create("b"), create("c"), create("d"), create("e"))
-	f.exec(`UPDATE orders SET state = '[]' WHERE id = 'b'; ALTER TABLE orders ADD CHECK (id <> 'd' OR status = 'WAIT_PAY')`)
+	f.exec(`UPDATE orders SET state = '[]' WHERE id = 'b'`)
+	f.exec(`ALTER TABLE orders ADD CHECK (id <> 'd' OR status = 'WAIT_PAY')`)
 
 	got := summary(f.Apply(t.Context(), []order.Input{act("a", "pay"), act("b", "pay"), act("c", "pay"), act("d", "pay"), act("e", "pay")}))
 	if want := []string{"applied", "internal", "applied", "internal", "applied"}; !slices.Equal(got, want) {

@@ -195,6 +195,7 @@ type conn struct {
 
 	direct bool
 	plans  map[string]preparedStatement // nil until direct is known
+	citus  *bool                        // nil until it is known
 }
 
 // guarded runs one call under the context's deadline, which stays on the socket
@@ -221,7 +222,13 @@ func guarded[T any](ctx context.Context, c *conn, call func(context.Context) (T,
 }
 
 func (c *conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	return guarded(ctx, c, func(ctx context.Context) (driver.Result, error) { return c.pqConn.ExecContext(ctx, query, args) })
+	return guarded(ctx, c, func(ctx context.Context) (driver.Result, error) {
+		query, err := c.forCitus(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		return c.pqConn.ExecContext(ctx, query, args)
+	})
 }
 
 func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {

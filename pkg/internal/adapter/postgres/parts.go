@@ -40,8 +40,8 @@ func (db *DB) AddParts(ctx context.Context, parts []record.Part) (added record.I
 // Attend records that a consumer is running, and working for those of the parts
 // that the installation has.
 func (db *DB) Attend(ctx context.Context, parts record.Installed) error {
-	_, err := db.pool.ExecContext(ctx, `WITH alive AS (UPDATE control SET consumer_seen_at = $1)
-		UPDATE parts SET seen_at = $1 WHERE (kind, name) IN (
+	_, err := db.pool.ExecContext(ctx, `WITH alive AS (UPDATE control SET consumer_seen_at = greatest(consumer_seen_at, $1))
+		UPDATE parts SET seen_at = greatest(seen_at, $1) WHERE (kind, name) IN (
 			SELECT kind, name FROM parts WHERE (kind, name) IN (SELECT * FROM unnest($2::text[], $3::text[])) FOR UPDATE SKIP LOCKED)`, db.Now(),
 		texts(parts, func(id record.PartID) string { return string(id.Kind) }),
 		texts(parts, func(id record.PartID) string { return id.Name }))

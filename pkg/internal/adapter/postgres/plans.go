@@ -38,7 +38,7 @@ func (c *conn) query(ctx context.Context, query string, args []driver.NamedValue
 		return c.pqConn.QueryContext(ctx, query, args)
 	}
 	rows, err := statement.QueryContext(ctx, args)
-	if pq.As(err, pqerror.FeatureNotSupported) != nil {
+	if e := pq.As(err, pqerror.FeatureNotSupported); e != nil && e.Routine == "RevalidateCachedQuery" {
 		return nil, errStalePlan
 	}
 	return rows, err

@@ -41,7 +41,7 @@ func (db *DB) PurgeOrders(ctx context.Context, s Stage, before time.Time, after 
 					AND NOT EXISTS (SELECT FROM dead_letters WHERE order_id = o.id AND order_id <> '' AND state = 'open')
 					AND NOT EXISTS (SELECT FROM refunds WHERE order_id = o.id AND resolved_at IS NULL)
 				RETURNING id),
-			forgotten AS (DELETE FROM history WHERE order_id = ANY(ARRAY(SELECT id FROM gone)))
+			forgotten AS (DELETE FROM history_packed WHERE order_id = ANY(ARRAY(SELECT id FROM gone)))
 			SELECT count(*) FROM gone`, stringArray(ids))
 	})
 	if err != nil {

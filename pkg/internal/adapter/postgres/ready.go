@@ -16,7 +16,7 @@ var ErrDiskFull = errors.New("the database's disk is full")
 
 // Ready fails unless the schema is there and can be written.
 func (db *DB) Ready(ctx context.Context) error {
-	if _, err := db.pool.ExecContext(ctx, `UPDATE control SET one = true WHERE false`); err != nil || !db.connector.diskFull.Load() {
+	if _, err := db.pool.ExecContext(ctx, writeNothing); err != nil || !db.connector.diskFull.Load() {
 		return doing("checking that the database takes writes", err)
 	}
 	// Only a write that needs new pages can tell, so this is tried only after one has failed.

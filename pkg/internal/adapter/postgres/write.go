@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/lib/pq/oid"
 
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -44,15 +43,6 @@ type OrderWrite struct {
 	DetailsChanged bool
 
 	details, state []byte
-}
-
-// HistoryWrite is an entry with its event, if that is to be sent.
-type HistoryWrite struct {
-	*order.Entry
-	Of      *order.Order
-	EventID uuid.UUID
-	Key     string
-	Body    []byte
 }
 
 // statement joins several writes into one round trip.
@@ -186,34 +176,6 @@ func (s *statement) writeOrders(b *Batch, places map[string]string) error {
 				textsOrNull(rows, func(o row) string { return places[o.ID] }), b.Now)...)
 	}
 	return nil
-}
-
-func (s *statement) writeHistory(b *Batch) {
-	type row = *HistoryWrite
-	rows := b.History
-	if len(rows) == 0 {
-		return
-	}
-	s.add("recorded", `INSERT INTO history (at, order_id, seq, version, changed, action, from_status, to_status, source,
-			request_id, deadline, event_id, event_key, traceparent, event)
-		SELECT ?::timestamptz, unnest(?::text[]), unnest(?::int[]), unnest(?::int[]), unnest(?::bool[]), unnest(?::text[]),
-			unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::timestamptz[]),
-			unnest(?::uuid[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[])`,
-		b.Now,
-		texts(rows, func(h row) string { return h.Of.ID }),
-		ints(rows, func(h row) int { return h.Seq }),
-		ints(rows, func(h row) int { return h.Version }),
-		bools(rows, func(h row) bool { return h.Changed }),
-		texts(rows, func(h row) string { return h.Action }),
-		texts(rows, func(h row) string { return h.From }),
-		texts(rows, func(h row) string { return h.To }),
-		texts(rows, func(h row) string { return string(h.Source) }),
-		texts(rows, func(h row) string { return h.RequestID }),
-		times(rows, func(h row) time.Time { return h.Deadline }),
-		uuids(rows, func(h row) uuid.UUID { return h.EventID }),
-		textsOrNull(rows, func(h row) string { return h.Key }),
-		textsOrNull(rows, func(h row) string { return h.TraceParent }),
-		blobs(oid.T_text, rows, func(h row) []byte { return h.Body }))
 }
 
 func filter[T any](rows []T, keep func(T) bool) (kept []T) {

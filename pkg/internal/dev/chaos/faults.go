@@ -116,6 +116,9 @@ func chooseFaults(o options, a author) ([]fault, error) {
 	if o.cluster {
 		faults = slices.Clone(clusterFaults)
 	}
+	if o.citus {
+		faults = append(faults, citusFaults...)
+	}
 	faults = slices.DeleteFunc(faults, func(f fault) bool { return f.needs != "" && f.needs != o.setup })
 	names := make([]string, len(faults))
 	for i, f := range faults {

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -40,7 +39,7 @@ type fleet struct {
 	incidents []error
 }
 
-func (f *fleet) start(ctx context.Context, s *servers, webhook, logs string) error {
+func (f *fleet) start(ctx context.Context, s *servers, webhook, logPrefix string) error {
 	var providers, queues []string
 	for _, p := range s.providers {
 		providers = append(providers, p.Settings())
@@ -74,7 +73,7 @@ func (f *fleet) start(ctx context.Context, s *servers, webhook, logs string) err
 	delete(add("cron", testenv.Consumer, s.databaseURL, "--cron").env, "LAPSE_BROKER_URL")
 	for _, m := range f.all {
 		var err error
-		if m.log, err = os.Create(filepath.Join(logs, m.name+".log")); err != nil {
+		if m.log, err = os.Create(logPrefix + m.name + ".log"); err != nil {
 			return err
 		}
 	}

@@ -28,6 +28,7 @@ type options struct {
 	orders    int
 	setup     string
 	cluster   bool
+	citus     bool
 	fsync     bool
 	rounds    int
 	faults    []string // none means all
@@ -44,6 +45,7 @@ func main() {
 	flag.IntVar(&o.rounds, "rounds", 1, "how many times each fault strikes")
 	flag.BoolVar(&o.fsync, "fsync", false, "have PostgreSQL wait for the disk")
 	flag.BoolVar(&o.cluster, "cluster", false, "use a broker cluster, a synchronous standby and PgBouncer")
+	flag.BoolVar(&o.citus, "citus", false, "run two installations on the two workers of a Citus, and aim each fault at both")
 	flag.StringVar(&o.pluginDir, "plugin", "", "a `folder` with the delayed-message plugin, for the single broker to use")
 	flag.DurationVar(&o.limit, "limit", 15*time.Minute, "give up after this long")
 	flag.BoolVar(&o.keepLogs, "keep-logs", false, "keep Lapse's logs even if all goes well")
@@ -62,8 +64,8 @@ func run(o options) error {
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	}
-	if o.cluster && o.pluginDir != "" {
-		return errors.New("--plugin: the cluster runs without the plugin")
+	if o.cluster && (o.pluginDir != "" || o.citus) {
+		return errors.New("--cluster: runs without the plugin and without Citus")
 	}
 	if !slices.Contains([]string{withRabbitMQ, withRedis, withNeither}, o.setup) || o.setup != withRabbitMQ && (o.cluster || o.pluginDir != "") {
 		return errors.New("--setup: must be rabbitmq, redis or none, and rabbitmq with --cluster or --plugin")

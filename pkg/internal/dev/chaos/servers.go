@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -19,6 +20,9 @@ type servers struct {
 	cluster          *testenv.RabbitCluster
 	redis            *testenv.Redis
 	providers        []*standin.Provider
+	// With citus, primary is its coordinator, and schemaURL leads to the installation.
+	citus             *testenv.Citus
+	schema, schemaURL string
 
 	// toPrimary and toStandby are the hosts of database.url, and swap at a failover.
 	// behindPooler stands for the address that an operator moves to the new primary.
@@ -29,14 +33,22 @@ type servers struct {
 	closers                           []func() error
 }
 
-func (s *servers) start(ctx context.Context, o options) error {
-	// No fault here takes the operating system down, so waiting for the disk changes only the timing.
-	primary, err := testenv.StartPostgres(ctx, testenv.PostgresOptions{Settings: map[string]string{"fsync": strconv.FormatBool(o.fsync), "max_connections": "200"}})
-	if err != nil {
-		return err
+// databaseSettings leaves fsync off unless asked. No fault here takes the operating
+// system down, so waiting for the disk changes only the timing.
+func databaseSettings(o options) map[string]string {
+	return map[string]string{"fsync": strconv.FormatBool(o.fsync), "max_connections": "400"}
+}
+
+func (s *servers) directURL() string { return cmp.Or(s.schemaURL, s.primary.URL()) }
+
+func (s *servers) start(ctx context.Context, o options) (err error) {
+	if s.citus == nil {
+		if s.primary, err = testenv.StartPostgres(ctx, testenv.PostgresOptions{Settings: databaseSettings(o)}); err != nil {
+			return err
+		}
+		s.closers = append(s.closers, s.primary.Close)
 	}
-	s.primary, s.closers = primary, append(s.closers, primary.Close)
-	if s.toPrimary, s.databaseURL, err = s.proxy(&s.databaseProxies, primary.URL()); err != nil {
+	if s.toPrimary, s.databaseURL, err = s.proxy(&s.databaseProxies, s.directURL()); err != nil {
 		return err
 	}
 	s.pooledURL = s.databaseURL

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -23,7 +24,7 @@ const (
 	slowRecovery = 5 * time.Second
 )
 
-// storm is one run.
+// storm is what one installation goes through.
 type storm struct {
 	servers
 	fleet fleet
@@ -33,6 +34,10 @@ type storm struct {
 	author           author
 	out              io.Writer
 
+	// neighbour, on Citus, is the installation on the other worker.
+	neighbour *storm
+
+	publishing sync.WaitGroup
 	began      time.Time
 	stories    []*story
 	stock      map[string]int64
@@ -47,12 +52,10 @@ type recovery struct {
 
 // runStorm fails if Lapse did not recover or broke a promise. Its logs are then kept.
 func runStorm(ctx context.Context, o options, out io.Writer) error {
-	s := &storm{author: newAuthor(o.seed), out: out, stock: initialStock(o.orders)}
-	faults, err := chooseFaults(o, s.author)
+	faults, err := chooseFaults(o, newAuthor(o.seed))
 	if err != nil {
 		return err
 	}
-	s.stories = s.author.stories(o.orders, o.setup == withRabbitMQ)
 	logs, err := os.MkdirTemp("", "lapse-chaos-")
 	if err != nil {
 		return err
@@ -60,10 +63,12 @@ func runStorm(ctx context.Context, o options, out io.Writer) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, o.limit, errors.New("--limit ran out"))
 	defer cancel()
 	fmt.Fprintf(out, "Seed %d: %d orders, %d faults. Starting private servers.\n", o.seed, o.orders, len(faults))
-	if err = s.start(ctx, o); err == nil {
-		err = s.run(ctx, faults, logs)
+	if o.citus {
+		err = runOnCitus(ctx, o, out, faults, logs)
+	} else {
+		err = weather(ctx, o, faults, logs, newStorm(o, o.seed, out))
 	}
-	if err = errors.Join(err, s.fleet.close(), s.close()); err != nil {
+	if err != nil {
 		return fmt.Errorf("%w\nLapse's logs are in %s", errors.Join(err, context.Cause(ctx)), logs)
 	}
 	fmt.Fprintln(out, "Every promise held.")
@@ -74,21 +79,60 @@ func runStorm(ctx context.Context, o options, out io.Writer) error {
 	return os.RemoveAll(logs)
 }
 
-func (s *storm) run(ctx context.Context, faults []fault, logs string) error {
+func newStorm(o options, seed uint64, out io.Writer) *storm {
+	s := &storm{author: newAuthor(seed), out: out, stock: initialStock(o.orders)}
+	s.stories = s.author.stories(o.orders, o.setup == withRabbitMQ)
+	return s
+}
+
+// weather takes one installation, or several that share a database, from start to verdict.
+func weather(ctx context.Context, o options, faults []fault, logs string, all ...*storm) (err error) {
+	clientsCtx, stopClients := context.WithCancel(ctx)
+	defer func() {
+		stopClients()
+		for _, s := range all {
+			s.awaitClients()
+			err = errors.Join(err, s.fleet.close(), s.close())
+		}
+	}()
+	for i, s := range all {
+		if err := s.start(ctx, o); err != nil {
+			return err
+		}
+		if err := s.begin(clientsCtx, filepath.Join(logs, fmt.Sprint(i+1, "-"))); err != nil {
+			return fmt.Errorf("before any fault: %w", err)
+		}
+	}
+	if err := blow(clientsCtx, faults, all); err != nil {
+		return err
+	}
+	for _, s := range all {
+		err = errors.Join(err, s.settle(clientsCtx))
+	}
+	stopClients()
+	for _, s := range all {
+		s.awaitClients()
+		err = errors.Join(err, s.verdict(ctx))
+	}
+	return err
+}
+
+// begin starts Lapse and the clients, which run until ctx ends.
+func (s *storm) begin(ctx context.Context, logPrefix string) error {
 	var urls []string
 	for _, node := range s.nodes {
 		urls = append(urls, node.URL())
 	}
-	s.hook = &subscriber{byOrder: map[string][]event{}}
+	s.hook = &subscriber{byOrder: map[string][]event{}, stop: func() {}}
 	endpoint := httptest.NewServer(s.hook)
-	defer endpoint.Close()
+	s.closers = append(s.closers, func() error { endpoint.Close(); return nil })
 	if s.subscriber = s.hook; urls != nil {
 		s.subscriber = &subscriber{urls: urls, byOrder: map[string][]event{}}
 		if err := s.subscriber.declare(ctx); err != nil {
 			return err
 		}
 	}
-	if err := s.fleet.start(ctx, &s.servers, endpoint.URL, logs); err != nil {
+	if err := s.fleet.start(ctx, &s.servers, endpoint.URL, logPrefix); err != nil {
 		return err
 	}
 	s.load = &load{
@@ -97,63 +141,55 @@ func (s *storm) run(ctx context.Context, faults []fault, logs string) error {
 		slots:     make(chan struct{}, httpClients),
 		upstream:  &publisher{urls: urls, waiting: make(chan outgoing, publishBatch)},
 	}
-	defer s.load.client.CloseIdleConnections()
 	for _, api := range s.fleet.apis {
 		s.load.apis = append(s.load.apis, "http://"+api.addr)
 	}
-
 	s.began = time.Now()
-	clientsCtx, stopClients := context.WithCancel(ctx)
-	var publishing sync.WaitGroup
-	if s.subscriber.stop = func() {}; urls != nil {
-		publishing.Go(func() { s.load.upstream.run(clientsCtx) })
-		s.subscriber.start(clientsCtx)
+	if urls != nil {
+		s.publishing.Go(func() { s.load.upstream.run(ctx) })
+		s.subscriber.start(ctx)
 	}
-	err := s.blow(clientsCtx, faults)
-	var unsettled error
-	if err == nil {
-		unsettled = s.settle(clientsCtx)
-	}
-	stopClients()
-	s.subscriber.stop()
-	s.load.playing.Wait()
-	publishing.Wait()
-	if err != nil {
-		return err
-	}
-	return errors.Join(unsettled, s.verdict(ctx))
-}
-
-// blow takes the faults in turn, each under its share of the load.
-func (s *storm) blow(ctx context.Context, faults []fault) error {
 	if err := s.load.stockUp(ctx, s.stock); err != nil {
 		return err
 	}
-	if err := s.awaitService(ctx); err != nil {
-		return fmt.Errorf("before any fault: %w", err)
+	return s.awaitService(ctx)
+}
+
+func (s *storm) awaitClients() {
+	if s.load != nil {
+		s.subscriber.stop()
+		s.load.playing.Wait()
+		s.publishing.Wait()
+		s.load.client.CloseIdleConnections()
 	}
-	var left time.Duration
+}
+
+// blow aims each fault at each installation in turn, while all bear a share of their load.
+func blow(ctx context.Context, faults []fault, all []*storm) error {
+	var total, past time.Duration
 	for _, f := range faults {
-		left += f.window
+		total += f.window * time.Duration(len(all))
 	}
-	stories := s.stories
+	played := func() int { return len(all[0].stories) * int(past/time.Second) / int(total/time.Second) }
 	for _, f := range faults {
-		if f.aim != nil {
-			if err := f.aim(s, ctx); err != nil {
+		for _, target := range all {
+			if f.aim != nil {
+				if err := f.aim(target, ctx); err != nil {
+					return fmt.Errorf("%s: %w", f.name, err)
+				}
+			}
+			from := played()
+			past += f.window
+			var feeding sync.WaitGroup
+			for _, s := range all {
+				share := s.stories[from:played()]
+				feeding.Go(func() { s.load.feed(ctx, share, f.window) })
+			}
+			err := target.suffer(ctx, f)
+			if feeding.Wait(); err != nil {
 				return fmt.Errorf("%s: %w", f.name, err)
 			}
 		}
-		n := len(stories) * int(f.window/time.Second) / int(left/time.Second)
-		share, fed := stories[:n], make(chan struct{})
-		stories, left = stories[n:], left-f.window
-		s.load.playing.Go(func() {
-			defer close(fed)
-			s.load.feed(ctx, share, f.window)
-		})
-		if err := s.suffer(ctx, f); err != nil {
-			return fmt.Errorf("%s: %w", f.name, err)
-		}
-		<-fed
 	}
 	return nil
 }
@@ -233,7 +269,7 @@ func (s *storm) settle(ctx context.Context) error {
 	if err := s.awaitService(ctx); err != nil {
 		return fmt.Errorf("after the load: %w", err)
 	}
-	db, err := openDatabase(s.primary.URL())
+	db, err := openDatabase(s.directURL())
 	if err != nil {
 		return err
 	}

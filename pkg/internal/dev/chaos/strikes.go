@@ -126,7 +126,7 @@ func (s *storm) refuseConnections(ctx context.Context) error {
 
 // lockRows is a forgotten psql, which holds open orders past their deadlines, and a SKU.
 func (s *storm) lockRows(ctx context.Context) error {
-	db, err := openDatabase(s.primary.URL())
+	db, err := openDatabase(s.directURL())
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 
 // verdict prints the summary, and fails on what the judge or reconcile finds.
 func (s *storm) verdict(ctx context.Context) error {
-	db, err := openDatabase(s.primary.URL())
+	db, err := openDatabase(s.directURL())
 	if err != nil {
 		return err
 	}

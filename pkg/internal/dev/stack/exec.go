@@ -12,22 +12,23 @@ import (
 )
 
 func execCommand(status *int) *cobra.Command {
-	var durable bool
+	var durable, withCitus bool
 	cmd := &cobra.Command{
-		Use:   "exec [--durable] -- COMMAND...",
+		Use:   "exec [--durable] [--citus] -- COMMAND...",
 		Short: "Run a command with servers named in LAPSE_TEST_* variables, and exit with its status",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			*status, err = execWith(cmd.Context(), testServers(durable), args)
+			*status, err = execWith(cmd.Context(), testServers(durable, withCitus), args)
 			return err
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().BoolVar(&durable, "durable", false, "run PostgreSQL with fsync on, sized for a benchmark")
+	cmd.Flags().BoolVar(&withCitus, "citus", false, "also start a Citus coordinator and two workers")
 	return cmd
 }
 
-func testServers(durable bool) map[string]starter {
+func testServers(durable, withCitus bool) map[string]starter {
 	settings := map[string]string{"max_connections": "400", "track_commit_timestamp": "on"}
 	if durable {
 		settings["shared_buffers"], settings["max_wal_size"] = "1GB", "8GB"
@@ -38,6 +39,9 @@ func testServers(durable bool) map[string]starter {
 		testenv.EnvDatabaseURL: postgres(testenv.PostgresOptions{Settings: settings}),
 		testenv.EnvBrokerURL:   rabbit(testenv.RabbitOptions{}),
 		testenv.EnvRedisAddr:   redis,
+	}
+	if withCitus {
+		wanted[testenv.EnvCitusURL] = citus(settings)
 	}
 	if dir := os.Getenv(testenv.EnvPluginDir); dir != "" {
 		wanted[testenv.EnvPluginBrokerURL] = rabbit(testenv.RabbitOptions{PluginDir: dir})

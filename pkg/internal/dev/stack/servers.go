@@ -76,6 +76,17 @@ func postgres(opts testenv.PostgresOptions) starter {
 	}
 }
 
+func citus(settings map[string]string) starter {
+	return func(ctx context.Context) (string, func() error, error) {
+		fmt.Fprintln(os.Stderr, "Starting a private Citus.")
+		c, err := testenv.StartCitus(ctx, settings)
+		if err != nil {
+			return "", nil, err
+		}
+		return c.URL(), c.Close, nil
+	}
+}
+
 func rabbit(opts testenv.RabbitOptions) starter {
 	return func(ctx context.Context) (string, func() error, error) {
 		if opts.PluginDir == "" {

@@ -24,7 +24,11 @@ const (
 // dropped when the test ends.
 func Database(t testing.TB) string {
 	t.Helper()
-	database, drop, err := CreateDatabase(t.Context(), required(t, EnvDatabaseURL))
+	create, variable := CreateDatabase, EnvDatabaseURL
+	if os.Getenv(EnvCitusURL) != "" {
+		create, variable = CreateDistributedSchema, EnvCitusURL
+	}
+	database, drop, err := create(t.Context(), required(t, variable))
 	if err != nil {
 		t.Fatal(err)
 	}

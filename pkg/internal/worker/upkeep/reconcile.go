@@ -17,7 +17,7 @@ import (
 // Reconciler has one process of the fleet make a report every Interval.
 type Reconciler struct {
 	DB       *postgres.DB
-	Check    func(context.Context) (*record.Reconciliation, error)
+	Check    func(ctx context.Context, since time.Time) (*record.Reconciliation, error)
 	Interval time.Duration
 	// NotBefore keeps this process out of it until then.
 	NotBefore time.Time
@@ -32,7 +32,11 @@ func (s *Reconciler) Pass(ctx context.Context) (more bool, err error) {
 	if ours, err := s.DB.LeaseReconciliation(ctx, s.Interval); err != nil || !ours {
 		return false, err
 	}
-	report, err := s.Check(ctx)
+	last, err := s.DB.LastReconciliation(ctx)
+	if err != nil {
+		return false, err
+	}
+	report, err := s.Check(ctx, soundUntil(last))
 	if err != nil {
 		return false, err
 	}
@@ -41,6 +45,19 @@ func (s *Reconciler) Pass(ctx context.Context) (more bool, err error) {
 	}
 	s.Log.Info("reconciled", zap.Int64("orders", report.Orders), zap.Int("findings", len(report.Findings)), zap.Int64("ms", report.DurationMS))
 	return false, s.DB.SaveReconciliation(ctx, report)
+}
+
+// soundUntil is the moment before which no change needs another look. It stays
+// where it is while there are findings, so that none is forgotten unmended.
+func soundUntil(last *record.Reconciliation) time.Time {
+	const commitTakes = 5 * time.Minute // at most, from the time on a change's row
+	switch {
+	case last == nil:
+		return time.Time{}
+	case len(last.Findings) > 0:
+		return last.Since
+	}
+	return last.CheckedAt.Add(-commitTakes)
 }
 
 // PrintReport writes a report for a terminal. Ids are quoted, since users chose them.

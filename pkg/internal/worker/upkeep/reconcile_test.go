@@ -134,6 +134,14 @@ var damages = []struct{ name, plant, want string }{
 		VALUES ('exchange', now(), 1, '{never}', '{1}', '{purchase.order.created}', now() - interval '1h')`, "undelivered_events never"},
 }
 
+func named(report *record.Reconciliation) string {
+	var found []string
+	for _, f := range report.Findings {
+		found = append(append(found, f.Kind), f.Sample...)
+	}
+	return strings.Join(found, " ")
+}
+
 func TestReconcile(t *testing.T) {
 	in := newInstallation(t)
 
@@ -146,11 +154,7 @@ func TestReconcile(t *testing.T) {
 			if err := json.Unmarshal([]byte(p.Stdout()), &report); err != nil {
 				t.Fatalf("%v:\n%s", err, p.Output())
 			}
-			var found []string
-			for _, f := range report.Findings {
-				found = append(append(found, f.Kind), f.Sample...)
-			}
-			if got := strings.Join(found, " "); got != d.want || status != min(len(report.Findings), 1) {
+			if got := named(&report); got != d.want || status != min(len(report.Findings), 1) {
 				t.Errorf("found %q and exited with %d, want %q", got, status, d.want)
 			}
 			if diff := cmp.Diff(&report, in.last()); diff != "" {
@@ -191,6 +195,27 @@ func TestReconcile(t *testing.T) {
 		}
 	})
 
+	t.Run("the daily pass reads what has changed or has a timer, and forgets no finding", func(t *testing.T) {
+		in.heal()
+		daily := func(what string, orders int64, want string) {
+			in.MustRun(rig.Env{"LAPSE_RECONCILE_INTERVAL": "1ms"}, "--cron", "--once")
+			rig.Equal(t, what+": orders", in.last().Orders, orders)
+			rig.Equal(t, what+": findings", named(in.last()), want)
+		}
+		daily("the first", 13, "")
+		// As if that had been an hour ago, and only the no-show had changed since.
+		in.Exec(`UPDATE history SET at = at - interval '2h', deadline = deadline - interval '2h' WHERE order_id <> 'no-show';
+			UPDATE orders SET status = 'SHIPPED' WHERE id = 'paid'; DELETE FROM ledger`)
+		timed := int64(in.Count(`SELECT count(*) FROM orders WHERE deadline IS NOT NULL`))
+		daily("the second", timed+1, "compensation_mismatch no-show")
+		since := in.last().Since
+		in.Exec(`UPDATE stock SET held = held + 1 WHERE sku = 'A'`)
+		daily("the third", timed+1, "compensation_mismatch no-show stock_mismatch A")
+		rig.Equal(t, "since", in.last().Since, since)
+		in.Run(rig.NoBroker, "reconcile")
+		daily("after the command found older damage", 13, "order_mismatch paid compensation_mismatch no-show stock_mismatch A")
+	})
+
 	t.Run("one process of a fleet reports and none that has just started", func(t *testing.T) {
 		in.heal()
 		flows, err := order.LoadFlows(nil, nil)
@@ -201,7 +226,7 @@ func TestReconcile(t *testing.T) {
 			for range 4 {
 				passes.Go(func() {
 					s := upkeep.Reconciler{
-						Check: func(ctx context.Context) (*record.Reconciliation, error) {
+						Check: func(ctx context.Context, _ time.Time) (*record.Reconciliation, error) {
 							return in.db.CheckPromises(ctx, postgres.Promises{Flows: flows, Grace: time.Hour, Matches: wire.MatchTopic})
 						},
 						DB: in.db, Interval: time.Hour, NotBefore: notBefore, Log: zap.New(core),

@@ -116,7 +116,7 @@ func TestLargeOrdersEndAFewAtATime(t *testing.T) {
 		FROM generate_series(1, $1 + 1) n`, large)
 	r.MustRun(rig.Env{"LAPSE_RECONCILE_INTERVAL": "never"}, "--cron", "--once")
 	rig.Equal(t, "orders ended", r.Count(`SELECT count(*) FROM orders WHERE status = 'CANCELLED'`), large+1)
-	if most := r.Count(`SELECT max(n) FROM (SELECT count(*) AS n FROM history GROUP BY xmin::text) batches`); most > large/2 {
+	if most := r.Count(`SELECT max(n) FROM (SELECT count(*) AS n FROM history_packed GROUP BY xmin::text) batches`); most > large/2 {
 		t.Errorf("one transaction took %d of them", most)
 	}
 }
