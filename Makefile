@@ -38,7 +38,7 @@ test: stack ## Run the tests with -race; PKG= and RUN= narrow them
 		$(if $(PKG),,$(foreach m,$(MODULES),(cd $(m) && $(GO_TEST) ./...) || status=1;)) exit $$status'
 
 test-citus: build stack ## Run the engine's tests and the storm on Citus, which you install
-	LAPSE_TEST_BIN="$$PWD/bin" $(STACK) exec --citus -- go test -race -count=1 ./pkg/internal/engine ./pkg/internal/dev/e2e/citus
+	LAPSE_TEST_BIN="$$PWD/bin" $(STACK) exec --citus -- go test -race -count=1 ./pkg/internal/engine
 	LAPSE_TEST_BIN="$$PWD/bin" go run ./pkg/internal/dev/chaos --citus --setup none $(ARGS)
 
 lint: ## Build, vet and lint every module

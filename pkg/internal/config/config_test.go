@@ -132,6 +132,11 @@ func TestWindowsFileEqualsClean(t *testing.T) {
 	same(t, load(t, example), load(t, "", "LAPSE_CONFIG="+write(t, saved)))
 }
 
+func TestTabsThatCannotBeReadAreNamed(t *testing.T) {
+	_, _, err := Load(write(t, "database:\n    url: postgres://a/b\n\tschema: a\n"), nil)
+	contains(t, fmt.Sprint(err), "indent with spaces")
+}
+
 func TestFileCopiedFromAWebPage(t *testing.T) {
 	const clean = "database:\n  url: postgres://a/b\nauth:\n  keys:\n    - name: a\u00a0b\n      role: viewer\n      key: 0123456789abcdef\n"
 	copied := load(t, write(t, strings.ReplaceAll(clean, " ", "\u00a0")))

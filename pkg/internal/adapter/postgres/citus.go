@@ -35,3 +35,16 @@ func (c *conn) forCitus(ctx context.Context, statement string) (string, error) {
 	}
 	return writeNothing, nil
 }
+
+// insertFrom is INSERT INTO … SELECT … ON CONFLICT, for a query that reads a table.
+// Citus 14 crashes on the plain form, or sends its worker broken SQL.
+func insertFrom(into, query, onConflict string) string {
+	return "WITH source AS MATERIALIZED (" + query + "), inserted AS (INSERT INTO " + into +
+		" SELECT * FROM source ON CONFLICT " + onConflict + " RETURNING 1) SELECT FROM inserted"
+}
+
+// later adds an interval to a time with no regard to the session's zone, without
+// which Citus allows no column in it in an UPDATE.
+func later(at, by string) string {
+	return "timezone('UTC', timezone('UTC', " + at + ") + (" + by + "))"
+}

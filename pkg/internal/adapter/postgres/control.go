@@ -87,7 +87,7 @@ func (db *DB) Pace(ctx context.Context, share time.Duration) (time.Duration, err
 	var end time.Time
 	now := db.Now()
 	err := db.pool.GetContext(ctx, &end, `UPDATE control
-		SET paced_until = greatest(paced_until, $2) + $1 * interval '1 microsecond' RETURNING paced_until`, micros(share), now)
+		SET paced_until = `+later(`greatest(paced_until, $2)`, `$1 * interval '1 microsecond'`)+` RETURNING paced_until`, micros(share), now)
 	return end.Sub(now) - share, doing("booking a share of timeouts.max_rate", err)
 }
 

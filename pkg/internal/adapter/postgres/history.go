@@ -25,13 +25,13 @@ func (s *statement) writeHistory(b *Batch) {
 	if len(rows) == 0 {
 		return
 	}
-	second := b.Now.UTC().Format("2006-01-02T15:04:05")
+	second := s.now.UTC().Format("2006-01-02T15:04:05")
 	s.add("recorded", `INSERT INTO history_packed (at, order_id, seq, version, changed, action, from_status, to_status, source,
 			request_id, deadline, event_id, event_key, traceparent, event)
 		SELECT ?::timestamptz, unnest(?::text[]), unnest(?::int[]), unnest(?::int[]), unnest(?::bool[]), unnest(?::text[]),
 			unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::timestamptz[]),
 			unnest(?::uuid[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[])`,
-		b.Now,
+		s.now,
 		texts(rows, func(h row) string { return h.Of.ID }),
 		ints(rows, func(h row) int { return h.Seq }),
 		ints(rows, func(h row) int { return h.Version }),
@@ -58,7 +58,22 @@ func (h *HistoryWrite) packed(second string) []byte {
 		return h.Body
 	}
 	text := bytes.Clone(h.Body)
-	for token, phrase := range [...]string{
+	for token, phrase := range h.phrases(second) {
+		for done := 0; phrase != ""; done++ {
+			ahead := bytes.Index(text[done:], []byte(phrase))
+			if ahead < 0 {
+				break
+			}
+			done += ahead
+			text = append(append(text[:done], byte(token)), text[done+len(phrase):]...)
+		}
+	}
+	return text
+}
+
+// phrases are indexed by the character that stands for each.
+func (h *HistoryWrite) phrases(second string) [0x1a]string {
+	return [...]string{
 		0x01: `{"specversion":"1.0","id":"` + h.EventID.String() + `","source":"`,
 		0x02: `","type":"order.`,
 		0x03: `","subject":"` + h.Of.ID + `","time":"`,
@@ -81,15 +96,5 @@ func (h *HistoryWrite) packed(second string) []byte {
 		0x17: `,"cancelled_at":"`,
 		0x18: `Z","cancel_type":"`,
 		0x19: `,"wait_fee":0,"cancel_fee":0,"no_show_fee":0,"compensation":`,
-	} {
-		for done := 0; phrase != ""; done++ {
-			ahead := bytes.Index(text[done:], []byte(phrase))
-			if ahead < 0 {
-				break
-			}
-			done += ahead
-			text = append(append(text[:done], byte(token)), text[done+len(phrase):]...)
-		}
 	}
-	return text
 }

@@ -12,9 +12,9 @@ import (
 // TrackSubscriptions brings the table of subscriptions up to the installation's
 // parts. After a change of patterns, relays get a moment to learn of it.
 func (db *DB) TrackSubscriptions(ctx context.Context) error {
-	_, err := db.pool.ExecContext(ctx, `INSERT INTO subscriptions AS s (name, route, owed_since)
-		SELECT name, settings, added_at FROM `+installedRoutes+` p ORDER BY name
-		ON CONFLICT (name) DO UPDATE SET route = excluded.route, owed_since = greatest(s.owed_since, $1) WHERE s.route <> excluded.route`,
+	_, err := db.pool.ExecContext(ctx, insertFrom(`subscriptions AS s (name, route, owed_since)`,
+		`SELECT name, settings, added_at FROM `+installedRoutes+` p ORDER BY name`,
+		`(name) DO UPDATE SET route = excluded.route, owed_since = greatest(s.owed_since, $1) WHERE s.route <> excluded.route`),
 		db.Now().Add(RoutesLast))
 	return doing("recording the subscriptions", err)
 }

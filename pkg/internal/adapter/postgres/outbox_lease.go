@@ -131,8 +131,9 @@ func (db *DB) Settle(ctx context.Context, subscription string, outcomes []Outcom
 	for _, o := range outcomes {
 		done = append(done, o.Done...)
 	}
-	const remove = `WITH receipt AS (INSERT INTO receipts (at, subscription, event_ids) SELECT $1, $2, $3::uuid[] WHERE cardinality($3::uuid[]) > 0)
-		DELETE FROM outbox WHERE id = ANY($4::bigint[]) AND set_config('synchronous_commit', 'off', true) <> '' RETURNING id`
+	const remove = `WITH receipt AS (INSERT INTO receipts (at, subscription, event_ids) SELECT $1, $2, $3::uuid[] WHERE cardinality($3::uuid[]) > 0),
+		removed AS (DELETE FROM outbox WHERE id = ANY($4::bigint[]) RETURNING id)
+		SELECT id FROM removed WHERE set_config('synchronous_commit', 'off', true) <> ''`
 	args := []any{
 		db.Now(), subscription, uuids(done, func(id uuid.UUID) uuid.UUID { return id }),
 		bigints(outcomes, func(o Outcome) int64 { return o.ParcelID }),

@@ -69,7 +69,7 @@ func (s *statement) writeParked(b *Batch) error {
 // between tries doubles, and the last falls when the action's time is up.
 func (db *DB) LeaseParked(ctx context.Context, parkFor time.Duration, limit int) (ids []string, err error) {
 	err = db.pool.SelectContext(ctx, &ids, `UPDATE parked SET retry_at = greatest($3::timestamptz + interval '1 second',
-			least($3::timestamptz + ($3::timestamptz - parked_at), parked_at + $1 * interval '1 microsecond'))
+			least(`+later(`$3::timestamptz`, `$3::timestamptz - parked_at`)+`, `+later(`parked_at`, `$1 * interval '1 microsecond'`)+`))
 		WHERE ctid = ANY(ARRAY(SELECT ctid FROM parked WHERE retry_at <= $3 ORDER BY retry_at LIMIT $2 FOR UPDATE SKIP LOCKED))
 		RETURNING order_id`, micros(parkFor), limit, db.Now())
 	return ids, doing("taking parked events", err)

@@ -26,11 +26,11 @@ func (db *DB) AddParts(ctx context.Context, parts []record.Part) (added record.I
 		return err
 	}, `WITH
 		-- The release before this table reads the payment check from here.
-		flagged AS (UPDATE control SET payment_check = true WHERE NOT payment_check AND 'payment-check' = ANY($2::text[]))
-		INSERT INTO parts (added_at, seen_at, kind, name, settings)
-		SELECT $1, $1, * FROM unnest($2::text[], $3::text[], $4::json[]) p(kind, name, settings) ORDER BY kind, name
-		ON CONFLICT (kind, name) DO UPDATE SET settings = excluded.settings
-		RETURNING kind, name, added_at = $1`, db.Now(),
+		flagged AS (UPDATE control SET payment_check = true WHERE NOT payment_check AND 'payment-check' = ANY($2::text[])),
+		put AS (INSERT INTO parts (added_at, seen_at, kind, name, settings)
+			SELECT $1, $1, * FROM unnest($2::text[], $3::text[], $4::json[]) p(kind, name, settings) ORDER BY kind, name
+			ON CONFLICT (kind, name) DO UPDATE SET settings = excluded.settings RETURNING *)
+		SELECT kind, name, added_at = $1 FROM put`, db.Now(),
 		texts(parts, func(p row) string { return string(p.Kind) }),
 		texts(parts, func(p row) string { return p.Name }),
 		blobs(oid.T_json, parts, func(p row) []byte { return []byte(cmp.Or(string(p.Settings), "{}")) }))

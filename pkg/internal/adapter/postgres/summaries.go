@@ -50,8 +50,10 @@ func (db *DB) LatestCurrency(ctx context.Context, flow string, statuses []string
 // CopyPreview stores a preview with the items of another, unless it is there already.
 func (db *DB) CopyPreview(ctx context.Context, from string, p record.Preview) error {
 	_, err := db.pool.ExecContext(ctx, `WITH added AS (
-			INSERT INTO previews (id, action, request, created_at) VALUES ($2, $3, $4, $5) ON CONFLICT DO NOTHING RETURNING id)
-		INSERT INTO preview_items (preview, id, version) SELECT added.id, i.id, version FROM added, preview_items i WHERE preview = $1`,
+			INSERT INTO previews (id, action, request, created_at) VALUES ($2, $3, $4, $5) ON CONFLICT DO NOTHING RETURNING id),
+		items AS MATERIALIZED (SELECT id, version FROM preview_items WHERE preview = $1),
+		copied AS (INSERT INTO preview_items (preview, id, version) SELECT added.id, i.id, version FROM added, items i)
+		SELECT FROM added`,
 		from, p.ID, p.Action, string(p.Request), db.Now())
 	return doing("copying a preview", err)
 }

@@ -75,13 +75,13 @@ func (tx *Tx) rearmDue(ctx context.Context) error {
 }
 
 func rearm(ctx context.Context, e sqlx.ExecerContext, now time.Time, span, horizon time.Duration) error {
-	_, err := e.ExecContext(ctx, `INSERT INTO wakeups (id, publish_at, first_at, last_at, order_ids)
-		SELECT md5($5::text || second || chunk)::uuid, greatest($1, min(wake_at) - $3 * interval '1 microsecond'),
+	_, err := e.ExecContext(ctx, insertFrom(`wakeups (id, publish_at, first_at, last_at, order_ids)`,
+		`SELECT md5($5::text || second || chunk)::uuid, greatest($1, min(wake_at) - $3 * interval '1 microsecond'),
 			min(wake_at), max(wake_at), json_agg(id) FROM (
 			SELECT id, wake_at, date_trunc('second', greatest(wake_at, $1::timestamptz)) AS second,
 				(row_number() OVER (ORDER BY wake_at) - 1) / $4 AS chunk
 			FROM orders WHERE wake_at <= $2 AND EXISTS (SELECT FROM parts WHERE kind IN ('broker', 'redis'))) timers
-		GROUP BY second, chunk ON CONFLICT DO NOTHING`, now, now.Add(span), micros(horizon), record.MaxWakeupOrders, uuid.NewString())
+		GROUP BY second, chunk`, `DO NOTHING`), now, now.Add(span), micros(horizon), record.MaxWakeupOrders, uuid.NewString())
 	return doing("making wake-ups for the timers", err)
 }
 

@@ -20,9 +20,9 @@ import (
 // fails to while another has the lease, and once the watch is retired.
 func (db *DB) LeaseWatch(ctx context.Context, name, holder string, live bool, lease time.Duration) (bool, error) {
 	now := db.Now()
-	n, err := affected(ctx, db.pool, `INSERT INTO watches AS w (name, holder, live, leased_until)
-		SELECT name, $2, $3, $4 FROM parts WHERE kind = 'watch' AND name = $1
-		ON CONFLICT (name) DO UPDATE SET holder = $2, live = $3, leased_until = $4 WHERE w.holder = $2 OR w.leased_until <= $5`,
+	n, err := affected(ctx, db.pool, insertFrom(`watches AS w (name, holder, live, leased_until)`,
+		`SELECT name, $2::text, $3::bool, $4::timestamptz FROM parts WHERE kind = 'watch' AND name = $1`,
+		`(name) DO UPDATE SET holder = $2, live = $3, leased_until = $4 WHERE w.holder = $2 OR w.leased_until <= $5`),
 		name, holder, live, now.Add(lease), now)
 	return n > 0, doing("taking the lease of a watch", err)
 }

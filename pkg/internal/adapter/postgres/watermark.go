@@ -29,16 +29,16 @@ func (db *DB) RaiseWatermark(ctx context.Context, to time.Time) error {
 			return err
 		}
 	}
-	_, err := db.pool.ExecContext(ctx, `WITH over AS (DELETE FROM holdoffs WHERE at <= $1)
-		UPDATE control SET watermark = least($1, $2::timestamptz)
-		WHERE watermark < $1 AND set_config('synchronous_commit', 'off', true) <> ''`, to, now)
+	_, err := db.pool.ExecContext(ctx, `WITH over AS (DELETE FROM holdoffs WHERE at <= $1),
+		raised AS (UPDATE control SET watermark = least($1, $2::timestamptz) WHERE watermark < $1)
+		SELECT set_config('synchronous_commit', 'off', true)`, to, now)
 	return doing("raising the watermark", err)
 }
 
 // PutOff starts upstream.max_holdoff for everything that is due at a moment.
 func (db *DB) PutOff(ctx context.Context, at time.Time) error {
-	_, err := db.pool.ExecContext(ctx, `INSERT INTO holdoffs (at) SELECT $1 FROM control
-		WHERE watermark < $1 AND NOT EXISTS (SELECT FROM holdoffs WHERE at > $1::timestamptz - interval '500 ms')
-		ON CONFLICT DO NOTHING`, at)
+	_, err := db.pool.ExecContext(ctx, insertFrom(`holdoffs (at)`, `SELECT $1::timestamptz FROM control
+		WHERE watermark < $1 AND NOT EXISTS (SELECT FROM holdoffs WHERE at > $1::timestamptz - interval '500 ms')`,
+		`DO NOTHING`), at)
 	return doing("putting timeouts off", err)
 }
