@@ -113,7 +113,7 @@ func (b *bench) attempt(ctx context.Context, sc scenario, t trial) (_ outcome, e
 	if sc.large {
 		t.db, err = b.largeDatabase(ctx)
 		measure = func(ctx context.Context, t trial) (outcome, error) { return measureLarge(ctx, sc, t) }
-	} else if t.db, err = b.servers.newDatabase(ctx); err == nil {
+	} else if t.db, err = b.servers.newDatabase(ctx, t.who); err == nil {
 		defer t.db.drop(ctx)
 	}
 	if err != nil {

@@ -15,6 +15,7 @@ const (
 	lapsePlugin contestant = "lapse-plugin"
 	lapseRedis  contestant = "lapse-redis"
 	lapseAlone  contestant = "lapse-alone"
+	lapseCitus  contestant = "lapse-citus"
 	riverQueue  contestant = "river"
 	asynqQueue  contestant = "asynq"
 	handMade    contestant = "hand-written"
@@ -28,7 +29,7 @@ var (
 	lapseModes = []contestant{lapseLadder, lapsePlugin}
 	// peers have one job for each order.
 	peers          = []contestant{riverQueue, asynqQueue, handMade, dbosFlows}
-	allContestants = slices.Concat(lapseModes, []contestant{lapseRedis, lapseAlone}, peers, []contestant{scanPeer, bareHandler, doNothing})
+	allContestants = slices.Concat(lapseModes, []contestant{lapseRedis, lapseAlone, lapseCitus}, peers, []contestant{scanPeer, bareHandler, doNothing})
 )
 
 func (c contestant) isLapse() bool { return strings.HasPrefix(string(c), "lapse-") }
@@ -52,7 +53,7 @@ type entrant interface {
 
 func (b *bench) open(ctx context.Context, who contestant, db *database, to *subscriber, singly bool) (entrant, error) {
 	switch who {
-	case lapseLadder, lapsePlugin, lapseRedis, lapseAlone:
+	case lapseLadder, lapsePlugin, lapseRedis, lapseAlone, lapseCitus:
 		l, err := b.startLapseFor(ctx, db, who, to)
 		if err != nil {
 			return nil, err

@@ -71,6 +71,14 @@ func (b *bench) startLapseFor(ctx context.Context, db *database, who contestant,
 }
 
 func (l *lapse) start(ctx context.Context) (*lapse, error) {
+	if l.db.onCitus {
+		if err := l.command(ctx, "migrate"); err != nil {
+			return nil, err
+		}
+		if _, err := l.db.pool.Exec(ctx, "SELECT citus_schema_distribute(current_schema()::text::regnamespace)"); err != nil {
+			return nil, err
+		}
+	}
 	var err error
 	if l.api, err = startProcess(ctx, filepath.Join(l.bin, "lapse-api"), "LAPSE_HTTP_ADDR", l.settings); err == nil {
 		err = l.startConsumer(ctx)
@@ -90,7 +98,7 @@ func (l *lapse) startConsumer(ctx context.Context) (err error) {
 // command runs one of lapse-consumer's commands to its end.
 func (l *lapse) command(ctx context.Context, args ...string) error {
 	cmd := exec.CommandContext(ctx, filepath.Join(l.bin, "lapse-consumer"), args...)
-	// The daily reconciliation reads every row by design, and is no part of the scan.
+	// The daily reconciliation is no part of the scan.
 	cmd.Env = append(environment(l.settings), "LAPSE_RECONCILE_INTERVAL=never")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("lapse-consumer %v: %w\n%s", args, err, output)

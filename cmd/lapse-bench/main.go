@@ -65,6 +65,9 @@ func measure(ctx context.Context, o options, r *results) error {
 		log.Printf("leaving out %s: LAPSE_TEST_PLUGIN_BROKER_URL is not set", lapsePlugin)
 		o.contestants = slices.DeleteFunc(o.contestants, func(c contestant) bool { return c == lapsePlugin })
 	}
+	if servers.citusURL == "" {
+		o.contestants = slices.DeleteFunc(o.contestants, func(c contestant) bool { return c == lapseCitus })
+	}
 	if o.bin, err = filepath.Abs(o.bin); err != nil {
 		return err
 	}

@@ -15,8 +15,8 @@ func TestScenariosAreChosenByNameOrGroup(t *testing.T) {
 	if got, want := names(o.scenarios, func(sc scenario) string { return sc.name }), "burst, steady-1k, steady-5k"; got != want {
 		t.Errorf("scenarios = %s, want %s", got, want)
 	}
-	if !slices.Equal(o.contestants, []contestant{lapseLadder, lapsePlugin, lapseRedis, lapseAlone}) {
-		t.Errorf("contestants = %v, want Lapse in its four set-ups", o.contestants)
+	if !slices.Equal(o.contestants, []contestant{lapseLadder, lapsePlugin, lapseRedis, lapseAlone, lapseCitus}) {
+		t.Errorf("contestants = %v, want Lapse in its five set-ups", o.contestants)
 	}
 }
 

@@ -50,15 +50,16 @@ func scenarios() []scenario {
 	var (
 		racers   = slices.Concat(lapseModes, peers, []contestant{scanPeer})
 		posters  = slices.Concat([]contestant{lapseLadder, lapseRedis, lapseAlone}, peers, []contestant{scanPeer})
+		citus    = []contestant{lapseCitus}
 		burst    = timeouts{orders: 50_000, singly: true}
 		steady1k = timeouts{orders: 15_000, perSecond: 1000}
 		steady5k = timeouts{orders: 75_000, perSecond: 5000}
 	)
 	return []scenario{
-		{name: burstScenario, title: "50,000 orders due at one instant", contestants: racers, measure: burst.measure},
-		{name: steady1kScenario, title: "1,000 falling due each second for 15 s", contestants: racers, measure: steady1k.measure},
+		{name: burstScenario, title: "50,000 orders due at one instant", contestants: slices.Concat(racers, citus), measure: burst.measure},
+		{name: steady1kScenario, title: "1,000 falling due each second for 15 s", contestants: slices.Concat(racers, citus), measure: steady1k.measure},
 		{name: steady5kScenario, title: "5,000 falling due each second for 15 s", contestants: racers, measure: steady5k.measure},
-		{name: httpScenario, title: "Creating over HTTP, 64 clients", contestants: slices.Concat(lapseModes, []contestant{bareHandler}), measure: measureCreates},
+		{name: httpScenario, title: "Creating over HTTP, 64 clients", contestants: slices.Concat(lapseModes, []contestant{bareHandler}, citus), measure: measureCreates},
 		{name: upstreamScenario, title: "Creating through the upstream queue", contestants: slices.Concat(lapseModes, []contestant{doNothing}), measure: measureUpstream},
 		{name: jqScenario, title: "Creating through a source's jq program", contestants: lapseModes, measure: measureUpstream},
 		{name: hotSKUScenario, title: "Creating on one hot SKU, 64 clients", contestants: lapseModes, measure: measureHotSKU},

@@ -71,7 +71,11 @@ func measureCreates(ctx context.Context, t trial) (outcome, error) {
 	if err == nil && l != nil {
 		err = l.drain(ctx)
 	}
-	return outcome{Figures: sample{{rate, made.perSecond}, {walBytes, made.walBytes}}}, err
+	figures := sample{{rate, made.perSecond}}
+	if !t.db.onCitus {
+		figures.add(walBytes, made.walBytes)
+	}
+	return outcome{Figures: figures}, err
 }
 
 func measureHotSKU(ctx context.Context, t trial) (outcome, error) {

@@ -45,7 +45,7 @@ func (w timeouts) loadTime(ctx context.Context, t trial, key loadKey) (time.Dura
 		took, err := w.loadTime(ctx, t, key)
 		return took * 3 / 2, err
 	}
-	db, err := t.servers.newDatabase(ctx)
+	db, err := t.servers.newDatabase(ctx, t.who)
 	if err != nil {
 		return 0, err
 	}
@@ -137,7 +137,7 @@ func (w timeouts) measure(ctx context.Context, t trial) (outcome, error) {
 		figures = append(sample{{receiptP50, percentile(received, 50)}, {receiptP99, percentile(received, 99)}}, figures...)
 	}
 	if l != nil {
-		if t.db != t.large {
+		if t.db != t.large && !t.db.onCitus {
 			stored, err := t.db.storedBytes(ctx)
 			if err != nil {
 				return outcome{}, err
@@ -184,6 +184,8 @@ func (w timeouts) watch(ctx context.Context, t trial, e entrant, s schedule) (sa
 	figures.add(lateP50, percentile(late, 50))
 	figures.add(lateP99, percentile(late, 99))
 	figures.add(lateMax, slices.Max(late))
-	figures.add(walBytes, (walAfter-walBefore)/float64(w.orders))
+	if !t.db.onCitus {
+		figures.add(walBytes, (walAfter-walBefore)/float64(w.orders))
+	}
 	return figures, nil
 }

@@ -24,7 +24,7 @@ const (
 
 // newShop makes the shop's own database, on the same server.
 func (t trial) newShop(ctx context.Context, statements ...string) (*database, error) {
-	shop, err := t.servers.newDatabase(ctx)
+	shop, err := t.servers.newDatabase(ctx, t.who)
 	if err != nil {
 		return nil, err
 	}

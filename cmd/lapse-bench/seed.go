@@ -25,7 +25,7 @@ func (b *bench) largeDatabase(ctx context.Context) (*database, error) {
 	}
 	began := time.Now()
 	log.Printf("  seeding %d open and %d finished orders", b.seedOrders, b.seedOrders)
-	db, err := b.servers.newDatabase(ctx)
+	db, err := b.servers.newDatabase(ctx, lapseLadder)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ import (
 
 // servers are the ones named in the environment. The benchmark starts none itself.
 type servers struct {
-	databaseURL, brokerURL, pluginBrokerURL, redisAddr string
+	databaseURL, citusURL, brokerURL, pluginBrokerURL, redisAddr string
 
 	admin *pgxpool.Pool
 }
@@ -27,6 +27,7 @@ type servers struct {
 func connectServers(ctx context.Context) (*servers, error) {
 	s := &servers{
 		databaseURL:     os.Getenv("LAPSE_TEST_DATABASE_URL"),
+		citusURL:        os.Getenv("LAPSE_TEST_CITUS_URL"),
 		brokerURL:       os.Getenv("LAPSE_TEST_BROKER_URL"),
 		pluginBrokerURL: os.Getenv("LAPSE_TEST_PLUGIN_BROKER_URL"),
 		redisAddr:       os.Getenv("LAPSE_TEST_REDIS_ADDR"),
@@ -88,15 +89,24 @@ type database struct {
 	// PostgreSQL counts are the contestant's.
 	pool  *pgxpool.Pool
 	admin *pgxpool.Pool
+	// onCitus makes it a schema there, since Citus has one database.
+	onCitus bool
 }
 
-func (s *servers) newDatabase(ctx context.Context) (*database, error) {
+func (s *servers) newDatabase(ctx context.Context, who contestant) (*database, error) {
+	d := &database{name: "lapse_bench_" + newTag(), admin: s.admin, onCitus: who == lapseCitus}
 	u, err := url.Parse(s.databaseURL)
-	if err != nil || !strings.HasPrefix(u.Scheme, "postgres") {
-		return nil, errors.New("LAPSE_TEST_DATABASE_URL must be a postgres:// URL")
+	if d.onCitus {
+		u, err = url.Parse(s.citusURL)
 	}
-	d := &database{name: "lapse_bench_" + newTag(), admin: s.admin}
-	u.Path = "/" + d.name
+	if err != nil || !strings.HasPrefix(u.Scheme, "postgres") {
+		return nil, errors.New("the database must be named by a postgres:// URL")
+	}
+	if d.onCitus {
+		u.RawQuery += "&search_path=" + d.name
+	} else {
+		u.Path = "/" + d.name
+	}
 	d.url = u.String()
 	config, err := pgxpool.ParseConfig(d.url)
 	if err != nil {
@@ -109,7 +119,12 @@ func (s *servers) newDatabase(ctx context.Context) (*database, error) {
 	if d.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err
 	}
-	if _, err := s.admin.Exec(ctx, "CREATE DATABASE "+d.name); err != nil {
+	if d.onCitus {
+		_, err = d.pool.Exec(ctx, "CREATE SCHEMA "+d.name)
+	} else {
+		_, err = s.admin.Exec(ctx, "CREATE DATABASE "+d.name)
+	}
+	if err != nil {
 		d.pool.Close()
 		return nil, fmt.Errorf("create a database: %w", err)
 	}
@@ -119,8 +134,12 @@ func (s *servers) newDatabase(ctx context.Context) (*database, error) {
 func (d *database) drop(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
 	defer cancel()
-	d.pool.Close()
-	if _, err := d.admin.Exec(ctx, "DROP DATABASE "+d.name+" WITH (FORCE)"); err != nil {
+	defer d.pool.Close()
+	server, drop := d.admin, "DROP DATABASE "+d.name+" WITH (FORCE)"
+	if d.onCitus {
+		server, drop = d.pool, "DROP SCHEMA "+d.name+" CASCADE"
+	}
+	if _, err := server.Exec(ctx, drop); err != nil {
 		log.Printf("database %s was left behind: %v", d.name, err)
 	}
 }

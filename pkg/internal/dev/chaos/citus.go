@@ -62,7 +62,7 @@ func (s *storm) crashWorker(ctx context.Context) error {
 	if s.fleet.healthy(ctx, s.load.client) == nil {
 		return errors.New("the installation on the dead worker says that it is healthy")
 	}
-	if err := s.neighbour.serving(ctx); err != nil {
+	if err := s.neighbour.awaitService(ctx); err != nil {
 		return fmt.Errorf("the installation on the other worker: %w", err)
 	}
 	return worker.Start(ctx)
