@@ -17,13 +17,16 @@ func TestStoredEventsAreSmallerAndComeBackByteForByte(t *testing.T) {
 	db, random := migrated(t, testenv.Database(t)+"&timezone=Asia/Kathmandu"), rand.New(rand.NewPCG(1, 2))
 	batch := &Batch{Now: time.Date(2026, 3, 1, 23, 59, 59, 999_999_000, time.UTC)}
 	ids := []string{"o", `"`, `\`, "订单", `","time":"`, "2026-03-01T23:59:59", "%s$1"}
+	rowOf := func(h *HistoryWrite) eventRow {
+		return eventRow{h.EventID, h.Of.ID, h.Action, h.To, string(h.Source), batch.Now.Unix()}
+	}
 	for i := range 600 {
 		h := &HistoryWrite{
 			Entry: &order.Entry{Seq: i, Action: "timeout", To: "CANCELLED", Source: order.FromTimer},
 			Of:    &order.Order{ID: ids[i%len(ids)]}, EventID: uuid.New(), Key: "key",
 		}
 		// Whole phrases, and ends of them, in any order and to either side of packBelow.
-		phrases := h.phrases("2026-03-01T23:59:59")
+		phrases := rowOf(h).phrases()
 		var body strings.Builder
 		for size := 1 + random.IntN(packBelow+200); body.Len() < size; {
 			phrase := []rune(phrases[random.IntN(len(phrases))] + "é")
@@ -42,8 +45,9 @@ func TestStoredEventsAreSmallerAndComeBackByteForByte(t *testing.T) {
 	}
 	var sent, stored int
 	for i, row := range rows {
-		if want := string(batch.History[i].Body); row.Event != want {
-			t.Fatalf("stored %q, read %q", want, row.Event)
+		h := batch.History[i]
+		if want, unpacked := string(h.Body), string(rowOf(h).unpack([]byte(row.Stored))); row.Event != want || unpacked != want {
+			t.Fatalf("stored %q; the view gives %q, and unpack %q", want, row.Event, unpacked)
 		}
 		sent, stored = sent+len(row.Event), stored+len(row.Stored)
 	}

@@ -25,7 +25,8 @@ const (
 	// lookEvery is how soon retries, and the events of other processes, are noticed.
 	lookEvery = 200 * time.Millisecond
 	// lookOften is for while those keep coming, and for when somebody is waiting.
-	lookOften = 10 * time.Millisecond
+	// A look takes several statements, so at 10 ms it costs the API a fifth of its rate.
+	lookOften = 40 * time.Millisecond
 	// memory bounds the bodies that all of a relay's subscriptions hold together.
 	memory = 32 << 20
 )

@@ -37,6 +37,9 @@ type Firer struct {
 // the database has others to work on.
 const workers = 3
 
+// firstBatch is small, so that the subscriber hears the start of a burst at once.
+const firstBatch = 200
+
 // busyWait is how far back in line a timer goes when its stock is locked.
 const busyWait = time.Second
 
@@ -101,6 +104,9 @@ func (p *pass) fireBatch(ctx context.Context) (more bool, err error) {
 	}
 	dueBy := p.dueBy.Add(min(max(p.DB.Now().Sub(p.dueBy), 0), p.slack))
 	p.mu.Lock()
+	if p.total.Claimed == 0 && p.MaxRate == 0 {
+		limit = min(limit, firstBatch)
+	}
 	claim := postgres.Claim{Scope: p.Engine.Scope(), DueBy: dueBy, Limit: limit, Skip: slices.Clip(p.skip)}
 	p.mu.Unlock()
 	// A batch that has begun is finished, even in a shutdown.

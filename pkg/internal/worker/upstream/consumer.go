@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	prefetch   = 2 * engine.MaxBatch
+	prefetch   = 3 * engine.MaxBatch
 	outageWait = 500 * time.Millisecond
 	// standDownAfter is how long the active consumer keeps its place without the database.
 	standDownAfter = 5 * time.Second
@@ -49,19 +49,15 @@ func (c *Consumer) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		turn, standDown := context.WithCancel(ctx)
 		c.Queue.Receive(turn, prefetch, func(ctx context.Context, deliveries <-chan message.Delivery) {
-			for since := (time.Time{}); ; {
-				messages := message.Gather(ctx, deliveries, engine.MaxBatch)
-				since = cmp.Or(since, c.DB.Now())
-				for rest := messages; len(rest) > 0; {
-					var b *batch
-					if b, rest = c.read(rest, since); !c.finish(ctx, b, standDown) {
-						return
-					}
-				}
-				if messages == nil || c.Queue.AckThrough(messages[len(messages)-1]) != nil {
-					return
+			ctx, stop := context.WithCancel(ctx)
+			batches := make(chan *batch)
+			go c.readAhead(ctx, deliveries, batches)
+			for b := range batches {
+				if ctx.Err() != nil || !c.finish(ctx, b, standDown) || b.ackThrough != nil && c.Queue.AckThrough(*b.ackThrough) != nil {
+					stop()
 				}
 			}
+			stop()
 		})
 		standDown()
 		for c.DB.Ready(ctx) != nil {
@@ -72,13 +68,32 @@ func (c *Consumer) Run(ctx context.Context) {
 	}
 }
 
+// readAhead decodes the next batch while one is being applied.
+func (c *Consumer) readAhead(ctx context.Context, deliveries <-chan message.Delivery, batches chan<- *batch) {
+	defer close(batches)
+	for since := (time.Time{}); ; {
+		messages := message.Gather(ctx, deliveries, engine.MaxBatch)
+		if since = cmp.Or(since, c.DB.Now()); messages == nil {
+			return
+		}
+		for rest := messages; len(rest) > 0 && ctx.Err() == nil; {
+			var b *batch
+			if b, rest = c.read(rest, since); len(rest) == 0 {
+				b.ackThrough = &messages[len(messages)-1]
+			}
+			batches <- b
+		}
+	}
+}
+
 // batch is what is still to be done for some messages before they are acked.
 type batch struct {
 	events     []event
 	failed     []order.Input // for a fault of their order's data, to be tried again apart from the queue
 	dead       []record.DeadLetter
 	marker     time.Time
-	anyMessage bool // other than a marker
+	ackThrough *message.Delivery // nil if a later batch has more of the same messages
+	anyMessage bool              // other than a marker
 }
 
 type event struct {
