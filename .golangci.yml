@@ -113,6 +113,7 @@ linters:
         testenv:
           list-mode: lax
           files: ["**/pkg/internal/dev/testenv/**", "!$test"]
+          allow: [github.com/lapse/lapse/migrations]
           deny:
             - {pkg: github.com/lapse/lapse, desc: testenv imports no product package}
 
