@@ -39,7 +39,7 @@ test: stack ## Run the tests with -race; PKG= and RUN= narrow them
 
 test-citus: build stack ## Run the engine's tests and the storm on Citus, which you install
 	LAPSE_TEST_BIN="$$PWD/bin" $(STACK) exec --citus -- go test -race -count=1 ./pkg/internal/engine
-	LAPSE_TEST_BIN="$$PWD/bin" go run ./pkg/internal/dev/chaos --citus --setup none $(ARGS)
+	LAPSE_TEST_BIN="$$PWD/bin" go run ./pkg/internal/dev/chaos --citus --setup none --orders 6000 --limit 30m $(ARGS)
 
 lint: ## Build, vet and lint every module
 	@set -e; \
