@@ -55,16 +55,21 @@ func memoryAlarm(t *testing.T, r *rig.Rig, broker *testenv.Rabbit) {
 func emptiedBroker(t *testing.T, r *rig.Rig, broker *testenv.Rabbit) {
 	queue := subscribed(r)
 	r.StartAPI()
-	r.StartConsumer()
-	createMany(r, "during", 20)
-	createMany(r, "after", 20)
+	consumer := r.StartConsumer()
+	for _, prefix := range []string{"polled", "scanned", "after"} {
+		createMany(r, prefix, 20)
+	}
 	rig.Eventually(t, "the timers to be in the broker alone", func() bool { return r.Count(`SELECT count(*) FROM wakeups`) == 0 })
 
 	rig.Must(t, broker.Kill())
 	awaitHealth(t, r.Client, http.StatusOK, func(h httpapi.Health) bool { return h.Status == "degraded" && h.Broker == "down" })
-	makeDue(r, "during")
+	makeDue(r, "polled")
+	awaitTimeouts(r, "polled", 20, "timer") // a consumer with no broker looks by itself
+	rig.Must(t, consumer.Stop())
+
+	makeDue(r, "scanned")
 	cron := r.StartCron(eagerScan)
-	awaitTimeouts(r, "during", 20, "scan")
+	awaitTimeouts(r, "scanned", 20, "scan")
 	scanner := rig.NewClient(t, cron.URL())
 	rig.Eventually(t, "the metric to show the scan's work", func() bool {
 		n, _ := scanner.Metric(`lapse_timeouts_total{flow="purchase",source="scan"}`)
@@ -72,9 +77,15 @@ func emptiedBroker(t *testing.T, r *rig.Rig, broker *testenv.Rabbit) {
 	})
 	rig.Must(t, cron.Stop())
 
-	// With no scan left, these end only if their lost messages are sent again.
 	makeDue(r, "after")
 	rig.Must(t, broker.Empty(t.Context()))
+	rig.Eventually(t, "the lost timers to be sent again", func() bool {
+		ch := r.Channel()
+		defer ch.Close()
+		q, err := ch.QueueDeclarePassive(r.Broker.Prefix+".timers", true, false, false, false, nil)
+		return err == nil && q.Messages > 0
+	})
+	r.StartConsumer()
 	awaitTimeouts(r, "after", 20, "timer")
 	awaitHealth(t, r.Client, http.StatusOK, healthy)
 
@@ -82,7 +93,7 @@ func emptiedBroker(t *testing.T, r *rig.Rig, broker *testenv.Rabbit) {
 	r.Upstream(payEvent("new"))
 	r.AwaitStatus("new", "PAID")
 	inbox := r.Consume(queue)
-	rig.Eventually(t, "every cancel's event", func() bool { return len(inbox.Of("", "order.cancelled")) == 40 })
+	rig.Eventually(t, "every cancel's event", func() bool { return len(inbox.Of("", "order.cancelled")) == 60 })
 	wantNoDeadLetters(r)
 }
 

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,19 +19,25 @@ var stormRows = flag.Int("rows", 1000, "the rows in each storm")
 const (
 	stormTimeout = 2 * time.Second
 	rowsASecond  = 100
+	// maxCalmRows bounds the calm before the storm, which lasts until Lapse has won a race.
+	// After a fault it waits for leases, and in a short storm might never meet a buyer.
+	maxCalmRows = 3000
 )
 
 // stormShop adds rows, and pays for half of them in slow transactions around their deadlines.
 type stormShop struct {
 	*shop
-	paid sync.Map // the ids whose payment committed
+	paid sync.Map    // the ids whose payment committed
+	lost atomic.Bool // a buyer has found the row closed
 }
 
 func (s *stormShop) trade(random *rand.Rand) {
 	var buyers sync.WaitGroup
 	defer buyers.Wait()
-	for id, tick := 1, time.Tick(time.Second/rowsASecond); id <= *stormRows; id++ {
-		<-tick
+	for id, last, tick := 1, *stormRows, time.Tick(time.Second/rowsASecond); id <= last; id++ {
+		if <-tick; id < maxCalmRows && !s.lost.Load() {
+			last++
+		}
 		if _, err := s.db.ExecContext(s.T.Context(), s.db.Rebind(`INSERT INTO shop_order (id, status, create_time) VALUES (?, 0, ?)`), id, ago(0)); err != nil {
 			s.T.Error(err)
 			return
@@ -59,6 +66,8 @@ func (s *stormShop) pay(id int, hold time.Duration) error {
 	time.Sleep(hold)
 	if n, _ := result.RowsAffected(); n == 1 {
 		s.paid.Store(id, true)
+	} else {
+		s.lost.Store(true)
 	}
 	return tx.Commit()
 }
@@ -79,6 +88,7 @@ func TestRowsAndMirrorsAgreeAfterAStorm(t *testing.T) {
 			defer close(traded)
 			s.trade(rand.New(rand.NewPCG(3, 4)))
 		}()
+		rig.Eventually(t, "a buyer to lose a race", s.lost.Load)
 		faults, kills := 0, 0
 		for trading := true; trading; faults++ {
 			time.Sleep(time.Duration(1000+random.IntN(1500)) * time.Millisecond)
@@ -104,7 +114,7 @@ func TestRowsAndMirrorsAgreeAfterAStorm(t *testing.T) {
 		}
 		s.await(`SELECT count(*) FROM shop_order WHERE status = 0`, "0")
 		rig.Eventually(t, "every mirror to follow", func() bool { return s.Count(`SELECT count(*) FROM orders WHERE status = 'WAIT_PAY'`) == 0 })
-		t.Logf("%d rows, %d faults, %d of them kills between the two commits", *stormRows, faults, kills)
+		t.Logf("%d faults, %d of them kills between the two commits", faults, kills)
 		s.judge(t)
 		s.MustRun(nil, "reconcile")
 	})
