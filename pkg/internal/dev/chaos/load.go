@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,8 +18,13 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
-// httpClients is how many of the load's requests may be under way at once.
-const httpClients = 128
+const (
+	// httpClients is how many of the load's requests may be under way at once.
+	httpClients = 128
+	// maxQueued requests waiting for a client hold back new stories. Behind a longer
+	// queue every payment would come after its deadline, and no race would be run.
+	maxQueued = 256
+)
 
 // load plays stories as careful clients would: whatever got no final answer is
 // sent again under the same key.
@@ -32,6 +38,7 @@ type load struct {
 	playing sync.WaitGroup
 	turn    atomic.Uint64
 	retries atomic.Int64
+	queued  atomic.Int64
 }
 
 // callBody is an HTTP body or, with the first three fields, an upstream event.
@@ -79,14 +86,20 @@ func (c *call) write(s *story) {
 	c.body, _ = json.Marshal(b) // these types always encode
 }
 
-// feed starts stories evenly over a time.
+// feed starts stories evenly over a time, or as fast as Lapse takes them.
 func (l *load) feed(ctx context.Context, stories []*story, over time.Duration) {
 	start := time.Now()
 	for i, s := range stories {
 		if !loop.Sleep(ctx, time.Until(start.Add(over*time.Duration(i)/time.Duration(len(stories)))), nil) {
 			return
 		}
+		for l.queued.Load() > maxQueued {
+			if !loop.Sleep(ctx, 5*time.Millisecond, nil) {
+				return
+			}
+		}
 		l.playing.Go(func() { l.play(ctx, s) })
+		runtime.Gosched() // so that its first request is counted
 	}
 }
 
@@ -114,7 +127,9 @@ func (l *load) send(ctx context.Context, s *story, c *call) {
 		l.upstream.publish(ctx, c)
 		return
 	}
+	l.queued.Add(1)
 	l.slots <- struct{}{}
+	l.queued.Add(-1)
 	defer func() { <-l.slots }()
 	if c.action == buy {
 		l.buy(ctx, s, c)
