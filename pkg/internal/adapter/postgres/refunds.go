@@ -48,7 +48,7 @@ func (s *statement) writeRefunds(b *Batch) {
 
 // LockRefunds reads the refunds of locked orders, so that none is marked as made
 // while a decision withdraws it. Rows from before an order's creation are of a
-// purged order that had its id.
+// purged order that had its id. Sorting by id alone would have the planner walk every refund.
 func (tx *Tx) LockRefunds(ctx context.Context, ids []string, found func(orderID string, r *order.Refund)) error {
 	return doing("locking refunds", each(ctx, tx.conn, func(rows *sql.Rows) error {
 		var (
@@ -62,7 +62,7 @@ func (tx *Tx) LockRefunds(ctx context.Context, ids []string, found func(orderID 
 		return err
 	}, `SELECT order_id, id, reason, provider, reference, amount, currency, resolved_at IS NOT NULL FROM refunds r
 		WHERE order_id = ANY($1::text[]) AND NOT withdrawn AND at >= (SELECT created_at FROM orders WHERE id = r.order_id)
-		ORDER BY id FOR NO KEY UPDATE`, stringArray(ids)))
+		ORDER BY order_id, id FOR NO KEY UPDATE`, stringArray(ids)))
 }
 
 func refundsWhere(f record.RefundFilter, after int64) (where conditions) {

@@ -172,7 +172,7 @@ func TestSubscriberDropsOnlyExactRepeats(t *testing.T) {
 
 func TestSeedFixesTheStories(t *testing.T) {
 	same := func(a, b uint64) bool {
-		return cmp.Equal(newAuthor(a).stories(50, true), newAuthor(b).stories(50, true), cmp.AllowUnexported(story{}, call{}))
+		return cmp.Equal(newAuthor(a).stories(50, 40), newAuthor(b).stories(50, 40), cmp.AllowUnexported(story{}, call{}))
 	}
 	if !same(1, 1) || same(1, 2) {
 		t.Errorf("one seed gave the same stories: %t; two seeds did: %t", same(1, 1), same(1, 2))

@@ -31,6 +31,7 @@ type options struct {
 	citus     bool
 	fsync     bool
 	rounds    int
+	upstream  int // percent
 	faults    []string // none means all
 	limit     time.Duration
 	pluginDir string
@@ -43,6 +44,7 @@ func main() {
 	flag.IntVar(&o.orders, "orders", 20_000, "how many orders to play")
 	flag.StringVar(&o.setup, "setup", withRabbitMQ, "what carries wake-ups: rabbitmq, redis or none")
 	flag.IntVar(&o.rounds, "rounds", 1, "how many times each fault strikes")
+	flag.IntVar(&o.upstream, "upstream", 40, "the `percent` of orders that come through the queue, if there is one")
 	flag.BoolVar(&o.fsync, "fsync", false, "have PostgreSQL wait for the disk")
 	flag.BoolVar(&o.cluster, "cluster", false, "use a broker cluster, a synchronous standby and PgBouncer")
 	flag.BoolVar(&o.citus, "citus", false, "run two installations on the two workers of a Citus, and aim each fault at both")
@@ -72,6 +74,9 @@ func run(o options) error {
 	}
 	if o.orders < 1 || o.orders > 200_000 {
 		return errors.New("--orders: must be from 1 to 200000")
+	}
+	if o.upstream < 0 || o.upstream > 100 {
+		return errors.New("--upstream: must be from 0 to 100")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

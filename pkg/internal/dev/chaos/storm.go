@@ -81,7 +81,7 @@ func runStorm(ctx context.Context, o options, out io.Writer) error {
 
 func newStorm(o options, seed uint64, out io.Writer) *storm {
 	s := &storm{author: newAuthor(seed), out: out, stock: initialStock(o.orders)}
-	s.stories = s.author.stories(o.orders, o.setup == withRabbitMQ)
+	s.stories = s.author.stories(o.orders, o.upstream*count(o.setup == withRabbitMQ))
 	return s
 }
 

@@ -13,7 +13,7 @@ func TestPromisesHoldInAShortStorm(t *testing.T) {
 	} {
 		t.Run(setup, func(t *testing.T) {
 			t.Parallel()
-			if err := runStorm(t.Context(), options{seed: 1, orders: 600, setup: setup, limit: 8 * time.Minute, faults: faults}, t.Output()); err != nil {
+			if err := runStorm(t.Context(), options{seed: 1, orders: 600, upstream: 40, setup: setup, limit: 8 * time.Minute, faults: faults}, t.Output()); err != nil {
 				t.Error(err)
 			}
 		})

@@ -92,10 +92,10 @@ func (a author) around(timeout time.Duration) time.Duration {
 	return timeout + a.millis(-60, 60)
 }
 
-func (a author) stories(n int, withQueue bool) []*story {
+func (a author) stories(n, upstreamPercent int) []*story {
 	stories := make([]*story, n)
 	for i := range stories {
-		s := &story{id: fmt.Sprint("o-", i), upstream: a.chance(40) && withQueue}
+		s := &story{id: fmt.Sprint("o-", i), upstream: a.chance(upstreamPercent)}
 		if a.chance(70) {
 			a.purchase(s)
 		} else {
