@@ -149,12 +149,26 @@ func (t trial) fairRefusal(c *call, code order.Code) bool {
 	return code == order.InvalidTransition && (timedOut || t.taken)
 }
 
+// liftsHold reports whether a history row starts the timer again after a hold. An event
+// that comes while a timeout has the row holds the order until it has been applied.
+func (t trial) liftsHold(i int) bool {
+	if t.history[i].Action != order.ActionRetime {
+		return false
+	}
+	for _, e := range slices.Backward(t.history[:i]) {
+		if e.Changed || e.Action == order.ActionTimeout {
+			return !e.Changed
+		}
+	}
+	return false
+}
+
 // checkChanges finds a call for each change, and the last change in the order's row.
 func (t trial) checkChanges() {
 	var last entry
 	done := map[string]bool{}
-	for _, e := range t.history {
-		if last = e; !e.Changed {
+	for i, e := range t.history {
+		if last = e; !e.Changed || t.liftsHold(i) {
 			continue
 		}
 		if c := t.call(e.Action); done[e.Action] {
@@ -173,8 +187,8 @@ func (t trial) checkChanges() {
 // on the database's clock and on the subscriber's.
 func (t trial) checkTimeout() {
 	var deadline time.Time
-	for _, e := range t.history {
-		if !e.Changed {
+	for i, e := range t.history {
+		if !e.Changed || t.liftsHold(i) {
 			continue
 		}
 		if e.Action == order.ActionTimeout {

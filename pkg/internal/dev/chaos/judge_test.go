@@ -16,7 +16,7 @@ import (
 var due = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 
 // honest is the record of a purchase that was paid, one that was paid too late,
-// one that was told by events and never paid, and a ride whose passenger never came.
+// one that was told by events and never paid, one that was held for a moment, and a ride whose passenger never came.
 func honest() evidence {
 	e := evidence{
 		events: map[string][]event{}, stock: map[string]int64{"A": 10},
@@ -30,6 +30,9 @@ func honest() evidence {
 	happen := func(action, to, eventType string, released ...order.Hold) {
 		o, id := e.stored.orders[s.id], s.id+":"+action
 		changed := eventType != order.EventRefundRequired
+		if eventType == order.EventOverdue {
+			id, changed = s.id+":held", false
+		}
 		o.Version, o.Status = o.Version+count(changed), to
 		o.history = append(o.history, entry{Version: o.Version, Changed: changed, Action: action, To: to, RequestID: id, EventID: id, At: due})
 		heard := event{ID: id, Type: eventType, heardAt: due}
@@ -61,6 +64,12 @@ func honest() evidence {
 
 	begin("told", "purchase", cart)
 	ask(call{action: "create", deadline: due, queuedAt: due.Add(-time.Second)}, "WAIT_PAY")
+	happen("timeout", cancelled, order.EventCancelled, back)
+
+	begin("held", "purchase", cart)
+	ask(call{action: "create", deadline: due, queuedAt: due.Add(-time.Second)}, "WAIT_PAY")
+	happen("timeout", "WAIT_PAY", order.EventOverdue)
+	happen("retime", "WAIT_PAY", order.EventChanged)
 	happen("timeout", cancelled, order.EventCancelled, back)
 
 	begin("ride", "ride")
@@ -102,6 +111,8 @@ func TestJudgeFindsPlantedViolations(t *testing.T) {
 			o.history = append(o.history, o.history[1])
 		}},
 		{"a change was never sent", unaskedChange, func(e *evidence) { e.call("ride", "accept").id = "" }},
+		{"a timer was started again with no hold", unaskedChange, func(e *evidence) { e.stored.orders["held"].history[1].Action = "remind" }},
+		{"a timeout after a hold was early", earlyTimeout, func(e *evidence) { e.stored.orders["held"].history[3].At = due.Add(-time.Microsecond) }},
 		{"an order was never sent", unaskedChange, func(e *evidence) { e.stored.orders["other"] = &storedOrder{} }},
 		{"one key got two answers", wrongReply, func(e *evidence) {
 			pay := e.call("paid", "pay")

@@ -38,7 +38,7 @@ func (s *storm) verdict(ctx context.Context) error {
 
 // summarise fails if the load was so far beyond the machine that hardly a payment raced its timeout.
 func (s *storm) summarise(e evidence) error {
-	var replies, queued, paid, soldOut, refunds, timeouts, scanned, taken int
+	var replies, queued, paid, soldOut, refunds, timeouts, scanned, taken, holds int
 	for _, story := range s.stories {
 		t := trial{story: story, events: e.events[story.id]}
 		for _, c := range story.calls {
@@ -51,13 +51,13 @@ func (s *storm) summarise(e evidence) error {
 			scanned += count(heard.Data.Action == order.ActionTimeout && heard.Data.Source == order.FromScan)
 		}
 		paid, taken = paid+count(t.paid()), taken+count(story.taken)
-		refunds += len(t.heard(order.EventRefundRequired))
+		refunds, holds = refunds+len(t.heard(order.EventRefundRequired)), holds+len(t.heard(order.EventOverdue))
 	}
 	longest := slices.MaxFunc(s.recoveries, func(a, b recovery) int { return cmp.Compare(a.took, b.took) })
 	fmt.Fprintf(s.out, "Faults:      %d in %s; longest recovery %.1f s (%s)\n",
 		len(s.recoveries), time.Since(s.began).Round(time.Second), longest.took.Seconds(), longest.fault)
-	fmt.Fprintf(s.out, "Orders:      %d; %d paid, %d payments at a provider, %d timed out (%d by the scan), %d refunds, %d sold out\n",
-		len(s.stories), paid, taken, timeouts, scanned, refunds, soldOut)
+	fmt.Fprintf(s.out, "Orders:      %d; %d paid, %d payments at a provider, %d timed out (%d by the scan), %d refunds, %d holds, %d sold out\n",
+		len(s.stories), paid, taken, timeouts, scanned, refunds, holds, soldOut)
 	fmt.Fprintf(s.out, "Sent:        %d HTTP requests answered, %d retries, %d upstream events\n", replies, s.load.retries.Load(), queued)
 	fmt.Fprintf(s.out, "Heard:       %d events, %d repeats\n", s.subscriber.events, s.subscriber.repeats)
 	if paid < len(s.stories)/50 {
