@@ -31,7 +31,7 @@ type options struct {
 	citus     bool
 	fsync     bool
 	rounds    int
-	upstream  int // percent
+	upstream  int      // percent
 	faults    []string // none means all
 	limit     time.Duration
 	pluginDir string
