@@ -46,7 +46,8 @@ func (s *storm) moveSchema(ctx context.Context) error {
 	if err := s.citus.Move(ctx, s.schema); err != nil {
 		return err
 	}
-	return s.citus.Move(ctx, s.schema)
+	// Citus refuses the way back until it has dropped the copy that it left there.
+	return eventually(ctx, func() error { return s.citus.Move(ctx, s.schema) })
 }
 
 // crashWorker fails unless this installation stops and its neighbour goes on.
