@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	amqp "github.com/rabbitmq/amqp091-go"
+
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/web/httpapi"
@@ -79,12 +81,7 @@ func emptiedBroker(t *testing.T, r *rig.Rig, broker *testenv.Rabbit) {
 
 	makeDue(r, "after")
 	rig.Must(t, broker.Empty(t.Context()))
-	rig.Eventually(t, "the lost timers to be sent again", func() bool {
-		ch := r.Channel()
-		defer ch.Close()
-		q, err := ch.QueueDeclarePassive(r.Broker.Prefix+".timers", true, false, false, false, nil)
-		return err == nil && q.Messages > 0
-	})
+	awaitQueue(r, "the lost timers to be sent again", ".timers", func(q amqp.Queue) bool { return q.Messages > 0 })
 	r.StartConsumer()
 	awaitTimeouts(r, "after", 20, "timer")
 	awaitHealth(t, r.Client, http.StatusOK, healthy)
@@ -111,16 +108,22 @@ func TestConsumerOutlivesItsDeletedQueues(t *testing.T) {
 	}
 	r.Create(purchase("after", "1s"))
 	awaitTimeouts(r, "after", 1, "timer")
-	rig.Eventually(t, "a consumer on the upstream queue", func() bool {
-		ch := r.Channel()
-		defer ch.Close()
-		q, err := ch.QueueDeclarePassive(r.Broker.Prefix+".upstream", true, false, false, false, nil)
-		return err == nil && q.Consumers > 0
-	})
+	awaitQueue(r, "a consumer on the upstream queue", ".upstream", func(q amqp.Queue) bool { return q.Consumers > 0 })
 	// The binding may come a moment after the queue, and a repeat does no harm.
 	rig.Eventually(t, "an upstream event to apply", func() bool {
 		r.Upstream(payEvent("paid"))
 		return r.Order("paid").Status == "PAID"
 	})
 	wantNoDeadLetters(r)
+}
+
+// awaitQueue asks on a new channel each time, since a missing queue closes it.
+func awaitQueue(r *rig.Rig, what, suffix string, ready func(amqp.Queue) bool) {
+	r.T.Helper()
+	rig.Eventually(r.T, what, func() bool {
+		ch := r.Channel()
+		defer ch.Close()
+		q, err := ch.QueueDeclarePassive(r.Broker.Prefix+suffix, true, false, false, false, nil)
+		return err == nil && ready(q)
+	})
 }
