@@ -95,12 +95,13 @@ type database struct {
 
 func (s *servers) newDatabase(ctx context.Context, who contestant) (*database, error) {
 	d := &database{name: "lapse_bench_" + newTag(), admin: s.admin, onCitus: who == lapseCitus}
-	u, err := url.Parse(s.databaseURL)
+	variable, server := "LAPSE_TEST_DATABASE_URL", s.databaseURL
 	if d.onCitus {
-		u, err = url.Parse(s.citusURL)
+		variable, server = "LAPSE_TEST_CITUS_URL", s.citusURL
 	}
+	u, err := url.Parse(server)
 	if err != nil || !strings.HasPrefix(u.Scheme, "postgres") {
-		return nil, errors.New("the database must be named by a postgres:// URL")
+		return nil, errors.New(variable + " must be a postgres:// URL")
 	}
 	if d.onCitus {
 		u.RawQuery += "&search_path=" + d.name
