@@ -1,11 +1,10 @@
 // Package business_test runs stock, payments, rides, policies and users' flows
-// through the built binaries.
+// through the built binaries, in each set-up.
 package business_test
 
 import (
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
@@ -29,13 +28,10 @@ type site struct {
 }
 
 // withAPI makes an installation in which nothing fires until the test starts it.
-func withAPI(t *testing.T, env ...rig.Env) site {
+func withAPI(t *testing.T, setup rig.Setup, env ...rig.Env) site {
 	t.Helper()
-	r := rig.New(t, env...)
-	r.StartAPI()
-	rig.Eventually(t, "the broker's topology", func() bool {
-		return strings.Contains(string(r.Do(http.MethodGet, "/readyz", "").Body), `"broker":"ok"`)
-	})
+	r := setup.New(t, env...)
+	rig.Healthy(t, r.StartAPI())
 	return site{r, r.Subscribe()}
 }
 
@@ -102,21 +98,22 @@ func equal[T any](t *testing.T, what string, got, want T) {
 }
 
 func TestAnInstallationAtWork(t *testing.T) {
-	t.Parallel()
-	s := withAPI(t, noScan, rig.Env{
-		"LAPSE_FLOWS_DIR": "../../../../../configs/examples", "LAPSE_RIDES_FREQUENT_NO_SHOWS": "2", "LAPSE_RIDES_REVIEW_COMPENSATIONS": "3",
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		s := withAPI(t, setup, noScan, rig.Env{
+			"LAPSE_FLOWS_DIR": "../../../../../configs/examples", "LAPSE_RIDES_FREQUENT_NO_SHOWS": "2", "LAPSE_RIDES_REVIEW_COMPENSATIONS": "3",
+		})
+		other := s.Client
+		s.StartAPI()
+		s.StartConsumer()
+		s.run("a rush of buyers is never oversold", func(t *testing.T, s site) { rushOfBuyers(t, s, other) })
+		s.run("an exclusive driver gets one ride", func(t *testing.T, s site) { exclusiveDriver(t, s, other) })
+		s.run("a policy change reaches the other instance", func(t *testing.T, s site) { policyChange(t, s, other) })
+		s.run("names match as written", namesAsWritten)
+		s.run("no-shows earn tags", noShowTags)
+		s.run("a reminder follows its deadline", reminders)
+		s.run("extend and alert", extendAndAlert)
+		s.run("an unanswered refund is approved", unansweredRefund)
+		s.run("a meeting is announced and starts", meeting)
+		s.run("receipt is confirmed after ten days", receipt)
 	})
-	other := s.Client
-	s.StartAPI()
-	s.StartConsumer()
-	s.run("a rush of buyers is never oversold", func(t *testing.T, s site) { rushOfBuyers(t, s, other) })
-	s.run("an exclusive driver gets one ride", func(t *testing.T, s site) { exclusiveDriver(t, s, other) })
-	s.run("a policy change reaches the other instance", func(t *testing.T, s site) { policyChange(t, s, other) })
-	s.run("names match as written", namesAsWritten)
-	s.run("no-shows earn tags", noShowTags)
-	s.run("a reminder follows its deadline", reminders)
-	s.run("extend and alert", extendAndAlert)
-	s.run("an unanswered refund is approved", unansweredRefund)
-	s.run("a meeting is announced and starts", meeting)
-	s.run("receipt is confirmed after ten days", receipt)
 }

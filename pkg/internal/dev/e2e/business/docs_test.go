@@ -38,8 +38,9 @@ func readBlocks(t *testing.T, page string) (blocks []block) {
 // TestTheManualsExamples runs every fenced block of the pages. "http" is requests
 // and their replies, and "json" an event. "yaml" is a flow file if a first comment
 // names it so, and else settings. "text" is the error that the file before it gets.
-func TestTheManualsExamples(t *testing.T) {
-	t.Parallel()
+func TestTheManualsExamples(t *testing.T) { rig.InEachSetup(t, testTheManualsExamples) }
+
+func testTheManualsExamples(t *testing.T, setup rig.Setup) {
 	pages, flows := map[string][]block{}, map[string]string{}
 	for _, page := range []string{"purchases.md", "payments.md", "rides.md", "policies.md", "flows.md"} {
 		blocks := readBlocks(t, page)
@@ -50,7 +51,7 @@ func TestTheManualsExamples(t *testing.T) {
 			}
 		}
 	}
-	s := withAPI(t, flowDir(t, flows))
+	s := withAPI(t, setup, flowDir(t, flows))
 	s.StartConsumer()
 	for page, blocks := range pages {
 		s.run(page, func(t *testing.T, s site) {

@@ -23,7 +23,9 @@ func unansweredRefund(t *testing.T, s site) {
 	}
 	request("two-days-old", 2*scalar.Day)
 	request("three-days-old", 3*scalar.Day)
-	equal(t, "routing key", s.await("two-days-old", order.EventExpiring).Delivery.RoutingKey, "refund.order.expiring")
+	if reminder := s.await("two-days-old", order.EventExpiring); s.Setup == rig.RabbitMQ {
+		equal(t, "routing key", reminder.Delivery.RoutingKey, "refund.order.expiring")
+	}
 	e := s.await("three-days-old", order.EventChanged)
 	equal(t, "change", []string{e.Data.Action, e.Data.Order.Status}, []string{"timeout", "REFUNDED"})
 	equal(t, "status", s.Act("two-days-old", "reject", "").Status, "REJECTED")
@@ -70,32 +72,36 @@ func inUTF16(text string, byteOrder binary.AppendByteOrder) string {
 }
 
 func TestFlowFilesAsEditorsSaveThem(t *testing.T) {
-	t.Parallel()
-	windows := func(name string) string {
-		return "# 退款\r\nname: " + name + "\r\ninitial: 待审\r\ntimeouts:\r\n\t- {status: 待审, after: 3d, to: DONE}\r\n"
-	}
-	s := withAPI(t, flowDir(t, map[string]string{
-		"crlf.yml": windows("crlf"), "BOM.YAML": "\ufeff" + windows("bom"),
-		"little.yaml": inUTF16(windows("little"), binary.LittleEndian), "big.yaml": inUTF16(windows("big"), binary.BigEndian),
-		"._crlf.yml": "\x00\x05", "README.md": "not a flow",
-	}))
-	flows := []string{"crlf", "bom", "little", "big"}
-	for _, flow := range flows {
-		o := s.Create(fmt.Sprintf(`{"id":%q,"flow":%[1]q}`, flow))
-		equal(t, "status", o.Status, "待审")
-		equal(t, "timeout", lasts(o), 3*scalar.Day)
-		s.move(flow, "1ms")
-	}
-	// A scan that was given no files uses the copies that the API stored.
-	s.MustRun(rig.Env{"LAPSE_FLOWS_DIR": "", "LAPSE_SCAN_GRACE": "0s"}, "--cron", "--once")
-	for _, flow := range flows {
-		equal(t, "status", s.Order(flow).Status, "DONE")
-	}
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		windows := func(name string) string {
+			return "# 退款\r\nname: " + name + "\r\ninitial: 待审\r\ntimeouts:\r\n\t- {status: 待审, after: 3d, to: DONE}\r\n"
+		}
+		s := withAPI(t, setup, flowDir(t, map[string]string{
+			"crlf.yml": windows("crlf"), "BOM.YAML": "\ufeff" + windows("bom"),
+			"little.yaml": inUTF16(windows("little"), binary.LittleEndian), "big.yaml": inUTF16(windows("big"), binary.BigEndian),
+			"._crlf.yml": "\x00\x05", "README.md": "not a flow",
+		}))
+		flows := []string{"crlf", "bom", "little", "big"}
+		for _, flow := range flows {
+			o := s.Create(fmt.Sprintf(`{"id":%q,"flow":%[1]q}`, flow))
+			equal(t, "status", o.Status, "待审")
+			equal(t, "timeout", lasts(o), 3*scalar.Day)
+			s.move(flow, "1ms")
+		}
+		// A scan that was given no files uses the copies that the API stored.
+		s.MustRun(rig.Env{"LAPSE_FLOWS_DIR": "", "LAPSE_SCAN_GRACE": "0s"}, "--cron", "--once")
+		for _, flow := range flows {
+			equal(t, "status", s.Order(flow).Status, "DONE")
+		}
+	})
 }
 
 func TestAStartThatWouldStrandOpenOrdersIsRefused(t *testing.T) {
-	t.Parallel()
-	s := withAPI(t)
+	rig.InEachSetup(t, testAStartThatWouldStrandOpenOrdersIsRefused)
+}
+
+func testAStartThatWouldStrandOpenOrdersIsRefused(t *testing.T, setup rig.Setup) {
+	s := withAPI(t, setup)
 	s.Create(`{"id":"o","flow":"purchase"}`)
 	s.Act("o", "pay", "")
 	s.Act("o", "ship", "")

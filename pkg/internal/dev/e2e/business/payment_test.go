@@ -76,9 +76,10 @@ func (s site) overdue(id, answer string) {
 	s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","timeout":"1ms","items":[{"sku":%[1]q,"quantity":3}],"labels":{"answer":%q}}`, id, answer))
 }
 
-func TestThePaymentCheck(t *testing.T) {
-	t.Parallel()
-	p, s := startProvider(t), withAPI(t, noScan)
+func TestThePaymentCheck(t *testing.T) { rig.InEachSetup(t, testThePaymentCheck) }
+
+func testThePaymentCheck(t *testing.T, setup rig.Setup) {
+	p, s := startProvider(t), withAPI(t, setup, noScan)
 	s.StartConsumer(p.env)
 
 	s.run("a payment whose notice never came is not cancelled", func(t *testing.T, s site) {
@@ -143,15 +144,16 @@ func TestThePaymentCheck(t *testing.T) {
 }
 
 func TestAScanWithoutTheSettingDoesNotSkipThePaymentCheck(t *testing.T) {
-	t.Parallel()
-	p, s := startProvider(t), withAPI(t, eagerScan)
-	rig.Must(t, s.StartConsumer(p.env).Stop())
-	s.overdue("o", "paid")
-	s.MustRun(rig.NoBroker, "--cron", "--once")
-	o := s.Order("o")
-	if o.Status != "WAIT_PAY" || !o.PaymentCheck {
-		t.Fatalf("after the scan the order is %+v", o)
-	}
-	s.MustRun(p.env, "--cron", "--once")
-	equal(t, "status after a scan with the setting", s.Order("o").Status, "PAID")
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		p, s := startProvider(t), withAPI(t, setup, eagerScan)
+		rig.Must(t, s.StartConsumer(p.env).Stop())
+		s.overdue("o", "paid")
+		s.MustRun(rig.NoBroker, "--cron", "--once")
+		o := s.Order("o")
+		if o.Status != "WAIT_PAY" || !o.PaymentCheck {
+			t.Fatalf("after the scan the order is %+v", o)
+		}
+		s.MustRun(p.env, "--cron", "--once")
+		equal(t, "status after a scan with the setting", s.Order("o").Status, "PAID")
+	})
 }

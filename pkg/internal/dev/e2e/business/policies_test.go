@@ -12,29 +12,30 @@ import (
 )
 
 func TestEachPaymentMethodEndsAtTheLastDeadlineSet(t *testing.T) {
-	t.Parallel()
-	s := withAPI(t, noScan)
-	for method, want := range map[string]struct {
-		timeout string
-		lasts   time.Duration
-	}{"card": {"30m", 30 * time.Minute}, "transfer": {"8d", 8 * scalar.Day}, "cash": {"never", 0}} {
-		s.putPolicy(method, fmt.Sprintf(`{"flow":"purchase","match":{"labels":{"payment_method":%q}},"timeout":%q}`, method, want.timeout))
-		o := s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","labels":{"payment_method":%[1]q}}`, method))
-		equal(t, "timeout", lasts(o), want.lasts)
-		equal(t, "policy", o.Policy, method)
-	}
-	// The message of this deadline stays in the broker after the deadline has moved on.
-	s.move("card", "1ms")
-	s.move("card", "2h")
-	s.fireAllThatIsDue()
-	equal(t, "status after the first deadline", s.Order("card").Status, "WAIT_PAY")
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		s := withAPI(t, setup, noScan)
+		for method, want := range map[string]struct {
+			timeout string
+			lasts   time.Duration
+		}{"card": {"30m", 30 * time.Minute}, "transfer": {"8d", 8 * scalar.Day}, "cash": {"never", 0}} {
+			s.putPolicy(method, fmt.Sprintf(`{"flow":"purchase","match":{"labels":{"payment_method":%q}},"timeout":%q}`, method, want.timeout))
+			o := s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","labels":{"payment_method":%[1]q}}`, method))
+			equal(t, "timeout", lasts(o), want.lasts)
+			equal(t, "policy", o.Policy, method)
+		}
+		// The message of this deadline stays in the broker after the deadline has moved on.
+		s.move("card", "1ms")
+		s.move("card", "2h")
+		s.fireAllThatIsDue()
+		equal(t, "status after the first deadline", s.Order("card").Status, "WAIT_PAY")
 
-	last := *s.move("card", "500ms").Deadline
-	if o := s.AwaitStatus("card", "CANCELLED"); o.CancelledAt.Before(last) {
-		t.Errorf("cancelled at %s, before the deadline %s", o.CancelledAt, last)
-	}
-	equal(t, "history", s.actions("card"), []string{"create", "set-deadline", "set-deadline", "set-deadline", "timeout"})
-	equal(t, "the others", []string{s.Order("transfer").Status, s.Order("cash").Status}, []string{"WAIT_PAY", "WAIT_PAY"})
+		last := *s.move("card", "500ms").Deadline
+		if o := s.AwaitStatus("card", "CANCELLED"); o.CancelledAt.Before(last) {
+			t.Errorf("cancelled at %s, before the deadline %s", o.CancelledAt, last)
+		}
+		equal(t, "history", s.actions("card"), []string{"create", "set-deadline", "set-deadline", "set-deadline", "timeout"})
+		equal(t, "the others", []string{s.Order("transfer").Status, s.Order("cash").Status}, []string{"WAIT_PAY", "WAIT_PAY"})
+	})
 }
 
 func policyChange(t *testing.T, s site, other *rig.Client) {

@@ -1,4 +1,4 @@
-package business
+package business_test
 
 import (
 	"encoding/json"
@@ -16,9 +16,10 @@ import (
 	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
-func TestReportsAndPreviews(t *testing.T) {
-	t.Parallel()
-	r := rig.Start(t, rig.NoBroker, rig.TestClock, rig.Env{"LAPSE_TIME_ZONE": "Asia/Shanghai",
+func TestReportsAndPreviews(t *testing.T) { rig.InEachSetup(t, testReportsAndPreviews) }
+
+func testReportsAndPreviews(t *testing.T, setup rig.Setup) {
+	r := setup.Start(t, rig.TestClock, rig.Env{"LAPSE_TIME_ZONE": "Asia/Shanghai",
 		"LAPSE_CALENDARS": `[{"name":"always","time_zone":"UTC","days":"mon,tue,wed,thu,fri,sat,sun"}]`})
 	rig.Call[order.Policy](r.Client, http.MethodPut, "/v1/policies/tea", `{"flow":"purchase","match":{"category":"tea"},"timeout":"40m"}`)
 	for id, rest := range map[string]string{
@@ -79,7 +80,10 @@ func TestReportsAndPreviews(t *testing.T) {
 }
 
 func TestCalendarsRemindersFeesAndKeptDeadlines(t *testing.T) {
-	t.Parallel()
+	rig.InEachSetup(t, testCalendarsRemindersFeesAndKeptDeadlines)
+}
+
+func testCalendarsRemindersFeesAndKeptDeadlines(t *testing.T, setup rig.Setup) {
 	flows := t.TempDir()
 	rig.Must(t, os.WriteFile(filepath.Join(flows, "claim.yaml"), []byte(`name: claim
 initial: OPEN
@@ -88,7 +92,7 @@ actions:
   - {name: send-back, from: [SUBMITTED], to: OPEN, rewinds: true, keep_deadline: true}
 timeouts: [{status: OPEN, after: 3d, to: CANCELLED, reminders: [1d, 1h]}]
 `), 0o600))
-	r := rig.Neither.Start(t, rig.TestClock, rig.Env{"LAPSE_FLOWS_DIR": flows, "LAPSE_CALENDARS": `[
+	r := setup.Start(t, rig.TestClock, rig.Env{"LAPSE_FLOWS_DIR": flows, "LAPSE_CALENDARS": `[
 		{"name":"office","time_zone":"Europe/Berlin","hours":"09:00-18:00","holidays":["2033-03-28"],"workdays":["2033-04-02"]},
 		{"name":"days","time_zone":"Europe/Berlin","days":["sat","sun","mon"]}]`})
 	inbox := r.Subscribe()

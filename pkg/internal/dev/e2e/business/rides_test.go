@@ -20,24 +20,25 @@ func (s site) customer(id string) httpapi.Customer {
 }
 
 func TestOnlyTheSecondDriverIsCompensated(t *testing.T) {
-	t.Parallel()
-	s := withAPI(t, noScan)
-	s.putPolicy("fares", `{"flow":"ride","timeout":"1h","compensation":300}`)
-	s.Create(`{"id":"ride","flow":"ride"}`)
-	s.Act("ride", "accept", `{"driver_id":"first"}`)
-	s.Act("ride", "driver-arrived", `{"timeout":"1ms"}`)
-	s.Act("ride", "reassign", `{"driver_id":"second"}`)
-	s.Refused(http.StatusConflict, order.Conflict, http.MethodPost, "/v1/orders/ride/driver-arrived", `{"driver_id":"first"}`)
-	s.Act("ride", "driver-arrived", `{"driver_id":"second"}`)
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		s := withAPI(t, setup, noScan)
+		s.putPolicy("fares", `{"flow":"ride","timeout":"1h","compensation":300}`)
+		s.Create(`{"id":"ride","flow":"ride"}`)
+		s.Act("ride", "accept", `{"driver_id":"first"}`)
+		s.Act("ride", "driver-arrived", `{"timeout":"1ms"}`)
+		s.Act("ride", "reassign", `{"driver_id":"second"}`)
+		s.Refused(http.StatusConflict, order.Conflict, http.MethodPost, "/v1/orders/ride/driver-arrived", `{"driver_id":"first"}`)
+		s.Act("ride", "driver-arrived", `{"driver_id":"second"}`)
 
-	s.fireAllThatIsDue()
-	equal(t, "status after the first driver's deadline", s.Order("ride").Status, "DRIVER_ARRIVED")
-	s.move("ride", "1ms")
-	e := s.await("ride", order.EventCancelled)
-	equal(t, "released", e.Data.Released, []order.Hold{{Kind: "driver", ID: "second", Quantity: 1}})
-	equal(t, "no fault", e.Data.Order.NoFault, true)
-	equal(t, "compensation", []int64{s.driver("first").Compensation, s.driver("second").Compensation}, []int64{0, 300})
-	equal(t, "ledger entries", len(s.driver("second").Ledger), 1)
+		s.fireAllThatIsDue()
+		equal(t, "status after the first driver's deadline", s.Order("ride").Status, "DRIVER_ARRIVED")
+		s.move("ride", "1ms")
+		e := s.await("ride", order.EventCancelled)
+		equal(t, "released", e.Data.Released, []order.Hold{{Kind: "driver", ID: "second", Quantity: 1}})
+		equal(t, "no fault", e.Data.Order.NoFault, true)
+		equal(t, "compensation", []int64{s.driver("first").Compensation, s.driver("second").Compensation}, []int64{0, 300})
+		equal(t, "ledger entries", len(s.driver("second").Ledger), 1)
+	})
 }
 
 // fireAllThatIsDue starts the consumer, and waits for a timer later than any due now.

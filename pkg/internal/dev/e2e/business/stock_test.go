@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	amqp "github.com/rabbitmq/amqp091-go"
-
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
@@ -52,51 +50,49 @@ func rushOfBuyers(t *testing.T, s site, other *rig.Client) {
 }
 
 func TestEveryPathReleasesTheSame(t *testing.T) {
-	t.Parallel()
-	s := withAPI(t, noScan)
-	s.putStock("A1", 10)
-	create := func(id, timeout string) {
-		s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","timeout":%q,"items":[{"sku":"A1","quantity":3},{"sku":"uncounted"}],
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		s := withAPI(t, setup, noScan)
+		s.putStock("A1", 10)
+		create := func(id, timeout string) {
+			s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","timeout":%q,"items":[{"sku":"A1","quantity":3},{"sku":"uncounted"}],
 			"holds":[{"kind":"coupon","id":"SAVE10"},{"kind":"points","id":"c-7","quantity":300}]}`, id, timeout))
-	}
-	create("api", "1h")
-	create("timer", "1h")
-	create("scan", "1ms")
-	s.wantStock("A1", 10, 9)
-	s.Act("api", "cancel", "")
-	s.MustRun(eagerScan, "--cron", "--once")
-	s.StartConsumer()
-	s.move("timer", "1ms")
-	for _, source := range []string{"api", "scan", "timer"} {
-		e := s.await(source, order.EventCancelled)
-		equal(t, "source", e.Data.Source, source)
-		equal(t, "released by "+source, e.Data.Released, []order.Hold{
-			{Kind: "stock", ID: "A1", Quantity: 3}, {Kind: "stock", ID: "uncounted", Quantity: 1},
-			{Kind: "coupon", ID: "SAVE10", Quantity: 1}, {Kind: "points", ID: "c-7", Quantity: 300},
-		})
-	}
-	s.wantStock("A1", 10, 0)
+		}
+		create("api", "1h")
+		create("timer", "1h")
+		create("scan", "1ms")
+		s.wantStock("A1", 10, 9)
+		s.Act("api", "cancel", "")
+		s.MustRun(eagerScan, "--cron", "--once")
+		s.StartConsumer()
+		s.move("timer", "1ms")
+		for _, source := range []string{"api", "scan", "timer"} {
+			e := s.await(source, order.EventCancelled)
+			equal(t, "source", e.Data.Source, source)
+			equal(t, "released by "+source, e.Data.Released, []order.Hold{
+				{Kind: "stock", ID: "A1", Quantity: 3}, {Kind: "stock", ID: "uncounted", Quantity: 1},
+				{Kind: "coupon", ID: "SAVE10", Quantity: 1}, {Kind: "points", ID: "c-7", Quantity: 300},
+			})
+		}
+		s.wantStock("A1", 10, 0)
+	})
 }
 
 func TestRacingCancelsGiveStockBackOnce(t *testing.T) {
-	t.Parallel()
+	rig.InEachSetup(t, testRacingCancelsGiveStockBackOnce)
+}
+
+func testRacingCancelsGiveStockBackOnce(t *testing.T, setup rig.Setup) {
 	const orders = 16
-	s := withAPI(t, eagerScan)
+	s := withAPI(t, setup, eagerScan)
 	name := func(i int) string { return fmt.Sprint("o-", i) }
 	// A real timer message for each order is kept, to be delivered again in the race.
-	queue, ch := s.Broker.Prefix+".timers", s.Channel()
-	var repeats []amqp.Publishing
+	var repeats []string
 	for i := range orders {
 		s.putStock(name(i), 10)
 		s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","timeout":"1ms","items":[{"sku":%[1]q,"quantity":3}]}`, name(i)))
-		rig.Eventually(t, "a timer message", func() bool {
-			d, found, err := ch.Get(queue, true)
-			rig.Must(t, err)
-			if found {
-				repeats = append(repeats, amqp.Publishing{ContentType: d.ContentType, Type: d.Type, Body: d.Body})
-			}
-			return found
-		})
+		if setup != rig.Neither {
+			repeats = append(repeats, s.TakeWakeup())
+		}
 		s.move(name(i), "1h")
 	}
 	s.StartConsumer(noScan)
@@ -118,7 +114,9 @@ func TestRacingCancelsGiveStockBackOnce(t *testing.T) {
 	}
 	defer customers.Wait()
 	<-time.After(time.Until(deadline))
-	s.Publish("", queue, repeats...)
+	if setup != rig.Neither {
+		s.Wake(repeats...)
+	}
 	customers.Wait()
 
 	for i := range orders {

@@ -1,41 +1,27 @@
 // Package events tests, on the built binaries, the events that come in and
-// those that go out.
+// those that go out. Only the hold-off behind the upstream queue needs RabbitMQ;
+// the rest runs in each set-up.
 package events
 
 import (
+	"fmt"
 	"net/http"
-	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/google/uuid"
+	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
-	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
-func same[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
-// step runs a subtest, after those before it, on its parent's installation.
-func step(parent *rig.Rig, name string, test func(*testing.T, *rig.Rig)) {
-	parent.T.Run(name, func(t *testing.T) {
-		r := rig.On(t, parent.DatabaseURL, parent.Broker, parent.Env)
-		r.Client = rig.NewClient(t, parent.URL)
-		test(t, r)
-	})
-}
-
-// drain returns once all that is in the upstream queue has been handled.
+// drain returns once all upstream events so far have been handled.
 func drain(r *rig.Rig) {
 	r.T.Helper()
 	id := uuid.NewString()
 	r.Upstream(`{"order_id":"` + id + `","action":"create","flow":"ride"}`)
 	r.AwaitStatus(id, "CREATED")
+	// An event is deferred if the sweep of parked events happens to have its order's lock.
+	rig.Eventually(r.T, "deferred events to be applied", func() bool { return r.Count(`SELECT count(*) FROM deferred`) == 0 })
 }
 
 // outcomes posts a batch, and gives each member's outcome and code.
@@ -54,13 +40,30 @@ func outcomes(r *rig.Rig, path, batch string) (got []string) {
 func awaitCount(r *rig.Rig, want int, query string, args ...any) {
 	r.T.Helper()
 	rig.Eventually(r.T, query, func() bool { return r.Count(query, args...) >= want })
-	same(r.T, query, r.Count(query, args...), want)
+	rig.Equal(r.T, query, r.Count(query, args...), want)
 }
 
-// connected waits for a process's queues to be declared, which readiness does not.
-func connected(t *testing.T, p *testenv.Process) *testenv.Process {
-	t.Helper()
-	c := rig.NewClient(t, p.URL())
-	rig.Eventually(t, "the broker", func() bool { return rig.Call[httpapi.Health](c, http.MethodGet, "/readyz", "").Broker == "ok" })
-	return p
+// send delivers messages as their publisher would: to an exchange under a key or,
+// without RabbitMQ, as webhooks to the source that has the key as its name.
+func send(r *rig.Rig, exchange, key string, messages ...amqp.Publishing) {
+	r.T.Helper()
+	if r.Setup == rig.RabbitMQ {
+		r.Publish(exchange, key, messages...)
+		return
+	}
+	for _, m := range messages {
+		rig.Call[httpapi.List[httpapi.EventResult]](r.Client, http.MethodPost, "/v1/sources/"+key, string(m.Body), "Content-Encoding", m.ContentEncoding)
+	}
+}
+
+// ownExchange declares an exchange of the shop's. from gives the keys with which a
+// source takes what send delivers there, in words that are both JSON and YAML.
+func ownExchange(r *rig.Rig) (exchange string, from func(key string) string) {
+	r.T.Helper()
+	exchange = r.Broker.Name("shop")
+	if r.Setup != rig.RabbitMQ {
+		return exchange, func(key string) string { return fmt.Sprintf(`"name": %q`, key) }
+	}
+	rig.Must(r.T, r.Channel().ExchangeDeclare(exchange, amqp.ExchangeTopic, true, false, false, false, nil))
+	return exchange, func(key string) string { return fmt.Sprintf(`"exchange": %q, "routing_key": %q`, exchange, key) }
 }

@@ -59,14 +59,17 @@ func canal(kind, first, second string) string {
 var placed = time.Now().UTC().Truncate(time.Second)
 
 func TestExampleSourcesFollowTheirShopsOrders(t *testing.T) {
-	t.Parallel()
+	rig.InEachSetup(t, testExampleSourcesFollowTheirShopsOrders)
+}
+
+func testExampleSourcesFollowTheirShopsOrders(t *testing.T, setup rig.Setup) {
 	route := regexp.MustCompile(`(?m)^ +(exchange|routing_key|signature):.*\n`)
 	for name, c := range exampleMessages {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile("../../../../../configs/sources/" + name + ".yaml")
 			rig.Must(t, err)
-			r := rig.New(t)
+			r := setup.New(t)
 			r.MustRun(settingsFile(t, string(text)), "config", "check")
 			maps.Copy(r.Env, settingsFile(t, route.ReplaceAllString(string(text), "")))
 			r.StartAPI()

@@ -19,14 +19,15 @@ const (
 )
 
 func TestEventsGoingOut(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t, rig.Env{"LAPSE_SCAN_ENABLED": "false", "LAPSE_EVENTS_SOURCE": "/shop/lapse", "LAPSE_EVENTS_OMIT": `["order.refund_required"]`})
-	connected(t, r.StartAPI())
-	r.StartConsumer()
-	step(r, "a cancel is a CloudEvent that says what to give back", testCloudEvent)
-	step(r, "each change has one event, but for omitted types", testEventForEachChange)
-	step(r, "a trace goes from the request or message to the event", testTrace)
-	step(r, "an event whose transaction commits late is not passed over", testLateCommit)
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		r := setup.New(t, rig.Env{"LAPSE_SCAN_ENABLED": "false", "LAPSE_EVENTS_SOURCE": "/shop/lapse", "LAPSE_EVENTS_OMIT": `["order.refund_required"]`})
+		rig.Healthy(t, r.StartAPI())
+		r.StartConsumer()
+		r.Step("a cancel is a CloudEvent that says what to give back", testCloudEvent)
+		r.Step("each change has one event, but for omitted types", testEventForEachChange)
+		r.Step("a trace goes from the request or message to the event", testTrace)
+		r.Step("an event whose transaction commits late is not passed over", testLateCommit)
+	})
 }
 
 func testCloudEvent(t *testing.T, r *rig.Rig) {
@@ -34,19 +35,25 @@ func testCloudEvent(t *testing.T, r *rig.Rig) {
 	r.Create(`{"id":"o-1","flow":"purchase","timeout":"1ms","items":[{"sku":"A1","quantity":2}],"holds":[{"kind":"coupon","id":"SAVE10"}]}`)
 	e, o := inbox.Await("o-1", order.EventCancelled), r.Order("o-1")
 	d := e.Delivery
-	same(t, "the message", []string{d.RoutingKey, d.ContentType, d.Type, d.MessageId},
-		[]string{"purchase.order.cancelled", "application/cloudevents+json", "order.cancelled", e.ID})
-	same(t, "the delivery mode", d.DeliveryMode, amqp.Persistent)
+	switch r.Setup {
+	case rig.RabbitMQ:
+		rig.Equal(t, "the message", []string{d.RoutingKey, d.ContentType, d.Type, d.MessageId},
+			[]string{"purchase.order.cancelled", "application/cloudevents+json", "order.cancelled", e.ID})
+		rig.Equal(t, "the delivery mode", d.DeliveryMode, amqp.Persistent)
+	case rig.Neither:
+		rig.Equal(t, "the call", []string{d.ContentType, d.MessageId}, []string{"application/json", e.ID})
+	case rig.Redis: // an entry has only the body
+	}
 
 	var attributes map[string]json.RawMessage
 	rig.Must(t, json.Unmarshal(d.Body, &attributes))
-	same(t, "the attributes", slices.Sorted(maps.Keys(attributes)),
+	rig.Equal(t, "the attributes", slices.Sorted(maps.Keys(attributes)),
 		[]string{"data", "datacontenttype", "id", "source", "specversion", "subject", "time", "type"})
-	same(t, "their values", []string{e.SpecVersion, e.Source, e.Data.Action, e.Data.From, e.Data.Source},
+	rig.Equal(t, "their values", []string{e.SpecVersion, e.Source, e.Data.Action, e.Data.From, e.Data.Source},
 		[]string{"1.0", "/shop/lapse", "timeout", "WAIT_PAY", "timer"})
-	same(t, "the time", e.Time, *o.CancelledAt)
-	same(t, "the order", e.Data.Order, o)
-	same(t, "released", e.Data.Released, []order.Hold{{Kind: "stock", ID: "A1", Quantity: 2}, {Kind: "coupon", ID: "SAVE10", Quantity: 1}})
+	rig.Equal(t, "the time", e.Time, *o.CancelledAt)
+	rig.Equal(t, "the order", e.Data.Order, o)
+	rig.Equal(t, "released", e.Data.Released, []order.Hold{{Kind: "stock", ID: "A1", Quantity: 2}, {Kind: "coupon", ID: "SAVE10", Quantity: 1}})
 }
 
 func testEventForEachChange(t *testing.T, r *rig.Rig) {
@@ -61,15 +68,18 @@ func testEventForEachChange(t *testing.T, r *rig.Rig) {
 
 	got := map[int]string{}
 	for _, e := range inbox.Of("r-1", "") {
-		got[e.Data.Order.Version] += e.Delivery.RoutingKey
+		key := e.Data.Order.Flow + "." + e.Type
+		if got[e.Data.Order.Version] += key; r.Setup == rig.RabbitMQ {
+			rig.Equal(t, "the routing key", e.Delivery.RoutingKey, key)
+		}
 		for _, h := range e.Data.Released {
 			got[e.Data.Order.Version] += " " + h.Kind + "=" + h.ID
 		}
 	}
-	same(t, "events by version", got, map[int]string{
+	rig.Equal(t, "events by version", got, map[int]string{
 		1: "ride.order.created", 2: "ride.order.changed", 3: "ride.order.changed driver=d-1", 4: "ride.order.cancelled driver=d-2",
 	})
-	same(t, "omitted events", len(inbox.Of("", order.EventRefundRequired)), 0)
+	rig.Equal(t, "omitted events", len(inbox.Of("", order.EventRefundRequired)), 0)
 }
 
 func testTrace(t *testing.T, r *rig.Rig) {
@@ -77,15 +87,19 @@ func testTrace(t *testing.T, r *rig.Rig) {
 	rig.Call[order.View](r.Client, http.MethodPost, "/v1/orders", `{"id":"t-1","flow":"purchase","timeout":"1ms"}`, "traceparent", trace)
 	rig.Call[order.View](r.Client, http.MethodPost, "/v1/orders", `{"id":"t-2","flow":"purchase"}`, "traceparent", trace)
 	rig.Call[order.View](r.Client, http.MethodPost, "/v1/orders", `{"id":"t-3","flow":"purchase"}`, "traceparent", "nonsense")
-	r.Publish(r.Broker.Prefix+".upstream", "", amqp.Publishing{
-		Headers: amqp.Table{"traceparent": otherTrace}, Body: []byte(`{"order_id":"t-2","action":"pay"}`),
-	})
+	if pay := `{"order_id":"t-2","action":"pay"}`; r.Setup == rig.RabbitMQ {
+		r.Publish(r.Broker.Prefix+".upstream", "", amqp.Publishing{Headers: amqp.Table{"traceparent": otherTrace}, Body: []byte(pay)})
+	} else {
+		rig.Call[json.RawMessage](r.Client, http.MethodPost, "/v1/events", pay, "traceparent", otherTrace)
+	}
 	for _, c := range []struct{ id, eventType, want string }{
 		{"t-1", order.EventCreated, trace}, {"t-1", order.EventCancelled, trace}, {"t-2", order.EventChanged, otherTrace}, {"t-3", order.EventCreated, ""},
 	} {
 		e := inbox.Await(c.id, c.eventType)
-		header, _ := e.Delivery.Headers["traceparent"].(string)
-		same(t, c.eventType+" of "+c.id, []string{e.TraceParent, header}, []string{c.want, c.want})
+		rig.Equal(t, c.eventType+" of "+c.id, e.TraceParent, c.want)
+		if header, _ := e.Delivery.Headers["traceparent"].(string); r.Setup != rig.Redis {
+			rig.Equal(t, "its header", header, c.want)
+		}
 	}
 }
 
@@ -103,8 +117,8 @@ func testLateCommit(t *testing.T, r *rig.Rig) {
 	awaitCount(r, 1, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`)
 
 	inbox.Await(r.Create(`{"flow":"ride"}`).ID, order.EventCreated)
-	same(t, "events before their commit", len(inbox.Of("slow", "")), 0)
+	rig.Equal(t, "events before their commit", len(inbox.Of("slow", "")), 0)
 	rig.Must(t, hold.Rollback())
-	same(t, "the slow reply", (<-slow).Status, http.StatusCreated)
+	rig.Equal(t, "the slow reply", (<-slow).Status, http.StatusCreated)
 	inbox.Await("slow", order.EventCreated)
 }

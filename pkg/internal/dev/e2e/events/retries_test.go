@@ -7,13 +7,12 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
-	"github.com/redis/go-redis/v9"
-
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
@@ -89,29 +88,32 @@ func createOrders(r *rig.Rig, prefix string, n int) {
 var backlog = flag.Int("backlog", 2000, "the events that a receiver is owed while it is down")
 
 func TestAReceiverThatIsDownIsProbedAndThenGetsEverything(t *testing.T) {
-	t.Parallel()
-	rc := newReceiver(t)
-	r := rig.Start(t, rig.NoBroker, rig.TestClock, rc.subscription(""))
-	rc.answer(http.StatusBadGateway, "")
-	createOrders(r, "o", *backlog)
-	r.Advance("1h")
-	calls, _ := rc.counts()
-	if t.Logf("%d calls in the hour", calls); calls < 5 || calls >= 100 {
-		t.Errorf("%d calls while it was down, want a few probes", calls)
-	}
-	state := rig.Call[httpapi.List[record.Subscription]](r.Client, http.MethodGet, "/v1/admin/subscriptions", "").Items[0]
-	rig.Equal(t, "backlog and error", fmt.Sprint(state.Backlog, " ", state.LastError), fmt.Sprint(*backlog, " the endpoint answered 502 Bad Gateway"))
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		rc := newReceiver(t)
+		r := setup.Start(t, rig.TestClock, rc.subscription(""))
+		rc.answer(http.StatusBadGateway, "")
+		createOrders(r, "o", *backlog)
+		r.Advance("1h")
+		calls, _ := rc.counts()
+		if t.Logf("%d calls in the hour", calls); calls < 5 || calls >= 100 {
+			t.Errorf("%d calls while it was down, want a few probes", calls)
+		}
+		all := rig.Call[httpapi.List[record.Subscription]](r.Client, http.MethodGet, "/v1/admin/subscriptions", "").Items
+		state := all[slices.IndexFunc(all, func(s record.Subscription) bool { return s.Name == "hook" })]
+		rig.Equal(t, "backlog and error", fmt.Sprint(state.Backlog, " ", state.LastError), fmt.Sprint(*backlog, " the endpoint answered 502 Bad Gateway"))
 
-	rc.answer(http.StatusOK, "")
-	r.Advance("15m")
-	rc.await(t, *backlog)
-	openLetters(r, 0)
+		rc.answer(http.StatusOK, "")
+		r.Advance("15m")
+		rc.await(t, *backlog)
+		openLetters(r, 0)
+	})
 }
 
-func TestAReceiversAnswersAreHeeded(t *testing.T) {
-	t.Parallel()
+func TestAReceiversAnswersAreHeeded(t *testing.T) { rig.InEachSetup(t, testAReceiversAnswersAreHeeded) }
+
+func testAReceiversAnswersAreHeeded(t *testing.T, setup rig.Setup) {
 	rc := newReceiver(t)
-	r := rig.Start(t, rig.NoBroker, rig.TestClock, rc.subscription(`,"retry_for":"1d"`))
+	r := setup.Start(t, rig.TestClock, rc.subscription(`,"retry_for":"1d"`))
 	r.Step("Retry-After", func(t *testing.T, r *rig.Rig) {
 		rc.answer(http.StatusTooManyRequests, "7200")
 		createOrders(r, "wait", 1)
@@ -148,47 +150,49 @@ func TestAReceiversAnswersAreHeeded(t *testing.T) {
 }
 
 func TestABodyIsShapedAtDeliveryAndSignedAsSent(t *testing.T) {
-	t.Parallel()
-	rc := newReceiver(t)
-	r := rig.Start(t, rig.NoBroker, rc.subscription(`,"headers":[{"name":"X-Api-Key","value":"gate"}],"content_type":"application/vnd.shop+json",`+
-		`"body":"select(.data.order.status == \"PAID\") | {paid: .subject, amount: .data.order.amount}"`))
-	r.Act(r.Create(`{"id":"o","flow":"purchase","amount":9007199254740993}`).ID, "pay", "")
-	rc.await(t, 1)
-	header := rc.taken[0].Header
-	rig.Equal(t, "the call", []string{rc.bodies[0], header.Get("X-Api-Key"), header.Get("Content-Type")},
-		[]string{`{"amount":9007199254740993,"paid":"o"}`, "gate", "application/vnd.shop+json"})
-	verifier, err := standardwebhooks.NewWebhook(hookSecret)
-	rig.Must(t, err)
-	rig.Must(t, verifier.Verify([]byte(rc.bodies[0]), header))
-	r.MustRun(nil, "reconcile")
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		rc := newReceiver(t)
+		r := setup.Start(t, rc.subscription(`,"headers":[{"name":"X-Api-Key","value":"gate"}],"content_type":"application/vnd.shop+json",`+
+			`"body":"select(.data.order.status == \"PAID\") | {paid: .subject, amount: .data.order.amount}"`))
+		r.Act(r.Create(`{"id":"o","flow":"purchase","amount":9007199254740993}`).ID, "pay", "")
+		rc.await(t, 1)
+		header := rc.taken[0].Header
+		rig.Equal(t, "the call", []string{rc.bodies[0], header.Get("X-Api-Key"), header.Get("Content-Type")},
+			[]string{`{"amount":9007199254740993,"paid":"o"}`, "gate", "application/vnd.shop+json"})
+		verifier, err := standardwebhooks.NewWebhook(hookSecret)
+		rig.Must(t, err)
+		rig.Must(t, verifier.Verify([]byte(rc.bodies[0]), header))
+		r.MustRun(nil, "reconcile")
+	})
 }
 
 func TestASecretThatLibrariesCannotUseGetsAWarning(t *testing.T) {
-	t.Parallel()
-	env := rig.Env{"LAPSE_SUBSCRIPTIONS": `[{"name":"hook","url":"http://127.0.0.1:1","secret":"not base64!"}]`}
-	if said := rig.New(t, rig.NoBroker).StartConsumer(env).Output(); !strings.Contains(said, "subscriptions[0].secret: is not base64") {
-		t.Errorf("no warning in: %s", said)
-	}
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		env := rig.Env{"LAPSE_SUBSCRIPTIONS": `[{"name":"hook","url":"http://127.0.0.1:1","secret":"not base64!"}]`}
+		if said := setup.New(t).StartConsumer(env).Output(); !strings.Contains(said, "subscriptions[0].secret: is not base64") {
+			t.Errorf("no warning in: %s", said)
+		}
+	})
 }
 
 func TestTheScanAloneDeliversWebhooks(t *testing.T) {
-	t.Parallel()
-	rc := newReceiver(t)
-	r := rig.New(t, rig.NoBroker, rc.subscription(`,"events":["*.order.cancelled"]`), rig.Env{"LAPSE_SCAN_GRACE": "0s", "LAPSE_SCAN_INTERVAL": "100ms"})
-	r.StartAPI()
-	r.Create(`{"flow":"purchase","timeout":"1ms"}`)
-	r.MustRun(nil, "--cron", "--once")
-	_, taken := rc.counts()
-	rig.Equal(t, "events after one pass", taken, 1)
-	r.StartCron()
-	r.Create(`{"flow":"purchase","timeout":"1ms"}`)
-	rc.await(t, 2)
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		rc := newReceiver(t)
+		r := setup.New(t, rc.subscription(`,"events":["*.order.cancelled"]`), rig.Env{"LAPSE_SCAN_GRACE": "0s", "LAPSE_SCAN_INTERVAL": "100ms"})
+		r.StartAPI()
+		r.Create(`{"flow":"purchase","timeout":"1ms"}`)
+		r.MustRun(nil, "--cron", "--once")
+		_, taken := rc.counts()
+		rig.Equal(t, "events after one pass", taken, 1)
+		r.StartCron()
+		r.Create(`{"flow":"purchase","timeout":"1ms"}`)
+		rc.await(t, 2)
+	})
 }
 
-func TestAStreamAndAQuorumQueueAreSubscriptions(t *testing.T) {
+func TestAStreamBesideAQuorumQueueGetsTheSameEvent(t *testing.T) {
 	t.Parallel()
-	address := testenv.RedisURL(t)
-	r := rig.New(t, rig.Env{"LAPSE_REDIS_URL": address})
+	r := rig.New(t, rig.Env{"LAPSE_REDIS_URL": testenv.RedisURL(t)})
 	name := r.Broker.Prefix + ".feed"
 	r.Env["LAPSE_SUBSCRIPTIONS"] = fmt.Sprintf(`[{"name":"s","stream":%q},{"name":"q","queue":%[1]q,"queue_type":"quorum"}]`, name)
 	r.StartAPI()
@@ -198,10 +202,7 @@ func TestAStreamAndAQuorumQueueAreSubscriptions(t *testing.T) {
 	r.Create(`{"id":"o","flow":"purchase"}`)
 	sent := r.Consume(name).Await("o", order.EventCreated).Delivery.Body
 
-	options, err := redis.ParseURL(address)
-	rig.Must(t, err)
-	client := redis.NewClient(options)
-	defer client.Close()
+	client := r.Redis()
 	rig.Eventually(t, "the same event in the stream", func() bool {
 		entries := client.XRange(t.Context(), name, "-", "+").Val()
 		return len(entries) == 1 && entries[0].Values["event"] == string(sent)

@@ -32,12 +32,9 @@ const shopSources = `upstream:
       jq: 'select(.result == "authorised") | {order_id: .ref, action: "pay", payment: {provider: $headers["x-psp"], reference: .id}}'
     - name: endless
       jq: 'if .endless then last(repeat(1)) else {order_id: "env", action: "create", flow: "purchase", metadata: {env: env}} end'
-    - exchange: EXCHANGE
-      routing_key: rows
-      flow: purchase
-      jq: '.rows[] | {order_id: .no, action: .op, amount_decimal: .total, currency: "USD", labels: {key: $routing_key}} # one for each row'
-    - exchange: EXCHANGE
-      routing_key: plain
+    - {ROWS, flow: purchase,
+       jq: '.rows[] | {order_id: .no, action: .op, amount_decimal: .total, currency: "USD", labels: {key: "by \($routing_key)"}} # one for each row'}
+    - {PLAIN}
 `
 
 func settingsFile(t *testing.T, text string) rig.Env {
@@ -69,12 +66,12 @@ func openLetters(r *rig.Rig, n int) (all []record.DeadLetter) {
 	return all
 }
 
-func TestSourcesMapATeamsOwnEvents(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t)
-	exchange := r.Broker.Prefix + ".shop"
-	rig.Must(t, r.Channel().ExchangeDeclare(exchange, "topic", false, true, false, false, nil))
-	settings := strings.ReplaceAll(shopSources, "EXCHANGE", exchange)
+func TestSourcesMapATeamsOwnEvents(t *testing.T) { rig.InEachSetup(t, testSourcesMapATeamsOwnEvents) }
+
+func testSourcesMapATeamsOwnEvents(t *testing.T, setup rig.Setup) {
+	r := setup.New(t)
+	exchange, from := ownExchange(r)
+	settings := strings.NewReplacer("ROWS", from("rows"), "PLAIN", from("plain")).Replace(shopSources)
 	maps.Copy(r.Env, settingsFile(t, settings))
 	r.StartAPI()
 	r.StartConsumer()
@@ -86,9 +83,9 @@ func TestSourcesMapATeamsOwnEvents(t *testing.T) {
 	r.Step("a packed message is unpacked, within the limit", func(t *testing.T, r *rig.Rig) {
 		purchase(r, "zip")
 		const pay = `{"order_id":"zip","action":"pay"}`
-		r.Publish(exchange, "plain", amqp.Publishing{ContentEncoding: "gzip", Body: zipped(t, pay+strings.Repeat(" ", 2<<20))})
+		send(r, exchange, "plain", amqp.Publishing{ContentEncoding: "gzip", Body: zipped(t, pay+strings.Repeat(" ", 2<<20))})
 		rig.Equal(t, "reason", openLetters(r, 1)[0].Reason, string(order.TooLarge))
-		r.Publish(exchange, "plain", amqp.Publishing{ContentEncoding: "gzip:UTF-8", Body: zipped(t, pay)})
+		send(r, exchange, "plain", amqp.Publishing{ContentEncoding: "gzip:UTF-8", Body: zipped(t, pay)})
 		r.AwaitStatus("zip", "PAID")
 		rig.Equal(t, "over HTTP", r.Do(http.MethodPost, "/v1/events", string(zipped(t, pay)), "Content-Encoding", "gzip").Status, http.StatusOK)
 		r.MustRun(nil, "dlq", "discard", "--all")
@@ -106,15 +103,16 @@ func TestSourcesMapATeamsOwnEvents(t *testing.T) {
 	r.Step("each row of a message is applied once, and exactly", func(t *testing.T, r *rig.Rig) {
 		message := amqp.Publishing{Body: []byte(`{"rows":[{"no":18446744073709551615,"op":"create","total":92233720368547758.07},
 			{"no":"r2","op":"create","total":"25.90"},{"no":"r2","op":"pay"}]}`)}
-		r.Publish(exchange, "rows", message, message, amqp.Publishing{Body: []byte(`{"rows":[{"no":"after","op":"create"}]}`)})
+		send(r, exchange, "rows", message, message, amqp.Publishing{Body: []byte(`{"rows":[{"no":"after","op":"create"}]}`)})
 		exists(r, "after")
 		o := r.Order("18446744073709551615")
-		rig.Equal(t, "amount, label and versions", fmt.Sprint(*o.Amount, o.Labels, o.Version, r.Order("r2").Version), "9223372036854775807 map[key:rows] 1 2")
+		rig.Equal(t, "amount and versions", fmt.Sprint(*o.Amount, o.Version, r.Order("r2").Version), "9223372036854775807 1 2")
+		rig.Equal(t, "has the routing key", o.Labels["key"] == "by rows", setup == rig.RabbitMQ)
 	})
 	r.Step("a row that fails holds its order, and is mapped afresh on replay", func(t *testing.T, r *rig.Rig) {
 		purchase(r, "bad")
 		const body = `{"rows":[{"no":"bad","op":"paid"},{"no":"good","op":"create"}]}`
-		r.Publish(exchange, "rows", amqp.Publishing{Body: []byte(body)})
+		send(r, exchange, "rows", amqp.Publishing{Body: []byte(body)})
 		exists(r, "good")
 		letter := openLetters(r, 1)[0]
 		rig.Equal(t, "kept bytes", r.Count(`SELECT count(*) FROM dead_letters WHERE id = $1 AND body = $2`, letter.ID, []byte(body)), 1)

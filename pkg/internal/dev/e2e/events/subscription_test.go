@@ -66,79 +66,76 @@ func (h *hook) subscription(name, pattern string) string {
 	return fmt.Sprintf(`{"name":%q,"events":[%q],"url":%q,"secret":%q}`, name, pattern, h.url, secret)
 }
 
-func queueSubscription(name, pattern, queue string) string {
-	return fmt.Sprintf(`{"name":%q,"events":[%q],"queue":%q}`, name, pattern, queue)
-}
-
 func neverAnswer(_ http.ResponseWriter, r *http.Request, _ int) { <-r.Context().Done() }
 
-func deleteQueue(r *rig.Rig, queue string) {
-	_, err := r.Channel().QueueDelete(queue, false, false, false)
-	rig.Must(r.T, err)
+func TestSubscriberThatIsAwayHoldsUpNoOtherAndCatchesUp(t *testing.T) {
+	rig.InEachSetup(t, testSubscriberThatIsAwayHoldsUpNoOtherAndCatchesUp)
 }
 
-func TestSubscriberThatIsAwayHoldsUpNoOtherAndCatchesUp(t *testing.T) {
-	t.Parallel()
+func testSubscriberThatIsAwayHoldsUpNoOtherAndCatchesUp(t *testing.T, setup rig.Setup) {
 	sound, silent := newHook(t, func(http.ResponseWriter, *http.Request, int) {}), newHook(t, neverAnswer)
 	flaky := newHook(t, func(w http.ResponseWriter, _ *http.Request, tries int) {
 		if tries < 3 {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	})
-	r := rig.New(t, rig.Env{"LAPSE_WEBHOOKS_TIMEOUT": "10m", "LAPSE_WEBHOOKS_CONCURRENCY": "1", "LAPSE_RETRY_BACKOFF": "50ms", "LAPSE_RETRY_MAX_ATTEMPTS": "20"})
-	stock, away := r.Broker.Name("stock"), r.Broker.Name("away")
-	r.Env["LAPSE_SUBSCRIPTIONS"] = fmt.Sprintf("[%s,%s,%s,%s,%s]", silent.subscription("silent", "#"),
-		flaky.subscription("flaky", "ride.order.cancelled"), queueSubscription("away", "ride.order.cancelled", away),
-		sound.subscription("sound", "ride.#"), queueSubscription("stock", "*.order.cancelled", stock))
-	connected(t, r.StartAPI())
-	consumer := rig.NewClient(t, connected(t, r.StartConsumer()).URL())
-	deleteQueue(r, away)
-	exchange, queue := r.Subscribe(), r.Consume(stock)
+	r := setup.New(t, rig.Env{"LAPSE_WEBHOOKS_TIMEOUT": "10m", "LAPSE_WEBHOOKS_CONCURRENCY": "1", "LAPSE_RETRY_BACKOFF": "50ms", "LAPSE_RETRY_MAX_ATTEMPTS": "20"})
+	r.AddSubscription(silent.subscription("silent", "#"))
+	r.AddSubscription(flaky.subscription("flaky", "ride.order.cancelled"))
+	r.AddSubscription(sound.subscription("sound", "ride.#"))
+	stock, away := r.AddFeed("stock", "*.order.cancelled"), r.AddFeed("away", "ride.order.cancelled")
+	rig.Healthy(t, r.StartAPI())
+	consumer := rig.NewClient(t, rig.Healthy(t, r.StartConsumer()).URL())
+	comeBack := away.Break(r)
+	all, cancels := r.Subscribe(), stock.Open(r)
 
 	r.Create(`{"id":"o-1","flow":"purchase"}`)
 	silent.await(t, "o-1", 1)
 	rig.Call[order.View](r.Client, http.MethodPost, "/v1/orders", `{"id":"r-1","flow":"ride"}`, "traceparent", trace)
 	r.Act("r-1", "cancel", "")
-	cancel := exchange.Await("r-1", order.EventCancelled)
-	same(t, "the queue's copy", string(queue.Await("r-1", order.EventCancelled).Delivery.Body), string(cancel.Delivery.Body))
-	same(t, "the trace of a call", sound.await(t, "r-1", 2)[0].TraceParent, trace)
-	same(t, "events that match no pattern", len(sound.of("o-1"))+len(queue.Of("", order.EventCreated)), 0)
+	cancel := all.Await("r-1", order.EventCancelled)
+	rig.Equal(t, "another subscription's copy", string(cancels.Await("r-1", order.EventCancelled).Delivery.Body), string(cancel.Delivery.Body))
+	rig.Equal(t, "the trace of a call", sound.await(t, "r-1", 2)[0].TraceParent, trace)
+	rig.Equal(t, "events that match no pattern", len(sound.of("o-1"))+len(cancels.Of("", order.EventCreated)), 0)
 
-	rig.Eventually(t, "the deleted queue to be missed", func() bool {
+	rig.Eventually(t, "the absent subscriber to be missed", func() bool {
 		n, _ := consumer.Metric(`lapse_deliveries_total{outcome="failed",subscription="away"}`)
 		return n > 0
 	})
-	_, err := r.Channel().QueueDeclare(away, true, false, false, false, nil)
-	rig.Must(t, err)
-	same(t, "the id of the late copy", r.Consume(away).Await("r-1", order.EventCancelled).ID, cancel.ID)
+	rig.Equal(t, "the id of the late copy", comeBack().Await("r-1", order.EventCancelled).ID, cancel.ID)
 	for _, e := range flaky.await(t, "r-1", 3) {
-		same(t, "the id of a retry", e.ID, cancel.ID)
+		rig.Equal(t, "the id of a retry", e.ID, cancel.ID)
 	}
 	rig.Eventually(t, "all but the silent one to be done", func() bool {
 		return r.Count(`SELECT count(*) FROM outbox WHERE subscription <> 'silent'`) == 0
 	})
-	same(t, "calls beyond the silent one's concurrency", len(silent.of("r-1")), 0)
-	same(t, "dead letters", r.Count(`SELECT count(*) FROM dead_letters`), 0)
+	rig.Equal(t, "calls beyond the silent one's concurrency", len(silent.of("r-1")), 0)
+	rig.Equal(t, "dead letters", r.Count(`SELECT count(*) FROM dead_letters`), 0)
 }
 
 func TestDeliveriesThatRunOutOfAttemptsBecomeDeadLetters(t *testing.T) {
-	t.Parallel()
-	target := newHook(t, func(http.ResponseWriter, *http.Request, int) {})
-	moved := newHook(t, func(w http.ResponseWriter, r *http.Request, _ int) {
-		http.Redirect(w, r, target.url, http.StatusTemporaryRedirect)
-	})
-	r := rig.New(t, rig.Env{"LAPSE_WEBHOOKS_TIMEOUT": "200ms", "LAPSE_RETRY_BACKOFF": "10ms", "LAPSE_RETRY_MAX_ATTEMPTS": "2"})
-	gone := r.Broker.Name("gone")
-	r.Env["LAPSE_SUBSCRIPTIONS"] = fmt.Sprintf("[%s,%s,%s]",
-		moved.subscription("moved", "#"), newHook(t, neverAnswer).subscription("silent", "#"), queueSubscription("gone", "#", gone))
-	connected(t, r.StartConsumer())
-	deleteQueue(r, gone)
-	inbox := r.Subscribe()
-	r.Upstream(`{"order_id":"o-1","action":"create","flow":"ride"}`)
-	e := inbox.Await("o-1", order.EventCreated)
-	for name, reason := range map[string]string{"moved": "delivery_failed", "silent": "delivery_failed", "gone": "unroutable"} {
-		awaitCount(r, 1, `SELECT count(*) FROM dead_letters WHERE kind = 'delivery' AND subscription = $1 AND reason = $2
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		target := newHook(t, func(http.ResponseWriter, *http.Request, int) {})
+		moved := newHook(t, func(w http.ResponseWriter, r *http.Request, _ int) {
+			http.Redirect(w, r, target.url, http.StatusTemporaryRedirect)
+		})
+		r := setup.New(t, rig.Env{"LAPSE_WEBHOOKS_TIMEOUT": "200ms", "LAPSE_RETRY_BACKOFF": "10ms", "LAPSE_RETRY_MAX_ATTEMPTS": "2"})
+		r.AddSubscription(moved.subscription("moved", "#"))
+		r.AddSubscription(newHook(t, neverAnswer).subscription("silent", "#"))
+		gone, whyGone := r.AddFeed("gone", "#"), "delivery_failed"
+		if setup == rig.RabbitMQ {
+			whyGone = "unroutable"
+		}
+		rig.Healthy(t, r.StartAPI())
+		rig.Healthy(t, r.StartConsumer())
+		gone.Break(r)
+		inbox := r.Subscribe()
+		r.Upstream(`{"order_id":"o-1","action":"create","flow":"ride"}`)
+		e := inbox.Await("o-1", order.EventCreated)
+		for name, reason := range map[string]string{"moved": "delivery_failed", "silent": "delivery_failed", "gone": whyGone} {
+			awaitCount(r, 1, `SELECT count(*) FROM dead_letters WHERE kind = 'delivery' AND subscription = $1 AND reason = $2
 			AND attempts = 2 AND order_id = 'o-1' AND event_id = $3 AND convert_from(body, 'UTF8') = $4`, name, reason, e.ID, string(e.Delivery.Body))
-	}
-	same(t, "redirects followed", len(target.of("o-1")), 0)
+		}
+		rig.Equal(t, "redirects followed", len(target.of("o-1")), 0)
+	})
 }

@@ -11,7 +11,6 @@ import (
 )
 
 func TestAdvancingTheClockDoesAllThatFallsDueInOrder(t *testing.T) {
-	t.Parallel()
 	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
 		r := setup.Start(t, rig.TestClock)
 		inbox := r.Subscribe()

@@ -31,9 +31,9 @@ type Rig struct {
 	Setup       Setup
 	Env         Env // given to every process
 
-	db   *sqlx.DB
-	amqp *amqp.Connection
-	hook *hookInboxes
+	db    *sqlx.DB
+	amqp  *amqp.Connection
+	inbox *Feed
 }
 
 // New makes an installation on the shared servers, with nothing running.

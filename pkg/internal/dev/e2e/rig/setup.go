@@ -1,16 +1,11 @@
 package rig
 
 import (
-	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/web/httpapi"
@@ -26,9 +21,15 @@ const (
 	Neither  Setup = "neither"
 )
 
-// InEachSetup runs a test three times, side by side.
+// InEachSetup runs a test three times, side by side with other tests.
 func InEachSetup(t *testing.T, test func(*testing.T, Setup)) {
-	for _, s := range []Setup{RabbitMQ, Redis, Neither} {
+	In(t, []Setup{RabbitMQ, Redis, Neither}, test)
+}
+
+// In is InEachSetup for a test of something that only some set-ups have.
+func In(t *testing.T, setups []Setup, test func(*testing.T, Setup)) {
+	t.Parallel()
+	for _, s := range setups {
 		t.Run(string(s), func(t *testing.T) {
 			t.Parallel()
 			test(t, s)
@@ -36,23 +37,21 @@ func InEachSetup(t *testing.T, test func(*testing.T, Setup)) {
 	}
 }
 
-// New makes an installation with nothing running. Without RabbitMQ, Upstream posts
-// its events to the API, and Subscribe hears events through a webhook named
-// "inbox", unless env gives subscriptions of its own.
+// New makes an installation with nothing running. Without RabbitMQ, Subscribe hears
+// events through a Feed named "inbox", unless env gives subscriptions of its own.
 func (s Setup) New(t *testing.T, env ...Env) *Rig {
 	t.Helper()
 	if s == RabbitMQ {
 		return New(t, env...)
 	}
-	hook := new(hookInboxes)
-	server := httptest.NewServer(hook)
-	t.Cleanup(server.Close)
-	own := Env{"LAPSE_BROKER_URL": "", "LAPSE_SUBSCRIPTIONS": fmt.Sprintf(`[{"name":"inbox","url":%q,"secret":"whsec_aW5ib3gtc2VjcmV0LTAxMjM0NTY3ODlhYmNk"}]`, server.URL)}
-	if s == Redis {
-		own["LAPSE_REDIS_URL"] = testenv.RedisURL(t)
+	r := New(t, NoBroker)
+	if r.Setup = s; s == Redis {
+		r.Env["LAPSE_REDIS_URL"] = testenv.RedisURL(t)
+		r.deleteAfterwards(r.timerSet())
 	}
-	r := New(t, append([]Env{own}, env...)...)
-	r.Setup, r.hook = s, hook
+	if r.Env = r.with(env); r.Env[subscriptions] == "" {
+		r.inbox = r.AddFeed("inbox", "#")
+	}
 	return r
 }
 
@@ -65,37 +64,20 @@ func (s Setup) Start(t *testing.T, env ...Env) *Rig {
 	return r
 }
 
-// hookInboxes hands each webhook to every inbox.
-type hookInboxes struct {
-	mu      sync.Mutex
-	inboxes []*Inbox
-}
-
-func (h *hookInboxes) add(in *Inbox) *Inbox {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.inboxes = append(h.inboxes, in)
-	return in
-}
-
-func (h *hookInboxes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		w.WriteHeader(http.StatusBadRequest)
-		return
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, in := range h.inboxes {
-		in.add(amqp.Delivery{Body: body})
-	}
+// Healthy waits until a process has its broker or Redis, which readiness does not.
+// Its queues are then declared.
+func Healthy(t *testing.T, p *testenv.Process) *testenv.Process {
+	t.Helper()
+	c := NewClient(t, p.URL())
+	Eventually(t, "the process to be healthy", func() bool { return Call[httpapi.Health](c, http.MethodGet, "/readyz", "").Status == "ok" })
+	return p
 }
 
 // Step runs a subtest on the same installation.
 func (r *Rig) Step(name string, test func(*testing.T, *Rig)) {
 	r.T.Run(name, func(t *testing.T) {
 		own := On(t, r.DatabaseURL, r.Broker)
-		own.Env, own.Setup, own.hook = r.with(nil), r.Setup, r.hook
+		own.Env, own.Setup, own.inbox = r.with(nil), r.Setup, r.inbox
 		if r.Client != nil {
 			own.Client = NewClient(t, r.URL)
 			own.Key = r.Key

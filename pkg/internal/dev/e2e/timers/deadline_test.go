@@ -2,18 +2,17 @@ package timers
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
-func TestTimersUnderInterference(t *testing.T) {
-	t.Parallel()
-	rig.InEachSetup(t, timersUnderInterference)
-}
+func TestTimersUnderInterference(t *testing.T) { rig.InEachSetup(t, testTimersUnderInterference) }
 
-func timersUnderInterference(t *testing.T, setup rig.Setup) {
+func testTimersUnderInterference(t *testing.T, setup rig.Setup) {
 	r := setup.New(t, scanOff, rig.Env{"LAPSE_BROKER_HORIZON": "2s"})
 	r.StartAPI()
 	// With no consumer yet, these fall due and their messages stay queued.
@@ -73,6 +72,22 @@ func timersUnderInterference(t *testing.T, setup rig.Setup) {
 		wantUnchanged(r, stuck)
 		mend()
 		wantTimeout(r, stuck, "timer")
+	})
+}
+
+func TestAConsumerThatLosesTheDatabaseLeavesItsTimersToAnother(t *testing.T) {
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		r := setup.New(t, rig.Env{"LAPSE_SCAN_GRACE": "0s", "LAPSE_SCAN_INTERVAL": "100ms"})
+		r.StartAPI()
+		proxy, url := testenv.Through(t, r.DatabaseURL)
+		cutOff := r.StartConsumer(rig.Env{"LAPSE_DATABASE_URL": url})
+		proxy.Refuse(true)
+		proxy.Cut()
+		due := purchase(r, "o", "1ms")
+		rig.Eventually(t, "the timer to meet the outage", func() bool { return strings.Contains(cutOff.Output(), "firing timers failed") })
+		wantUnchanged(r, due)
+		r.StartConsumer()
+		rig.Equal(t, "the version", r.AwaitStatus("o", "CANCELLED").Version, due.Version+1)
 	})
 }
 

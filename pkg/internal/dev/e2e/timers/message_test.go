@@ -7,26 +7,28 @@ import (
 	"testing"
 	"time"
 
-	amqp "github.com/rabbitmq/amqp091-go"
-
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
-func TestMessageAloneOnTheLadder(t *testing.T) {
-	t.Parallel()
-	messageAlone(t, testenv.Broker(t), "ladder")
+func TestTimersWithNoScan(t *testing.T) {
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		withNoScan(t, setup.New(t, scanOff, farEast), map[rig.Setup]httpapi.Health{
+			rig.RabbitMQ: {Broker: "ok", DelayMode: "ladder"}, rig.Redis: {Redis: "ok"},
+		}[setup])
+	})
 }
 
-func TestMessageAloneWithThePlugin(t *testing.T) {
+func TestTimersWithNoScanThroughThePlugin(t *testing.T) {
 	t.Parallel()
-	messageAlone(t, testenv.PluginBroker(t), "plugin")
+	withNoScan(t, rig.On(t, testenv.Database(t), testenv.PluginBroker(t), scanOff, farEast), httpapi.Health{Broker: "ok", DelayMode: "plugin"})
 }
 
-func messageAlone(t *testing.T, broker testenv.Namespace, mode string) {
-	r := rig.On(t, testenv.Database(t), broker, scanOff, rig.Env{"TZ": "Asia/Shanghai"})
+var farEast = rig.Env{"TZ": "Asia/Shanghai"}
+
+func withNoScan(t *testing.T, r *rig.Rig, carrier httpapi.Health) {
 	database, err := url.Parse(r.DatabaseURL)
 	rig.Must(t, err)
 	r.Exec(`ALTER DATABASE "` + database.Path[1:] + `" SET timezone = 'America/Los_Angeles'`)
@@ -34,10 +36,9 @@ func messageAlone(t *testing.T, broker testenv.Namespace, mode string) {
 	settled := settledInTime(r)
 	consumer := r.StartConsumer()
 
-	r.Step("auto picks the mode", func(t *testing.T, r *rig.Rig) {
-		if h := awaitBroker(r, "ok"); h.DelayMode != mode {
-			t.Errorf("got %+v, want %s", h, mode)
-		}
+	r.Step("readiness names the carrier, and auto picks the mode", func(t *testing.T, r *rig.Rig) {
+		carrier.Status, carrier.Database = "ok", "ok"
+		rig.Equal(t, "readiness", awaitHealth(r, "ok"), carrier)
 	})
 	r.Step("ends both kinds of order and spares the paid and the boarded", func(_ *testing.T, r *rig.Rig) {
 		unpaid, noShow := purchase(r, "unpaid", "2500ms"), waitingRide(r, "no-show", "2500ms")
@@ -52,7 +53,9 @@ func messageAlone(t *testing.T, broker testenv.Namespace, mode string) {
 		wantUnchanged(r, long)
 	})
 	r.Step("timeouts of weeks and a year are honoured", longTimeouts)
-	r.Step("messages that are early, repeated or stray do no harm", strayMessages)
+	if r.Setup != rig.Neither {
+		r.Step("messages that are early, repeated or stray do no harm", strayMessages)
+	}
 	r.Step("time zones do not move a deadline", func(t *testing.T, r *rig.Rig) {
 		occurred := time.Now().Add(time.Second - time.Hour).Truncate(time.Millisecond).In(time.FixedZone("", 5*3600+1800))
 		r.Upstream(fmt.Sprintf(`{"order_id":"zoned","action":"create","flow":"purchase","timeout":"1h","occurred_at":%q}`, stamp(occurred)))
@@ -70,18 +73,18 @@ func messageAlone(t *testing.T, broker testenv.Namespace, mode string) {
 	})
 }
 
-func awaitBroker(r *rig.Rig, state string) (h httpapi.Health) {
+func awaitHealth(r *rig.Rig, status string) (h httpapi.Health) {
 	r.T.Helper()
-	rig.Eventually(r.T, "the broker to be "+state, func() bool {
+	rig.Eventually(r.T, "the API to be "+status, func() bool {
 		h = rig.Call[httpapi.Health](r.Client, http.MethodGet, "/readyz", "")
-		return h.Broker == state
+		return h.Status == status
 	})
 	return h
 }
 
 func awaitPublished(r *rig.Rig) {
 	r.T.Helper()
-	rig.Eventually(r.T, "the broker to have every near timer", func() bool {
+	rig.Eventually(r.T, "the carrier to have every near timer", func() bool {
 		return r.Count(`SELECT count(*) FROM wakeups WHERE first_at < now() + interval '1 hour'`) == 0
 	})
 }
@@ -102,14 +105,16 @@ func longTimeouts(t *testing.T, r *rig.Rig) {
 		wantTimeout(r, o, "timer")
 	}
 	wantUnchanged(r, fresh...)
-	if n := r.Count(`SELECT count(*) FROM wakeups WHERE publish_at > now() + interval '24 days'`); n != len(fresh) {
-		t.Errorf("%d far timers wait in the database, want %d", n, len(fresh))
+	unpublished := len(fresh)
+	if r.Setup == rig.Neither {
+		unpublished = 0
 	}
+	rig.Equal(t, "wake-ups that wait in the database", r.Count(`SELECT count(*) FROM wakeups WHERE publish_at > now() + interval '24 days'`), unpublished)
 }
 
 func strayMessages(t *testing.T, r *rig.Rig) {
-	wake := func(id string, at time.Time) amqp.Publishing {
-		return amqp.Publishing{Body: fmt.Appendf(nil, `{"first":%q,"last":%[1]q,"order_ids":[%q]}`, stamp(at), id)}
+	wake := func(id string, at time.Time) string {
+		return fmt.Sprintf(`{"first":%q,"last":%[1]q,"order_ids":[%q]}`, stamp(at), id)
 	}
 	later := purchase(r, "later", "10m")
 	// This one has no message but the early ones, so it ends only if they are kept or sent again.
@@ -118,9 +123,8 @@ func strayMessages(t *testing.T, r *rig.Rig) {
 	soon := order.View{ID: "soon", Version: 1, Deadline: new(time.Time)}
 	rig.Must(t, r.DB().GetContext(t.Context(), soon.Deadline, `SELECT deadline FROM orders WHERE id = 'soon'`))
 
-	r.Publish(r.Broker.Prefix+".timers", "",
-		wake("later", *later.Deadline), wake("later", *later.Deadline), wake("later", later.CreatedAt), wake("purged", later.CreatedAt),
-		amqp.Publishing{Body: []byte("not a timer")}, wake("soon", *soon.Deadline), wake("soon", *soon.Deadline))
+	r.Wake(wake("later", *later.Deadline), wake("later", *later.Deadline), wake("later", later.CreatedAt), wake("purged", later.CreatedAt),
+		"not a timer", wake("soon", *soon.Deadline), wake("soon", *soon.Deadline))
 	wantTimeout(r, soon, "timer")
 	wantUnchanged(r, later)
 	rig.Eventually(t, "the unreadable message to be the only dead letter", func() bool {

@@ -1,5 +1,5 @@
-// Package timers tests, on the built binaries, that orders end on time: by the
-// message alone, and by the scan alone.
+// Package timers tests, on the built binaries, that orders end on time in each
+// set-up: with no scan, and by the scan alone.
 package timers
 
 import (

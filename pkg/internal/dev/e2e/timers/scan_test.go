@@ -9,11 +9,13 @@ import (
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 )
 
-func TestScanAloneWithNoBroker(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t)
+func TestScanAlone(t *testing.T) { rig.InEachSetup(t, testScanAlone) }
+
+func testScanAlone(t *testing.T, setup rig.Setup) {
+	r := setup.New(t)
 	r.StartAPI()
-	r.Env = rig.Env{"LAPSE_DATABASE_URL": r.DatabaseURL, "LAPSE_BROKER_URL": "", "LAPSE_SCAN_GRACE": "0s", "LAPSE_SCAN_INTERVAL": "100ms"}
+	// Whatever the API publishes timers to, a scan is given only the database.
+	r.Env = rig.Env{"LAPSE_DATABASE_URL": r.DatabaseURL, "LAPSE_SCAN_GRACE": "0s", "LAPSE_SCAN_INTERVAL": "100ms"}
 	spared := append(settledInTime(r), purchase(r, "running", "1h"))
 
 	r.Step("one pass ends both kinds of order, and a dry run or the grace none", func(t *testing.T, r *rig.Rig) {

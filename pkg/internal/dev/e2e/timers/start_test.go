@@ -31,20 +31,21 @@ func TestForcingThePluginOnABrokerWithoutItStopsTheStartWithAdvice(t *testing.T)
 }
 
 func TestMigrationsSideBySideApplyEachOnce(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t)
-	var all []*testenv.Process
-	for _, binary := range []string{testenv.API, testenv.Consumer, testenv.Consumer} {
-		all = append(all, r.Launch(binary, nil, "migrate"))
-	}
-	for _, p := range all {
-		if status := exitStatus(t, p); status != 0 {
-			t.Errorf("exit status %d:\n%s", status, p.Output())
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
+		r := setup.New(t)
+		var all []*testenv.Process
+		for _, binary := range []string{testenv.API, testenv.Consumer, testenv.Consumer} {
+			all = append(all, r.Launch(binary, nil, "migrate"))
 		}
-	}
-	if n := r.Count(`SELECT count(*) FROM control`); n != 1 {
-		t.Errorf("the control table has %d rows", n)
-	}
+		for _, p := range all {
+			if status := exitStatus(t, p); status != 0 {
+				t.Errorf("exit status %d:\n%s", status, p.Output())
+			}
+		}
+		if n := r.Count(`SELECT count(*) FROM control`); n != 1 {
+			t.Errorf("the control table has %d rows", n)
+		}
+	})
 }
 
 func TestChangingTheDelayModeLosesNoPendingTimer(t *testing.T) {
@@ -63,16 +64,20 @@ func TestChangingTheDelayModeLosesNoPendingTimer(t *testing.T) {
 	}
 }
 
-func TestOrdersAcceptedWhileTheBrokerIsDownGetTheirTimersAfterwards(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t, scanOff)
-	proxy, url := testenv.Through(t, r.Broker.URL)
-	through := rig.Env{"LAPSE_BROKER_URL": url}
+func TestOrdersAcceptedWhileTheirCarrierIsDownGetTheirTimersAfterwards(t *testing.T) {
+	rig.In(t, []rig.Setup{rig.RabbitMQ, rig.Redis}, testOrdersAcceptedWhileTheirCarrierIsDownGetTheirTimersAfterwards)
+}
+
+func testOrdersAcceptedWhileTheirCarrierIsDownGetTheirTimersAfterwards(t *testing.T, setup rig.Setup) {
+	r := setup.New(t, scanOff)
+	setting := map[rig.Setup]string{rig.RabbitMQ: "LAPSE_BROKER_URL", rig.Redis: "LAPSE_REDIS_URL"}[setup]
+	proxy, url := testenv.Through(t, r.Env[setting])
+	through := rig.Env{setting: url}
 	createInOutage := func(id string) order.View {
-		awaitBroker(r, "ok")
+		awaitHealth(r, "ok")
 		proxy.Refuse(true)
 		proxy.Cut()
-		if h := awaitBroker(r, "down"); h.Status != "degraded" {
+		if h := awaitHealth(r, "degraded"); h.Broker+h.Redis != "down" {
 			t.Errorf("readiness is %+v", h)
 		}
 		o := purchase(r, id, "1s")

@@ -13,8 +13,9 @@ import (
 
 var eagerScan = rig.Env{"LAPSE_SCAN_GRACE": "0s", "LAPSE_SCAN_INTERVAL": "50ms"}
 
-// queuePayments leaves orders whose payments reached the queue before their
-// deadline, and one called "unpaid", all overdue. Nothing may be consuming.
+// queuePayments leaves overdue orders whose payments have been sent, and one called
+// "unpaid". With RabbitMQ the payments reached the queue before the deadline, and
+// wait there. Nothing may be consuming.
 func queuePayments(r *rig.Rig, n int) {
 	r.T.Helper()
 	ids, creates, payments := []string{"unpaid"}, "", []string(nil)
@@ -26,7 +27,11 @@ func queuePayments(r *rig.Rig, n int) {
 		creates += fmt.Sprintf(`{"id":%q,"flow":"purchase"}`, id)
 	}
 	outcomes(r, "/v1/imports", creates)
-	r.Upstream(payments...)
+	if r.Setup == rig.RabbitMQ {
+		r.Upstream(payments...)
+	} else {
+		defer r.Upstream(payments...) // the API applies them at once, which would leave no deadline to move
+	}
 	for _, id := range ids {
 		rig.Call[order.View](r.Client, http.MethodPut, "/v1/orders/"+id+"/deadline", `{"timeout":"1ms"}`)
 	}
@@ -36,44 +41,45 @@ func queuePayments(r *rig.Rig, n int) {
 func wantAllPaid(r *rig.Rig, n int) {
 	r.T.Helper()
 	r.AwaitStatus("unpaid", "CANCELLED")
-	same(r.T, "paid orders", r.Count(`SELECT count(*) FROM orders WHERE status = 'PAID'`), n)
-	same(r.T, "dead letters", r.Count(`SELECT count(*) FROM dead_letters`), 0)
+	rig.Equal(r.T, "paid orders", r.Count(`SELECT count(*) FROM orders WHERE status = 'PAID'`), n)
+	rig.Equal(r.T, "dead letters", r.Count(`SELECT count(*) FROM dead_letters`), 0)
 }
 
-func TestPaymentsQueuedDuringADatabaseOutageBeatTheirTimeouts(t *testing.T) {
+func TestPaymentsSentDuringADatabaseOutageBeatTheirTimeouts(t *testing.T) {
+	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) { payDuringAnOutage(t, setup, drain) })
+}
+
+func TestTheFirstEventsEverQueuedDuringADatabaseOutageBeatTheirTimeouts(t *testing.T) {
 	t.Parallel()
-	for name, eventBefore := range map[string]bool{"the first events ever": false, "after other events": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			// With one attempt, an outage that used any would make dead letters.
-			r := rig.New(t, eagerScan, rig.Env{"LAPSE_RETRY_MAX_ATTEMPTS": "1"})
-			connected(t, r.StartAPI())
-			proxy, url := testenv.Through(t, r.DatabaseURL)
-			consumer := connected(t, r.StartConsumer(rig.Env{"LAPSE_DATABASE_URL": url}))
-			if eventBefore {
-				drain(r)
-			}
-			proxy.Refuse(true)
-			proxy.Cut()
-			queuePayments(r, 50)
-			rig.Eventually(t, "events and timers to meet the outage", func() bool {
-				log := consumer.Output()
-				return strings.Contains(log, "applying upstream events failed") && strings.Contains(log, "firing timers failed")
-			})
-			proxy.Refuse(false)
-			wantAllPaid(r, 50)
-		})
-	}
+	payDuringAnOutage(t, rig.RabbitMQ, func(*rig.Rig) {})
+}
+
+func payDuringAnOutage(t *testing.T, setup rig.Setup, before func(*rig.Rig)) {
+	// With one attempt, an outage that used any would make dead letters.
+	r := setup.New(t, eagerScan, rig.Env{"LAPSE_RETRY_MAX_ATTEMPTS": "1"})
+	rig.Healthy(t, r.StartAPI())
+	proxy, url := testenv.Through(t, r.DatabaseURL)
+	consumer := rig.Healthy(t, r.StartConsumer(rig.Env{"LAPSE_DATABASE_URL": url}))
+	before(r)
+	proxy.Refuse(true)
+	proxy.Cut()
+	queuePayments(r, 50)
+	rig.Eventually(t, "timers, and any queued events, to meet the outage", func() bool {
+		log := consumer.Output()
+		return strings.Contains(log, "firing timers failed") && (setup != rig.RabbitMQ || strings.Contains(log, "applying upstream events failed"))
+	})
+	proxy.Refuse(false)
+	wantAllPaid(r, 50)
 }
 
 func TestConsumerWithoutTheDatabaseLeavesTheQueueToAnother(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, eagerScan)
-	connected(t, r.StartAPI())
+	rig.Healthy(t, r.StartAPI())
 	proxy, url := testenv.Through(t, r.DatabaseURL)
-	connected(t, r.StartConsumer(rig.Env{"LAPSE_DATABASE_URL": url}))
+	rig.Healthy(t, r.StartConsumer(rig.Env{"LAPSE_DATABASE_URL": url}))
 	drain(r) // so this consumer is the active one
-	connected(t, r.StartConsumer())
+	rig.Healthy(t, r.StartConsumer())
 	proxy.Refuse(true)
 	proxy.Cut()
 	queuePayments(r, 20)
@@ -83,7 +89,7 @@ func TestConsumerWithoutTheDatabaseLeavesTheQueueToAnother(t *testing.T) {
 // withConsumerDown is an installation that has had an event, and whose consumer has stopped.
 func withConsumerDown(t *testing.T) *rig.Rig {
 	r := rig.New(t, eagerScan)
-	connected(t, r.StartAPI())
+	rig.Healthy(t, r.StartAPI())
 	consumer := r.StartConsumer()
 	drain(r)
 	rig.Must(t, consumer.Stop())
@@ -108,7 +114,7 @@ func TestFirstPaymentEverBeatsAScanAndAStartingConsumer(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := rig.New(t, eagerScan)
-			connected(t, r.StartAPI())
+			rig.Healthy(t, r.StartAPI())
 			queuePayments(r, 5)
 			if scanFirst {
 				r.MustRun(nil, "--cron", "--once")
@@ -125,7 +131,7 @@ func TestTimeoutsGoAheadWhenTheHoldoffRunsOut(t *testing.T) {
 	queuePayments(r, 1)
 	scan := rig.NewClient(t, r.StartCron(rig.NoBroker, rig.Env{"LAPSE_UPSTREAM_MAX_HOLDOFF": "1s"}).URL())
 	r.AwaitStatus("o-0", "CANCELLED")
-	same(t, "orders that waited less than the holdoff",
+	rig.Equal(t, "orders that waited less than the holdoff",
 		r.Count(`SELECT count(*) FROM history WHERE action = 'timeout' AND at < deadline + interval '1 s'`), 0)
 	rig.Eventually(t, "the metric to count both orders", func() bool {
 		n, _ := scan.Metric("lapse_upstream_holdoff_expired_total")
