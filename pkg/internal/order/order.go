@@ -49,9 +49,9 @@ type Item struct {
 
 // Hold is something that an order keeps from others until it ends.
 type Hold struct {
-	Kind     string `json:"kind"`
+	Kind     string `json:"kind" as:"name"`
 	ID       string `json:"id"`
-	Quantity int64  `json:"quantity" required:"false" default:"1"`
+	Quantity int64  `json:"quantity" minimum:"1" maximum:"1000000000" required:"false" default:"1"`
 }
 
 // Kinds of hold that Lapse adds to an order's own.

@@ -11,22 +11,23 @@ import (
 // Policy sets the terms of the timers that it matches.
 type Policy struct {
 	Name       string    `json:"name" required:"false"`
-	Flow       string    `json:"flow"`
-	Status     string    `json:"status" required:"false" doc:"By default, the flow's first status with a timeout."`
+	Flow       string    `json:"flow" as:"name"`
+	Status     string    `json:"status" as:"name" required:"false" doc:"By default, the flow's first status with a timeout."`
 	Priority   int64     `json:"priority" required:"false"`
 	Match      Match     `json:"match,omitzero"`
 	ValidFrom  time.Time `json:"valid_from,omitzero"`
 	ValidUntil time.Time `json:"valid_until,omitzero"`
-	Currency   string    `json:"currency,omitempty" doc:"The one in which the console shows its fees. It selects no orders."`
+	Currency   string    `json:"currency,omitempty" as:"name" doc:"The one in which the console shows its fees. It selects no orders."`
 	Terms
 }
 
-// Match selects orders. Every field that is set must hold.
+// Match selects orders. Every field that is set must hold. An empty one is refused:
+// taken as "not given", it would match every order.
 type Match struct {
-	SKU         string            `json:"sku,omitempty"`
-	Category    string            `json:"category,omitempty"`
+	SKU         string            `json:"sku,omitempty" minLength:"1"`
+	Category    string            `json:"category,omitempty" minLength:"1"`
 	Labels      map[string]string `json:"labels,omitempty"`
-	CustomerTag string            `json:"customer_tag,omitempty"`
+	CustomerTag string            `json:"customer_tag,omitempty" minLength:"1"`
 }
 
 // FrequentNoShow is the tag of a customer who often fails to come.

@@ -11,19 +11,19 @@ import (
 // Terms are the settings of a timer. An unset field comes from the next policy
 // that matches, and last from the flow.
 type Terms struct {
-	Timeout          *scalar.Duration  `json:"timeout,omitempty"`
-	Calendar         string            `json:"calendar,omitempty" doc:"Counts the timeout in this calendar's working time; none counts all time."`
+	Timeout          *scalar.Duration  `json:"timeout,omitempty" as:"timeout"`
+	Calendar         string            `json:"calendar,omitempty" as:"name" doc:"Counts the timeout in this calendar's working time; none counts all time."`
 	RemindBefore     *scalar.Duration  `json:"remind_before,omitempty"`
-	Reminders        []scalar.Duration `json:"reminders,omitzero" required:"false" doc:"In place of remind_before. An empty list sends none."`
-	OnTimeout        string            `json:"on_timeout,omitempty"`
+	Reminders        []scalar.Duration `json:"reminders,omitzero" maxItems:"10" required:"false" doc:"In place of remind_before. An empty list sends none."`
+	OnTimeout        string            `json:"on_timeout,omitempty" as:"name"`
 	ExtendBy         *scalar.Duration  `json:"extend_by,omitempty"`
-	MaxExtensions    *int64            `json:"max_extensions,omitempty"`
-	OnLatePayment    string            `json:"on_late_payment,omitempty"`
+	MaxExtensions    *int64            `json:"max_extensions,omitempty" minimum:"0"`
+	OnLatePayment    string            `json:"on_late_payment,omitempty" as:"name"`
 	FreeWait         *scalar.Duration  `json:"free_wait,omitempty"`
-	WaitFeePerMinute *int64            `json:"wait_fee_per_minute,omitempty"`
-	CancelFee        *int64            `json:"cancel_fee,omitempty"`
-	NoShowFee        *int64            `json:"no_show_fee,omitempty"`
-	Compensation     *int64            `json:"compensation,omitempty"`
+	WaitFeePerMinute *int64            `json:"wait_fee_per_minute,omitempty" as:"fee"`
+	CancelFee        *int64            `json:"cancel_fee,omitempty" as:"fee"`
+	NoShowFee        *int64            `json:"no_show_fee,omitempty" as:"fee"`
+	Compensation     *int64            `json:"compensation,omitempty" as:"fee"`
 }
 
 // Values of on_timeout and on_late_payment.

@@ -29,11 +29,11 @@ func split(body []byte) ([][]byte, *order.Error) {
 		return nil, err
 	case len(body) == 0:
 		return nil, errEmpty()
-	case body[0] == '[':
-		return splitArray(body)
 	}
 	members, err := splitValues(body)
 	switch {
+	case body[0] == '[':
+		return members, err
 	case err == nil && !slices.ContainsFunc(members, isObject):
 		return nil, order.Errorf(order.Malformed, "the body is not a JSON object, an array of them or JSON Lines")
 	case err == nil || err.Code == order.TooLarge:
@@ -48,42 +48,26 @@ func errTooMany() *order.Error {
 	return order.Errorf(order.TooLarge, "the batch is over the limit of %d members", MaxBatch)
 }
 
-func splitArray(body []byte) ([][]byte, *order.Error) {
+// splitValues reads the values in an array, or else those that follow one another.
+func splitValues(body []byte) (members [][]byte, err *order.Error) {
 	r := open(body, syntaxOnly...)
 	defer r.close()
-	if err := r.step(); err != nil {
-		return nil, err
+	more := func() bool { return r.offset() < len(body) }
+	if body[0] == '[' {
+		err, more = r.step(), func() bool { return r.kind() != ']' }
 	}
-	members, err := r.values(func() bool { return r.kind() != ']' })
-	if err != nil {
-		return nil, err
-	}
-	if r.step() != nil || r.offset() < len(body) {
-		return nil, order.Errorf(order.Malformed, "the body goes on after its array ends at byte %d", r.offset())
-	}
-	return members, nil
-}
-
-// splitValues reads values that follow one another, on one line each or not.
-func splitValues(body []byte) ([][]byte, *order.Error) {
-	r := open(body, syntaxOnly...)
-	defer r.close()
-	return r.values(func() bool { return r.offset() < len(body) })
-}
-
-func (r *reader) values(more func() bool) ([][]byte, *order.Error) {
-	var members [][]byte
-	for more() {
+	for err == nil && more() {
 		if len(members) == MaxBatch {
 			return nil, errTooMany()
 		}
-		member, err := r.raw()
-		if err != nil {
-			return nil, err
-		}
+		var member []byte
+		member, err = r.raw()
 		members = append(members, member)
 	}
-	return members, nil
+	if err == nil && body[0] == '[' && (r.step() != nil || r.offset() < len(body)) {
+		err = order.Errorf(order.Malformed, "the body goes on after its array ends at byte %d", r.offset())
+	}
+	return members, err
 }
 
 // splitLines saves the good lines of JSON Lines that has broken ones. A body with

@@ -24,79 +24,38 @@ type Parsed struct {
 // Events reads a batch of upstream events: an array, JSON Lines or one object.
 // A bad member fails alone. Each Origin.Body may share memory with body.
 func (d Decoder) Events(body []byte) ([]Parsed, error) {
-	return eachMember(body, func(member []byte) Parsed {
-		f := form{zone: d.Zone}
-		return f.event(member, &order.Origin{Body: member}, Source{})
-	})
+	return eachMember(body, func(member []byte) Parsed { return d.event(member, &order.Origin{Body: member}, Source{}) })
 }
 
 // Imports reads a batch of open orders from another system, in the forms that
 // Events takes.
 func (d Decoder) Imports(body []byte) ([]Parsed, error) {
 	return eachMember(body, func(member []byte) Parsed {
-		f := form{zone: d.Zone, kind: kindImport}
-		err := f.read(member, importFields)
+		var o ImportedOrder
+		var in order.Input
+		err := decode(d, member, &o)
 		if err == nil {
-			err = f.finishImport()
+			in, err = o.input()
 		}
-		return f.parsed(member, &order.Origin{Body: member}, err)
+		return parsed(in, member, &order.Origin{Body: member}, err)
 	})
 }
 
 // event reads a body in the native form. The source gives only its constants.
-func (f *form) event(body []byte, o *order.Origin, s Source) Parsed {
-	err := f.read(body, eventFields)
+func (d Decoder) event(body []byte, o *order.Origin, s Source) Parsed {
+	var e UpstreamEvent
+	var in order.Input
+	err := decode(d, body, &e)
 	if err == nil {
-		f.in.Action = s.choose("action", s.Action, f.in.Action)
-		f.in.Flow = s.choose("flow", s.Flow, f.in.Flow)
-		err = f.finishEvent()
+		e.Action, e.Flow = s.choose("action", s.Action, e.Action), s.choose("flow", s.Flow, e.Flow)
+		in, err = e.input(d.lenient)
 	}
-	p := f.parsed(body, o, err)
+	p := parsed(in, body, o, err)
 	p.Input.Origin = o
 	return p
 }
 
-func isCreate(action string) bool { return scalar.Fold(action) == order.ActionCreate }
-
-func (f *form) finishEvent() *order.Error {
-	switch {
-	case f.in.Action == "":
-		return required("action")
-	case isCreate(f.in.Action):
-		f.kind = kindCreate
-		return f.finishNew()
-	case f.in.OrderID == "":
-		return required("order_id")
-	}
-	switch f.kind = kindAction; scalar.Fold(f.in.Action) {
-	case scalar.Fold(order.ActionUpdate):
-		f.kind = kindUpdate
-	case scalar.Fold(order.ActionSetDeadline):
-		f.kind = kindDeadline
-	}
-	return f.finish()
-}
-
-func (f *form) finishImport() *order.Error {
-	if f.in.Action != "" && !isCreate(f.in.Action) {
-		return order.Invalidf("action", "%q is not create; an import gives the order's status instead", f.in.Action)
-	}
-	return f.finishNew()
-}
-
-func (f *form) finishNew() *order.Error {
-	// A publisher's "id" beside "order_id" may well be its own id for the message.
-	if !f.lenient && f.id != "" && f.in.OrderID != "" && f.id != f.in.OrderID {
-		return order.Invalidf("id", "%q differs from order_id %q", f.id, f.in.OrderID)
-	}
-	if f.in.OrderID = cmp.Or(f.in.OrderID, f.id); f.in.OrderID == "" {
-		return required("order_id")
-	}
-	return f.finish()
-}
-
-func (f *form) parsed(body []byte, o *order.Origin, err *order.Error) Parsed {
-	in := f.input()
+func parsed(in order.Input, body []byte, o *order.Origin, err *order.Error) Parsed {
 	if err != nil {
 		in = salvage(body)
 	}

@@ -25,12 +25,12 @@ func (d Decoder) Message(o *order.Origin) []Parsed {
 	if err != nil {
 		return unreadable(o, err)
 	}
-	f := form{zone: d.Zone, lenient: true}
+	d.lenient = true
 	switch i := slices.IndexFunc(d.Sources, func(s Source) bool { return s.takes(o) }); {
 	case i < 0:
-		return []Parsed{f.event(body, o, Source{})}
+		return []Parsed{d.event(body, o, Source{})}
 	case d.Sources[i].JQ == "":
-		return []Parsed{d.Sources[i].read(&f, body, o)}
+		return []Parsed{d.Sources[i].read(d, body, o)}
 	default:
 		return d.Sources[i].run(d.Zone, body, o)
 	}

@@ -71,8 +71,7 @@ func (s Source) run(zone *time.Location, body []byte, o *order.Origin) (events [
 	type step struct{ orderID, action string }
 	seen, base := map[step]int{}, requestID(o)
 	for _, output := range outputs {
-		f := form{zone: zone}
-		p := f.event(output, &order.Origin{MessageID: "-"}, Source{})
+		p := Decoder{Zone: zone}.event(output, &order.Origin{MessageID: "-"}, Source{})
 		if idAt(output, "event_id") == "" {
 			// The id leaves out the event's place, which a mended program may change.
 			at := step{p.Input.OrderID, scalar.Fold(idAt(output, "action"))}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,7 +23,8 @@ type reader struct {
 	dec    jsontext.Decoder
 	source bytes.Buffer
 	body   []byte
-	// lenient passes over unknown fields.
+	// zone and lenient are a Decoder's.
+	zone    *time.Location
 	lenient bool
 }
 
@@ -36,13 +38,13 @@ var (
 
 func open(body []byte, options ...jsontext.Options) *reader {
 	r, _ := readers.Get().(*reader)
-	r.body, r.source, r.lenient = body, *bytes.NewBuffer(body), false
+	r.body, r.source = body, *bytes.NewBuffer(body)
 	r.dec.Reset(&r.source, options...)
 	return r
 }
 
 func (r *reader) close() {
-	r.body, r.source = nil, bytes.Buffer{}
+	r.body, r.source, r.zone, r.lenient = nil, bytes.Buffer{}, nil, false
 	r.dec.Reset(&r.source)
 	readers.Put(r)
 }
@@ -69,17 +71,6 @@ func errEmpty() *order.Error { return order.Errorf(order.Malformed, "the body is
 
 func errNotObject() *order.Error {
 	return order.Errorf(order.Malformed, "the body is not a JSON object")
-}
-
-// readObject reads a prepared body that must be one object.
-func readObject(body []byte, known fields, lenient bool, member func(r *reader, key []byte) *order.Error) *order.Error {
-	if len(body) > 0 && body[0] != '{' {
-		return errNotObject()
-	}
-	return readAll(body, func(r *reader) *order.Error {
-		r.lenient = lenient
-		return r.object(known, func(key []byte) *order.Error { return member(r, key) })
-	})
 }
 
 // readAll reads a prepared body that must be one value.
@@ -154,22 +145,19 @@ func (r *reader) expect(what string) *order.Error {
 	return invalid("must be %s", what)
 }
 
-// fields are the keys that an object may have.
-type fields []string
-
-// object calls member for each known key whose value is not null.
-func (r *reader) object(known fields, member func(key []byte) *order.Error) *order.Error {
+// object calls member with the place of each known key whose value is not null.
+func (r *reader) object(known []string, member func(i int) *order.Error) *order.Error {
 	return r.members(func(key []byte) *order.Error {
-		switch {
-		case !slices.Contains(known, string(key)):
-			if r.lenient {
-				return r.skip()
-			}
+		switch i := slices.Index(known, string(key)); {
+		case i < 0 && r.lenient:
+			return r.skip()
+		case i < 0:
 			return invalid("is not a known field; the fields are %s", strings.Join(known, ", "))
 		case r.kind() == 'n':
 			return r.step()
+		default:
+			return member(i)
 		}
-		return member(key)
 	})
 }
 
@@ -247,6 +235,8 @@ func unquote(quoted []byte) ([]byte, *order.Error) {
 }
 
 func invalid(format string, args ...any) *order.Error { return order.Invalidf("", format, args...) }
+
+func required(field string) *order.Error { return order.Invalidf(field, "is required") }
 
 // within puts one more part at the front of an error's path.
 func within(part string, err *order.Error) *order.Error {

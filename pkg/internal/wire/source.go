@@ -86,13 +86,13 @@ func (s Source) checkRoute() (problems []*order.Error) {
 
 func (s Source) checkField(target string) *order.Error {
 	head, part, dotted := strings.Cut(target, ".")
-	path := s.Fields[target]
+	path, eventFields, paymentFields := s.Fields[target], fieldsOf[UpstreamEvent](), fieldsOf[PaymentFields]()
 	switch {
 	case !slices.Contains(eventFields, head):
 		return invalid("is not a field of an event; the fields are %s", strings.Join(eventFields, ", "))
 	case dotted && head == "payment" && !slices.Contains(paymentFields, part):
 		return invalid("is not a field of a payment; the fields are %s", strings.Join(paymentFields, ", "))
-	case dotted && (!slices.Contains(fields{"payment", "labels", "metadata"}, head) || checkID(part, maxID) != nil):
+	case dotted && (!slices.Contains([]string{"payment", "labels", "metadata"}, head) || checkID(part, maxID) != nil):
 		return invalid("is not a field of an event; only payment, labels and metadata have named parts")
 	case dotted && s.maps(head):
 		return invalid("cannot be mapped together with all of %s", head)
@@ -112,9 +112,9 @@ func (s Source) choose(target, constant, sent string) string {
 }
 
 // read rewrites the message in the native form, so both obey the same rules.
-func (s Source) read(f *form, body []byte, o *order.Origin) Parsed {
+func (s Source) read(d Decoder, body []byte, o *order.Origin) Parsed {
 	if len(s.Fields) == 0 {
-		return f.event(body, o, s)
+		return d.event(body, o, s)
 	}
 	body, err := prepare(body, MaxBody)
 	if err == nil {
@@ -127,7 +127,7 @@ func (s Source) read(f *form, body []byte, o *order.Origin) Parsed {
 			Origin:    o,
 		}}
 	}
-	p := f.event(s.native(body), o, s)
+	p := d.event(s.native(body), o, s)
 	if e, ok := errors.AsType[*order.Error](p.Err); ok {
 		head := e.Field[:strings.IndexAny(e.Field+".", ".[")]
 		if path := cmp.Or(s.Fields[e.Field], s.Fields[head]); path != "" {

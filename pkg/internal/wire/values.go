@@ -79,10 +79,10 @@ func (r *reader) literal(what string) ([]byte, *order.Error) {
 	return unquote(value)
 }
 
-func (r *reader) text(into *string, limit int) *order.Error {
+func (r *reader) text(into *string) *order.Error {
 	value, err := r.literal("a string")
-	if len(value) > limit {
-		return errTooLong(limit)
+	if len(value) > maxText {
+		return errTooLong(maxText)
 	}
 	*into = string(value)
 	return err
@@ -167,12 +167,12 @@ func (r *reader) timeout(into *scalar.Duration) *order.Error {
 	return err
 }
 
-func (r *reader) time(into *time.Time, zone *time.Location) *order.Error {
+func (r *reader) time(into *time.Time) *order.Error {
 	value, err := r.literal(`a time such as "2026-01-02T03:04:05Z"`)
 	if err != nil {
 		return err
 	}
-	t, bad := scalar.ParseTime(string(value), zone)
+	t, bad := scalar.ParseTime(string(value), r.zone)
 	if bad != nil {
 		return invalid("%v", bad)
 	}

@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -21,16 +22,10 @@ const (
 const (
 	maxID        = 128
 	maxReference = 255
-	maxCurrency  = 16
 	maxText      = 1024
-	maxItems     = 500
-	maxHolds     = 500
-	maxAliases   = 16
 	maxLabels    = 100
 	maxMetadata  = 64 << 10
 	maxDepth     = 32
-	maxQuantity  = 1_000_000_000
-	maxOnHand    = 1_000_000_000_000_000
 )
 
 // Decoder reads requests and events. The zero value is ready, and one Decoder
@@ -40,21 +35,22 @@ type Decoder struct {
 	Zone *time.Location
 	// Sources map the messages of a user's own exchanges.
 	Sources []Source
+
+	// lenient passes over unknown fields, as a publisher cannot be told about them.
+	lenient bool
 }
 
 // Create reads a new order. OrderID is "" if the body has no id.
 func (d Decoder) Create(body []byte) (order.Input, error) {
-	f := form{zone: d.Zone, kind: kindCreate}
-	err := f.read(body, createFields)
-	switch {
-	case err != nil:
+	var o NewOrder
+	if err := decode(d, body, &o); err != nil {
 		return order.Input{}, err
-	case f.hasID && f.id == "":
+	} else if o.ID != nil && *o.ID == "" {
 		// A made-up id would turn the sender's retry into a second order.
 		return order.Input{}, order.Invalidf("id", "must not be empty; leave it out to have one made")
 	}
-	f.in.OrderID = f.id
-	return f.result()
+	op, err := o.create(o.Flow, "", false)
+	return order.Input{OrderID: *cmp.Or(o.ID, new("")), Op: op}, plain(err)
 }
 
 // Action reads the optional body of an action.
@@ -65,26 +61,58 @@ func (d Decoder) Action(id, action string, body []byte) (order.Input, error) {
 	if rest := trim(body); len(body) <= MaxBody && (len(rest) == 0 || string(rest) == "null") {
 		body = []byte("{}")
 	}
-	return d.change(kindAction, fieldValues{OrderID: id, Action: action}, body, actionFields)
+	return change(d, id, body, func(a *ActionRequest) (order.Action, *order.Error) { return a.action(action, "") })
 }
 
 // Update reads a change of an order's details. Those not given are nil.
 func (d Decoder) Update(id string, body []byte) (order.Input, error) {
-	return d.change(kindUpdate, fieldValues{OrderID: id}, body, updateFields)
+	return change(d, id, body, func(p *OrderPatch) (order.Update, *order.Error) { return p.update(p.Retime, false) })
 }
 
 // Deadline reads a move of the deadline.
 func (d Decoder) Deadline(id string, body []byte) (order.Input, error) {
-	return d.change(kindDeadline, fieldValues{OrderID: id}, body, deadlineFields)
+	return change(d, id, body, (*Timing).setDeadline)
 }
 
-func (d Decoder) change(kind kind, in fieldValues, body []byte, known fields) (order.Input, error) {
-	if err := CheckID("id", in.OrderID); err != nil {
+func (c Condition) version() int { return int(c.IfVersion) }
+
+func change[Request interface{ version() int }, Op order.Op](d Decoder, id string, body []byte, operation func(*Request) (Op, *order.Error)) (order.Input, error) {
+	var request Request
+	if err := CheckID("id", id); err != nil {
+		return order.Input{}, err
+	} else if err := decode(d, body, &request); err != nil {
 		return order.Input{}, err
 	}
-	f := form{zone: d.Zone, kind: kind, in: in}
-	if err := f.read(body, known); err != nil {
-		return order.Input{}, err
+	op, err := operation(&request)
+	return order.Input{OrderID: id, IfVersion: request.version(), Op: op}, plain(err)
+}
+
+// Policy reads a policy, also as GET gave it. The caller runs its Check.
+func (d Decoder) Policy(name string, body []byte) (order.Policy, error) {
+	p := policyRequest{Policy: order.Policy{Name: name}}
+	if err := CheckID("name", name); err != nil {
+		return order.Policy{}, err
+	} else if err := decode(d, body, &p); err != nil {
+		return order.Policy{}, err
+	} else if p.Name != name {
+		return order.Policy{}, order.Invalidf("name", "%q is not the name in the path, %q", p.Name, name)
 	}
-	return f.result()
+	return p.Policy, nil
+}
+
+// Stock reads a stock level, also as GET gave it.
+func (d Decoder) Stock(body []byte) (onHand int64, err error) {
+	var s StockRequest
+	err = plain(decode(d, body, &s))
+	return s.OnHand, err
+}
+
+// Payment reads the payment that a payment check's answer names, in an order of a currency.
+func Payment(body []byte, currency string) (*order.Payment, error) {
+	var answer Paid
+	if err := decode(Decoder{lenient: true}, body, &answer); err != nil {
+		return nil, err
+	}
+	payment, err := answer.payment(currency)
+	return orNone(payment), plain(err)
 }

@@ -23,13 +23,13 @@ func (a *API) eventRoutes() {
 	const forms = "An array or JSON Lines, up to 10,000 members and 16 MiB. Each is answered on its own; after a 503, send them all again."
 	handle(a, route{
 		pattern: "POST /v1/events", id: "post-events", summary: "Apply upstream events", description: forms,
-		role: access.Service, body: batchBody[UpstreamEvent](),
+		role: access.Service, body: batchBody[wire.UpstreamEvent](),
 	}, func(c *call) (List[EventResult], error) {
 		return c.applyBatch(a.Decoder.Events, order.FromUpstream, a.Engine.Apply)
 	})
 	handle(a, route{
 		pattern: "POST /v1/imports", id: "import-orders", summary: "Bring over another system's open orders", description: forms,
-		role: access.Service, body: batchBody[ImportedOrder](), query: []param{{"dry_run", "boolean", "Answer, but store nothing."}},
+		role: access.Service, body: batchBody[wire.ImportedOrder](), query: []param{{"dry_run", "boolean", "Answer, but store nothing."}},
 	}, func(c *call) (List[EventResult], error) {
 		apply := a.Engine.Apply
 		if dryRun, err := c.flag("dry_run"); err != nil {

@@ -42,6 +42,7 @@ func newSpec(version string) *huma.OpenAPI {
 		return strings.ReplaceAll(huma.DefaultSchemaNamer(t, hint), "View", "Order")
 	})
 	schemas.RegisterTypeAlias(reflect.TypeFor[scalar.Duration](), reflect.TypeFor[string]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[wire.Minor](), reflect.TypeFor[int64]())
 	// An enum refuses null unless it lists it, whatever the type allows.
 	cancelType := schemas.Schema(reflect.TypeFor[order.View](), false, "").Properties["cancel_type"]
 	cancelType.Enum = append(cancelType.Enum, nil)

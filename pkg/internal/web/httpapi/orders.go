@@ -16,12 +16,12 @@ func (a *API) orderRoutes() {
 	handle(a, route{
 		pattern: "POST /v1/orders", id: "create-order", summary: "Create an order",
 		description: "200 if the same order exists, and a conflict if one with this id differs.",
-		role:        access.Service, body: body[NewOrder](), idempotent: true, statuses: []int{201, 200},
+		role:        access.Service, body: body[wire.NewOrder](), idempotent: true, statuses: []int{201, 200},
 		query: []param{{"dry_run", "boolean", "Store nothing. Answer 200 with the order, and with policies: those that match it, winner first."}},
 	}, a.createOrder)
 	handle(a, route{
 		pattern: "POST /v1/orders/{id}/{action}", id: "act", summary: "Apply one of the flow's actions",
-		role: access.Service, body: optionalBody[ActionRequest](), idempotent: true,
+		role: access.Service, body: optionalBody[wire.ActionRequest](), idempotent: true,
 	}, change(func(c *call, id string) (order.Input, error) {
 		action, err := c.path("action")
 		if err != nil {
@@ -31,11 +31,11 @@ func (a *API) orderRoutes() {
 	}))
 	handle(a, route{
 		pattern: "PATCH /v1/orders/{id}", id: "update-order", summary: "Change an order's details",
-		role: access.Service, body: body[OrderPatch](), idempotent: true,
+		role: access.Service, body: body[wire.OrderPatch](), idempotent: true,
 	}, change(func(c *call, id string) (order.Input, error) { return a.Decoder.Update(id, c.body) }))
 	handle(a, route{
 		pattern: "PUT /v1/orders/{id}/deadline", id: "set-deadline", summary: "Move or remove the deadline",
-		description: "A timeout counts from now.", role: access.Service, body: body[Timing](), idempotent: true,
+		description: "A timeout counts from now.", role: access.Service, body: body[wire.Timing](), idempotent: true,
 	}, change(func(c *call, id string) (order.Input, error) { return a.Decoder.Deadline(id, c.body) }))
 	handle(a, route{pattern: "GET /v1/orders/{id}", id: "get-order", summary: "Get an order", role: access.Viewer}, a.getOrder)
 	handle(a, route{

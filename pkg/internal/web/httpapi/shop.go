@@ -4,12 +4,13 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/web/access"
+	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
 func (a *API) shopRoutes() {
 	handle(a, route{
 		pattern: "PUT /v1/stock/{sku}", id: "put-stock", summary: "Set what is on hand, and start counting the SKU",
-		role: access.Service, body: body[StockRequest](),
+		role: access.Service, body: body[wire.StockRequest](),
 	}, func(c *call) (stock record.Stock, err error) {
 		sku, err := c.path("sku")
 		if err != nil {

@@ -1,0 +1,156 @@
+package wire
+
+import (
+	"encoding/json"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/scalar"
+)
+
+// shape says how a struct is read from a JSON object. A field is read by its Go type,
+// or as its tag "as" says, within the limits that its OpenAPI tags state.
+type shape struct {
+	names  []string
+	fields []field
+}
+
+type field struct {
+	index    []int
+	read     readFunc
+	required bool
+	fallback int64
+}
+
+type readFunc func(*reader, reflect.Value) *order.Error
+
+var shapes sync.Map
+
+func shapeOf(t reflect.Type) *shape {
+	if s, known := shapes.Load(t); known {
+		return s.(*shape)
+	}
+	s := new(shape)
+	for _, f := range reflect.VisibleFields(t) {
+		if name, omitted, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
+			s.names = append(s.names, name)
+			s.fields = append(s.fields, field{
+				index: f.Index, read: readerOf(f.Type, f.Tag),
+				required: omitted == "" && f.Tag.Get("required") != "false", fallback: number(f.Tag, "default", 0),
+			})
+		}
+	}
+	shapes.Store(t, s)
+	return s
+}
+
+func fieldsOf[Request any]() []string { return shapeOf(reflect.TypeFor[Request]()).names }
+
+func number(tag reflect.StructTag, key string, fallback int64) int64 {
+	if n, err := strconv.ParseInt(tag.Get(key), 10, 64); err == nil {
+		return n
+	}
+	return fallback
+}
+
+// typed lets a method of the reader fill a field of its own type.
+func typed[T any](read func(*reader, *T) *order.Error) readFunc {
+	return func(r *reader, v reflect.Value) *order.Error {
+		into, _ := reflect.TypeAssert[*T](v.Addr())
+		return read(r, into)
+	}
+}
+
+var (
+	byType = map[reflect.Type]readFunc{
+		reflect.TypeFor[bool]():              typed((*reader).boolean),
+		reflect.TypeFor[time.Time]():         typed((*reader).time),
+		reflect.TypeFor[scalar.Duration]():   typed((*reader).duration),
+		reflect.TypeFor[order.CancelType]():  typed((*reader).canceller),
+		reflect.TypeFor[map[string]string](): typed((*reader).labels),
+		reflect.TypeFor[json.RawMessage]():   typed((*reader).metadata),
+		reflect.TypeFor[Minor]():             typed((*reader).minor),
+		reflect.TypeFor[unread]():            func(r *reader, _ reflect.Value) *order.Error { return r.skip() },
+	}
+	byTag = map[string]readFunc{
+		"name": typed((*reader).name), "text": typed((*reader).text), "trace": typed((*reader).trace),
+		"timeout": typed((*reader).timeout), "decimal": typed((*reader).decimal), "price": typed((*reader).price),
+		"fee":       typed((*reader).fee),
+		"reference": typed(func(r *reader, into *string) *order.Error { return r.id(into, maxReference) }),
+	}
+)
+
+func readerOf(t reflect.Type, tag reflect.StructTag) readFunc {
+	switch {
+	case t.Kind() == reflect.Pointer:
+		read := readerOf(t.Elem(), tag)
+		return func(r *reader, v reflect.Value) *order.Error {
+			v.Set(reflect.New(t.Elem()))
+			return read(r, v.Elem())
+		}
+	case t.Kind() == reflect.Slice && byType[t] == nil:
+		read, limit := readerOf(t.Elem(), tag), int(number(tag, "maxItems", MaxBody))
+		return func(r *reader, v reflect.Value) *order.Error {
+			v.Set(reflect.MakeSlice(t, 0, 1))
+			return r.array(limit, func() *order.Error {
+				v.Grow(1)
+				v.SetLen(v.Len() + 1)
+				return read(r, v.Index(v.Len()-1))
+			})
+		}
+	case tag.Get("as") != "":
+		return byTag[tag.Get("as")]
+	case byType[t] != nil:
+		return byType[t]
+	case t.Kind() == reflect.Struct:
+		return shapeOf(t).read
+	case t.Kind() == reflect.Int64:
+		least, most := number(tag, "minimum", math.MinInt64), number(tag, "maximum", math.MaxInt64)
+		return typed(func(r *reader, into *int64) *order.Error { return r.whole(into, least, most) })
+	}
+	limit, filled := int(number(tag, "maxLength", maxID)), number(tag, "minLength", 0) > 0
+	return typed(func(r *reader, into *string) *order.Error {
+		err := r.id(into, limit)
+		if err == nil && filled && *into == "" {
+			return invalid("must not be empty")
+		}
+		return err
+	})
+}
+
+// read takes null for "not given", and "" too where a text is required.
+func (s *shape) read(r *reader, v reflect.Value) *order.Error {
+	var given uint64
+	err := r.object(s.names, func(i int) *order.Error {
+		given |= 1 << i
+		return s.fields[i].read(r, v.FieldByIndex(s.fields[i].index))
+	})
+	for i := 0; i < len(s.fields) && err == nil; i++ {
+		switch f, missing := &s.fields[i], given&(1<<i) == 0; {
+		case f.required && (missing || v.FieldByIndex(f.index).Equal(reflect.ValueOf(""))):
+			return required(s.names[i])
+		case f.fallback != 0 && missing:
+			v.FieldByIndex(f.index).SetInt(f.fallback)
+		}
+	}
+	return err
+}
+
+// decode reads a body that must be one object.
+func decode[Request any](d Decoder, body []byte, into *Request) *order.Error {
+	body, err := prepare(body, MaxBody)
+	if err != nil {
+		return err
+	} else if len(body) > 0 && body[0] != '{' {
+		return errNotObject()
+	}
+	return readAll(body, func(r *reader) *order.Error {
+		r.zone, r.lenient = d.Zone, d.lenient
+		return shapeOf(reflect.TypeFor[Request]()).read(r, reflect.ValueOf(into).Elem())
+	})
+}
