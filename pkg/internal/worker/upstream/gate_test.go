@@ -7,26 +7,19 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/adapter/rabbitmq"
+	"github.com/lapse/lapse/pkg/internal/dev/core"
+	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/worker/upstream"
 )
 
 func TestBeforeAnyEventTimeoutsWaitForAConnectingBrokerButNotAnAbsentOne(t *testing.T) {
-	db, err := postgres.Open(postgres.Options{URL: testenv.Database(t), MaxConnections: 2, Timeout: time.Minute})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
-	if _, err := db.Migrate(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	db := core.New(t).DB
 	control, err := db.Control(t.Context(), scalar.Never)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	broker := rabbitmq.New(rabbitmq.Options{URLs: []string{"amqp://" + testenv.FreeAddr() + "/"}, Prefix: "lapse"}, zap.NewNop())
 	gate := upstream.NewGate(db, scalar.Never, broker.Upstream())
 	if upTo, err := gate.Await(t.Context(), control, control.Now); !upTo.Before(control.Now) || err != nil {
@@ -44,4 +37,25 @@ func TestBeforeAnyEventTimeoutsWaitForAConnectingBrokerButNotAnAbsentOne(t *test
 	if err := <-stopped; err != nil {
 		t.Error(err)
 	}
+}
+
+func TestATimeoutWaitsForAnUnreadQueueUntilTheHoldoffRunsOut(t *testing.T) {
+	c := core.New(t, record.Part{PartID: record.PartID{Kind: record.PartBroker}})
+	c.Exec(`UPDATE control SET upstream_in_use = true`)
+	c.Create("o")
+	holdoff := scalar.Duration(core.MaxHoldoff)
+	gate := upstream.NewPassiveGate(c.DB, holdoff, nil)
+	after := func(d time.Duration) {
+		c.Move(d)
+		control, err := c.DB.Control(t.Context(), holdoff)
+		rig.Must(t, err)
+		_, err = gate.Await(t.Context(), control, control.Now)
+		rig.Must(t, err)
+		c.Fire()
+	}
+	after(24 * time.Hour) // the hold-off counts from the first try, not from the deadline
+	after(core.MaxHoldoff - time.Minute)
+	c.Want("o=WAIT_PAY", core.Orders)
+	after(time.Minute)
+	c.Want("o=CANCELLED", core.Orders)
 }
