@@ -84,7 +84,6 @@ func (p *program) root(short string) *cobra.Command {
 }
 
 func (p *program) execute(ctx context.Context, root *cobra.Command) int {
-	keepHeapFloor()
 	root.SetArgs(append([]string{}, p.Args...)) // nil would mean os.Args
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
