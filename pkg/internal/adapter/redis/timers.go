@@ -18,7 +18,7 @@ import (
 
 const (
 	// pollEvery is well within the second by which a wake-up is sent early.
-	pollEvery = 100 * time.Millisecond
+	pollEvery = 250 * time.Millisecond
 	// lease is how long a message stays with one consumer before another may have it.
 	lease = 15 * time.Second
 	// sentinel is a member that is never due. Finding it gone shows that Redis was emptied.
