@@ -2,7 +2,6 @@ package wire
 
 import (
 	"bytes"
-	"encoding/json"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -38,7 +37,7 @@ func (r *reader) labels(into *map[string]string) *order.Error {
 	})
 }
 
-func (r *reader) metadata(into *json.RawMessage) *order.Error {
+func (r *reader) metadata(into *Object) *order.Error {
 	if r.kind() != '{' {
 		return r.expect("an object")
 	}
@@ -56,6 +55,6 @@ func (r *reader) metadata(into *json.RawMessage) *order.Error {
 	if len(value) > maxMetadata {
 		return invalid("is over the limit of %d KiB", maxMetadata>>10)
 	}
-	*into = json.RawMessage(value)
+	*into = Object(value)
 	return nil
 }

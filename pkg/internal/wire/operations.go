@@ -50,7 +50,7 @@ func (a *ActionRequest) action(name, currency string) (order.Action, *order.Erro
 func (c *Changeable) update(retime, lenient bool) (order.Update, *order.Error) {
 	amount, badAmount := toMinor("amount", c.Amount, c.AmountDecimal, c.Currency)
 	payment, badPayment := c.payment(c.Currency)
-	u := order.Update{Amount: amount, Currency: c.Currency, Labels: c.Labels, Payment: payment, Metadata: c.Metadata, Retime: retime}
+	u := order.Update{Amount: amount, Currency: c.Currency, Labels: c.Labels, Payment: payment, Metadata: []byte(c.Metadata), Retime: retime}
 	if c.Items != nil {
 		u.Items = make([]order.Item, len(c.Items))
 	}

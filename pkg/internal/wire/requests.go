@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -60,7 +59,7 @@ type (
 		Items  []ItemFields      `json:"items,omitempty" maxItems:"500"`
 		Labels map[string]string `json:"labels,omitempty"`
 		Paid
-		Metadata json.RawMessage `json:"metadata,omitempty" doc:"Any JSON object."`
+		Metadata Object `json:"metadata,omitempty"`
 	}
 	// OrderFields describe a new order.
 	OrderFields struct {
@@ -137,6 +136,9 @@ type (
 
 // Minor is a whole number of minor units, as it was written.
 type Minor string
+
+// Object is any JSON object, as it was written.
+type Object []byte
 
 // unread is a field that is allowed, and passed over.
 type unread bool

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"encoding/json"
 	"math"
 	"reflect"
 	"strconv"
@@ -73,7 +72,7 @@ var (
 		reflect.TypeFor[scalar.Duration]():   typed((*reader).duration),
 		reflect.TypeFor[order.CancelType]():  typed((*reader).canceller),
 		reflect.TypeFor[map[string]string](): typed((*reader).labels),
-		reflect.TypeFor[json.RawMessage]():   typed((*reader).metadata),
+		reflect.TypeFor[Object]():            typed((*reader).metadata),
 		reflect.TypeFor[Minor]():             typed((*reader).minor),
 		reflect.TypeFor[unread]():            func(r *reader, _ reflect.Value) *order.Error { return r.skip() },
 	}

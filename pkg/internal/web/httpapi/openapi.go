@@ -43,6 +43,7 @@ func newSpec(version string) *huma.OpenAPI {
 	})
 	schemas.RegisterTypeAlias(reflect.TypeFor[scalar.Duration](), reflect.TypeFor[string]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[wire.Minor](), reflect.TypeFor[int64]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[wire.Object](), reflect.TypeFor[map[string]any]())
 	// An enum refuses null unless it lists it, whatever the type allows.
 	cancelType := schemas.Schema(reflect.TypeFor[order.View](), false, "").Properties["cancel_type"]
 	cancelType.Enum = append(cancelType.Enum, nil)
