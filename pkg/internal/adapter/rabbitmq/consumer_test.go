@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"context"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -71,6 +72,41 @@ func TestRequeuedMessagesKeepTheirPlace(t *testing.T) {
 	hold(in, true)
 	in.stop()
 	b.consume(t, b.Names().Upstream, prefetch).expect(t, bodies...)
+}
+
+func TestLargeMessagesBehindAStallStayInTheBroker(t *testing.T) {
+	t.Parallel()
+	ns := testenv.Broker(t)
+	b := start(t, options(ns, ModeLadder))
+	const fit = 16
+	bodies := make([]string, fit+4)
+	for i := range bodies {
+		bodies[i] = string(rune('a'+i)) + strings.Repeat(" ", maxWaitingBytes/fit-1)
+		b.sendUpstream(t, bodies[i])
+	}
+
+	// The handler takes nothing itself.
+	subscribed := make(chan (<-chan message.Delivery), 100)
+	background(t, func(ctx context.Context) {
+		b.Consume(ctx, b.Names().Upstream, 1000, func(ctx context.Context, deliveries <-chan message.Delivery) {
+			subscribed <- deliveries
+			<-ctx.Done()
+		})
+	})
+	receive(t, subscribed)
+	deliveries, ch := receive(t, subscribed), admin(t, ns.URL)
+	eventually(t, "what does not fit to be back in the queue", func() bool {
+		q, err := ch.QueueDeclarePassive(b.Names().Upstream, true, false, false, false, nil)
+		must(t, err)
+		return len(deliveries) == fit && q.Messages == len(bodies)-fit
+	})
+	for _, want := range bodies {
+		d := receive(t, deliveries)
+		if string(d.Body) != want {
+			t.Fatalf("received %.1s, want %.1s", d.Body, want)
+		}
+		must(t, d.Ack())
+	}
 }
 
 func TestSecondUpstreamConsumerWaitsForTheFirst(t *testing.T) {

@@ -92,12 +92,3 @@ func failWrites(r *rig.Rig, code string) (mend func()) {
 	r.T.Cleanup(mend)
 	return mend
 }
-
-func waiting(r *rig.Rig) int {
-	r.T.Helper()
-	ch := r.Channel()
-	defer ch.Close()
-	q, err := ch.QueueDeclarePassive(r.Broker.Prefix+".upstream", true, false, false, false, nil)
-	rig.Must(r.T, err)
-	return q.Messages
-}

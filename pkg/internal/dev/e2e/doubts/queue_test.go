@@ -6,14 +6,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/web/httpapi"
-
-	amqp "github.com/rabbitmq/amqp091-go"
 )
 
 func TestPaymentsOfTheLowestPriorityStillBeatTheirTimeouts(t *testing.T) {
@@ -82,27 +79,6 @@ func TestTheDocumentedRightsAreEnough(t *testing.T) {
 	rig.Eventually(t, "a missing right to be named", func() bool {
 		return health(short) == "refused" && strings.Contains(short.Output(), "access to queue 'mail'")
 	})
-}
-
-func TestLargeMessagesBehindAStallStayInTheBroker(t *testing.T) {
-	t.Parallel()
-	r := rig.Start(t)
-	create(r, "1h", "o", "last")
-	release := hold(r, `LOCK TABLE control`)
-	const messages = 90
-	large := amqp.Publishing{Body: []byte(fmt.Sprintf(pay, "o") + strings.Repeat(" ", 1000<<10))}
-	r.Publish(r.Broker.Prefix+".upstream", "", slices.Repeat([]amqp.Publishing{large}, messages)...)
-	r.Upstream(events(pay, "last")...)
-	rig.Eventually(t, "the consumer to leave most of them in the queue", func() bool {
-		for range 40 { // and for more than a moment
-			if time.Sleep(50 * time.Millisecond); waiting(r) < messages/2 {
-				return false
-			}
-		}
-		return true
-	})
-	release()
-	wantPaid(r, "o", "last")
 }
 
 func TestLargeOrdersEndAFewAtATime(t *testing.T) {
