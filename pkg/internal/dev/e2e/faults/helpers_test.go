@@ -89,15 +89,10 @@ func awaitLog(t *testing.T, p *testenv.Process, text string) {
 	rig.Eventually(t, "the log to say "+text, func() bool { return strings.Contains(p.Output(), text) })
 }
 
-// insist repeats a create after each 503, as a client is meant to.
+// insist creates an order, through any 503s.
 func insist(t *testing.T, c *rig.Client, body string) {
 	t.Helper()
-	var reply rig.Reply
-	rig.Eventually(t, "an answer to "+body, func() bool {
-		reply = c.Do(http.MethodPost, "/v1/orders", body)
-		return reply.Status != http.StatusServiceUnavailable
-	})
-	if reply.Status/100 != 2 {
+	if reply := c.Insist(http.MethodPost, "/v1/orders", body); reply.Status/100 != 2 {
 		t.Fatalf("%s: %d %s", body, reply.Status, reply.Body)
 	}
 }

@@ -83,16 +83,16 @@ func TestPaymentRepeatedCreateAndTimeoutLandingTogetherHaveOneWinner(t *testing.
 			path := fmt.Sprint("/v1/orders/o-", i)
 			// The deadlines are spread from within the next two calls to well after them, and
 			// some payments dawdle, so that either side wins on a machine of any speed.
-			moved := r.Do(put, path+"/deadline", fmt.Sprintf(`{"timeout":"%dms"}`, 1+i%20*(i%20)*(i%20)/4))
+			moved := r.Insist(put, path+"/deadline", fmt.Sprintf(`{"timeout":"%dms"}`, 1+i%20*(i%20)*(i%20)/4))
 			if i%100 == 0 {
 				time.Sleep(2 * time.Second)
 			}
-			repeated := r.Do(post, "/v1/orders", create(i))
+			repeated := r.Insist(post, "/v1/orders", create(i))
 			if moved.Status != http.StatusOK || repeated.Status != http.StatusOK {
 				return fmt.Errorf("order %d: %s %s", i, moved.Body, repeated.Body)
 			}
 			if i%3 > 0 {
-				paid[i] = r.Do(post, path+"/pay", "")
+				paid[i] = r.Insist(post, path+"/pay", "")
 				return nil
 			}
 			return ch.PublishWithContext(t.Context(), r.Broker.Prefix+".upstream", "", false, false,

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/record"
@@ -73,6 +74,15 @@ func (c *Client) Do(method, path, body string, headers ...string) Reply {
 		return Reply{Body: []byte(err.Error())}
 	}
 	return Reply{response.StatusCode, response.Header, text}
+}
+
+// Insist is Do, repeated after each 503 as a client is meant to, for as long as Patience.
+func (c *Client) Insist(method, path, body string) Reply {
+	for deadline := time.Now().Add(Patience); ; time.Sleep(50 * time.Millisecond) {
+		if reply := c.Do(method, path, body); reply.Status != http.StatusServiceUnavailable || time.Now().After(deadline) {
+			return reply
+		}
+	}
 }
 
 // Call sends a request that must succeed, and decodes the reply.

@@ -21,7 +21,10 @@ const (
 	rowsASecond  = 100
 	// maxCalmRows bounds the calm before the storm, which lasts until Lapse has won a race.
 	// After a fault it waits for leases, and in a short storm might never meet a buyer.
-	maxCalmRows = 3000
+	maxCalmRows = 600
+	// calmPause spaces the rows of the calm, and each of its buyers is a little later than the
+	// one before, so that Lapse wins a race on a machine of any speed.
+	calmPause = 100 * time.Millisecond
 )
 
 // stormShop adds rows, and pays for half of them in slow transactions around their deadlines.
@@ -35,8 +38,10 @@ func (s *stormShop) trade(random *rand.Rand) {
 	var buyers sync.WaitGroup
 	defer buyers.Wait()
 	for id, last, tick := 1, *stormRows, time.Tick(time.Second/rowsASecond); id <= last; id++ {
+		var dawdle time.Duration
 		if <-tick; id < maxCalmRows && !s.lost.Load() {
-			last++
+			time.Sleep(calmPause)
+			last, dawdle = last+1, time.Duration(id)*calmPause/4
 		}
 		if _, err := s.db.ExecContext(s.T.Context(), s.db.Rebind(`INSERT INTO shop_order (id, status, create_time) VALUES (?, 0, ?)`), id, ago(0)); err != nil {
 			s.T.Error(err)
@@ -44,7 +49,7 @@ func (s *stormShop) trade(random *rand.Rand) {
 		}
 		if wait, hold := stormTimeout+time.Duration(random.IntN(600)-300)*time.Millisecond, time.Duration(random.IntN(150))*time.Millisecond; id%2 == 0 {
 			buyers.Go(func() {
-				time.Sleep(wait)
+				time.Sleep(wait + dawdle)
 				if err := s.pay(id, hold); err != nil {
 					s.T.Errorf("the shop's own payment failed: %v", err)
 				}
