@@ -61,7 +61,7 @@ func exclusiveDriver(t *testing.T, s site, other *rig.Client) {
 			want["409invalid_transition"] = round
 		}
 		equal(t, "replies", race(rides, func(i int) rig.Reply {
-			return apis[i%2].Do(http.MethodPost, fmt.Sprintf("/v1/orders/hail-%d/accept", i), accept)
+			return apis[i%2].Insist(http.MethodPost, fmt.Sprintf("/v1/orders/hail-%d/accept", i), accept)
 		}), want)
 		open := s.driver("busy").OpenRides
 		if len(open) != 1 {

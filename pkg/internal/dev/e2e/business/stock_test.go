@@ -38,11 +38,11 @@ func rushOfBuyers(t *testing.T, s site, other *rig.Client) {
 	apis, carts := []*rig.Client{s.Client, other}, []string{`{"sku":"left"},{"sku":"right"}`, `{"sku":"right"},{"sku":"left"}`}
 	equal(t, "replies", race(1000, func(i int) rig.Reply {
 		id := fmt.Sprint("rush-", i)
-		reply := apis[i%2].Do(http.MethodPost, "/v1/orders", fmt.Sprintf(`{"id":%q,"flow":"purchase","items":[%s]}`, id, carts[i/2%2]))
+		reply := apis[i%2].Insist(http.MethodPost, "/v1/orders", fmt.Sprintf(`{"id":%q,"flow":"purchase","items":[%s]}`, id, carts[i/2%2]))
 		if reply.Status != http.StatusCreated {
 			return reply
 		}
-		return apis[1-i%2].Do(http.MethodPost, "/v1/orders/"+id+"/pay", "")
+		return apis[1-i%2].Insist(http.MethodPost, "/v1/orders/"+id+"/pay", "")
 	}), map[string]int{"200": 100, "409out_of_stock": 900})
 	s.wantStock("left", 0, 0)
 	s.wantStock("right", 0, 0)
