@@ -5,6 +5,7 @@ import (
 	"time"
 )
 
+// The storms take turns: side by side on a small machine, nearly every payment would come too late to race.
 func TestPromisesHoldInAShortStorm(t *testing.T) {
 	for setup, faults := range map[string][]string{
 		withRabbitMQ: {emptyBroker, "kill-all", "refuse-connections", "lock-rows", "lose-commit-replies"},
@@ -12,7 +13,6 @@ func TestPromisesHoldInAShortStorm(t *testing.T) {
 		withNeither:  {"kill-all", "cut-connections", "webhook-down"},
 	} {
 		t.Run(setup, func(t *testing.T) {
-			t.Parallel()
 			if err := runStorm(t.Context(), options{seed: 1, orders: 600, upstream: 40, setup: setup, limit: 8 * time.Minute, faults: faults}, t.Output()); err != nil {
 				t.Error(err)
 			}
