@@ -150,6 +150,11 @@ func (t *closeTx) close(ctx context.Context, due []Row) error {
 }
 
 func (t *closeTx) exec(ctx context.Context, query string, args []any) error {
+	if !t.db.mysql {
+		// Behind a pooler, a prepared statement could take the name of one of the shop's.
+		_, err := t.tx.ExecContext(ctx, query, args...)
+		return err
+	}
 	if t.prepared[query] == nil {
 		s, err := t.tx.PrepareContext(ctx, query) //nolint:sqlclosecheck // change closes it
 		if err != nil {

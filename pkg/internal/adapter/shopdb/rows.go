@@ -162,17 +162,19 @@ func (r *Rows) Page(ctx context.Context, p Page) ([]Row, error) {
 		}
 		clause += ")"
 	}
-	return r.query(ctx, r.db.pool, s, fmt.Sprintf("%s WHERE %s ORDER BY %s LIMIT %d", r.sql, clause, order, p.Limit))
+	from := fmt.Sprintf("%s WHERE %s ORDER BY %s LIMIT %d", r.sql, clause, order, p.Limit)
+	return readOnly(ctx, r.db, func(q querier) ([]Row, error) { return r.query(ctx, q, s, from) })
 }
 
 // Last reads the row with the highest key, if there is any.
 func (r *Rows) Last(ctx context.Context) ([]Row, error) {
-	return r.query(ctx, r.db.pool, &statement{}, r.sql+" ORDER BY "+r.Key.sql+" DESC LIMIT 1")
+	from := r.sql + " ORDER BY " + r.Key.sql + " DESC LIMIT 1"
+	return readOnly(ctx, r.db, func(q querier) ([]Row, error) { return r.query(ctx, q, &statement{}, from) })
 }
 
 // Read gives those of the rows that exist, by their keys.
 func (r *Rows) Read(ctx context.Context, keys []string) (map[string]Row, error) {
-	return r.readKeys(ctx, r.db.pool, keys, "")
+	return readOnly(ctx, r.db, func(q querier) (map[string]Row, error) { return r.readKeys(ctx, q, keys, "") })
 }
 
 func (r *Rows) readKeys(ctx context.Context, q querier, keys []string, locking string) (map[string]Row, error) {
@@ -195,7 +197,11 @@ func (r *Rows) fill(query string, row Row) (string, []any) {
 // Items runs the watch's items for a row, and gives each line by its columns' names.
 func (r *Rows) Items(ctx context.Context, row Row) (lines []map[string]*string, err error) {
 	query, args := r.fill(r.settings.Items, row)
-	names, found, err := texts(ctx, r.db.pool, query, args...)
+	var names []string
+	found, err := readOnly(ctx, r.db, func(q querier) (found [][]*string, err error) {
+		names, found, err = texts(ctx, q, query, args...)
+		return found, err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("items: %w", err)
 	}

@@ -59,9 +59,17 @@ func Open(address string) (*DB, error) {
 func (db *DB) Close() { _ = db.pool.Close() }
 
 func postgresConnector(address string) (driver.Connector, error) {
-	connector, err := pq.NewConnector(address)
+	settings, err := pq.NewConfig(address)
 	if err != nil {
-		return nil, errors.New("has a parameter that PostgreSQL's driver does not take") // its own error may quote the password
+		// The driver's own error may quote the password.
+		return nil, errors.New("has a parameter that PostgreSQL's driver does not take")
+	}
+	// A statement and its values then go in one round trip. Between two, a pooler may
+	// give the connection to the shop, whose own statement would get Lapse's values.
+	settings.BinaryParameters = true
+	connector, err := pq.NewConnectorConfig(settings)
+	if err != nil {
+		return nil, err
 	}
 	connector.Dialer(dialer{})
 	return connector, nil
@@ -169,6 +177,17 @@ func TroubleOf(err error) Trouble {
 // querier is the pool or a transaction.
 type querier interface {
 	QueryContext(context.Context, string, ...any) (*sql.Rows, error)
+}
+
+// readOnly runs a reading in a transaction in which the server refuses every write,
+// so that no expression in a watch's settings can change the shop's data.
+func readOnly[T any](ctx context.Context, db *DB, read func(querier) (T, error)) (found T, err error) {
+	tx, err := db.pool.BeginTx(ctx, &sql.TxOptions{ReadOnly: true})
+	if err != nil {
+		return found, err
+	}
+	defer func() { _ = tx.Rollback() }() // there is nothing to commit
+	return read(tx)
 }
 
 // texts runs a query, and gives its columns' names and its rows. A NULL is nil.
