@@ -138,8 +138,8 @@ func (t *closeTx) close(ctx context.Context, due []Row) error {
 		return cmp.Or(err, errRowCount)
 	}
 	for _, row := range due {
-		for i, then := range t.settings.Close.Then {
-			query, args := t.fill(then, row)
+		for i, then := range t.then {
+			query, args := then.fill(t.db, row)
 			if err := t.exec(ctx, query, args); err != nil {
 				t.culprit = &row.Key
 				return fmt.Errorf("close.then[%d]: %w", i, err)

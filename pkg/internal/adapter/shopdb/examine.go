@@ -56,7 +56,7 @@ func (r *Rows) Rehearse(ctx context.Context, row Row) (problems []error) {
 	plan("close.set", query, args)
 	for i, then := range r.settings.Close.Then {
 		if !strings.EqualFold(strings.Fields(then)[0], "call") { // which has no plan
-			query, args := r.fill(then, row)
+			query, args := r.then[i].fill(r.db, row)
 			plan(fmt.Sprintf("close.then[%d]", i), query, args)
 		}
 	}

@@ -26,6 +26,8 @@ type Rows struct {
 	db       *DB
 	settings config.Watch
 	columns  []*Column // those that are read
+	items    template
+	then     []template
 }
 
 // Row is a row as it was read.
@@ -86,10 +88,20 @@ func (db *DB) Rows(ctx context.Context, w config.Watch, table string) (*Rows, er
 		need("close.set", name, t.Column(name))
 	}
 	for i, query := range append([]string{w.Items}, w.Close.Then...) {
-		db.expand(query, func(name string) string {
-			need(cmp.Or(map[int]string{0: "items"}[i], fmt.Sprintf("close.then[%d]", i-1)), name, r.parameter(name))
-			return ""
-		})
+		parsed, err := db.parse(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		key := "items"
+		if i == 0 {
+			r.items = parsed
+		} else {
+			key = fmt.Sprintf("close.then[%d]", i-1)
+			r.then = append(r.then, parsed)
+		}
+		for j, p := range parsed.parameters {
+			parsed.parameters[j].source = need(key, p.name, r.parameter(p.name))
+		}
 	}
 	for _, m := range Placeholder.FindAllStringSubmatch(w.Close.Request.URL.Reveal()+w.Close.Request.Body, -1) {
 		if m[1] != "id" && (t.Column(m[1]) != nil || strings.Contains(w.Close.Request.URL.Reveal(), m[0])) {
@@ -187,16 +199,9 @@ func (r *Rows) readKeys(ctx context.Context, q querier, keys []string, locking s
 	return found, err
 }
 
-// fill binds a row's columns into one of the user's statements.
-func (r *Rows) fill(query string, row Row) (string, []any) {
-	s := &statement{DB: r.db}
-	query = r.db.expand(query, func(name string) string { return s.bind(r.parameter(name), row.Value(r.parameter(name))) })
-	return query, s.args
-}
-
 // Items runs the watch's items for a row, and gives each line by its columns' names.
 func (r *Rows) Items(ctx context.Context, row Row) (lines []map[string]*string, err error) {
-	query, args := r.fill(r.settings.Items, row)
+	query, args := r.items.fill(r.db, row)
 	var names []string
 	found, err := readOnly(ctx, r.db, func(q querier) (found [][]*string, err error) {
 		names, found, err = texts(ctx, q, query, args...)

@@ -55,6 +55,15 @@ var kinds = []struct {
 	{regexp.MustCompile(`^timestamp`), Instant},
 }
 
+func kindOf(columnType string) Kind {
+	for _, k := range kinds {
+		if k.types.MatchString(columnType) {
+			return k.kind
+		}
+	}
+	return Text
+}
+
 func (db *DB) quote(name string) string {
 	q := db.either("`", `"`)
 	return q + strings.ReplaceAll(name, q, q+q) + q
@@ -96,12 +105,7 @@ func (db *DB) Table(ctx context.Context, name string) (*Table, error) {
 		return nil, fmt.Errorf("table: there is no table %s, or this user may not read it", name)
 	}
 	for _, c := range columns {
-		column := &Column{Name: c[0], Type: c[1], Comment: c[2], sql: db.quote(c[0])}
-		for _, k := range slices.Backward(kinds) {
-			if k.types.MatchString(column.Type) {
-				column.Kind = k.kind
-			}
-		}
+		column := &Column{Name: c[0], Type: c[1], Comment: c[2], Kind: kindOf(c[1]), sql: db.quote(c[0])}
 		t.Columns, t.Transactional = append(t.Columns, column), c[3] == "YES"
 	}
 	parts, err := db.strings(ctx, db.either(

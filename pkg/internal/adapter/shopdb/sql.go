@@ -3,7 +3,6 @@ package shopdb
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -67,26 +66,6 @@ func (s *statement) in(c *Column, values []string) string {
 		marks[i] = s.bind(c, &values[i])
 	}
 	return c.sql + " IN (" + strings.Join(marks, ", ") + ")"
-}
-
-// A :name is a parameter, but not in a string, a quoted name, a comment or a cast.
-var (
-	mysqlToken    = regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|` + "`[^`]*`" + `|(?:-- |#)[^\n]*|/\*.*?\*/|:[\pL_][\pL\d_]*`)
-	postgresToken = regexp.MustCompile(`(?s)'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|::+\w*|:[\pL_][\pL\d_]*`)
-)
-
-// expand replaces each :name in one of the user's statements.
-func (db *DB) expand(query string, with func(name string) string) string {
-	tokens := postgresToken
-	if db.mysql {
-		tokens = mysqlToken
-	}
-	return tokens.ReplaceAllStringFunc(strings.TrimRight(query, "; \n"), func(token string) string {
-		if token[0] != ':' || token[1] == ':' {
-			return token
-		}
-		return with(token[1:])
-	})
 }
 
 // moment is a time in the form that read gives for a column. like is a value of the

@@ -61,7 +61,7 @@ func (m *MySQL) start(ctx context.Context) error {
 	if os.Geteuid() == 0 {
 		common = append(common, "--user=root")
 	}
-	initialise, own := command(program, append(common, "--initialize-insecure")...), []string{"--mysqlx=0", "--skip-log-bin"}
+	initialise, own := command(program, append(common, "--initialize-insecure")...), []string{"--loose-mysqlx=0", "--skip-log-bin"}
 	if strings.Contains(version, "MariaDB") {
 		initialise, own = command("mariadb-install-db", append(common, "--auth-root-authentication-method=normal", "--skip-test-db")...), nil
 	}

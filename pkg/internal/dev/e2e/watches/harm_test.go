@@ -69,3 +69,37 @@ func TestShadowModeCannotWriteEvenIfItsSettingsDo(t *testing.T) {
 		rig.Equal(t, "the stock", s.column(`SELECT returned FROM stock`), "0")
 	})
 }
+
+// MySQL compares a number with a text as two doubles, which have 16 digits.
+func TestAThenStatementFindsOneRowByALongID(t *testing.T) {
+	t.Parallel()
+	const unpaid, paid = "1873000000000000001", "1873000000000000002"
+	for _, idType := range []string{"bigint", "decimal(20)", "varchar(20)"} {
+		t.Run(idType, func(t *testing.T) {
+			t.Parallel()
+			s := newShop(t, true)
+			s.run(`CREATE TABLE orders (id ` + idType + ` PRIMARY KEY, status int, at int, n int, fee decimal(10, 2));
+				CREATE TABLE coupons (as_text varchar(20), as_number bigint, as_decimal decimal(20), freed int, worth decimal(18, 2));
+				INSERT INTO orders VALUES (` + unpaid + `, 0, 1700000000, 1, 0.01), (` + paid + `, 1, 1700000000, 1, 0.01);
+				INSERT INTO coupons SELECT id, id, id, 0, 1234567890123456.01 FROM orders`)
+			s.watch(live + `table: orders
+flow: purchase
+columns: {order_id: id, status: status, since: at}
+statuses: {WAIT_PAY: [0], PAID: [1], CANCELLED: [4]}
+close:
+  set: {status: 4}
+  then:
+    - UPDATE coupons SET freed = freed + :n WHERE as_text = :id
+    - UPDATE coupons SET freed = freed + :n WHERE as_number = :id
+    - UPDATE coupons SET freed = freed + :n WHERE as_decimal = :id
+    - UPDATE coupons SET freed = freed + :n WHERE :id = as_text
+    - UPDATE coupons SET freed = freed + :n WHERE as_text IN (:id, :n)
+    - UPDATE coupons SET freed = freed + :n WHERE as_number IN (:id, :n)
+    - UPDATE coupons SET freed = freed + COALESCE(:n, 0) WHERE as_text = COALESCE(:id, 0)
+    - UPDATE coupons SET worth = worth + :fee + :n WHERE as_text = :id LIMIT :n`)
+			s.MustRun(nil, "--cron", "--once")
+			rig.Equal(t, "the coupons", s.column(`SELECT concat(freed, '/', worth) FROM coupons ORDER BY as_number`),
+				"7/1234567890123457.02 0/1234567890123456.01")
+		})
+	}
+}
