@@ -55,6 +55,7 @@ linters:
           allow:
             - github.com/lapse/lapse/pkg/internal/scalar
             - github.com/lapse/lapse/pkg/internal/money
+            - github.com/lapse/lapse/pkg/internal/order/
           deny:
             - {pkg: github.com/lapse/lapse/pkg, desc: order imports only scalar and money}
             - {pkg: database/sql, desc: order is pure}

@@ -18,6 +18,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 	"github.com/lapse/lapse/pkg/internal/worker/relay"
@@ -113,8 +114,8 @@ func (a *app) newEngine(flows *order.Flows, arm func([]record.Wakeup)) *engine.E
 	cfg := a.cfg
 	return engine.New(a.db, engine.Options{
 		Rules: order.Rules{
-			Flows: flows, ParkFor: cfg.Upstream.ParkFor, FrequentNoShows: cfg.Rides.FrequentNoShows, Backoff: a.retries().Backoff,
-			MaxChecks: cfg.Payment.MaxChecks, ProcessingWait: cfg.Payment.ProcessingWait,
+			Flows: flows, ParkFor: cfg.Upstream.ParkFor, FrequentNoShows: cfg.Rides.FrequentNoShows, MaxAttempts: cfg.Retry.MaxAttempts,
+			Patience: ledger.Patience{MaxChecks: cfg.Payment.MaxChecks, ProcessingWait: cfg.Payment.ProcessingWait, Backoff: a.retries().Backoff},
 		},
 		MaxHoldoff: cfg.Upstream.MaxHoldoff, RideWindow: cfg.Rides.Window, Horizon: cfg.Broker.Horizon,
 		EventSource: cfg.Events.Source, OmitEvents: cfg.Events.Omit, Arm: arm, Emitted: a.emitted, Priority: &a.priority,

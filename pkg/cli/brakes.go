@@ -65,6 +65,7 @@ func (p *program) correction(cmd *cobra.Command, done, dated string,
 	flags.StringVar(&r.CancelType, "cancel-type", "", "only orders cancelled by this `type`: TIMEOUT, CUSTOMER, DRIVER or OPERATOR")
 	flags.StringVar(&r.CustomerID, "customer", "", "only orders of the customer with this `id`")
 	flags.StringVar(&r.DriverID, "driver", "", "only orders of the driver with this `id`")
+	flags.StringVar(&r.Phase, "phase", "", "only orders in this `phase`: running, asking, closing, held or failed")
 	flags.BoolVar(&r.Held, "held", false, "only orders that are held for a person")
 	flags.BoolVar(&r.All, "all", false, "every order that it fits, when there is no filter")
 	when.addFlags(cmd, "orders "+dated)

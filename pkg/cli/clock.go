@@ -18,7 +18,7 @@ func (a *app) newAdvancer(e *engine.Engine) *timer.Advancer {
 	sweeper := a.newSweeper(e)
 	return &timer.Advancer{
 		Firer:   a.newFirer(e, upstream.NewPassiveGate(a.db, a.cfg.Upstream.MaxHoldoff, nil)),
-		Chores:  []func(context.Context) (bool, error){sweeper.Deferred, sweeper.Parked},
+		Chores:  []func(context.Context) (bool, error){sweeper.Deferred, sweeper.Parked, sweeper.Leftovers},
 		Agendas: []timer.Agenda{a.db.NextWaiting, a.db.NextCheck, a.db.NextWatchWork, a.db.NextDelivery},
 	}
 }

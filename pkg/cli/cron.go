@@ -98,6 +98,9 @@ func scanOnce(ctx context.Context, a *app, dryRun bool) error {
 		return err
 	}
 
+	if _, err := a.newSweeper(scanner.Engine).Leftovers(ctx); err != nil {
+		return fmt.Errorf("taking over waiting orders: %w", err)
+	}
 	unread := a.eachWatch(ctx, scanner.Engine, (*watch.Worker).ReadOnce)
 	fired, err := scanner.Scan(ctx, a.cfg.Scan.Grace)
 	if err != nil {

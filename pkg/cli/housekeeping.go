@@ -38,6 +38,7 @@ func (a *app) chores(e *engine.Engine, reconcileFrom time.Time) []loop.Job {
 	jobs := []loop.Job{
 		{Name: "retrying parked events", Every: time.Second, Pass: sweeper.Parked},
 		{Name: "retrying deferred events", Every: time.Second, Pass: sweeper.Deferred},
+		{Name: "taking over waiting orders", Every: 2 * time.Second, Pass: sweeper.Leftovers},
 		{Name: "purging", Every: cfg.Scan.Interval, Pass: purger.Pass},
 	}
 	if len(cfg.Payment.Providers) > 0 {

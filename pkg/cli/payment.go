@@ -13,7 +13,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/adapter/wechat"
 	"github.com/lapse/lapse/pkg/internal/config"
 	"github.com/lapse/lapse/pkg/internal/engine"
-	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/provider"
 	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/web/httpapi"
@@ -33,7 +33,7 @@ func (a *app) paymentParts() (parts []record.Part) {
 
 // account is a provider's adapter.
 type account interface {
-	payment.Provider
+	provider.Provider
 	httpapi.NoticeReader
 }
 
@@ -88,7 +88,7 @@ func (a *app) newChecker(e *engine.Engine) (*payment.Checker, error) {
 	p := a.cfg.Payment
 	c := &payment.Checker{DB: a.db, Engine: e, Concurrency: p.Concurrency, Timeout: p.Timeout, Metrics: a.metrics, Log: a.log}
 	for _, settings := range p.Providers {
-		c.Parties = append(c.Parties, payment.Party{Provider: a.account(settings), Name: settings.Name, Rate: settings.Rate})
+		c.Parties = append(c.Parties, payment.Party{Provider: a.account(settings), ID: expiry.Party{Kind: expiry.Provider, Name: settings.Name}, Rate: settings.Rate})
 	}
 	if p.URL == "" {
 		return c, nil
@@ -98,6 +98,6 @@ func (a *app) newChecker(e *engine.Engine) (*payment.Checker, error) {
 		return nil, fmt.Errorf("payment.secret: %w", err)
 	}
 	check := webhook.PaymentCheck{Endpoint: endpoint, Limiter: rate.NewLimiter(rate.Limit(p.Rate), 1)}
-	c.Parties = append(c.Parties, payment.Party{Provider: check, Name: order.Endpoint, Rate: p.Rate})
+	c.Parties = append(c.Parties, payment.Party{Provider: check, ID: expiry.Party{Kind: expiry.Endpoint}, Rate: p.Rate})
 	return c, nil
 }

@@ -43,7 +43,7 @@ func (a *app) openWatches(flows *order.Flows) error {
 func (a *app) watchWorkers(e *engine.Engine) (workers []*watch.Worker) {
 	caller := &http.Client{Timeout: watch.RequestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	for _, w := range a.watches {
-		workers = append(workers, &watch.Worker{Watch: w, DB: a.db, Engine: e, Retries: a.retries(), Caller: caller, Log: a.log.With(zap.String("watch", w.Name))})
+		workers = append(workers, &watch.Worker{Watch: w, DB: a.db, Engine: e, Caller: caller, Log: a.log.With(zap.String("watch", w.Name))})
 	}
 	return workers
 }

@@ -47,6 +47,8 @@ type Order struct {
 	Compensation int64     `json:"compensation,omitzero"`
 	NoFault      bool      `json:"no_fault,omitzero"`
 
+	// Phase is how far its timeout has got: running, asking, closing, held or failed. It is "" while it has none.
+	Phase string `json:"phase"`
 	// HeldReason says why the order waits for a person.
 	HeldReason string            `json:"held_reason"`
 	Payments   []ReceivedPayment `json:"payments"`

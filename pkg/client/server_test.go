@@ -68,7 +68,7 @@ func (s server) life(t *testing.T) {
 	}
 	o := must(s.CreateOrder(ctx, given))(t)
 	same(t, o, client.Order{
-		ID: "life", Flow: "purchase", Status: "WAIT_PAY", Version: 1, CustomerID: "c", Amount: given.Amount, Currency: "CNY",
+		ID: "life", Flow: "purchase", Status: "WAIT_PAY", Phase: "running", Version: 1, CustomerID: "c", Amount: given.Amount, Currency: "CNY",
 		Items: given.Items, Holds: given.Holds, Labels: given.Labels, Payment: given.Payment, Metadata: given.Metadata,
 		OccurredAt: start, CreatedAt: o.CreatedAt, Deadline: start.Add(time.Hour), RemainingMS: o.RemainingMS,
 	})

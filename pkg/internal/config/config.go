@@ -5,7 +5,7 @@ package config
 import (
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/calendar"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
@@ -26,7 +26,7 @@ type Config struct {
 	Events        Events
 	Payment       Payment
 	Subscriptions []Subscription
-	Calendars     []order.Calendar
+	Calendars     []calendar.Calendar
 	Watches       []Watch
 	Webhooks      Webhooks
 	Auth          Auth

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
@@ -36,10 +37,12 @@ type batch struct {
 // subject is a case, and how its order stood when it was locked.
 type subject struct {
 	order.Case
-	existed bool
-	status  string
-	version int
-	wakeAt  time.Time
+	existed  bool
+	status   string
+	version  int
+	wakeAt   time.Time
+	hadSteps bool
+	payments []ledger.Payment
 }
 
 func (r *run) newBatch(jobs []*job) *batch {
@@ -65,7 +68,15 @@ func (b *batch) process(ctx context.Context, tx *postgres.Tx, locked postgres.Lo
 	}()
 	for _, o := range locked.Orders {
 		s := b.cases[o.ID]
-		s.Order, s.existed, s.status, s.version, s.wakeAt = o, true, o.Status, o.Version, o.WakeAt
+		*s = subject{
+			Case:     order.Case{ID: o.ID, Order: o},
+			existed:  true,
+			status:   o.Status,
+			version:  o.Version,
+			wakeAt:   o.WakeAt,
+			hadSteps: len(o.Work()) > 0,
+			payments: o.PaymentNames(),
+		}
 	}
 	b.held, b.left = b.without(locked.Busy), b.without(locked.Unread)
 	if err := b.load(ctx, tx); err != nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -63,7 +64,13 @@ func (b *batch) publishAt(wakeAt time.Time) time.Time {
 }
 
 func (b *batch) collectOrder(s *subject) error {
-	row := &postgres.OrderWrite{Order: s.Order, WasStatus: s.status, WasVersion: s.version, DetailsChanged: s.DetailsChanged}
+	row := &postgres.OrderWrite{Order: s.Order, WasStatus: s.status, WasVersion: s.version, DetailsChanged: s.DetailsChanged, HadSteps: s.hadSteps}
+	if payments := s.Order.PaymentNames(); !reflect.DeepEqual(payments, s.payments) {
+		row.NewPayments = payments
+	}
+	for _, gaveUp := range s.GaveUp {
+		b.write.DeadLetters = append(b.write.DeadLetters, record.GaveUpLetter(s.Order, gaveUp, b.world.Now))
+	}
 	if s.existed {
 		b.write.Changed = append(b.write.Changed, row)
 	} else {
@@ -121,7 +128,11 @@ func (b *batch) committed() {
 		b.opts.Priority.Claim()
 	}
 	for _, l := range b.write.DeadLetters {
-		b.log.Warn("an event that had waited became a dead letter", zap.String("order_id", l.OrderID), zap.String("error", l.Error))
+		what := "an event that had waited became a dead letter"
+		if l.Kind == record.KindTimer {
+			what = "a close ran out of tries, and became a dead letter"
+		}
+		b.log.Warn(what, zap.String("order_id", l.OrderID), zap.String("error", l.Error))
 	}
 	b.reportTimeouts()
 }

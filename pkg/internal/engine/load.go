@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
 
@@ -24,10 +25,9 @@ func (b *batch) load(ctx context.Context, tx *postgres.Tx) (err error) {
 	}
 	b.world = order.World{Rules: b.opts.Rules, Now: b.control.Now, Clear: b.control.Clear, Paused: b.control.Paused}
 	b.world.PaymentCheck, b.world.Providers = b.control.Parts.Has(record.PartPaymentCheck, ""), b.control.Parts.Names(record.PartProvider)
-	b.write.Providers = b.world.Providers
 	for _, step := range []func(context.Context, *postgres.Tx) error{
 		b.loadPolicies, b.loadRequests, b.loadDeferred, b.loadSeen, b.loadParked, b.loadUnapplied,
-		b.lockRefunds, b.lockDrivers, b.loadCustomers, b.lockStock,
+		b.lockRefunds, b.loadSharers, b.lockDrivers, b.loadCustomers, b.lockStock,
 	} {
 		if err := step(ctx, tx); err != nil {
 			return err
@@ -111,7 +111,7 @@ func (b *batch) loadDeferred(ctx context.Context, tx *postgres.Tx) (err error) {
 	return err
 }
 
-// loadUnapplied looks for doubts about the orders whose timer may be looked at.
+// loadUnapplied looks for doubts about the orders whose timer may fire, or has fired.
 func (b *batch) loadUnapplied(ctx context.Context, tx *postgres.Tx) error {
 	if c := &b.control; !c.AnyDoubts && !c.AnyDeferred && !c.AnyParked {
 		return nil
@@ -125,7 +125,8 @@ func (b *batch) loadUnapplied(ctx context.Context, tx *postgres.Tx) error {
 		ids, deferred = append(ids, d.Input.OrderID), append(deferred, d.ID)
 	}
 	for _, j := range b.jobs {
-		ids = appendIf(j.in.ActionName() == "", ids, j.in.OrderID)
+		o := b.cases[j.in.OrderID].Order
+		ids = appendIf(j.in.ActionName() == "" || o != nil && o.WaitingPhase() != "", ids, j.in.OrderID)
 	}
 	if ids == nil {
 		return nil
@@ -138,18 +139,35 @@ func (b *batch) loadUnapplied(ctx context.Context, tx *postgres.Tx) error {
 	return tx.Unapplied(ctx, ids, parked, deferred, func(id, action string) { b.cases[id].Unapplied = append(b.cases[id].Unapplied, action) })
 }
 
-// keys gathers names from the inputs, waiting ones too, and from the locked orders.
-func (b *batch) keys(ofInput func(*order.Input, []string) []string, ofOrder func(*order.Order, []string) []string) (keys []string) {
-	for _, j := range b.jobs {
-		keys = ofInput(&j.in, keys)
+// inputs gives all that the batch may decide: its jobs, and the inputs that have waited.
+func (b *batch) inputs() iter.Seq[*order.Input] {
+	return func(yield func(*order.Input) bool) {
+		for _, j := range b.jobs {
+			if !yield(&j.in) {
+				return
+			}
+		}
+		for i := range b.deferred {
+			if !yield(&b.deferred[i].Input) {
+				return
+			}
+		}
+		for _, s := range b.cases {
+			for i := range s.Parked {
+				if !yield(&s.Parked[i].Input) {
+					return
+				}
+			}
+		}
 	}
-	for i := range b.deferred {
-		keys = ofInput(&b.deferred[i].Input, keys)
+}
+
+// keys gathers names from the inputs, and from the locked orders.
+func (b *batch) keys(ofInput func(*order.Input, []string) []string, ofOrder func(*order.Order, []string) []string) (keys []string) {
+	for in := range b.inputs() {
+		keys = ofInput(in, keys)
 	}
 	for _, s := range b.cases {
-		for i := range s.Parked {
-			keys = ofInput(&s.Parked[i].Input, keys)
-		}
 		if s.Order != nil {
 			keys = ofOrder(s.Order, keys)
 		}

@@ -61,8 +61,8 @@ func New() *Metrics {
 	for _, outcome := range []order.Outcome{order.Applied, order.Duplicate, order.Waiting, order.Rejected} {
 		m.UpstreamEvents.WithLabelValues(string(outcome))
 	}
-	for _, verdict := range []order.Verdict{order.Unpaid, order.Paid, order.Processing, order.NoAnswer} {
-		m.PaymentChecks.WithLabelValues(string(verdict))
+	for _, verdict := range []string{"unpaid", "paid", "processing", "no_answer"} {
+		m.PaymentChecks.WithLabelValues(verdict)
 	}
 	m.TimerMessages.WithLabelValues("confirmed")
 	m.TimerMessages.WithLabelValues("failed")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
@@ -128,9 +129,9 @@ func checkReason(reason string) error {
 // prepareOrders refuses a misspelt name, which would otherwise just select nothing.
 func (s *Service) prepareOrders(ctx context.Context, r *Orders) error {
 	r.DryRun = false // it is no part of what is stored and audited
-	named := cmp.Or(r.Flow, r.Status, r.CustomerID, r.DriverID, r.Policy, r.CancelType) != ""
+	named := cmp.Or(r.Flow, r.Status, r.CustomerID, r.DriverID, r.Policy, r.CancelType, r.Phase) != ""
 	filtered := named || r.Held || len(r.IDs) > 0 || r.Overdue != nil || !r.Since.IsZero() || !r.Until.IsZero()
-	if err := cmp.Or(checkIDs(r.IDs), checkScope(filtered, r.All)); err != nil {
+	if err := cmp.Or(checkIDs(r.IDs), checkScope(filtered, r.All), CheckPhase(r.Phase)); err != nil {
 		return err
 	}
 	for _, id := range r.IDs {
@@ -155,4 +156,12 @@ func (s *Service) prepareOrders(ctx context.Context, r *Orders) error {
 		return order.Invalidf("cancel_type", "%.40q is not TIMEOUT, CUSTOMER, DRIVER or OPERATOR", r.CancelType)
 	}
 	return s.pin(ctx, r.Since, &r.Until)
+}
+
+// CheckPhase refuses a filter's phase that is not one.
+func CheckPhase(name string) error {
+	if name == "" || slices.Contains(expiry.Names, name) {
+		return nil
+	}
+	return order.Invalidf("phase", "%.40q is not one of %s", name, strings.Join(expiry.Names, ", "))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
@@ -75,12 +76,14 @@ func (r *Retirement) settle(ctx context.Context, tx *postgres.Tx, stats postgres
 	case record.PartSubscription:
 		r.owe(backlog(r.Name), "events have not been delivered to it. They become dead letters.")
 	case record.PartPaymentCheck, record.PartProvider:
-		pending, err := tx.PendingChecks(ctx, r.Name)
+		pending, err := tx.CountWaiting(ctx, expiry.Party{Kind: expiry.PartyKind(r.Kind), Name: r.Name})
 		if err != nil {
 			return err
 		}
 		r.owe(pending, "orders wait for a payment check. Those that only it could check time out unchecked; a held one stays held.")
-		return tx.RetirePaymentCheck(ctx, r.Name)
+		if r.Kind == record.PartPaymentCheck {
+			return tx.ForgetPaymentCheck(ctx)
+		}
 	case record.PartWatch:
 		open, err := tx.CountOpenMirrors(ctx, r.Name)
 		r.owe(open, "rows are open. Their timers stop, and the rows stay as they are.")

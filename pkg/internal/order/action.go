@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 func (op Action) decide(s *step) Result {
@@ -14,7 +16,7 @@ func (op Action) decide(s *step) Result {
 			"flow %s has no action %s; its actions are %s", s.flow.Name, quoted(op.Name), s.flow.actionNames())})
 	}
 	if s.o.State.Mirror != nil {
-		return s.actOnMirror(a)
+		return s.actOnRow(a)
 	}
 	if result, handled := s.moneyOutOfTurn(a); handled {
 		return result
@@ -35,9 +37,11 @@ func (op Action) decide(s *step) Result {
 	var e Entry
 	switch a.Effect {
 	case EffectPay:
-		if result, settled := s.receive(a); !settled {
-			return result
+		effect, payment := s.book(a.Name).Count(s.receipt(a))
+		if effect != ledger.Covering {
+			return s.recordPayment(effect)
 		}
+		s.becomePaid(payment)
 	case EffectAssignDriver:
 		var err error
 		if e.Released, err = s.assignDriver(a); err != nil {
@@ -95,7 +99,7 @@ func (op Reopen) decide(s *step) Result {
 	if err := s.holdStock(false); err != nil {
 		return rejected(err)
 	}
-	if o.State.Pay.Paid {
+	if o.Ledger.Paid {
 		s.takeStock()
 	}
 	e := Entry{Retaken: slices.Concat(s.stockHolds(), o.Details.Holds)}
@@ -103,7 +107,8 @@ func (op Reopen) decide(s *step) Result {
 	o.State.Cancel = Cancellation{}
 	result := s.enter(ActionReopen, to, "", s.Now, e)
 	if op.AcceptPayment {
-		s.acceptRefunded()
+		s.book(ActionReopen).KeepRefunded()
+		s.payIfCovered()
 	}
 	return result
 }

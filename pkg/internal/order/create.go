@@ -47,9 +47,10 @@ func (s *step) create(in Import, imported bool) Result {
 		ID: s.in.OrderID, Flow: s.flow.Name, CustomerID: in.CustomerID, DriverID: in.DriverID,
 		CreatedAt: s.Now, Details: in.Details, State: state,
 	}
+	s.nameAttempt(nil)
 	if pay := s.flow.withEffect(EffectPay); imported && pay != nil && s.flow.reaches(pay.To, status) {
 		// The other system has already taken its stock.
-		s.importPayment()
+		s.book(action).TakeImported()
 		s.o.State.Stock.Phase = StockTaken
 	} else if err := s.holdStock(imported); err != nil {
 		return rejected(err)

@@ -5,13 +5,15 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 )
 
 func (s *step) checkTimerMovable() *Error {
 	switch o := s.o; {
 	case s.timeoutRule() == nil:
 		return o.refuse(InvalidTransition, "status %s has no timeout", o.Status)
-	case !o.CheckAt.IsZero():
+	case o.Phase == expiry.Asking{}:
 		return o.refuse(Conflict, "the deadline has passed and a payment check is under way")
 	}
 	return s.checkTiming(s.o.Status)
@@ -29,7 +31,7 @@ func (op SetDeadline) decide(s *step) Result {
 		return rejected(err)
 	}
 	deadline, _ := s.timing.ownDeadline(from)
-	if t.Own && deadline.Equal(o.Deadline) && deadline.IsZero() == o.WakeAt.IsZero() {
+	if t.Own && deadline.Equal(o.Deadline) && (deadline.IsZero() || o.Phase == expiry.Running{}) {
 		return s.unchanged(ActionSetDeadline)
 	}
 	if t.StartedAt.IsZero() { // the flow's file gained this timeout later
@@ -62,11 +64,11 @@ func (Retime) decide(s *step) Result {
 	if err := s.checkTimerMovable(); err != nil {
 		return rejected(err)
 	}
-	t := &s.o.State.Timer
-	if t.Held != "" && !slices.Contains(s.doubts(), t.Held) {
-		return s.resume(ActionRetime)
+	if held, isHeld := s.o.Phase.(expiry.Held); isHeld {
+		// A check that failed is made again. Any other doubt is only looked at again.
+		return appliedIf(s.advance(expiry.Facts{Restart: held.Reason == expiry.CheckFailed}))
 	}
-	if t.Overdue || !s.retime() {
+	if !s.retime() {
 		return Result{Outcome: Duplicate}
 	}
 	return s.amend(ActionRetime)
@@ -87,7 +89,7 @@ func (s *step) retime() bool {
 		deadline, t.Policy = o.Deadline, was.Timer.Policy
 	}
 	if deadline.Equal(o.Deadline) && reflect.DeepEqual(*t, was.Timer) &&
-		o.State.Ride.Fares == was.Ride.Fares && o.State.Pay.Reactivate == was.Pay.Reactivate {
+		o.State.Ride.Fares == was.Ride.Fares && o.State.Reactivate == was.Reactivate {
 		return false
 	}
 	s.schedule(deadline)
@@ -123,7 +125,6 @@ func (s *step) restoreTimer(action string) {
 		return
 	}
 	if a := s.flow.Action(action); a != nil && a.KeepDeadline {
-		kept.Timer.CheckFor, kept.Timer.FailedChecks = "", 0
 		o.State.Timer = kept.Timer
 		s.schedule(kept.Deadline)
 	}

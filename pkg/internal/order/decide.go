@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 // Rules are the settings that decisions depend on.
@@ -11,11 +14,10 @@ type Rules struct {
 	Flows           *Flows
 	ParkFor         time.Duration
 	PaymentCheck    bool
-	MaxChecks       int
-	ProcessingWait  time.Duration
 	FrequentNoShows int
-	// Backoff is the wait after a number of failed tries.
-	Backoff func(failures int) time.Duration
+	// MaxAttempts is how often a shop may refuse to close a row.
+	MaxAttempts int
+	ledger.Patience
 }
 
 // World is what a batch of decisions sees beyond their own orders. Decisions
@@ -55,14 +57,15 @@ type Case struct {
 	// Unapplied has the ActionName of each event that has come for the order and is
 	// not in this batch: it is a dead letter, or still waits.
 	Unapplied []string
-	// Refunds are its rows on the refund list. They are read only if HasRefunds.
-	Refunds []*Refund
+	// Sharers are the other orders that name one of its payments, or one that is reported for it.
+	Sharers []*Order
 
 	Dirty          bool // Order must be written
 	DetailsChanged bool
 	Entries        []Entry
 	Unparked       []string // request ids of stored parked actions that are done with
 	Dropped        []Dropped
+	GaveUp         []GaveUp
 }
 
 // Outcome is what became of an input.
@@ -80,6 +83,13 @@ const (
 type Result struct {
 	Outcome Outcome
 	Err     error
+}
+
+func appliedIf(changed bool) Result {
+	if changed {
+		return Result{Outcome: Applied}
+	}
+	return Result{Outcome: Duplicate}
 }
 
 func rejected(err error) Result { return Result{Rejected, err} }
@@ -104,9 +114,12 @@ func (w *World) Apply(c *Case, in Input) Result {
 		result = w.park(c, in)
 	case in.Op == Settle{}:
 		w.expireParked(c)
-		w.liftHold(c, &in)
 	case result.Outcome == Applied:
 		w.unpark(c)
+	}
+	if len(c.Unparked)+len(c.Dropped) > 0 {
+		// An event that no longer waits may have been the order's doubt.
+		w.decide(c, &Input{OrderID: c.ID, RequestID: in.RequestID, Source: in.Source, Op: Settle{}})
 	}
 	return result
 }
@@ -135,8 +148,9 @@ type step struct {
 	flow *Flow
 	in   *Input
 
-	timing Timing // the input's own deadline for the status that it enters
-	action Action // zero unless an action is being decided
+	timing Timing  // the input's own deadline for the status that it enters
+	action Action  // zero unless an action is being decided
+	row    *Follow // nil unless a reading of a row is
 }
 
 // when is the moment from which something that occurred counts.
@@ -144,26 +158,35 @@ func (s *step) when(occurredAt time.Time) time.Time { return cmp.Or(occurredAt, 
 
 func (w *World) decide(c *Case, in *Input) Result {
 	s := step{World: w, c: c, o: c.Order, in: in}
-	if _, isNew := in.Op.(creation); isNew {
-		return in.Op.decide(&s)
+	if _, isNew := in.Op.(creation); !isNew {
+		if s.o == nil {
+			return s.withoutOrder()
+		}
+		if err := s.admit(); err != nil {
+			return rejected(err)
+		}
 	}
-	if s.o == nil {
-		return s.withoutOrder()
+	result := in.Op.decide(&s)
+	// Whatever the input was, the phase must follow from the order as it now is.
+	if c.Order != nil && s.flow != nil && s.flow.Name == c.Order.Flow && result.Outcome != Waiting {
+		s.advance(expiry.Facts{})
 	}
-	var err error
-	if s.flow, err = w.Flows.Find(s.o.Flow); err != nil {
-		return rejected(Invalidf("flow", "this instance has no file for the order's flow %s; check flows.dir", s.o.Flow))
+	return result
+}
+
+// admit finds the flow of an order that exists, and refuses an input that cannot be decided for it.
+func (s *step) admit() (err error) {
+	s.flow, err = s.Flows.Find(s.o.Flow)
+	if err != nil {
+		return Invalidf("flow", "this instance has no file for the order's flow %s; check flows.dir", s.o.Flow)
 	}
-	if err := w.Policies.checkCalendars(s.flow); err != nil {
-		return rejected(err)
+	if err := s.Policies.checkCalendars(s.flow); err != nil {
+		return err
 	}
-	if in.IfVersion != 0 && in.IfVersion != s.o.Version && !c.Seen[in.RequestID] {
-		return rejected(s.o.changedSince(in.IfVersion))
+	if s.in.IfVersion != 0 && s.in.IfVersion != s.o.Version && !s.c.Seen[s.in.RequestID] {
+		return s.o.changedSince(s.in.IfVersion)
 	}
-	if result, handled := s.guardMirror(); handled {
-		return result
-	}
-	return in.Op.decide(&s)
+	return s.refuseForRow()
 }
 
 // creation is an operation that needs no order to exist, and finds the flow itself.
@@ -188,9 +211,10 @@ func (s *step) enter(action, to string, by CancelType, at time.Time, e Entry) Re
 	o := s.o
 	from := o.Status
 	if to == s.flow.Cancelled {
-		e.Ledger = s.cancelRide(by, at)
+		e.NoShow = s.cancelRide(by, at)
 		e.Released = append(s.releaseStock(), o.Details.Holds...)
 		o.State.Cancel = Cancellation{Type: by, From: from, Reason: s.action.Reason, Policy: o.State.Timer.Policy}
+		s.noteCancelForPayments()
 	}
 	s.stopWaiting(at)
 	s.leaveWindow(action, to, at)
@@ -201,11 +225,7 @@ func (s *step) enter(action, to string, by CancelType, at time.Time, e Entry) Re
 		s.takeStock()
 		e.Released = append(e.Released, s.releaseDriver()...)
 	}
-	checked := by == ByTimeout && !s.setAside(HeldForCheck)
 	terms := s.startTimer(at)
-	if to == s.flow.Cancelled && !checked {
-		s.closePayments()
-	}
 	s.restoreTimer(action)
 	s.startWaiting(at, terms)
 
@@ -220,6 +240,7 @@ func (s *step) enter(action, to string, by CancelType, at time.Time, e Entry) Re
 	default:
 		e.Event = EventChanged
 	}
+	s.assignParties()
 	o.Version++
 	e.Changed = true
 	s.record(action, from, e)

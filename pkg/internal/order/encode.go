@@ -96,6 +96,7 @@ func (w *writer) view(key string, v *View) {
 	nullable(w, `,"remaining_ms":`, v.RemainingMS, w.number)
 	w.textIfSet(`,"policy":`, v.Policy)
 	w.timeIfSet(`,"overdue_since":`, v.OverdueSince)
+	w.textIfSet(`,"phase":`, v.Phase)
 	w.textIfSet(`,"held_reason":`, string(v.HeldReason))
 	writeIf(v.PaymentCheck, w, `,"payment_check":`, true)
 	w.textIfSet(`,"watch":`, v.Watch)

@@ -1,6 +1,10 @@
 package order
 
-import "time"
+import (
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
+)
 
 // The types of event.
 const (
@@ -30,10 +34,10 @@ type Entry struct {
 	Order    *View  // as the event shows it
 	Released []Hold
 	Retaken  []Hold
-	Before   time.Duration // of a reminder: how long before the deadline it is due
-	Refund   *Refund       // to put on the list
-	Revised  *Refund       // on the list already: withdrawn, or better known
-	Ledger   *LedgerEntry
+	Before   time.Duration  // of a reminder: how long before the deadline it is due
+	Refund   *ledger.Refund // to put on the list
+	Revised  *ledger.Refund // on the list already: withdrawn, or better known
+	NoShow   *NoShow
 }
 
 // RoutingKey is where the entry's event goes on the events exchange.

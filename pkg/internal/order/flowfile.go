@@ -58,7 +58,6 @@ type flowReader struct {
 type keyReaders map[string]func(*yaml.Node)
 
 var (
-	validName = regexp.MustCompile(`^\pL[\pL\pN_-]{0,47}$`)
 	fullWidth = regexp.MustCompile(`[０-９Ａ-Ｚａ-ｚ]`)
 	yamlLine  = regexp.MustCompile(`^yaml: line (\d+): (.*)`)
 )
@@ -240,7 +239,7 @@ func (r *flowReader) name(key string, n *yaml.Node) string {
 	if fullWidth.MatchString(name) { // it would pass for another name, yet not be it
 		r.fail(n.Line, "%s: %q has full-width letters or digits; type them half-width", key, name)
 	}
-	if !validName.MatchString(name) {
+	if !scalar.IsName(name) {
 		r.fail(n.Line, "%s: %q is not a name: a letter, then up to 47 letters, digits, - or _", key, name)
 	}
 	return name

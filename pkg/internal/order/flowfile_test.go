@@ -131,7 +131,7 @@ timeouts:
 	s.refuse(UnknownAction, act("finish"))
 	s.wantDeadline(8 * time.Minute)
 	s.at(8 * time.Minute).do(wake)
-	equal(t, "ledger", s.last().Ledger, &LedgerEntry{"d2", 1, 400, s.Now})
+	equal(t, "ledger", s.last().NoShow, &NoShow{"d2", 1, 400, s.Now})
 }
 
 func TestTheCancelledStatusGivesStockBack(t *testing.T) {
@@ -226,7 +226,7 @@ func FuzzFlowFile(f *testing.F) {
 			}
 			visited[status] = true
 			s.Now, s.Clear = s.order().Deadline, s.order().Deadline
-			if s.do(wake); s.order().State.Timer.Overdue {
+			if s.do(wake); s.view().Phase == "held" {
 				return
 			}
 		}

@@ -3,6 +3,7 @@ package order
 import (
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -52,6 +53,21 @@ type Input struct {
 func (in Input) Action() Action {
 	a, _ := in.Op.(Action)
 	return a
+}
+
+// ReportedPayment gives the payment that a provider tells of in the input, or nil.
+func (in Input) ReportedPayment() *ledger.Payment {
+	switch op := in.Op.(type) {
+	case Action:
+		if op.Report != nil {
+			return op.Payment
+		}
+	case Answer:
+		if op.Report != nil {
+			return op.Payment
+		}
+	}
+	return nil
 }
 
 // Creation gives the order that the input would make, or zero.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -18,11 +19,8 @@ const (
 	ActionWouldClose = "would-close"
 )
 
-// HeldForRow is a payment that Lapse was told of, and that the watched row does not show.
-const HeldForRow HeldReason = "row_not_paid"
-
 // Mirror is the state of an order that copies a row of the shop's own table. The
-// row decides: a timeout or a cancel only records a Closing, and the status changes
+// row decides: a timeout or a cancel only starts the phase closing, and the status changes
 // when a Follow says that the row's has.
 type Mirror struct {
 	Watch  string `json:"watch"`
@@ -39,8 +37,8 @@ type Mirror struct {
 	Clock  RowClock  `json:"clock,omitzero"`
 	LeftAt time.Time `json:"left_at,omitzero"` // when the row was seen to be no longer open
 
-	Closing     Closing `json:"closing,omitzero"`
-	PaymentSeen bool    `json:"payment_seen,omitempty"` // a payment that the row does not show
+	// PaymentSeen says that the row was cancelled while Lapse knew of a payment for it.
+	PaymentSeen bool `json:"payment_seen,omitempty"`
 
 	WouldClose   bool `json:"would_close,omitempty"` // in shadow mode, the row was open at its deadline
 	Closed       bool `json:"closed,omitempty"`
@@ -56,17 +54,6 @@ type RowClock struct {
 	Zone     string          `json:"zone,omitempty"`
 }
 
-// Closing is the intent to close a row. It is stored before the row is touched, so
-// that after a crash a row found closed is known to be Lapse's doing.
-type Closing struct {
-	At        time.Time  `json:"at"`
-	Action    string     `json:"action"`
-	By        CancelType `json:"by"`
-	Reason    string     `json:"reason,omitempty"`
-	Source    Source     `json:"source"`
-	RequestID string     `json:"request_id"`
-}
-
 // Name gives the mirror's watch, or "" for an order that is no mirror.
 func (m *Mirror) Name() string {
 	if m == nil {
@@ -74,9 +61,6 @@ func (m *Mirror) Name() string {
 	}
 	return m.Watch
 }
-
-// IsClosing reports whether the order is a mirror whose row is about to be closed.
-func (m *Mirror) IsClosing() bool { return m != nil && !m.Closing.At.IsZero() }
 
 // InShadow reports whether the order is a mirror that must emit nothing and ask no provider.
 func (m *Mirror) InShadow() bool { return m != nil && !m.Live }
@@ -98,26 +82,20 @@ func (s *step) timeoutRule() *Timeout {
 	return &own
 }
 
-// guardMirror answers the inputs, other than actions, that a mirror treats in its own way.
-func (s *step) guardMirror() (result Result, handled bool) {
-	m := s.o.State.Mirror
-	if m == nil {
-		return Result{}, false
+// refuseForRow refuses the inputs, other than actions, that a mirror cannot take.
+func (s *step) refuseForRow() error {
+	if s.o.State.Mirror == nil {
+		return nil
 	}
 	switch s.in.Op.(type) {
 	case Reopen:
-		return rejected(s.rowDecides()), true
+		return s.rowDecides()
 	case SetDeadline, Retime, Update:
-		if m.IsClosing() {
-			return rejected(s.o.refuse(Conflict, "the order's row is being closed")), true
-		}
-	case Wake:
-		if m.IsClosing() && s.in.Source == FromReplay { // the close ran out of attempts
-			m.Closing.At, m.Closing.Source, s.c.Dirty = s.Now, FromReplay, true
-			return Result{Outcome: Applied}, true
+		if _, isClosing := expiry.ClosingOf(s.o.Phase); isClosing {
+			return s.o.refuse(Conflict, "the order's row is being closed")
 		}
 	}
-	return Result{}, false
+	return nil
 }
 
 func (s *step) rowDecides() *Error {
@@ -125,61 +103,42 @@ func (s *step) rowDecides() *Error {
 	return s.o.refuse(Conflict, "the order mirrors a row of %s (watch %s); change the row, and the order will follow", m.Table, m.Watch)
 }
 
-// actOnMirror turns a cancel into an intent, and remembers a payment as a doubt.
-func (s *step) actOnMirror(a *Transition) Result {
+// actOnRow decides an action for a mirror, whose status only its row can change.
+func (s *step) actOnRow(a *Transition) Result {
 	o, m := s.o, s.o.State.Mirror
+	closing, _ := expiry.ClosingOf(o.Phase)
 	switch {
-	case a.Effect == EffectPay && o.cancelled() && m.Live && !s.fromCaller():
-		result, _ := s.moneyOutOfTurn(a)
-		return cmp.Or(result, Result{Outcome: Duplicate})
 	case a.Effect == EffectPay:
-		return s.payMirror()
+		return s.payRow(a)
 	case a.To == s.flow.Cancelled && o.cancelled():
 		return s.outOfTurn(a)
 	case a.To != s.flow.Cancelled || a.To != m.ClosesTo || !m.Open:
 		return rejected(s.rowDecides())
 	case !m.Live:
 		return rejected(o.refuse(Conflict, "watch %s is in shadow mode, and closes no row", m.Watch))
-	case m.IsClosing() && m.Closing.By != ByTimeout:
+	case closing.Cancel != nil:
 		return Result{Outcome: Duplicate}
 	}
-	s.intend(a.Name, cmp.Or(s.action.By, ByCustomer))
+	s.advance(expiry.Facts{Cancel: &expiry.Cancel{
+		At:        s.Now,
+		Action:    a.Name,
+		By:        string(cmp.Or(s.action.By, ByCustomer)),
+		Reason:    s.action.Reason,
+		Source:    string(s.in.Source),
+		RequestID: s.in.RequestID,
+	}})
 	return Result{Outcome: Applied}
 }
 
-// payMirror refuses a caller, since only the row can be paid, and takes a provider's
-// word as a reason to look at the row. Either keeps the row from timing out.
-func (s *step) payMirror() Result {
-	o, m := s.o, s.o.State.Mirror
-	if !o.State.Pay.Paid {
-		m.PaymentSeen, s.c.Dirty = true, true
+// payRow enters a payment in the ledger like any other. A caller is then told that the
+// order is not paid until its row is.
+func (s *step) payRow(a *Transition) Result {
+	result, handled := s.moneyOutOfTurn(a)
+	if !handled {
+		result = s.countOnly(a)
 	}
-	switch {
-	case s.fromCaller():
+	if _, requested := s.in.Op.(Action); requested && s.in.Source != FromProvider {
 		return rejected(s.rowDecides())
-	case !o.CheckAt.IsZero():
-		return s.intendTimeout()
 	}
-	return Result{Outcome: Applied}
-}
-
-// fromCaller reports whether an action is a request, and not a provider's word.
-func (s *step) fromCaller() bool {
-	_, direct := s.in.Op.(Action)
-	return direct && s.in.Source != FromProvider
-}
-
-func (s *step) intendTimeout() Result {
-	if m := s.o.State.Mirror; m.IsClosing() {
-		s.o.WakeAt, s.o.CheckAt = time.Time{}, time.Time{}
-	} else {
-		s.intend(ActionTimeout, ByTimeout)
-	}
-	return Result{Outcome: Applied}
-}
-
-func (s *step) intend(action string, by CancelType) {
-	o, t := s.o, &s.o.State.Timer
-	o.State.Mirror.Closing = Closing{At: s.Now, Action: action, By: by, Reason: s.action.Reason, Source: s.in.Source, RequestID: s.in.RequestID}
-	o.WakeAt, o.CheckAt, t.CheckFor, t.FailedChecks, s.c.Dirty = time.Time{}, time.Time{}, "", 0, true
+	return result
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 )
 
 // Follow makes a mirror agree with a reading of its row, and creates the mirror of
@@ -25,8 +27,8 @@ type Follow struct {
 	// Saw is the mirror's version before the row was read, or 0 if there was none. At
 	// any other version the reading may be stale, and is dropped.
 	Saw int
-	// Try is set by the process that took up the mirror's Closing. No other reading
-	// counts until that has been settled.
+	// Try is set by the process that took up closing the row. No other reading counts
+	// while the mirror is closing.
 	Try *CloseTry
 }
 
@@ -47,23 +49,8 @@ const (
 	RowGone
 )
 
-// CloseTry is what came of taking up a Closing.
-type CloseTry struct {
-	Closing
-	Deadline time.Time
-	// Made says that this try, or one whose end is not known, set out to close the
-	// row. If the row is now closed, that is then taken to be Lapse's doing.
-	Made bool
-}
-
 // ReasonRowGone is the cancel reason of a mirror whose row has gone.
 const ReasonRowGone = "the row was deleted, or left the watch's where"
-
-// MayCloseRow reports whether nothing that the mirror knows speaks against its Closing.
-func (o *Order) MayCloseRow() bool {
-	m := o.State.Mirror
-	return m.IsClosing() && (m.Closing.By != ByTimeout || !m.PaymentSeen || o.State.Timer.Released == HeldForRow)
-}
 
 // TimesOutTo lists the statuses whose timeout leads to a status.
 func (f *Flow) TimesOutTo(status string) (from []string) {
@@ -89,14 +76,21 @@ func (op Follow) decide(s *step) Result {
 	if m == nil || m.Watch != op.Watch || m.Table != op.Table || o.Flow != s.flow.Name {
 		return rejected(Errorf(Conflict, "the id %q belongs to another order; give the watch an id_prefix", o.ID))
 	}
-	ours := op.Try != nil && op.Try.Made && m.Open && op.Row == RowSettled && op.Status == op.ClosesTo
+	closing, isClosing := expiry.ClosingOf(o.Phase)
+	_, awaitsTry := o.Phase.(expiry.Closing)
+	shownClosed := op.Row == RowSettled && op.Status == op.ClosesTo
+	unchanged := m.Digest == op.Digest
+	s.row = &op
 	switch {
-	case ours:
-		return s.closeMirror(op)
-	case op.Try == nil && (m.IsClosing() || o.Version != op.Saw || m.Digest == op.Digest),
-		op.Try != nil && !m.Closing.At.Equal(op.Try.At):
+	case op.Try == nil && (awaitsTry || o.Version != op.Saw || unchanged):
 		return Result{Outcome: Duplicate}
-	case m.Digest == op.Digest:
+	case op.Try != nil && (!isClosing || !op.Try.Closing.Since.Equal(closing.Since)):
+		return Result{Outcome: Duplicate} // the try is of an earlier close
+	case isClosing && shownClosed && (closing.Unsure || op.Try != nil && op.Try.Made):
+		return appliedIf(s.advance(expiry.Facts{Row: expiry.RowClosed}))
+	case op.Try != nil && !op.Try.isLatest(closing):
+		return Result{Outcome: Duplicate}
+	case unchanged:
 		return s.leaveRowOpen()
 	}
 	return s.followRow(op)
@@ -120,10 +114,10 @@ func (s *step) createMirror(op Follow) Result {
 	return s.enter(action, op.Status, "", cmp.Or(op.Clock.Since, s.Now), Entry{})
 }
 
-// adoptRow copies all but the status, and drops any Closing.
+// adoptRow copies all but the status.
 func (s *step) adoptRow(op Follow) {
 	o, m := s.o, s.o.State.Mirror
-	m.Live, m.ClosesTo, m.Digest, m.Closing = op.Live, op.ClosesTo, op.Digest, Closing{}
+	m.Live, m.ClosesTo, m.Digest = op.Live, op.ClosesTo, op.Digest
 	if m.Open, m.LeftAt = op.Row == RowOpen, s.Now; !m.Open {
 		return
 	}
@@ -132,6 +126,7 @@ func (s *step) adoptRow(op Follow) {
 	was := o.Details
 	o.Details, o.DriverID, s.c.DetailsChanged = op.Details, op.DriverID, true
 	o.Details.Payment = cmp.Or(op.Details.Payment, was.Payment)
+	s.nameAttempt(was.Payment)
 	if op.Details.Labels == nil {
 		o.Details.Labels = was.Labels
 	}
@@ -144,41 +139,6 @@ func (s *step) adoptRow(op Follow) {
 // not wait for queued events as other orders do, since closing reads the row again.
 func (s *step) wakeAtDeadline() {
 	if o := s.o; !o.WakeAt.IsZero() && o.Deadline.Before(o.WakeAt) {
-		o.WakeAt = o.Deadline
-	}
-}
-
-func (s *step) closeMirror(op Follow) Result {
-	m, try := s.o.State.Mirror, op.Try
-	s.adoptRow(op)
-	m.Closed, m.PaidLate = true, false
-	s.in.Source, s.in.RequestID, s.action.Reason = try.Source, try.RequestID, try.Reason
-	if try.By == ByTimeout {
-		return s.enter(ActionTimeout, op.Status, ByTimeout, try.Deadline, Entry{Deadline: try.Deadline})
-	}
-	return s.enter(try.Action, op.Status, try.By, try.At, Entry{})
-}
-
-// leaveRowOpen settles a Closing whose row is as the mirror knew it, and stays so.
-func (s *step) leaveRowOpen() Result {
-	o, m := s.o, s.o.State.Mirror
-	mayClose := o.MayCloseRow()
-	s.in.Source, m.Closing, s.c.Dirty = m.Closing.Source, Closing{}, true
-	switch {
-	case !mayClose:
-		return s.leaveOverdue(HeldForRow)
-	case m.Live:
-		s.handBack()
-	default:
-		m.WouldClose, o.Deadline, o.State.Timer.Own = true, time.Time{}, false
-		s.note(ActionWouldClose, Entry{})
-	}
-	return Result{Outcome: Applied}
-}
-
-// handBack has the timer decide again what a dropped Closing had decided.
-func (s *step) handBack() {
-	if o := s.o; o.WakeAt.IsZero() && o.CheckAt.IsZero() && !o.State.Timer.Overdue {
 		o.WakeAt = o.Deadline
 	}
 }
@@ -205,8 +165,8 @@ func (s *step) followRow(op Follow) Result {
 	case !was.Open || m.restarts(&was, o):
 		at := cmp.Or(m.Clock.Since, s.Now)
 		s.startWaiting(at, s.startTimer(at))
-	case was.IsClosing():
-		s.handBack()
+	default:
+		s.advance(expiry.Facts{Row: expiry.RowChanged})
 	}
 	return s.amend(ActionFollow)
 }
@@ -251,13 +211,26 @@ func (s *step) followStatus(op Follow, wasOpen bool) Result {
 	} else if to != s.flow.Cancelled {
 		wentOn := slices.ContainsFunc(s.flow.TimesOutTo(m.ClosesTo), func(open string) bool { return s.flow.ahead[open][to] })
 		m.PaidLate = wentOn && (m.WouldClose || m.Closed)
-		if pay := s.flow.withEffect(EffectPay); pay != nil {
-			o.State.Pay.Paid = s.flow.reaches(pay.To, to)
-			m.PaymentSeen = m.PaymentSeen && !o.State.Pay.Paid
-		}
+		s.followPayment(action, to)
 	}
 	// Who cancelled is not known, and an operator's cancel charges nobody.
 	return s.enter(action, to, ByOperator, at, e)
+}
+
+// followPayment takes the row's word on whether its order is paid.
+func (s *step) followPayment(action, to string) {
+	o, m := s.o, s.o.State.Mirror
+	pay := s.flow.withEffect(EffectPay)
+	switch {
+	case pay == nil:
+	case !s.flow.reaches(pay.To, to):
+		// Any money stays counted, and so holds the row at its deadline.
+		o.Ledger.Paid = false
+	case !o.Ledger.Paid:
+		s.book(action).TakeShopsWord(s.Now)
+	}
+	// Format 2 has this flag in place of a receipt. Restore makes one of it.
+	m.PaymentSeen = m.PaymentSeen && len(o.Ledger.Receipts) == 0
 }
 
 // Unwatch stops the timer of a mirror whose watch has been retired.
@@ -268,7 +241,7 @@ func (Unwatch) decide(s *step) Result {
 	if m == nil || !m.Open {
 		return Result{Outcome: Duplicate}
 	}
-	m.Open, m.Digest, m.Closing, m.LeftAt = false, "", Closing{}, s.Now
+	m.Open, m.Digest, m.LeftAt = false, "", s.Now
 	s.stopWaiting(s.Now)
 	s.startTimer(s.Now)
 	return s.amend(ActionRetime)

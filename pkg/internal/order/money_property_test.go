@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 // Each notice gives some of its payment's names. Two that share none are two payments
@@ -16,9 +18,9 @@ func TestEachPaymentIsCountedOnceOrRefundedOnce(t *testing.T) {
 		s := simOf(t, flows)
 		s.PaymentCheck = true
 		s.do(create("purchase").with(func(f *storedInput) { f.Details.Amount, f.Details.Currency = new(int64(1000)), "EUR" }))
-		payments := make([]Payment, rapid.IntRange(1, 3).Draw(t, "payments"))
+		payments := make([]ledger.Payment, rapid.IntRange(1, 3).Draw(t, "payments"))
 		for i := range payments {
-			payments[i] = Payment{
+			payments[i] = ledger.Payment{
 				Provider: oneOf(t, "provider", "x", "y"), Reference: fmt.Sprint("pi", i), Aliases: []string{fmt.Sprint("ch", i)},
 				Amount: new(oneOf[int64](t, "amount", 300, 700, 1000)), Currency: oneOf(t, "currency", "", "EUR", "EUR", "JPY"),
 			}
@@ -32,9 +34,10 @@ func TestEachPaymentIsCountedOnceOrRefundedOnce(t *testing.T) {
 			case "alias":
 				p.Reference, p.Aliases = p.Aliases[0], nil
 			}
-			check := CheckResult{Verdict: oneOf(t, "verdict", Unpaid, Unpaid, NoAnswer), Checked: s.order().Deadline, Attempt: s.order().Attempt()}
+			check := answer(s.order(), oneOf(t, "verdict", ledger.IsClosed, ledger.IsClosed, ledger.NoVerdict))
 			found := check
-			found.Payments = []Payment{p}
+			found.Verdict = ledger.IsPaid
+			found.Payment = &p
 			s.Now = s.Now.Add(oneOf(t, "time passing", 0, time.Hour))
 			s.Clear = s.Now
 			s.try(Input{OrderID: "o", Op: oneOf[Op](t, "input", Action{Name: "pay", Payment: &p}, found, check, check, Wake{}, Wake{},
@@ -49,7 +52,7 @@ func TestEachPaymentIsCountedOnceOrRefundedOnce(t *testing.T) {
 		for _, p := range payments {
 			counted, refunded := 0, 0
 			for _, shown := range v.Payments {
-				if shown.Is(p) && shown.Status == PaymentCounted {
+				if shown.Is(p) && shown.Status == ledger.StatusCounted {
 					counted++
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -39,16 +40,18 @@ type Action struct {
 	Name      string
 	DriverID  string
 	Exclusive bool
-	Payment   *Payment
+	Payment   *ledger.Payment
 	By        CancelType
 	Reason    string
 	Timing
 	OccurredAt time.Time
+	// Report is set if the payment's provider has told of it.
+	Report *ledger.Report
 }
 
 // Update sets those of its fields that are not zero.
 type Update struct {
-	Payment  *Payment
+	Payment  *ledger.Payment
 	Labels   map[string]string
 	Metadata json.RawMessage
 	// These three can change only while the order is open and unpaid.
@@ -68,6 +71,13 @@ type Wake struct{}
 // Settle changes nothing itself. It has parked events tried again, and a hold
 // lifted if its cause has gone.
 type Settle struct{}
+
+// Review works out the order's phase and its work afresh, and stores them. It is for an
+// order that an earlier release left waiting, or whose provider has been retired.
+type Review struct {
+	// OutOfTries says that the earlier release had given up on closing the order's row.
+	OutOfTries bool
+}
 
 // Retime applies today's policies to a running timer, and looks again at
 // whatever a held order is held for.

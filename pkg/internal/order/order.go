@@ -2,12 +2,16 @@
 // that turns an order and an input into a change. It does no I/O and reads no
 // clock, so every path to an order behaves the same.
 //
-// The JSON of Details, State and Input is a stored format.
+// The JSON of Details, StoredState and Input is a stored format.
 package order
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
+
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 // Order is an order as stored. A zero time means "none".
@@ -23,9 +27,11 @@ type Order struct {
 	FinishedAt time.Time
 	Deadline   time.Time
 	WakeAt     time.Time
-	CheckAt    time.Time
 	Details    Details
 	State      State
+	// Phase is how far its timeout has got. It is nil while it has none.
+	Phase  expiry.Phase
+	Ledger ledger.Ledger
 }
 
 // Details are the fields that the caller gives and Lapse hands back.
@@ -35,7 +41,7 @@ type Details struct {
 	Items    []Item            `json:"items,omitempty"`
 	Holds    []Hold            `json:"holds,omitempty"`
 	Labels   map[string]string `json:"labels,omitempty"`
-	Payment  *Payment          `json:"payment,omitempty"`
+	Payment  *ledger.Payment   `json:"payment,omitempty"`
 	Metadata json.RawMessage   `json:"metadata,omitempty"`
 }
 
@@ -60,7 +66,8 @@ const (
 	HoldDriver = "driver"
 )
 
-// State is what the rules remember about an order between inputs.
+// State is what the rules remember about an order, beside its phase and its ledger.
+// StoredState gives the stored form of the fields that have none here.
 type State struct {
 	// ContentDigest and TimingDigest recognise a repeat of the request that made the
 	// order, even after its details have been changed.
@@ -69,13 +76,14 @@ type State struct {
 	Imported      bool         `json:"imported,omitempty"`
 	OccurredAt    time.Time    `json:"occurred_at,omitzero"`
 	TraceParent   string       `json:"traceparent,omitempty"`
-	Timer         Timer        `json:"timer,omitzero"`
+	Timer         Timer        `json:"-"`
 	Cancel        Cancellation `json:"cancel,omitzero"`
 	Stock         StockState   `json:"stock,omitzero"`
-	Pay           PayState     `json:"pay,omitzero"`
-	Ride          RideState    `json:"ride,omitzero"`
-	Mirror        *Mirror      `json:"mirror,omitempty"`
-	Window        Window       `json:"window,omitzero"`
+	// Reactivate says that a late payment may undo the cancel.
+	Reactivate bool      `json:"-"`
+	Ride       RideState `json:"ride,omitzero"`
+	Mirror     *Mirror   `json:"-"`
+	Window     Window    `json:"window,omitzero"`
 	// Kept has, by status, the timers that an action with keep_deadline would bring back.
 	Kept map[string]KeptTimer `json:"kept,omitempty"`
 }
@@ -100,3 +108,35 @@ const (
 )
 
 func (o *Order) cancelled() bool { return o.State.Cancel.Type != "" }
+
+// MerchantNumber is what a provider knows the order by, unless its payment has a reference.
+func (o *Order) MerchantNumber() string {
+	if m := o.State.Mirror; m != nil {
+		return strings.TrimPrefix(o.ID, m.Prefix)
+	}
+	return o.ID
+}
+
+// Book opens the order's ledger for reading.
+func (o *Order) Book() ledger.Book {
+	sale := ledger.Sale{
+		OrderID:        o.ID,
+		MerchantNumber: o.MerchantNumber(),
+		Amount:         o.Details.Amount,
+		Currency:       o.Details.Currency,
+		Cancelled:      o.cancelled(),
+	}
+	if o.Details.Payment != nil {
+		sale.Present = *o.Details.Payment
+	}
+	return ledger.Book{Ledger: &o.Ledger, Sale: sale}
+}
+
+// Work lists what the order waits for.
+func (o *Order) Work() []expiry.Step { return expiry.Work(o.Phase, o.Book(), o.State.Mirror.Name()) }
+
+// HeldReason says why the order waits for a person. It is "" if it does not, or if only its policy says so.
+func (o *Order) HeldReason() expiry.Reason {
+	held, _ := o.Phase.(expiry.Held)
+	return held.Reason
+}

@@ -3,6 +3,8 @@ package order
 import (
 	"testing"
 	"time"
+
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 func (s *sim) refunds() (due []string) {
@@ -109,20 +111,29 @@ func checking(t *testing.T) *sim {
 	return s
 }
 
-func (s *sim) verdict(v Verdict) Input {
-	return Input{Op: CheckResult{Verdict: v, Checked: s.order().Deadline, Attempt: s.order().Attempt()}, Source: FromTimer}
+// answer is a verdict on the first step that an order waits for, if it waits for any.
+func answer(o *Order, v ledger.Verdict) Answer {
+	a := Answer{Verdict: v}
+	if steps := o.Work(); len(steps) > 0 {
+		a.Step = steps[0]
+	}
+	return a
+}
+
+func (s *sim) verdict(v ledger.Verdict) Input {
+	return Input{Op: answer(s.order(), v), Source: FromTimer}
 }
 
 func TestVerdicts(t *testing.T) {
 	for _, c := range []struct {
-		verdict      Verdict
+		verdict      ledger.Verdict
 		status       string
 		deadline     time.Duration
 		onHand, held int64
 	}{
-		{Unpaid, "CANCELLED", none, 10, 0},
-		{Paid, "PAID", none, 8, 0},
-		{Processing, "WAIT_PAY", 35 * time.Minute, 10, 2},
+		{ledger.IsClosed, "CANCELLED", none, 10, 0},
+		{ledger.IsPaid, "PAID", none, 8, 0},
+		{ledger.IsPending, "WAIT_PAY", 35 * time.Minute, 10, 2},
 	} {
 		t.Run(string(c.verdict), func(t *testing.T) {
 			s := checking(t)
@@ -139,26 +150,26 @@ func TestVerdicts(t *testing.T) {
 
 func TestAVerdictOnAnEarlierDeadlineDoesNotCancel(t *testing.T) {
 	s := checking(t)
-	stale := s.verdict(Unpaid)
-	s.do(s.verdict(Processing))
+	stale := s.verdict(ledger.IsClosed)
+	s.do(s.verdict(ledger.IsPending))
 	s.expect(Duplicate, stale)
 	s.try(retime)
 	s.wantDeadline(35 * time.Minute)
 	s.at(35 * time.Minute).do(wake)
 	s.expect(Duplicate, stale)
-	s.do(s.verdict(Unpaid))
+	s.do(s.verdict(ledger.IsClosed))
 	s.wantStatus("CANCELLED")
 }
 
 func TestNoAnswerIsNeverUnpaid(t *testing.T) {
 	s := checking(t)
 	for failures := range time.Duration(2) {
-		s.do(s.verdict(NoAnswer))
-		equal(t, "next check", s.order().CheckAt, s.Now.Add((failures+1)*time.Second))
+		s.do(s.verdict(ledger.NoVerdict))
+		equal(t, "next check", s.order().Work()[0].Due, s.Now.Add((failures+1)*time.Second))
 	}
 	equal(t, "overdue events", len(s.events(EventOverdue)), 0)
-	s.do(s.verdict(NoAnswer))
-	s.expect(Duplicate, wake, s.verdict(Unpaid))
+	s.do(s.verdict(ledger.NoVerdict))
+	s.expect(Duplicate, wake, s.verdict(ledger.IsClosed))
 	equal(t, "overdue events", len(s.events(EventOverdue)), 1)
 	s.wantStatus("WAIT_PAY")
 
@@ -172,15 +183,17 @@ func TestDuringACheck(t *testing.T) {
 	s.refuse(Conflict, retime)
 	s.expect(Duplicate, wake)
 	s.Paused = Pause{AllFlows}
-	unpaid := s.verdict(Unpaid)
-	s.expect(Duplicate, unpaid)
+	unpaid := s.verdict(ledger.IsClosed)
+	s.do(unpaid)
+	s.expect(Duplicate, unpaid, wake)
+	s.wantStatus("WAIT_PAY")
 	s.Paused = nil
 	s.do(pay("p0"))
 	s.expect(Duplicate, unpaid)
 	s.wantStatus("PAID")
 
 	s = checking(t)
-	paid := s.verdict(Paid)
+	paid := s.verdict(ledger.IsPaid)
 	s.do(act("cancel"))
 	s.refuse(LatePayment, paid)
 	s.refuse(LatePayment, pay("p0"))
@@ -189,12 +202,12 @@ func TestDuringACheck(t *testing.T) {
 
 func TestChecksEndWhenTheOnlyPaymentWasRefunded(t *testing.T) {
 	s := checking(t)
-	s.do(s.verdict(Unpaid))
+	s.do(s.verdict(ledger.IsClosed))
 	s.refuse(LatePayment, pay("p0"))
 	s.do(reopen)
 	s.at(time.Hour).do(wake)
 	for range s.MaxChecks {
-		s.do(s.verdict(Paid))
+		s.do(s.verdict(ledger.IsPaid))
 	}
 	s.wantStatus("WAIT_PAY")
 	equal(t, "event", s.last().Event, EventOverdue)

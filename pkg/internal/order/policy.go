@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/order/calendar"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -63,7 +64,7 @@ func (p *Policy) Check(flows *Flows) error {
 // Policies is every policy, the strongest first, and the calendars that terms may name.
 type Policies struct {
 	sorted    []Policy
-	calendars map[string]*WorkingTime
+	calendars map[string]*calendar.WorkingTime
 }
 
 // NewPolicies orders policies by priority, then by how narrowly they match,

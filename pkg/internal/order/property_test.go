@@ -12,6 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -108,7 +109,7 @@ func randomInput(t *rapid.T, s *sim, flow *Flow) Input {
 	case kind < 10:
 		return Input{Op: Wake{}, OrderID: id, Source: oneOf(t, "source", FromTimer, FromScan, FromReplay)}
 	case kind == 10:
-		return Input{OrderID: id, Op: CheckResult{Checked: o.Deadline, Attempt: o.Attempt(), Verdict: oneOf(t, "verdict", Unpaid, Paid, Processing, NoAnswer)}}
+		return Input{OrderID: id, Op: answer(o, oneOf(t, "verdict", ledger.IsClosed, ledger.IsPaid, ledger.IsPending, ledger.NoVerdict))}
 	case kind == 11:
 		return Input{OrderID: id, Op: SetDeadline{Timing: Timing{Timeout: oneOf(t, "timeout", *dur(time.Second), *dur(time.Hour), scalar.Never)}}}
 	default:
@@ -199,11 +200,11 @@ func (s *sim) checkStep(flow *Flow, in Input) (timeouts int) {
 		if was.Deadline.IsZero() || s.Now.Before(was.Deadline) || in.Op == (Wake{}) && s.Clear.Before(was.Deadline) {
 			s.t.Fatalf("timed out at %s, clear up to %s, with the deadline %s", s.Now, s.Clear, was.Deadline)
 		}
-		if check, _ := in.Op.(CheckResult); e.Changed && s.PaymentCheck && flow.Name == "purchase" && e.From == "WAIT_PAY" && check.Verdict != Unpaid {
+		if check, _ := in.Op.(Answer); e.Changed && s.PaymentCheck && flow.Name == "purchase" && e.From == "WAIT_PAY" && check.Verdict != ledger.IsClosed {
 			s.t.Fatalf("timed out without the verdict unpaid")
 		}
 	}
-	if o := c.Order; o != nil && !o.Deadline.IsZero() && o.WakeAt.IsZero() && o.CheckAt.IsZero() && !o.State.Timer.Overdue {
+	if o := c.Order; o != nil && !o.Deadline.IsZero() && o.WakeAt.IsZero() && len(o.Work()) == 0 && o.WaitingPhase() != "held" {
 		s.t.Fatalf("the order has a deadline that nothing will fire: %+v", o)
 	}
 	return timeouts
@@ -253,7 +254,7 @@ func (s *sim) checkHistory(flow *Flow, c *Case) {
 		version, noShows, coupons int
 		compensation              int64
 		refunded                  []string
-		refunds                   []*Refund
+		refunds                   []*ledger.Refund
 	)
 	for _, e := range c.Entries {
 		if e.Changed {
@@ -263,8 +264,8 @@ func (s *sim) checkHistory(flow *Flow, c *Case) {
 			s.t.Fatalf("from %s at version %d, the flow does not allow %+v", status, version, e)
 		}
 		status = e.To
-		if e.Ledger != nil {
-			noShows, compensation = noShows+e.Ledger.NoShows, compensation+e.Ledger.Amount
+		if e.NoShow != nil {
+			noShows, compensation = noShows+e.NoShow.NoShows, compensation+e.NoShow.Amount
 		}
 		if noShows < 0 || noShows > 1 || status != flow.Cancelled && (noShows != 0 || compensation != 0) {
 			s.t.Fatalf("in %s the ledger nets %d no-shows and %d", status, noShows, compensation)
@@ -292,7 +293,7 @@ func (s *sim) checkHistory(flow *Flow, c *Case) {
 	if o := c.Order; o != nil {
 		equal(s.t, "status", o.Status, status)
 		equal(s.t, "compensation", o.State.Ride.Compensation, compensation)
-		if kept := o.State.Pay.Reference; kept != "" && slices.Contains(refunded, kept) {
+		if kept := o.Stored().Pay.Reference; kept != "" && slices.Contains(refunded, kept) {
 			s.t.Fatalf("payment %s was both kept and refunded", kept)
 		}
 	}

@@ -31,8 +31,8 @@ type Fares struct {
 	Compensation int64         `json:"compensation,omitempty"`
 }
 
-// LedgerEntry is a no-show and its compensation or, negated, their undoing.
-type LedgerEntry struct {
+// NoShow is a no-show and its compensation or, negated, their undoing.
+type NoShow struct {
 	DriverID string
 	NoShows  int
 	Amount   int64
@@ -152,8 +152,8 @@ func (r *RideState) waitFee(at time.Time) int64 {
 	return int64((waited-r.Fares.FreeWait+time.Minute-1)/time.Minute) * r.Fares.PerMinute
 }
 
-// cancelRide settles who owes what, and returns the ledger entry of a no-show.
-func (s *step) cancelRide(by CancelType, at time.Time) *LedgerEntry {
+// cancelRide settles who owes what, and returns the no-show, if it is one.
+func (s *step) cancelRide(by CancelType, at time.Time) *NoShow {
 	ride := &s.o.State.Ride
 	// The cancel may have happened before an arrival whose event overtook it.
 	cancelledFirst := !s.action.OccurredAt.IsZero() && s.action.OccurredAt.Before(ride.ArrivedAt)
@@ -165,24 +165,24 @@ func (s *step) cancelRide(by CancelType, at time.Time) *LedgerEntry {
 		return nil
 	}
 	ride.NoShowFee, ride.Compensation = ride.Fares.NoShowFee, ride.Fares.Compensation
-	return s.book(1, s.Now)
+	return s.countNoShow(1, s.Now)
 }
 
 func (s *step) reopenRide(e *Entry) {
 	ride := &s.o.State.Ride
 	if ride.NoFault {
-		e.Ledger = s.book(-1, s.o.FinishedAt)
+		e.NoShow = s.countNoShow(-1, s.o.FinishedAt)
 	}
 	ride.CancelFee, ride.NoShowFee, ride.Compensation, ride.NoFault = 0, 0, 0, false
 	s.countRide(s.o.DriverID, 1)
 	e.Retaken = append(e.Retaken, s.driverHold()...)
 }
 
-func (s *step) book(noShows int, at time.Time) *LedgerEntry {
+func (s *step) countNoShow(noShows int, at time.Time) *NoShow {
 	if s.NoShows != nil {
 		s.NoShows[s.o.CustomerID] += noShows
 	}
-	return &LedgerEntry{s.o.DriverID, noShows, int64(noShows) * s.o.State.Ride.Compensation, at}
+	return &NoShow{s.o.DriverID, noShows, int64(noShows) * s.o.State.Ride.Compensation, at}
 }
 
 func earlier(a, b time.Time) time.Time {

@@ -34,10 +34,10 @@ func (s *sim) wantBill(want bill) {
 	equal(s.t, "bill", bill{v.WaitFee, v.CancelFee, v.Compensation, v.NoFault}, want)
 }
 
-func (s *sim) ledger() (entries []LedgerEntry) {
+func (s *sim) ledger() (entries []NoShow) {
 	for _, e := range s.caseOf("o").Entries {
-		if e.Ledger != nil {
-			entries = append(entries, *e.Ledger)
+		if e.NoShow != nil {
+			entries = append(entries, *e.NoShow)
 		}
 	}
 	return entries
@@ -78,9 +78,9 @@ func TestWhoOwesWhat(t *testing.T) {
 			s := waiting(t).at(c.at)
 			s.do(c.in)
 			s.wantBill(c.want)
-			var ledger []LedgerEntry
+			var ledger []NoShow
 			if c.want.NoFault {
-				ledger = []LedgerEntry{{"d1", 1, 300, s.Now}}
+				ledger = []NoShow{{"d1", 1, 300, s.Now}}
 			}
 			equal(t, "ledger", s.ledger(), ledger)
 		})
@@ -121,7 +121,7 @@ func TestOnlyTheLastDriverIsCompensated(t *testing.T) {
 	s.expect(Duplicate, act("driver-arrived").driver("d1").event("named"), act("driver-arrived").occurred(0).event("timed"))
 	s.at(3 * time.Minute).do(act("driver-arrived").driver("d2"))
 	equal(t, "events", s.play(time.Hour), []string{"7m order.expiring", "8m order.cancelled"})
-	equal(t, "ledger", s.ledger(), []LedgerEntry{{"d2", 1, 300, epoch.Add(8 * time.Minute)}})
+	equal(t, "ledger", s.ledger(), []NoShow{{"d2", 1, 300, epoch.Add(8 * time.Minute)}})
 	equal(t, "released", s.last().Released, []Hold{{HoldDriver, "d2", 1}})
 }
 
@@ -153,7 +153,7 @@ func TestReopenUndoesANoShow(t *testing.T) {
 	s.at(time.Hour).do(act("cancel").on("next"), reopen)
 	s.wantBill(bill{})
 	s.wantDeadline(65 * time.Minute)
-	equal(t, "ledger", s.ledger(), []LedgerEntry{{"d1", 1, 300, noShowAt}, {"d1", -1, -300, noShowAt}})
+	equal(t, "ledger", s.ledger(), []NoShow{{"d1", 1, 300, noShowAt}, {"d1", -1, -300, noShowAt}})
 	equal(t, "no-shows", s.NoShows["c"], 0)
 	equal(t, "retaken", s.last().Retaken, []Hold{{HoldDriver, "d1", 1}})
 }

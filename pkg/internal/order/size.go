@@ -11,7 +11,7 @@ func (d *Details) Size() int {
 		size += len(h.Kind) + len(h.ID)
 	}
 	if d.Payment != nil {
-		size += d.Payment.size()
+		size += d.Payment.Size()
 	}
 	for name, value := range d.Labels {
 		size += len(name) + len(value)
@@ -20,21 +20,7 @@ func (d *Details) Size() int {
 }
 
 // Size estimates the bytes that the order adds to each of its events.
-func (o *Order) Size() int {
-	size := o.Details.Size()
-	for i := range o.State.Pay.Received {
-		size += o.State.Pay.Received[i].size()
-	}
-	return size
-}
-
-func (p *Payment) size() int {
-	size := 96 + len(p.Provider) + len(p.Reference)
-	for _, alias := range p.Aliases {
-		size += 4 + len(alias)
-	}
-	return size
-}
+func (o *Order) Size() int { return o.Details.Size() + o.Ledger.Size() }
 
 // Size estimates the bytes of the message that an event came in.
 func (in Input) Size() int {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -34,6 +35,7 @@ type storedInput struct {
 	Reason     string          `json:"reason,omitempty"`
 	IfVersion  int             `json:"if_version,omitempty"`
 	Retime     bool            `json:"retime,omitempty"`
+	Report     *ledger.Report  `json:"report,omitempty"`
 	// Details leaves out what is empty, which an update must tell from what is not given.
 	NoLabels bool `json:"no_labels,omitempty"`
 	NoItems  bool `json:"no_items,omitempty"`
@@ -58,7 +60,7 @@ func flatten(op Op) storedInput {
 	case Action:
 		return storedInput{
 			Op: "action", Action: op.Name, DriverID: op.DriverID, Exclusive: op.Exclusive, Details: Details{Payment: op.Payment},
-			By: op.By, Reason: op.Reason, Timeout: op.Timeout, Deadline: op.Deadline, OccurredAt: op.OccurredAt,
+			Report: op.Report, By: op.By, Reason: op.Reason, Timeout: op.Timeout, Deadline: op.Deadline, OccurredAt: op.OccurredAt,
 		}
 	case Update:
 		return storedInput{
@@ -84,7 +86,7 @@ func (s *storedInput) operation() (Op, error) {
 	case "action":
 		return Action{
 			Name: s.Action, DriverID: s.DriverID, Exclusive: s.Exclusive, Payment: s.Details.Payment,
-			By: s.By, Reason: s.Reason, Timing: timing, OccurredAt: s.OccurredAt,
+			Report: s.Report, By: s.By, Reason: s.Reason, Timing: timing, OccurredAt: s.OccurredAt,
 		}, nil
 	case "update":
 		d := s.Details

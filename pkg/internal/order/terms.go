@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/order/calendar"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -34,9 +35,6 @@ const (
 	OnLateRefund     = "refund"
 	OnLateReactivate = "reactivate"
 )
-
-// NoCalendar, as a calendar's name, sets aside the one that would be inherited.
-const NoCalendar = "none"
 
 // MaxReminders is the most reminders that one timer has.
 const MaxReminders = 10
@@ -100,7 +98,7 @@ func (t *Terms) names() (names []string) {
 
 // calendar is the name of the calendar to count in, folded, or "".
 func (t *Terms) calendar() string {
-	if name := scalar.Fold(t.Calendar); name != NoCalendar {
+	if name := scalar.Fold(t.Calendar); name != calendar.None {
 		return name
 	}
 	return ""

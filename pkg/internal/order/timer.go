@@ -3,6 +3,7 @@ package order
 import (
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -21,14 +22,11 @@ type Timer struct {
 	ExtendBy      time.Duration   `json:"extend_by,omitempty"`
 	MaxExtensions int64           `json:"max_extensions,omitempty"`
 	Extensions    int64           `json:"extensions,omitempty"`
-	Overdue       bool            `json:"overdue,omitempty"`   // it ran out and left the order open
-	Held          HeldReason      `json:"held,omitempty"`      // why, if for a doubt
-	Released      HeldReason      `json:"released,omitempty"`  // the last of SetAside
-	SetAside      []HeldReason    `json:"set_aside,omitempty"` // the doubts that an operator released it from
-	Replayed      bool            `json:"replayed,omitempty"`  // an operator revived it
-	CheckFor      Source          `json:"check_for,omitempty"`
-	Asks          []string        `json:"asks,omitempty"` // the parties to the check under way
-	FailedChecks  int             `json:"failed_checks,omitempty"`
+	Replayed      bool            `json:"replayed,omitempty"` // an operator revived it
+	// FiredBy is what found the deadline passed. History names it as the source of all that follows.
+	FiredBy Source `json:"check_for,omitempty"`
+	// WaivedEvents is how many unapplied events an operator has released the order from.
+	WaivedEvents int `json:"waived_events,omitempty"`
 }
 
 // checkTiming refuses a timeout or deadline that a status has no use for.
@@ -53,7 +51,7 @@ func (s *step) checkTiming(status string) *Error {
 func (s *step) startTimer(at time.Time) Terms {
 	o := s.o
 	o.State.Timer = Timer{}
-	o.Deadline, o.WakeAt, o.CheckAt = time.Time{}, time.Time{}, time.Time{}
+	s.schedule(time.Time{})
 	if s.timeoutRule() == nil {
 		return defaultTerms
 	}
@@ -78,7 +76,7 @@ func (s *step) adoptTerms() Terms {
 		t.ExtendBy, t.MaxExtensions = terms.ExtendBy.Std(), *terms.MaxExtensions
 	}
 	t.Alert = terms.OnTimeout == OnTimeoutAlert
-	o.State.Pay.Reactivate = terms.OnLatePayment == OnLateReactivate
+	o.State.Reactivate = terms.OnLatePayment == OnLateReactivate
 	return terms
 }
 
@@ -105,14 +103,20 @@ func after(from time.Time, d scalar.Duration) time.Time {
 	return scalar.Writable(from.Add(d.Std() + time.Microsecond - 1).Truncate(time.Microsecond))
 }
 
-// schedule sets the deadline, and the first moment at which there is work to do.
+// schedule sets a new deadline, or none, and the first moment at which there is work to do.
 func (s *step) schedule(deadline time.Time) {
 	o, t := s.o, &s.o.State.Timer
-	o.Deadline, o.WakeAt, t.RemindDue, t.Overdue = deadline, deadline, false, false
-	t.Held, t.Released, t.SetAside = "", "", nil
+	s.noteNewDeadlineForPayments()
+	t.RemindDue = false
+	t.FiredBy = ""
+	t.WaivedEvents = 0
+	o.Deadline = deadline
+	o.WakeAt = deadline
+	o.Phase = nil
 	if deadline.IsZero() {
 		return
 	}
+	o.Phase = expiry.Running{}
 	s.planReminder()
 	// Never in the past: an order that arrives already overdue then waits for the
 	// events queued behind it, its payment perhaps among them.
@@ -123,38 +127,49 @@ func (s *step) schedule(deadline time.Time) {
 
 func (Wake) decide(s *step) Result {
 	o, t := s.o, &s.o.State.Timer
-	if s.in.Source == FromReplay && o.WakeAt.IsZero() && o.CheckAt.IsZero() && !o.Deadline.IsZero() && !t.Overdue {
-		// The timer ran out of attempts. If it cannot fire now, it runs again.
-		o.WakeAt, t.Replayed, s.c.Dirty = s.Now, true, true
-	} else if o.WakeAt.IsZero() || o.WakeAt.After(s.Clear) {
-		return Result{Outcome: Duplicate}
-	}
-	if s.Paused.Stops(o.Flow) {
-		return Result{Outcome: Duplicate}
+	replayed := s.in.Source == FromReplay && s.replay()
+	due := o.Phase == expiry.Running{} && (replayed || !o.WakeAt.After(s.Clear)) && !s.Paused.Stops(o.Flow)
+	if !due {
+		return appliedIf(replayed)
 	}
 	if t.Replayed {
 		s.in.Source = FromReplay
 	}
 	s.c.Dirty = true
-	rule := s.timeoutRule()
 	switch {
-	case rule == nil: // the flow's file no longer has this timeout
-		s.startTimer(s.Now)
-		return s.amend(ActionRetime)
+	case s.timeoutRule() == nil:
+		return s.dropTimer()
 	case o.Deadline.After(s.Clear):
 		return s.remind()
-	case t.Alert:
-		return s.leaveOverdue("")
 	case t.Extensions < t.MaxExtensions:
 		t.Extensions++
 		s.schedule(s.extended(t.ExtendBy))
 		return s.amend(ActionExtend)
-	case s.holdsBack(rule) != "":
-		return s.leaveOverdue(s.holdsBack(rule))
-	case s.needsPaymentCheck(rule):
-		return s.requestPaymentCheck()
 	}
-	return s.timeOut(rule)
+	t.FiredBy = s.in.Source
+	s.advance(expiry.Facts{Due: true})
+	return Result{Outcome: Applied}
+}
+
+// replay starts again on whatever ran out of tries, and reports whether anything had.
+func (s *step) replay() bool {
+	_, failed := s.o.Phase.(expiry.Failed)
+	if failed {
+		s.o.State.Timer.Replayed = true
+		s.o.State.Timer.FiredBy = FromReplay
+		s.advance(expiry.Facts{Restart: true})
+	}
+	if !s.o.Ledger.RetryAbandoned(s.Now) {
+		return failed
+	}
+	s.c.Dirty = true
+	return true
+}
+
+// dropTimer is for a timer whose timeout the flow's file no longer has.
+func (s *step) dropTimer() Result {
+	s.startTimer(s.Now)
+	return s.amend(ActionRetime)
 }
 
 // extended counts from the deadline, unless an outage has used that time up.
@@ -163,17 +178,4 @@ func (s *step) extended(by time.Duration) time.Time {
 		return next
 	}
 	return s.counting(s.Now, scalar.Duration(by))
-}
-
-func (s *step) timeOut(rule *Timeout) Result {
-	// Asked again here, since an event may have failed during a payment check.
-	if reason := s.holdsBack(rule); reason != "" {
-		return s.leaveOverdue(reason)
-	}
-	if s.o.State.Mirror != nil {
-		return s.intendTimeout()
-	}
-	// Fees and the next timer count from the deadline, however late we are.
-	deadline := s.o.Deadline
-	return s.enter(ActionTimeout, rule.To, ByTimeout, deadline, Entry{Deadline: deadline})
 }

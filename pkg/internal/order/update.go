@@ -5,6 +5,9 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 func (given Update) decide(s *step) Result {
@@ -14,12 +17,14 @@ func (given Update) decide(s *step) Result {
 	samePrice := reflect.DeepEqual(now.Amount, was.Amount) && now.Currency == was.Currency
 	retimes := given.Retime && s.timeoutRule() != nil
 	switch {
-	case (!sameCart || !samePrice) && (o.State.Pay.Paid || !o.FinishedAt.IsZero()):
+	case (!sameCart || !samePrice) && (o.Ledger.Paid || !o.FinishedAt.IsZero()):
 		return rejected(o.refuse(InvalidTransition, "items and the amount can change only while an order is open and unpaid; this one is %s", o.Status))
-	case !sameCurrency(now.Currency, was.Currency) && slices.ContainsFunc(o.State.Pay.Received, o.counts):
+	case !ledger.SameCurrency(now.Currency, was.Currency) && o.Book().CountsAny():
 		return rejected(o.refuse(Conflict, "a part of the order has been paid in %s, so its currency cannot change", was.Currency))
-	case retimes && !o.CheckAt.IsZero():
+	case retimes && o.Phase == expiry.Asking{}:
 		return rejected(s.checkTimerMovable())
+	case given.Payment != nil && !o.Ledger.HasRoomFor(*given.Payment):
+		return rejected(o.refuse(TooLarge, "the order has %d payments that may still be paid, which is the limit", ledger.MaxAttempts))
 	}
 	var e Entry
 	if !sameCart {
@@ -31,14 +36,12 @@ func (given Update) decide(s *step) Result {
 	changed := !sameCart || !samePrice || !reflect.DeepEqual(now.Payment, was.Payment) ||
 		!maps.Equal(now.Labels, was.Labels) || !slices.Equal(now.Metadata, was.Metadata)
 	if changed {
-		s.replaceAttempt(now.Payment)
-		o.Details, s.c.DetailsChanged = now, true
+		o.Details = now
+		s.c.DetailsChanged = true
+		s.nameAttempt(was.Payment)
 	}
 	if retimed := retimes && s.retime(); !changed && !retimed {
 		return s.unchanged(ActionUpdate)
-	}
-	if o.State.Timer.Held == HeldForCurrency && !slices.Contains(s.doubts(), HeldForCurrency) {
-		s.schedule(o.Deadline)
 	}
 	result := s.amendWith(ActionUpdate, e)
 	s.payIfCovered()
@@ -59,22 +62,18 @@ func (given Update) appliedTo(d Details) Details {
 	return d
 }
 
-// maxReplaced is how many of its latest attempts an order remembers.
-const maxReplaced = 20
-
-// replaceAttempt remembers the order's payment, if another is about to take its place.
-func (s *step) replaceAttempt(next *Payment) {
-	old, state := s.o.Details.Payment, &s.o.State.Pay
-	// One with no name is the same attempt as the next at its provider, now being named.
-	if old == nil || next.Is(*old) || !old.named() && sameProvider(old.Provider, next.Provider) {
-		return
+// nameAttempt enters the order's payment in its ledger, if that is another than it was.
+func (s *step) nameAttempt(was *ledger.Payment) {
+	if now := s.o.Details.Payment; now != nil && !reflect.DeepEqual(now, was) {
+		s.o.Ledger.Name(*now, s.Now)
 	}
-	replaced := append(slices.DeleteFunc(slices.Clone(state.Replaced), old.Is), old.identity())
-	state.Replaced = replaced[max(len(replaced)-maxReplaced, 0):]
 }
 
 // namesReplacedAttempt reports whether the action is about a payment that the buyer has given up for another.
 func (s *step) namesReplacedAttempt() bool {
-	named, own := s.action.Payment, s.o.Details.Payment
-	return named != nil && s.o.FinishedAt.IsZero() && (own == nil || !own.Is(*named)) && slices.ContainsFunc(s.o.State.Pay.Replaced, named.Is)
+	named := s.action.Payment
+	if named == nil || !s.o.FinishedAt.IsZero() || s.o.Book().Present.Is(*named) {
+		return false
+	}
+	return slices.ContainsFunc(s.o.Ledger.Replaced(), func(a ledger.Attempt) bool { return a.Is(*named) })
 }

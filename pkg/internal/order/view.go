@@ -2,7 +2,11 @@ package order
 
 import (
 	"cmp"
+	"slices"
 	"time"
+
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 // View is an order as replies and events show it.
@@ -13,21 +17,22 @@ type View struct {
 	Version    int    `json:"version" doc:"Grows by one with each change."`
 	CustomerID string `json:"customer_id,omitempty"`
 	Details
-	OccurredAt   time.Time     `json:"occurred_at,omitzero" required:"false"`
-	CreatedAt    time.Time     `json:"created_at"`
-	Deadline     *time.Time    `json:"deadline" doc:"Null when no timer runs."`
-	RemainingMS  *int64        `json:"remaining_ms" doc:"On the database's clock. Null when no timer runs."`
-	Policy       string        `json:"policy,omitempty" doc:"The policy that set the deadline, or the last one of a cancelled order."`
-	OverdueSince time.Time     `json:"overdue_since,omitzero" required:"false" doc:"The deadline that passed and left the order open."`
-	HeldReason   HeldReason    `json:"held_reason,omitempty" doc:"Why it waits for a person, if that is a doubt about its payment."`
-	PaymentCheck bool          `json:"payment_check,omitempty" doc:"True while a payment check is under way."`
-	Watch        string        `json:"watch,omitempty" doc:"The watch whose row this order mirrors."`
-	Closing      bool          `json:"closing,omitempty" doc:"True while its row is being closed."`
-	Payments     []PaymentView `json:"payments,omitempty" doc:"Every payment that has come for the order."`
-	AmountPaid   *int64        `json:"amount_paid,omitempty" doc:"The sum of the counted payments, in minor units. Left out if no amount is known."`
-	CancelledAt  *time.Time    `json:"cancelled_at"`
-	CancelType   *CancelType   `json:"cancel_type" enum:"TIMEOUT,CUSTOMER,DRIVER,OPERATOR"`
-	CancelReason string        `json:"cancel_reason,omitempty"`
+	OccurredAt   time.Time            `json:"occurred_at,omitzero" required:"false"`
+	CreatedAt    time.Time            `json:"created_at"`
+	Deadline     *time.Time           `json:"deadline" doc:"Null when no timer runs."`
+	RemainingMS  *int64               `json:"remaining_ms" doc:"On the database's clock. Null when no timer runs."`
+	Policy       string               `json:"policy,omitempty" doc:"The policy that set the deadline, or the last one of a cancelled order."`
+	OverdueSince time.Time            `json:"overdue_since,omitzero" required:"false" doc:"The deadline that passed and left the order open."`
+	Phase        string               `json:"phase,omitempty" enum:"running,asking,closing,held,failed" doc:"How far its timeout has got. Left out while it has none."`
+	HeldReason   expiry.Reason        `json:"held_reason,omitempty" doc:"Why it waits for a person, if that is a doubt about its payment."`
+	PaymentCheck bool                 `json:"payment_check,omitempty" doc:"True while a payment check is under way."`
+	Watch        string               `json:"watch,omitempty" doc:"The watch whose row this order mirrors."`
+	Closing      bool                 `json:"closing,omitempty" doc:"True while its row is being closed."`
+	Payments     []ledger.PaymentView `json:"payments,omitempty" doc:"Every payment that has come for the order."`
+	AmountPaid   *int64               `json:"amount_paid,omitempty" doc:"The sum of the counted payments, in minor units. Left out if no amount is known."`
+	CancelledAt  *time.Time           `json:"cancelled_at"`
+	CancelType   *CancelType          `json:"cancel_type" enum:"TIMEOUT,CUSTOMER,DRIVER,OPERATOR"`
+	CancelReason string               `json:"cancel_reason,omitempty"`
 	*RideView
 }
 
@@ -44,14 +49,27 @@ type RideView struct {
 
 // View shows the order at a moment. flow may be nil if it is no longer known.
 func (o *Order) View(flow *Flow, now time.Time) *View {
+	book := o.Book()
 	v := &View{
-		ID: o.ID, Flow: o.Flow, Status: o.Status, Version: o.Version, CustomerID: o.CustomerID,
-		Details: o.Details, OccurredAt: o.State.OccurredAt, CreatedAt: o.CreatedAt,
-		Policy: cmp.Or(o.State.Timer.Policy, o.State.Cancel.Policy), PaymentCheck: !o.CheckAt.IsZero(),
-		Watch: o.State.Mirror.Name(), Closing: o.State.Mirror.IsClosing(), Payments: o.Payments(), AmountPaid: o.amountPaid(),
+		ID:           o.ID,
+		Flow:         o.Flow,
+		Status:       o.Status,
+		Version:      o.Version,
+		CustomerID:   o.CustomerID,
+		Details:      o.Details,
+		OccurredAt:   o.State.OccurredAt,
+		CreatedAt:    o.CreatedAt,
+		Policy:       cmp.Or(o.State.Timer.Policy, o.State.Cancel.Policy),
+		Phase:        expiry.NameOf(o.Phase),
+		PaymentCheck: slices.ContainsFunc(o.Work(), func(s expiry.Step) bool { return s.Party.Kind != expiry.Watch }),
+		Watch:        o.State.Mirror.Name(),
+		Payments:     book.Views(),
+		AmountPaid:   book.AmountPaid(),
 	}
-	if o.State.Timer.Overdue {
-		v.OverdueSince, v.HeldReason = o.Deadline, o.State.Timer.Held
+	_, v.Closing = expiry.ClosingOf(o.Phase)
+	if held, isHeld := o.Phase.(expiry.Held); isHeld {
+		v.OverdueSince = o.Deadline
+		v.HeldReason = held.Reason
 	} else if !o.Deadline.IsZero() {
 		v.Deadline, v.RemainingMS = new(o.Deadline), new(max(o.Deadline.Sub(now).Milliseconds(), 0))
 	}
@@ -69,6 +87,17 @@ func (o *Order) View(flow *Flow, now time.Time) *View {
 		}
 	}
 	return v
+}
+
+// SentForRefund lists the payments that the order does not count. A reopen leaves
+// their refunds due, unless it accepts them.
+func (v *View) SentForRefund() (sent []ledger.PaymentView) {
+	for _, p := range v.Payments {
+		if p.Status == ledger.StatusRefundRequired {
+			sent = append(sent, p)
+		}
+	}
+	return sent
 }
 
 func orNull[T comparable](value T) *T {

@@ -46,7 +46,7 @@ func (s *step) leaveWindow(action, to string, at time.Time) {
 		return
 	}
 	status := s.flow.WindowStatus()
-	if o.State.Pay.Paid || o.Status == status && s.flow.ahead[status][to] && !s.flow.TakesPayment(status) {
+	if o.Ledger.Paid || o.Status == status && s.flow.ahead[status][to] && !s.flow.TakesPayment(status) {
 		s.noteAnswer(at)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/lapse/lapse/configs"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -78,8 +79,12 @@ func newSim(t reporter, sources ...string) *sim {
 func simOf(t reporter, flows *Flows) *sim {
 	return &sim{t: t, cases: map[string]*Case{}, World: World{
 		Rules: Rules{
-			Flows: flows, ParkFor: 15 * time.Minute, MaxChecks: 3, ProcessingWait: 5 * time.Minute, FrequentNoShows: 2,
-			Backoff: func(failures int) time.Duration { return time.Duration(failures) * time.Second },
+			Flows: flows, ParkFor: 15 * time.Minute, FrequentNoShows: 2, MaxAttempts: 3,
+			Patience: ledger.Patience{
+				MaxChecks:      3,
+				ProcessingWait: 5 * time.Minute,
+				Backoff:        func(failures int) time.Duration { return time.Duration(failures) * time.Second },
+			},
 		},
 		Now: epoch, Clear: epoch, Stock: map[string]*Level{}, OpenRides: map[string]int{}, NoShows: map[string]int{},
 	}}
@@ -241,7 +246,7 @@ func (in Input) paying(reference string) Input {
 	if reference == "" {
 		return in
 	}
-	return in.with(func(s *storedInput) { s.Details.Payment = &Payment{Provider: "stripe", Reference: reference} })
+	return in.with(func(s *storedInput) { s.Details.Payment = &ledger.Payment{Provider: "stripe", Reference: reference} })
 }
 
 func (in Input) event(id string) Input {

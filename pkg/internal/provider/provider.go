@@ -3,21 +3,33 @@
 package provider
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
+
+// Provider is a party that knows whether a payment has been made.
+type Provider interface {
+	// Query fails unless it can tell. No answer is never "unpaid".
+	Query(context.Context, Attempt) (Finding, error)
+	// Close makes a payment that Query found Payable unpayable.
+	Close(context.Context, Attempt) error
+	// Resting reports whether it has asked not to be called just now.
+	Resting() bool
+}
 
 // Attempt is a payment that an order's buyer has started.
 type Attempt struct {
-	order.Payment
+	ledger.Payment
 	// Number is the reference, or else the merchant's number for the order.
 	Number string
-	// Replaced says that the buyer has given it up for another.
-	Replaced    bool
+	// GivenUp says that the buyer has gone on to another, or that the order is paid or cancelled.
+	GivenUp     bool
 	Order       *order.View
 	TraceParent string
 }
@@ -31,28 +43,38 @@ const (
 	Pending                  // the buyer has acted, and the outcome is not known
 	Paid
 	Closed
-	// Settled is the word of payment.url that the order is paid. Unlike Paid, it
-	// does not say that nothing more can be.
-	Settled
+	// NotFound is a payment that the provider has never heard of. It may be under another
+	// number, or its page may not have been opened yet.
+	NotFound
+	// NotFoundAndExpiring is NotFound where the settings promise that every page expires
+	// by its order's deadline.
+	NotFoundAndExpiring
 )
 
 // Finding is a provider's answer.
 type Finding struct {
 	State State
 	// Payment is what was paid.
-	Payment *order.Payment
+	Payment *ledger.Payment
+	ledger.Report
 	// Said is the provider's own name for the state.
 	Said string
 }
 
-// Missing is the finding for a payment that the provider has never heard of. It may
-// be under another number, or its page may still be open, so that is a verdict only
-// where the settings promise otherwise.
-func Missing(said string, expiresByDeadline bool) (Finding, error) {
-	if !expiresByDeadline {
-		return Finding{}, fmt.Errorf("%s, which is no verdict unless the provider has expires_by_deadline", said)
+// Missing is the finding for a payment that the provider has never heard of.
+func Missing(said string, expiresByDeadline bool) Finding {
+	if expiresByDeadline {
+		return Finding{State: NotFoundAndExpiring, Said: said}
 	}
-	return Finding{State: Closed, Said: said}, nil
+	return Finding{State: NotFound, Said: "no verdict: " + said + ", and the provider does not have expires_by_deadline"}
+}
+
+// Notice is what a finding in a provider's webhook tells: nil, unless it is of a payment.
+func (f Finding) Notice(id string) *ledger.Notice {
+	if f.State != Paid {
+		return nil
+	}
+	return &ledger.Notice{ID: id, Payment: *f.Payment, Report: f.Report}
 }
 
 // ErrNotGenuine marks a notice or a reply that is not the provider's, is stale, or is for another merchant.

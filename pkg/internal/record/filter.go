@@ -13,6 +13,7 @@ type OrderFilter struct {
 	CancelType string   `json:"cancel_type,omitempty"`
 	Overdue    *bool    `json:"overdue,omitempty"`
 	Held       bool     `json:"held,omitempty" doc:"Only orders that have a held_reason."`
+	Phase      string   `json:"phase,omitempty" enum:"running,asking,closing,held,failed"`
 	// Since and Until bound when an order finished or, for an open one, was created.
 	Since time.Time `json:"since,omitzero" required:"false"`
 	Until time.Time `json:"until,omitzero" required:"false"`

@@ -4,6 +4,7 @@
 package record
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -72,6 +73,22 @@ func UpstreamLetter(in order.Input, cause error, attempts int) DeadLetter {
 		l.Exchange, l.RoutingKey, l.MessageID, l.Headers, l.Body = o.Exchange, o.RoutingKey, o.MessageID, o.Headers, o.Body
 	}
 	return l
+}
+
+// GaveUpLetter makes the dead letter of a row or a payment that could not be closed. Its
+// body is the same each time, so that an order has one such letter open at most.
+func GaveUpLetter(o *order.Order, gaveUp order.GaveUp, now time.Time) DeadLetter {
+	body, _ := json.Marshal(NewWakeup(o.ID, o.CreatedAt, now)) // a stored order's id and time always encode
+	return DeadLetter{
+		Kind:        KindTimer,
+		Reason:      ReasonCloseFailed,
+		Error:       gaveUp.Error,
+		Attempts:    gaveUp.Tries,
+		OrderID:     o.ID,
+		Body:        body,
+		ReceivedAt:  now,
+		MaybeStored: true,
+	}
 }
 
 // ReasonOf gives the reason code for an event's error.

@@ -6,7 +6,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/money"
 )
 
-// ReasonCloseFailed is the reason of the timer's dead letter for a watched row that could not be closed.
+// ReasonCloseFailed is the reason of the timer's dead letter for a watched row, or a payment, that could not be closed.
 const ReasonCloseFailed = "close_failed"
 
 // WatchHealth says how the reading of a watched table is going.

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 const pay = `{"event_id":"e","order_id":"o","action":"pay"}`
@@ -102,7 +103,7 @@ func TestSourcesMapMessages(t *testing.T) {
 		return p
 	}
 	same(t, Parsed{Input: order.Input{OrderID: "9223372036854775807", RequestID: "m", Op: order.Create{Flow: "purchase", Details: order.Details{
-		Amount: new(int64(5)), Labels: map[string]string{"City": "Oslo", "gift": "true"}, Payment: &order.Payment{Reference: "t"},
+		Amount: new(int64(5)), Labels: map[string]string{"City": "Oslo", "gift": "true"}, Payment: &ledger.Payment{Reference: "t"},
 	}}}}, read("order.new.web", `{"data":{"to":[{"is.gift":true},{"City":"Oslo"}],"orderNo":9223372036854775807,"total":"5","trade":"t"}}`), nil)
 
 	for body, id := range map[string]string{"12345": "12345", `"o-1"`: "o-1", "o-1\n": "o-1", "007": "007", "12e34": "12e34"} {

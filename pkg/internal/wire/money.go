@@ -7,6 +7,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/money"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -91,12 +92,12 @@ func toMinor(field string, minor *Minor, decimal *string, currency string) (sum 
 }
 
 // payment gives the payment named, for an order in a currency.
-func (paid Paid) payment(currency string) (*order.Payment, *order.Error) {
+func (paid Paid) payment(currency string) (*ledger.Payment, *order.Error) {
 	p := paid.Payment
 	if p == nil {
 		return nil, nil
 	}
-	payment := &order.Payment{Provider: p.Provider, Reference: p.Reference, Currency: p.Currency}
+	payment := &ledger.Payment{Provider: p.Provider, Reference: p.Reference, Currency: p.Currency}
 	if aliases := slices.DeleteFunc(p.Aliases, func(alias string) bool { return alias == "" }); len(aliases) > 0 {
 		payment.Aliases = aliases
 	}
@@ -108,7 +109,7 @@ func (paid Paid) payment(currency string) (*order.Payment, *order.Error) {
 	return payment, within("payment", err)
 }
 
-func orNone(p *order.Payment) *order.Payment {
+func orNone(p *ledger.Payment) *ledger.Payment {
 	if p == nil || p.IsZero() {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 // Limits on a request.
@@ -108,7 +109,7 @@ func (d Decoder) Stock(body []byte) (onHand int64, err error) {
 }
 
 // Payment reads the payment that a payment check's answer names, in an order of a currency.
-func Payment(body []byte, currency string) (*order.Payment, error) {
+func Payment(body []byte, currency string) (*ledger.Payment, error) {
 	var answer Paid
 	if err := decode(Decoder{lenient: true}, body, &answer); err != nil {
 		return nil, err

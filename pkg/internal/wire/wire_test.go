@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -48,7 +49,7 @@ func TestUntidyCreateEqualsClean(t *testing.T) {
 				Items:    []order.Item{{SKU: "A1", Quantity: 2, Category: "tickets"}},
 				Holds:    []order.Hold{{Kind: "coupon", ID: "SAVE10", Quantity: 1}},
 				Labels:   map[string]string{"FlashSale": "true", "ride.tier": "2"},
-				Payment:  &order.Payment{Provider: "stripe", Reference: "pi_1"},
+				Payment:  &ledger.Payment{Provider: "stripe", Reference: "pi_1"},
 				Metadata: json.RawMessage(`{"n":12345678901234567890.10,"s":"a b","z":null}`),
 			},
 		},

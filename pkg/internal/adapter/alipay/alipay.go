@@ -16,9 +16,8 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/money"
-	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/provider"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // URL is the live gateway's.
@@ -104,7 +103,7 @@ func (a *App) Query(ctx context.Context, attempt provider.Attempt) (provider.Fin
 	case err != nil:
 		return provider.Finding{}, err
 	case t.SubCode == "ACQ.TRADE_NOT_EXIST":
-		return provider.Missing(t.SubCode, a.ExpiresByDeadline)
+		return provider.Missing(t.SubCode, a.ExpiresByDeadline), nil
 	case t.Code != success:
 		return provider.Finding{}, t.refusal()
 	case t.Number != attempt.Number:
@@ -134,14 +133,14 @@ func (t trade) finding() (provider.Finding, error) {
 		if err != nil {
 			return provider.Finding{}, fmt.Errorf("its total_amount %w", err)
 		}
-		paid := &order.Payment{Reference: t.Number, Aliases: []string{t.ID}, Amount: &fen, Currency: "CNY"}
-		return provider.Finding{State: provider.Paid, Said: t.Status, Payment: paid}, nil
+		paid := &ledger.Payment{Reference: t.Number, Aliases: []string{t.ID}, Amount: &fen, Currency: "CNY"}
+		return provider.Finding{State: provider.Paid, Said: t.Status, Payment: paid, Report: ledger.Report{OrderID: t.Number}}, nil
 	}
 	return provider.Finding{}, fmt.Errorf("it answered with the unknown status %.60q", t.Status)
 }
 
 // ReadNotice verifies a notice. It gives nil for one that tells of no payment.
-func (a *App) ReadNotice(_ http.Header, body []byte) (*record.Notice, error) {
+func (a *App) ReadNotice(_ http.Header, body []byte) (*ledger.Notice, error) {
 	fields, err := url.ParseQuery(string(body))
 	if err != nil {
 		return nil, provider.NotGenuine("it is not a form")
@@ -163,10 +162,7 @@ func (a *App) ReadNotice(_ http.Header, body []byte) (*record.Notice, error) {
 	found, err := trade{
 		Number: fields.Get("out_trade_no"), ID: fields.Get("trade_no"), Status: fields.Get("trade_status"), Amount: json.Number(fields.Get("total_amount")),
 	}.finding()
-	if found.State != provider.Paid {
-		return nil, err
-	}
-	return &record.Notice{ID: fields.Get("notify_id"), Payment: *found.Payment, OrderID: found.Payment.Reference}, nil
+	return found.Notice(fields.Get("notify_id")), err
 }
 
 // Answer words the reply to a notice. Alipay repeats one until it reads exactly "success".

@@ -8,12 +8,13 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/calendar"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
 // PutCalendars adds calendars or replaces those of the same names. It removes none,
 // so a policy's calendar is always there.
-func (db *DB) PutCalendars(ctx context.Context, calendars []order.Calendar) error {
+func (db *DB) PutCalendars(ctx context.Context, calendars []calendar.Calendar) error {
 	for _, c := range calendars {
 		text, err := json.Marshal(&c)
 		if err == nil {
@@ -29,17 +30,17 @@ func (db *DB) PutCalendars(ctx context.Context, calendars []order.Calendar) erro
 }
 
 // Calendars reads the installation's calendars, by name.
-func (db *DB) Calendars(ctx context.Context) ([]order.Calendar, error) {
+func (db *DB) Calendars(ctx context.Context) ([]calendar.Calendar, error) {
 	return readCalendars(ctx, db.pool)
 }
 
-func readCalendars(ctx context.Context, q sqlx.QueryerContext) (calendars []order.Calendar, err error) {
+func readCalendars(ctx context.Context, q sqlx.QueryerContext) (calendars []calendar.Calendar, err error) {
 	err = each(ctx, q, func(rows *sql.Rows) error {
 		var text sql.RawBytes
 		if err := rows.Scan(&text); err != nil {
 			return err
 		}
-		calendars = append(calendars, order.Calendar{})
+		calendars = append(calendars, calendar.Calendar{})
 		return json.Unmarshal(text, &calendars[len(calendars)-1])
 	}, `SELECT calendar FROM calendars ORDER BY name`)
 	return calendars, doing("reading calendars", err)

@@ -75,7 +75,7 @@ func (s *statement) writeUndeferred(ids []int64) {
 	}
 }
 
-// Unapplied calls found for each kind of event that has come for one of the orders
+// Unapplied calls found for each event that has come for one of the orders
 // and is an open dead letter, or waits and is not among those given. It is one
 // statement, since a replay moves an event from one table to another.
 func (tx *Tx) Unapplied(ctx context.Context, ids []string, parked []RequestKey, deferred []int64, found func(orderID, action string)) error {
@@ -85,8 +85,8 @@ func (tx *Tx) Unapplied(ctx context.Context, ids []string, parked []RequestKey, 
 		found(orderID, action)
 		return err
 	}, `SELECT order_id, action FROM dead_letters WHERE order_id = ANY($1::text[]) AND `+doubtful+`
-		UNION SELECT order_id, '' FROM deferred WHERE order_id = ANY($1::text[]) AND id <> ALL($2::bigint[])
-		UNION SELECT order_id, '' FROM parked WHERE order_id = ANY($1::text[])
+		UNION ALL SELECT order_id, '' FROM deferred WHERE order_id = ANY($1::text[]) AND id <> ALL($2::bigint[])
+		UNION ALL SELECT order_id, '' FROM parked WHERE order_id = ANY($1::text[])
 			AND (order_id, request_id) NOT IN (SELECT * FROM unnest($3::text[], $4::text[]))`,
 		stringArray(ids), idArray(deferred),
 		texts(parked, func(k RequestKey) string { return k.OrderID }), texts(parked, func(k RequestKey) string { return k.RequestID })))

@@ -43,7 +43,11 @@ func (s *statement) writeHistory(b *Batch) {
 		uuids(rows, func(h row) uuid.UUID { return h.EventID }),
 		textsOrNull(rows, func(h row) string { return h.Key }),
 		textsOrNull(rows, func(h row) string { return h.TraceParent }),
-		blobs(oid.T_text, rows, func(h row) []byte {
-			return eventRow{h.EventID, h.Of.ID, h.Action, h.To, string(h.Source), s.now.Unix()}.pack(h.Body)
-		}))
+		blobs(oid.T_text, rows, func(h row) []byte { return h.Body }))
 }
+
+// storedEvent is the event of a row of history_packed, which the query calls h. Format 2
+// packed small events, and only the view "history" can undo that. A packed one starts with
+// the character 1. All others are stored as they were sent, and are spared the view's work.
+const storedEvent = `CASE WHEN ascii(h.event) = 1
+	THEN (SELECT event FROM history WHERE order_id = h.order_id AND seq = h.seq) ELSE h.event END`

@@ -10,6 +10,7 @@ import (
 	"github.com/jmoiron/sqlx"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
@@ -35,8 +36,20 @@ func rebind(query string) string { return sqlx.Rebind(sqlx.DOLLAR, query) }
 // overdue is written so that each half matches a partial index.
 const overdue = `(deadline <= ? AND (wake_at <= ? OR (deadline IS NOT NULL AND (wake_at IS NULL OR wake_at > deadline))))`
 
-// held matches the partial index of stalled orders.
-const held = `deadline IS NOT NULL AND wake_at IS NULL AND state->'timer'->>'held' IS NOT NULL`
+// held picks the orders that wait for a person because of a doubt.
+const held = `phase = 'held' AND held_reason IS NOT NULL`
+
+// inPhase picks the orders of a phase, through a partial index. The column phase is NULL
+// for a running order, and for one whose timer was stopped without reading its state.
+func inPhase(name string) (condition string, args []any) {
+	switch name {
+	case expiry.Running{}.Name():
+		return `wake_at IS NOT NULL`, nil
+	case expiry.Failed{}.Name():
+		return `(phase = ? OR deadline IS NOT NULL AND wake_at IS NULL AND attempts > 0)`, []any{name}
+	}
+	return `phase = ?`, []any{name}
+}
 
 // Orders lists a page of orders, newest first, and reports whether more follow. A
 // page of very large orders has fewer than limit.
@@ -81,9 +94,11 @@ func (db *DB) selectOrders(ctx context.Context, columns string, f record.OrderFi
 	narrow.addIf(f.DriverID != "", "driver_id = ?", f.DriverID)
 	narrow.addIf(onlyOverdue, overdue, now, now)
 	narrow.addIf(f.Held, held)
+	phase, phaseArgs := inPhase(f.Phase)
+	narrow.addIf(f.Phase != "", phase, phaseArgs...)
 	rest.addIf(f.Overdue != nil && !onlyOverdue, overdue+" IS NOT TRUE", now, now)
 	rest.addIf(f.Policy != "", "coalesce(state->'timer'->>'policy', state->'cancel'->>'policy') = ?", f.Policy)
-	rest.addIf(f.CancelType != "", "state->'cancel'->>'type' = upper(?)", f.CancelType)
+	rest.addIf(f.CancelType != "", "summary_cancel = upper(?)", f.CancelType)
 	rest.addIf(!f.Since.IsZero(), "coalesce(finished_at, created_at) >= ?", f.Since)
 	rest.addIf(!f.Until.IsZero(), "coalesce(finished_at, created_at) < ?", f.Until)
 	rest.addIf(after.ID != "", "created_at <= ? AND (created_at, id) < (?, ?)", after.CreatedAt, after.CreatedAt, after.ID)

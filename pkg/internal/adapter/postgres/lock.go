@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
@@ -82,7 +80,7 @@ func (tx *Tx) readLarge(ctx context.Context, r *orderReader, large []*order.Orde
 		if err := rows.Scan(&details); err != nil {
 			return err
 		}
-		r.decode(left[0], json.Unmarshal(details, &left[0].Details, asStored))
+		r.complete(left[0], details, r.withoutDetails[left[0]])
 		r.orders, left = append(r.orders, left[0]), left[1:]
 		return nil
 	}, `WITH RECURSIVE took(n, details, bytes) AS (

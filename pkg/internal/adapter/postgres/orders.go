@@ -33,11 +33,15 @@ func readOrders(ctx context.Context, q sqlx.QueryerContext, query string, args .
 
 // orderReader collects rows of orderColumns.
 type orderReader struct {
-	orders []*order.Order
-	bad    error // of a row that could not be decoded
-	bytes  int
+	orders    []*order.Order
+	bad       error    // of a row that could not be decoded
+	undecoded []string // the ids of such rows
+	bytes     int
+	// withoutDetails has the state of each order whose details were left for later.
+	withoutDetails map[*order.Order]storedState
 
 	row              order.Order
+	checkAt          time.Time
 	customer, driver sql.NullString
 	details, state   sql.RawBytes
 	into             []any
@@ -47,24 +51,43 @@ type orderReader struct {
 func (r *orderReader) read(rows *sql.Rows, more ...any) error {
 	if row := &r.row; r.into == nil {
 		r.into = append([]any{&row.ID, &row.Flow, &row.Status, &row.Version, &row.LastSeq, stamp{&row.CreatedAt}, stamp{&row.FinishedAt},
-			stamp{&row.Deadline}, stamp{&row.WakeAt}, stamp{&row.CheckAt}, &r.customer, &r.driver, &r.details, &r.state}, more...)
+			stamp{&row.Deadline}, stamp{&row.WakeAt}, stamp{&r.checkAt}, &r.customer, &r.driver, &r.details, &r.state}, more...)
 	}
 	if err := rows.Scan(r.into...); err != nil {
 		return err
 	}
 	o := new(r.row)
 	o.CustomerID, o.DriverID = r.customer.String, r.driver.String
+	state := storedState{StoredState: new(order.StoredState), checked: !r.checkAt.IsZero()}
+	r.decode(o, json.Unmarshal(r.state, state.StoredState, asStored))
 	if r.details != nil {
-		r.decode(o, json.Unmarshal(r.details, &o.Details, asStored))
+		r.complete(o, r.details, state)
+	} else {
+		if r.withoutDetails == nil {
+			r.withoutDetails = map[*order.Order]storedState{}
+		}
+		r.withoutDetails[o] = state
 	}
-	r.decode(o, json.Unmarshal(r.state, &o.State, asStored))
 	r.orders, r.bytes = append(r.orders, o), r.bytes+len(r.details)+len(r.state)
 	return nil
+}
+
+// storedState is what Order.Restore takes.
+type storedState struct {
+	*order.StoredState
+	checked bool
+}
+
+// complete gives an order its details, and then its state, which depends on them.
+func (r *orderReader) complete(o *order.Order, details []byte, state storedState) {
+	r.decode(o, json.Unmarshal(details, &o.Details, asStored))
+	o.Restore(state.StoredState, state.checked)
 }
 
 func (r *orderReader) decode(o *order.Order, err error) {
 	if err != nil {
 		r.bad = fmt.Errorf("%w: order %q: %w", ErrBadData, o.ID, err)
+		r.undecoded = append(r.undecoded, o.ID)
 	}
 }
 

@@ -77,13 +77,10 @@ func leaseParcels(ctx context.Context, q sqlx.QueryerContext, l Lease, now time.
 		p      = Parcel{Subscription: l.Subscription, NextAt: now.Add(l.For), Leased: true}
 		e      Event
 		exists bool
-		row    eventRow
 	)
 	into := []any{
-		&p.ID, stamp{&p.CreatedAt}, &p.Attempts, &p.LastError, &e.OrderID, &e.Seq, &exists, &e.Key, &row.eventID, &e.TraceParent,
-		&row.action, &row.to, &row.source, &row.second, &e.Body,
+		&p.ID, stamp{&p.CreatedAt}, &p.Attempts, &p.LastError, &e.OrderID, &e.Seq, &exists, &e.Key, &e.ID, &e.TraceParent, &e.Body,
 	}
-	// A long body is stored apart from its row, and is measured without being read.
 	err = each(ctx, q, func(rows *sql.Rows) error {
 		if err := rows.Scan(into...); err != nil {
 			return err
@@ -93,8 +90,6 @@ func leaseParcels(ctx context.Context, q sqlx.QueryerContext, l Lease, now time.
 		}
 		if last := leased[len(leased)-1]; exists { // else its order was purged
 			if last.Events = append(last.Events, e.EventRef); e.Body != nil {
-				row.orderID = e.OrderID
-				e.ID, e.Body = row.eventID, row.unpack(e.Body)
 				last.Read = append(last.Read, e)
 			}
 		}
@@ -104,10 +99,9 @@ func leaseParcels(ctx context.Context, q sqlx.QueryerContext, l Lease, now time.
 			RETURNING id, created_at, attempts, last_error, order_ids, seqs)
 		SELECT l.id, l.created_at, l.attempts, l.last_error, ref.order_id, ref.seq, h.event IS NOT NULL,
 			coalesce(h.event_key, ''), h.event_id, coalesce(h.traceparent, ''),
-			coalesce(h.action, ''), coalesce(h.to_status, ''), coalesce(h.source, ''), coalesce(floor(extract(epoch FROM h.at))::bigint, 0),
 			CASE WHEN sum(octet_length(h.event)) OVER (ROWS UNBOUNDED PRECEDING) - octet_length(h.event) < $5 THEN h.event END
 		FROM (SELECT * FROM leased ORDER BY created_at, id) l CROSS JOIN LATERAL unnest(l.order_ids, l.seqs) ref(order_id, seq)
-		LEFT JOIN LATERAL (SELECT event_id, event_key, traceparent, action, to_status, source, at, event FROM history_packed
+		LEFT JOIN LATERAL (SELECT event_id, event_key, traceparent, `+storedEvent+` AS event FROM history_packed h
 			WHERE order_id = ref.order_id AND seq = ref.seq LIMIT 1) h ON true`,
 		append([]any{l.Subscription, now, l.Events, p.NextAt, l.Bytes}, more...)...)
 	return leased, doing("taking events to deliver", err)

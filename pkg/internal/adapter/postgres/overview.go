@@ -26,7 +26,7 @@ type Attention struct {
 func (db *DB) Attention(ctx context.Context) (a Attention, err error) {
 	err = db.pool.QueryRowContext(ctx, `SELECT `+clockReading+`, paused_flows, `+
 		capped(`dead_letters WHERE state = 'open'`, "id")+`, `+capped(`refunds WHERE resolved_at IS NULL`, "id")+`, `+
-		capped(`approvals WHERE state = 'pending'`, "id")+`, `+capped(`orders WHERE `+held, "deadline")+
+		capped(`approvals WHERE state = 'pending'`, "id")+`, `+capped(`orders WHERE `+held, "phase_since")+
 		`, test_clock, EXISTS (SELECT FROM parts WHERE kind = 'watch') FROM control`).
 		Scan(stamp{&a.Now}, (*pq.StringArray)(&a.Paused), &a.DeadLetters, &a.RefundsDue, &a.Approvals, &a.Held, &a.TestClock, &a.Watching)
 	if err == nil {

@@ -61,10 +61,11 @@ func (tx *Tx) Parts(ctx context.Context, kind record.PartKind) ([]record.Part, e
 func readParts(ctx context.Context, q sqlx.QueryerContext, kind record.PartKind) (parts []record.Part, err error) {
 	err = each(ctx, q, func(rows *sql.Rows) error {
 		var p record.Part
-		err := rows.Scan(&p.Kind, &p.Name, (*[]byte)(&p.Settings), stamp{&p.AddedAt}, stamp{&p.SeenAt})
+		err := rows.Scan(&p.Kind, &p.Name, (*[]byte)(&p.Settings), stamp{&p.AddedAt}, stamp{&p.SeenAt}, &p.NeverFound)
 		parts = append(parts, p)
 		return err
-	}, `SELECT kind, name, settings, added_at, seen_at FROM parts WHERE $1::text IN ('', kind) ORDER BY kind, name`, string(kind))
+	}, `SELECT kind, name, settings, added_at, seen_at, missed_payment AND NOT found_payment
+		FROM parts WHERE $1::text IN ('', kind) ORDER BY kind, name`, string(kind))
 	return parts, doing("reading the installation's parts", err)
 }
 
@@ -72,4 +73,11 @@ func readParts(ctx context.Context, q sqlx.QueryerContext, kind record.PartKind)
 func (tx *Tx) RemovePart(ctx context.Context, id record.PartID) (bool, error) {
 	n, err := affected(ctx, tx.conn, `DELETE FROM parts WHERE kind = $1 AND name = $2`, string(id.Kind), id.Name)
 	return n > 0, doing("removing "+id.String(), err)
+}
+
+// NoteSighting records that a provider has known a payment that it was asked about, or that it has not.
+func (db *DB) NoteSighting(ctx context.Context, provider string, found bool) error {
+	_, err := db.pool.ExecContext(ctx, `UPDATE parts SET found_payment = found_payment OR $3, missed_payment = missed_payment OR NOT $3
+		WHERE kind = $1 AND name = $2`, string(record.PartProvider), provider, found)
+	return doing("recording a provider's answer", err)
 }

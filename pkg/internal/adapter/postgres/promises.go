@@ -92,12 +92,14 @@ func waitChecks(p Promises, c Control) []check {
 		"overdue", "orders whose timer or payment check is long due and has not run",
 		`SELECT id FROM orders, (SELECT paused_flows,
 				CASE WHEN EXISTS (SELECT FROM holdoffs WHERE at > $2) THEN $1::timestamptz END AS clear FROM control) shared
-			WHERE NOT ARRAY[flow, '*'] && paused_flows AND (wake_at <= least($2, clear) OR check_at <= $2)`,
+			WHERE NOT ARRAY[flow, '*'] && paused_flows AND (wake_at <= least($2, clear) OR check_at <= $2)
+		UNION ALL
+		SELECT order_id FROM steps WHERE due_at <= $2 AND NOT ARRAY[flow, '*'] && (SELECT paused_flows FROM control)`,
 		[]any{c.Clear, longAgo},
 	}, {
 		"unapplied_payment", "cancelled orders with a dead letter that is, or may be, their payment",
 		`SELECT o.id FROM (SELECT order_id, action FROM dead_letters WHERE ` + doubtful + `) l JOIN orders o ON o.id = l.order_id
-			WHERE o.state->'cancel' IS NOT NULL AND (l.action = '' OR l.action = ANY($1::text[]))`,
+			WHERE o.summary_cancel IS NOT NULL AND (l.action = '' OR l.action = ANY($1::text[]))`,
 		[]any{stringArray(p.Flows.PayActions())},
 	}, {
 		"deferred_events", "orders with an event that has long waited for the order's row",

@@ -45,9 +45,12 @@ func timerChecks(now time.Time) []check {
 	}, {
 		"broken_timer", "orders whose timer will not fire at their deadline, or runs without one",
 		`SELECT id FROM orders o WHERE id = ANY($1::text[]) AND CASE
-			WHEN deadline IS NULL THEN wake_at IS NOT NULL OR check_at IS NOT NULL
+			WHEN deadline IS NULL THEN wake_at IS NOT NULL
 			WHEN finished_at IS NOT NULL THEN true
 			WHEN wake_at IS NOT NULL THEN attempts = 0 AND wake_at > greatest(deadline, $2::timestamptz + interval '10 seconds')
+			WHEN phase IN ('asking', 'closing') THEN NOT EXISTS (SELECT FROM steps WHERE order_id = o.id)
+			WHEN phase IS NOT NULL THEN false
+			-- What is left is a timer that failed, or one that an earlier release left waiting.
 			ELSE check_at IS NULL AND state->'timer'->>'overdue' IS NULL AND state->'mirror'->'closing' IS NULL
 				AND NOT EXISTS (SELECT FROM dead_letters
 				WHERE order_id = o.id AND order_id <> '' AND kind = $3 AND state = 'open') END`,
@@ -155,5 +158,6 @@ var accountChecks = []check{{
 }, {
 	"kept_payment", "orders that were cancelled unpaid, and keep a payment that they did not send for refund",
 	`SELECT id FROM orders, json_array_elements(state->'pay'->'received') payment
-		WHERE id = ANY($1::text[]) AND state->'cancel' IS NOT NULL AND state->'pay'->>'paid' IS NULL AND payment->>'refund' IS NULL`, nil,
+		WHERE id = ANY($1::text[]) AND state->'cancel' IS NOT NULL AND state->'pay'->>'paid' IS NULL AND payment->>'refund' IS NULL
+			AND (watch IS NULL OR state->'mirror'->>'live' IS NOT NULL)`, nil,
 }}

@@ -35,7 +35,8 @@ func (db *DB) PurgeOrders(ctx context.Context, s Stage, before time.Time, after 
 		// outbox and the dead letters.
 		return tx.conn.GetContext(ctx, &purged, `WITH gone AS (
 				DELETE FROM orders o WHERE id = ANY(ARRAY(SELECT unnest($1::text[]) EXCEPT SELECT unnest(order_ids) FROM outbox))
-					AND wake_at IS NULL AND check_at IS NULL AND state->'stock'->>'phase' IS DISTINCT FROM 'held'
+					AND wake_at IS NULL AND check_at IS NULL AND NOT EXISTS (SELECT FROM steps WHERE order_id = o.id)
+					AND state->'stock'->>'phase' IS DISTINCT FROM 'held'
 					AND NOT EXISTS (SELECT FROM parked WHERE order_id = o.id)
 					AND NOT EXISTS (SELECT FROM deferred WHERE order_id = o.id)
 					AND NOT EXISTS (SELECT FROM dead_letters WHERE order_id = o.id AND order_id <> '' AND state = 'open')

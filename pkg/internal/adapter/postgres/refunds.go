@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
@@ -14,7 +14,7 @@ func (s *statement) writeRefunds(b *Batch) {
 	type row = *HistoryWrite
 	const arrays = `unnest(?::text[]) provider, unnest(?::text[]) reference, unnest(?::bigint[]) amount, unnest(?::text[]) currency,
 		unnest(?::bool[]) withdrawn, unnest(?::timestamptz[]) resolved_at`
-	args := func(rows []row, of func(row) *order.Refund, more ...any) []any {
+	args := func(rows []row, of func(row) *ledger.Refund, more ...any) []any {
 		return append([]any{
 			texts(rows, func(h row) string { return of(h).Payment.Provider }),
 			texts(rows, func(h row) string { return of(h).Payment.Reference }),
@@ -32,7 +32,7 @@ func (s *statement) writeRefunds(b *Batch) {
 	if rows := filter(b.History, func(h row) bool { return h.Refund != nil }); len(rows) > 0 {
 		s.add("owed", `INSERT INTO refunds (provider, reference, amount, currency, withdrawn, resolved_at, at, order_id, reason)
 			SELECT `+arrays+`, ?::timestamptz, unnest(?::text[]), unnest(?::text[])`,
-			args(rows, func(h row) *order.Refund { return h.Refund }, b.Now,
+			args(rows, func(h row) *ledger.Refund { return h.Refund }, b.Now,
 				texts(rows, func(h row) string { return h.Of.ID }),
 				texts(rows, func(h row) string { return h.Refund.Reason }))...)
 	}
@@ -42,18 +42,18 @@ func (s *statement) writeRefunds(b *Batch) {
 		s.add("revised", `UPDATE refunds r SET provider = u.provider, reference = u.reference, amount = u.amount, currency = u.currency,
 				withdrawn = u.withdrawn, resolved_at = coalesce(r.resolved_at, u.resolved_at)
 			FROM (SELECT `+arrays+`, unnest(?::bigint[]) id) u WHERE r.id = ANY(?::bigint[]) AND r.id = u.id`,
-			args(rows, func(h row) *order.Refund { return h.Revised }, ids, ids)...)
+			args(rows, func(h row) *ledger.Refund { return h.Revised }, ids, ids)...)
 	}
 }
 
 // LockRefunds reads the refunds of locked orders, so that none is marked as made
 // while a decision withdraws it. Rows from before an order's creation are of a
 // purged order that had its id. Sorting by id alone would have the planner walk every refund.
-func (tx *Tx) LockRefunds(ctx context.Context, ids []string, found func(orderID string, r *order.Refund)) error {
+func (tx *Tx) LockRefunds(ctx context.Context, ids []string, found func(orderID string, r *ledger.Refund)) error {
 	return doing("locking refunds", each(ctx, tx.conn, func(rows *sql.Rows) error {
 		var (
 			id string
-			r  order.Refund
+			r  ledger.Refund
 		)
 		err := rows.Scan(&id, &r.ID, &r.Reason, &r.Payment.Provider, &r.Payment.Reference, &r.Amount, &r.Currency, &r.Made)
 		if err == nil {

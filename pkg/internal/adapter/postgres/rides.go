@@ -54,20 +54,20 @@ func (db *DB) CustomerNoShows(ctx context.Context, id string, window time.Durati
 	return n, err
 }
 
-func (s *statement) writeLedger(b *Batch) {
+func (s *statement) writeNoShows(b *Batch) {
 	type row = *HistoryWrite
-	if rows := filter(b.History, func(h row) bool { return h.Ledger != nil }); len(rows) > 0 {
+	if rows := filter(b.History, func(h row) bool { return h.NoShow != nil }); len(rows) > 0 {
 		s.add("booked", `INSERT INTO ledger (at, id, order_id, driver_id, customer_id, no_shows, amount, currency, no_show_at)
 			SELECT ?::timestamptz, unnest(?::uuid[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::int[]),
 				unnest(?::bigint[]), unnest(?::text[]), unnest(?::timestamptz[])`, b.Now,
 			uuids(rows, func(row) uuid.UUID { return uuid.New() }),
 			texts(rows, func(h row) string { return h.Of.ID }),
-			texts(rows, func(h row) string { return h.Ledger.DriverID }),
+			texts(rows, func(h row) string { return h.NoShow.DriverID }),
 			texts(rows, func(h row) string { return h.Of.CustomerID }),
-			ints(rows, func(h row) int { return h.Ledger.NoShows }),
-			bigints(rows, func(h row) int64 { return h.Ledger.Amount }),
+			ints(rows, func(h row) int { return h.NoShow.NoShows }),
+			bigints(rows, func(h row) int64 { return h.NoShow.Amount }),
 			texts(rows, func(h row) string { return h.Of.Details.Currency }),
-			times(rows, func(h row) time.Time { return h.Ledger.NoShowAt }))
+			times(rows, func(h row) time.Time { return h.NoShow.NoShowAt }))
 	}
 }
 

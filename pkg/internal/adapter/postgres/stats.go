@@ -58,7 +58,7 @@ func (db *DB) Stats(ctx context.Context) (s Stats, err error) {
 		err := tx.conn.QueryRowContext(ctx, `SELECT `+capped(due, "wake_at")+`,
 				(SELECT wake_at FROM `+due+` ORDER BY wake_at LIMIT 1),
 				`+capped(`orders WHERE deadline <= $1 AND (wake_at IS NULL OR wake_at > deadline AND wake_at > $1)`, "deadline")+`,
-				`+capped(`orders WHERE check_at IS NOT NULL`, "check_at")+`,
+				`+capped(`steps WHERE `+isCheck, "party")+`,
 				scanned_at, consumer_seen_at, paused_flows, upstream_in_use, watermark, (SELECT min(at) FROM holdoffs WHERE at > watermark),
 				`+capped(`parked`, "retry_at")+`, `+capped(`deferred`, "retry_at")+`, `+capped(`refunds WHERE resolved_at IS NULL`, "id")+`,
 				`+capped(`wakeups WHERE publish_at <= $1`, "publish_at")+`
@@ -71,8 +71,8 @@ func (db *DB) Stats(ctx context.Context) (s Stats, err error) {
 		if s.DeadLetters, err = tx.counts(ctx, `SELECT reason, count(*) FROM dead_letters WHERE state = 'open' GROUP BY reason`); err != nil {
 			return err
 		}
-		if s.Held, err = tx.counts(ctx, `SELECT reason, count(*) FROM (SELECT state->'timer'->>'held' AS reason FROM orders
-			WHERE `+held+` ORDER BY deadline LIMIT 100000) capped GROUP BY reason`); err != nil {
+		if s.Held, err = tx.counts(ctx, `SELECT reason, count(*) FROM (SELECT held_reason AS reason FROM orders
+			WHERE `+held+` ORDER BY phase_since LIMIT 100000) capped GROUP BY reason`); err != nil {
 			return err
 		}
 		if s.Parts, err = tx.Parts(ctx, ""); err != nil {

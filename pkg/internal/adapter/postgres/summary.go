@@ -41,7 +41,7 @@ func summaryArgs(rows []*OrderWrite) []any {
 	}
 	return []any{
 		ints(rows, func(o row) int { return o.LastSeq }),
-		bools(rows, func(o row) bool { return o.State.Pay.Paid }),
+		bools(rows, func(o row) bool { return o.Ledger.Paid }),
 		textsOrNull(rows, func(o row) string { return string(o.State.Cancel.Type) }),
 		texts(rows, func(o row) string { return o.State.Window.Policy }),
 		bigintsOrNull(rows, func(o row) *int64 { return o.State.Window.Start }),

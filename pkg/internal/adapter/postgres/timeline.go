@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 // Timeline is the newest part of an order's history, with the fate of its events.
@@ -45,10 +46,10 @@ type Told struct {
 		DriverID     string           `json:"driver_id"`
 		ArrivedAt    time.Time        `json:"arrived_at"`
 	} `json:"order"`
-	Released []order.Hold   `json:"released"`
-	Retaken  []order.Hold   `json:"retaken"`
-	Reason   string         `json:"reason"`
-	Payment  *order.Payment `json:"payment"`
+	Released []order.Hold    `json:"released"`
+	Retaken  []order.Hold    `json:"retaken"`
+	Reason   string          `json:"reason"`
+	Payment  *ledger.Payment `json:"payment"`
 }
 
 // Outstanding is a delivery that is still in the outbox or became a dead letter.

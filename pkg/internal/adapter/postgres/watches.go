@@ -33,6 +33,13 @@ func (db *DB) ReleaseWatch(ctx context.Context, name, holder string) error {
 	return doing("giving up the lease of a watch", err)
 }
 
+// WatchHasMode reports whether the installation has a watch, and its table is read in a mode.
+func (db *DB) WatchHasMode(ctx context.Context, name string, live bool) (has bool, err error) {
+	err = db.pool.GetContext(ctx, &has, `SELECT EXISTS (SELECT FROM watches w JOIN parts p ON p.kind = 'watch' AND p.name = w.name
+		WHERE w.name = $1 AND w.live = $2)`, name, live)
+	return has, doing("reading a watch's mode", err)
+}
+
 // MarkWatchPass records a look for new rows, and what is wrong with the watch, if anything.
 func (db *DB) MarkWatchPass(ctx context.Context, name string, failure error) error {
 	text, passedAt := "", db.Now()
@@ -70,8 +77,8 @@ func (db *DB) NextWatchWork(ctx context.Context) (next time.Time, underWay bool,
 	err = db.pool.QueryRowContext(ctx, `WITH working AS (
 			SELECT p.name, w.fresh_until FROM parts p LEFT JOIN watches w USING (name)
 			WHERE p.kind = 'watch' AND p.seen_at > $1::timestamptz - interval '15 seconds' AND coalesce(w.error, '') = '')
-		SELECT min(close_at), coalesce(bool_or(failures = 0), false) OR EXISTS (SELECT FROM working WHERE (fresh_until > $1) IS NOT TRUE)
-		FROM mirrors WHERE intent_at IS NOT NULL AND close_at IS NOT NULL AND watch IN (SELECT name FROM working)`, now).Scan(stamp{&next}, &underWay)
+		SELECT min(due_at), EXISTS (SELECT FROM working WHERE (fresh_until > $1) IS NOT TRUE)
+		FROM steps WHERE party IN (SELECT 'watch ' || name FROM working)`, now).Scan(stamp{&next}, &underWay)
 	return next, underWay, doing("looking for the watches' work", err)
 }
 
@@ -100,8 +107,8 @@ func (db *DB) Watches(ctx context.Context) ([]record.WatchHealth, error) {
 		return err
 	}, `SELECT name, settings, added_at, seen_at, live, passed_at, full_pass_at, coalesce(error, ''), coalesce(open_rows, 0),
 			coalesce(unreadable, 0), coalesce(problems, '[]'),
-			(SELECT count(*) FROM mirrors WHERE watch = name AND intent_at IS NOT NULL),
-			(SELECT min(intent_at) FROM mirrors WHERE watch = name AND intent_at IS NOT NULL),
+			(SELECT count(*) FROM orders WHERE watch = name AND phase IN ('closing', 'failed')),
+			(SELECT min(phase_since) FROM orders WHERE watch = name AND phase IN ('closing', 'failed')),
 			(SELECT count(*) FROM mirrors WHERE watch = name AND outcomes >= 32 AND left_at > $1::timestamptz - interval '1 day')
 		FROM parts LEFT JOIN watches USING (name) WHERE kind = 'watch' ORDER BY name`, now)
 	return watches, doing("reading the watches", err)

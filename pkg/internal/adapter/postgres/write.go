@@ -12,6 +12,7 @@ import (
 	"github.com/lib/pq/oid"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
@@ -28,7 +29,6 @@ type Batch struct {
 	Undeferred  []int64
 	DeadLetters []record.DeadLetter
 	Requests    []Request
-	Providers   []string // of the installation
 	// Shared says that a relay has made Parcels of the events. Otherwise the next relay to look does.
 	Shared  bool
 	Parcels []Parcel
@@ -41,6 +41,10 @@ type OrderWrite struct {
 	WasVersion     int
 	MetDeadline    time.Time // of a timeout
 	DetailsChanged bool
+	// HadSteps says that it was waiting for work when it was read.
+	HadSteps bool
+	// NewPayments has its PaymentNames, if those have changed.
+	NewPayments []ledger.Payment
 
 	details, state []byte
 }
@@ -50,6 +54,8 @@ type statement struct {
 	now   time.Time
 	parts []string
 	args  []any
+	// searches says that a part looks rows up, so that its best plan depends on the size of a table.
+	searches bool
 }
 
 func (s *statement) add(name, query string, args ...any) {
@@ -64,7 +70,7 @@ func (s *statement) sql(final string) string {
 // and the transaction must be rolled back: no history, stock or event may
 // outlive the change that it belongs to.
 func (tx *Tx) Write(ctx context.Context, b *Batch) error {
-	s := statement{now: cmp.Or(b.Now, tx.Now())}
+	s := statement{now: cmp.Or(b.Now, tx.Now()), searches: len(b.Unparked)+len(b.Undeferred)+len(b.DeadLetters) > 0}
 	if err := s.writeOrders(b, tx.places); err != nil {
 		return err
 	}
@@ -73,10 +79,11 @@ func (tx *Tx) Write(ctx context.Context, b *Batch) error {
 	}
 	s.writeUndeferred(b.Undeferred)
 	s.writeMirrors(b)
+	s.writeSteps(b)
 	s.writePaymentNames(b)
 	s.writeHistory(b)
 	s.writeOutbox(b)
-	s.writeLedger(b)
+	s.writeNoShows(b)
 	s.writeRefunds(b)
 	s.writeStock(b.Stock)
 	s.writeWakeups(b.Wakeups)
@@ -90,7 +97,7 @@ func (tx *Tx) Write(ctx context.Context, b *Batch) error {
 		final = "SELECT count(*) FROM changed"
 	}
 	query := s.sql(final)
-	if len(b.Unparked) == 0 && len(b.Undeferred) == 0 && len(b.DeadLetters) == 0 { // which search their tables
+	if !s.searches {
 		query = keepPlan + query
 	}
 	var changed int
@@ -104,7 +111,8 @@ func (tx *Tx) Write(ctx context.Context, b *Batch) error {
 }
 
 func (o *OrderWrite) encode(withDetails bool) (err error) {
-	if o.state, err = json.Marshal(&o.State); err == nil && withDetails {
+	o.state, err = json.Marshal(new(o.Stored()))
+	if err == nil && withDetails {
 		o.details, err = json.Marshal(&o.Details)
 	}
 	if err != nil {
@@ -116,7 +124,8 @@ func (o *OrderWrite) encode(withDetails bool) (err error) {
 // orderArrays are the columns that an insert and an update share.
 const orderArrays = `unnest(?::text[]) id, unnest(?::text[]) status, unnest(?::int[]) version, unnest(?::int[]) last_seq,
 	unnest(?::timestamptz[]) finished_at, unnest(?::timestamptz[]) deadline, unnest(?::timestamptz[]) wake_at,
-	unnest(?::timestamptz[]) check_at, unnest(?::text[]) driver_id, unnest(?::json[]) details, unnest(?::json[]) state,
+	unnest(?::text[]) phase, unnest(?::timestamptz[]) phase_since, unnest(?::text[]) held_reason, unnest(?::bool[]) guarded,
+	unnest(?::text[]) driver_id, unnest(?::json[]) details, unnest(?::json[]) state,
 	` + summaryArrays
 
 func orderArgs(rows []*OrderWrite, more ...any) []any {
@@ -129,7 +138,10 @@ func orderArgs(rows []*OrderWrite, more ...any) []any {
 		times(rows, func(o row) time.Time { return o.FinishedAt }),
 		times(rows, func(o row) time.Time { return o.Deadline }),
 		times(rows, func(o row) time.Time { return o.WakeAt }),
-		times(rows, func(o row) time.Time { return o.CheckAt }),
+		textsOrNull(rows, func(o row) string { return o.WaitingPhase() }),
+		times(rows, func(o row) time.Time { return o.WaitingSince() }),
+		textsOrNull(rows, func(o row) string { return string(o.HeldReason()) }),
+		bools(rows, func(o row) bool { return o.Guarded() }),
 		textsOrNull(rows, func(o row) string { return o.DriverID }),
 		blobs(oid.T_json, rows, func(o row) []byte { return o.details }),
 		blobs(oid.T_json, rows, func(o row) []byte { return o.state }),
@@ -150,8 +162,8 @@ func (s *statement) writeOrders(b *Batch, places map[string]string) error {
 	}
 	if rows := b.Created; len(rows) > 0 {
 		// No ON CONFLICT: a rival's create fails this batch, which is decided again.
-		s.add("created", `INSERT INTO orders (id, status, version, last_seq, finished_at, deadline, wake_at, check_at,
-				driver_id, details, state, `+summaryColumns+`, flow, watch, customer_id, created_at)
+		s.add("created", `INSERT INTO orders (id, status, version, last_seq, finished_at, deadline, wake_at,
+				phase, phase_since, held_reason, guarded, driver_id, details, state, `+summaryColumns+`, flow, watch, customer_id, created_at)
 			SELECT `+orderArrays+`, unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), ?::timestamptz`,
 			orderArgs(rows,
 				texts(rows, func(o row) string { return o.Flow }),
@@ -161,7 +173,8 @@ func (s *statement) writeOrders(b *Batch, places map[string]string) error {
 	if rows := b.Changed; len(rows) > 0 {
 		// IS TRUE hides the guard from the planner, which must go straight to each row's place.
 		s.add("changed", `UPDATE orders o SET status = u.status, version = u.version, last_seq = u.last_seq, attempts = 0,
-				finished_at = u.finished_at, deadline = u.deadline, wake_at = u.wake_at, check_at = u.check_at,
+				finished_at = u.finished_at, deadline = u.deadline, wake_at = u.wake_at, check_at = NULL,
+				phase = u.phase, phase_since = u.phase_since, held_reason = u.held_reason, guarded = u.guarded,
 				driver_id = u.driver_id, details = coalesce(u.details, o.details), state = u.state, `+summaryAssignments+`
 			FROM (SELECT `+orderArrays+`,
 				unnest(?::text[]) was_status, unnest(?::int[]) was_version, unnest(?::timestamptz[]) met_deadline,

@@ -1,20 +1,19 @@
 package stripe
 
 import (
-	"cmp"
 	"encoding/json"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/provider"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
 // ReadNotice verifies a webhook. It gives nil for one that tells of no payment.
-func (a *Account) ReadNotice(header http.Header, body []byte) (*record.Notice, error) {
+func (a *Account) ReadNotice(header http.Header, body []byte) (*ledger.Notice, error) {
 	if err := a.verify(header.Get("Stripe-Signature"), body); err != nil {
 		return nil, err
 	}
@@ -36,10 +35,7 @@ func (a *Account) ReadNotice(header http.Header, body []byte) (*record.Notice, e
 		return nil, err
 	}
 	found, err := o.finding()
-	if found.State != provider.Paid {
-		return nil, err
-	}
-	return &record.Notice{ID: event.ID, Payment: *found.Payment, OrderID: cmp.Or(o.Metadata.OrderID, o.ClientReferenceID)}, nil
+	return found.Notice(event.ID), err
 }
 
 // verify takes any of the header's signatures, of which there are two while a secret is rolled.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/money"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/provider"
 )
 
@@ -38,6 +39,13 @@ type object struct {
 	PaymentIntent     string `json:"payment_intent"`
 	AmountTotal       *int64 `json:"amount_total"`
 	ClientReferenceID string `json:"client_reference_id"`
+	Mode              string `json:"mode"`
+	TotalDetails      struct {
+		AmountDiscount int64 `json:"amount_discount"`
+	} `json:"total_details"`
+
+	// Data has the members of a list.
+	Data []object
 
 	Metadata struct {
 		OrderID string `json:"order_id"`
@@ -49,7 +57,7 @@ type object struct {
 const session = "checkout.session"
 
 // locate prefers a session, since the intent of one cannot be cancelled by itself.
-func locate(p order.Payment) (path, closing string, err error) {
+func locate(p ledger.Payment) (path, closing string, err error) {
 	for _, kind := range [][3]string{{"cs_", "/v1/checkout/sessions/", "/expire"}, {"pi_", "/v1/payment_intents/", "/cancel"}} {
 		for _, name := range p.Names() {
 			if strings.HasPrefix(name, kind[0]) {
@@ -77,8 +85,11 @@ func (a *Account) call(ctx context.Context, method, path string) (o object, err 
 
 // Query says how a payment stands.
 func (a *Account) Query(ctx context.Context, attempt provider.Attempt) (provider.Finding, error) {
-	if attempt.Replaced && len(attempt.Names()) == 0 {
+	switch {
+	case !attempt.Named() && attempt.GivenUp:
 		return provider.Finding{State: provider.Closed, Said: "never begun"}, nil
+	case !attempt.Named():
+		return provider.Finding{State: provider.NotFound, Said: "no verdict: the payment has no reference"}, nil
 	}
 	path, _, err := locate(attempt.Payment)
 	if err != nil {
@@ -89,19 +100,57 @@ func (a *Account) Query(ctx context.Context, attempt provider.Attempt) (provider
 		return provider.Finding{}, err
 	}
 	found, err := o.finding()
-	if err != nil || o.Object != session || found.State != provider.Pending || o.PaymentIntent == "" {
+	switch {
+	case err != nil:
 		return found, err
+	case o.Object == session && found.State == provider.Pending && o.PaymentIntent != "":
+		return a.queryDebit(ctx, o)
+	case o.Object != session && found.State == provider.Paid && isShort(*found.Payment, attempt.Order):
+		return a.explainShortfall(ctx, found)
 	}
-	// The session is over and its money is not in: a bank debit, or a voucher.
-	switch found, err = a.Query(ctx, provider.Attempt{Payment: order.Payment{Reference: o.PaymentIntent}}); {
+	return found, nil
+}
+
+func isShort(p ledger.Payment, o *order.View) bool {
+	return p.Amount != nil && o.Amount != nil && *p.Amount < *o.Amount
+}
+
+// explainShortfall looks for the session of an intent that paid less than its order's
+// amount. Only the session knows of a discount.
+func (a *Account) explainShortfall(ctx context.Context, intent provider.Finding) (provider.Finding, error) {
+	query := url.Values{"payment_intent": {intent.Payment.Reference}}
+	sessions, err := a.call(ctx, http.MethodGet, "/v1/checkout/sessions?"+query.Encode())
+	if err != nil || len(sessions.Data) == 0 {
+		return intent, err
+	}
+	return sessions.Data[0].withIntent(intent)
+}
+
+// queryDebit is for a session that is over while its money is not in: a bank debit, or a voucher.
+func (a *Account) queryDebit(ctx context.Context, s object) (provider.Finding, error) {
+	intent, err := a.call(ctx, http.MethodGet, "/v1/payment_intents/"+url.PathEscape(s.PaymentIntent))
+	if err != nil {
+		return provider.Finding{}, err
+	}
+	found, err := intent.finding()
+	switch {
 	case found.State == provider.Paid:
-		found.Payment.Aliases = append(found.Payment.Aliases, o.ID)
+		return s.withIntent(found)
 	case found.Said == "requires_payment_method":
 		found.State = provider.Closed
 	case found.State == provider.Payable:
 		found.State = provider.Pending
 	}
 	return found, err
+}
+
+// withIntent adds what a session says of a payment to what its paid intent does.
+func (o *object) withIntent(intent provider.Finding) (provider.Finding, error) {
+	own, err := o.paid(o.AmountTotal)
+	intent.Payment.AddNames([]string{o.ID})
+	intent.Checkout = own.Checkout
+	intent.OrderID = cmp.Or(own.OrderID, intent.OrderID)
+	return intent, err
 }
 
 // Close makes a payment unpayable.
@@ -125,13 +174,7 @@ func (o *object) finding() (found provider.Finding, err error) {
 	case "requires_capture":
 		return o.paid(cmp.Or(o.AmountCapturable, o.Amount))
 	case "complete":
-		switch o.PaymentStatus {
-		case "paid":
-			return o.paid(o.AmountTotal)
-		case "no_payment_required":
-			return o.paid(nil)
-		}
-		found.State = provider.Pending
+		return o.completed()
 	case "processing":
 		found.State = provider.Pending
 	case "open", "requires_payment_method", "requires_confirmation", "requires_action":
@@ -144,20 +187,44 @@ func (o *object) finding() (found provider.Finding, err error) {
 	return found, err
 }
 
+// completed is the finding for a session that the buyer has been through.
+func (o *object) completed() (provider.Finding, error) {
+	switch {
+	case o.Mode == "setup":
+		return provider.Finding{State: provider.Closed, Said: "complete, and it only saved a card"}, nil
+	case o.PaymentStatus == "paid":
+		return o.paid(o.AmountTotal)
+	case o.PaymentStatus == "no_payment_required":
+		return o.paid(new(int64))
+	}
+	return provider.Finding{State: provider.Pending, Said: o.Status}, nil
+}
+
 func (o *object) paid(amount *int64) (provider.Finding, error) {
-	p := &order.Payment{Reference: o.ID}
+	found := provider.Finding{State: provider.Paid, Payment: &ledger.Payment{Reference: o.ID}, Said: o.Status}
+	found.OrderID = cmp.Or(o.Metadata.OrderID, o.ClientReferenceID)
 	if alias := cmp.Or(o.PaymentIntent, o.LatestCharge); alias != "" {
-		p.Aliases = []string{alias}
+		found.Payment.Aliases = []string{alias}
 	}
-	if amount != nil {
-		p.Currency = money.Code(o.Currency)
-		minor, err := money.Parse(fmt.Sprintf("%de-%d", *amount, decimals(p.Currency)), p.Currency)
-		if err != nil {
-			return provider.Finding{}, fmt.Errorf("its amount %w", err)
-		}
-		p.Amount = &minor
+	if amount == nil {
+		return found, nil
 	}
-	return provider.Finding{State: provider.Paid, Payment: p, Said: o.Status}, nil
+	currency := money.Code(o.Currency)
+	paid, paidErr := inMinorUnits(*amount, currency)
+	discount, discountErr := inMinorUnits(o.TotalDetails.AmountDiscount, currency)
+	if err := cmp.Or(paidErr, discountErr); err != nil {
+		return provider.Finding{}, fmt.Errorf("its amount %w", err)
+	}
+	found.Payment.Amount = &paid
+	found.Payment.Currency = currency
+	if o.Object == session {
+		found.Checkout = ledger.Checkout{Discount: discount, Free: paid == 0, Whole: true}
+	}
+	return found, nil
+}
+
+func inMinorUnits(amount int64, currency string) (int64, error) {
+	return money.Parse(fmt.Sprintf("%de-%d", amount, decimals(currency)), currency)
 }
 
 // decimals is how many Stripe's amounts have: those of ISO 4217, but for three currencies.

@@ -50,13 +50,14 @@ func (c PaymentCheck) Query(ctx context.Context, attempt provider.Attempt) (foun
 	if err != nil {
 		return found, fmt.Errorf("the reply is not a JSON object with a status: %w", err)
 	}
-	switch found.Said = scalar.Fold(answer.Status); order.Verdict(found.Said) {
-	case order.Unpaid:
+	found.Said = scalar.Fold(answer.Status)
+	switch found.Said {
+	case "unpaid":
 		found.State = provider.Closed
-	case order.Processing:
+	case "processing":
 		found.State = provider.Pending
-	case order.Paid:
-		found.State = provider.Settled
+	case "paid":
+		found.State = provider.Paid
 		found.Payment, err = wire.Payment(reply, attempt.Order.Currency)
 	default:
 		err = fmt.Errorf("status: %.40q is not unpaid, paid or processing", answer.Status)

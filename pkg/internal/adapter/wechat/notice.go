@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/provider"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 type resource struct {
@@ -19,7 +19,7 @@ type resource struct {
 }
 
 // ReadNotice verifies and decrypts a notice. It gives nil for one that tells of no payment.
-func (m *Merchant) ReadNotice(header http.Header, body []byte) (*record.Notice, error) {
+func (m *Merchant) ReadNotice(header http.Header, body []byte) (*ledger.Notice, error) {
 	var notice struct {
 		ID        string
 		EventType string `json:"event_type"`
@@ -41,10 +41,7 @@ func (m *Merchant) ReadNotice(header http.Header, body []byte) (*record.Notice, 
 		return nil, provider.NotGenuine("it is for another merchant_id")
 	}
 	found, err := t.finding()
-	if found.State != provider.Paid {
-		return nil, err
-	}
-	return &record.Notice{ID: notice.ID, Payment: *found.Payment, OrderID: t.Number}, nil
+	return found.Notice(notice.ID), err
 }
 
 func (m *Merchant) decrypt(r resource) ([]byte, error) {

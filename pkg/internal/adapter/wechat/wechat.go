@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/provider"
 )
 
@@ -79,7 +79,7 @@ func (m *Merchant) Query(ctx context.Context, attempt provider.Attempt) (provide
 	case err != nil:
 		return provider.Finding{}, err
 	case status == http.StatusNotFound && (t.Code == "ORDER_NOT_EXIST" || t.Code == "ORDERNOTEXIST"):
-		return provider.Missing(t.Code, m.ExpiresByDeadline)
+		return provider.Missing(t.Code, m.ExpiresByDeadline), nil
 	case status != http.StatusOK:
 		return provider.Finding{}, fmt.Errorf("it answered %d %.60s", status, t.Code)
 	case t.Number != attempt.Number:
@@ -102,7 +102,8 @@ func (t transaction) finding() (found provider.Finding, err error) {
 	switch found.Said = t.State; t.State {
 	case "SUCCESS", "REFUND":
 		found.State = provider.Paid
-		found.Payment = &order.Payment{Reference: t.Number, Aliases: []string{t.ID}, Amount: t.Amount.Total, Currency: cmp.Or(t.Amount.Currency, "CNY")}
+		found.OrderID = t.Number
+		found.Payment = &ledger.Payment{Reference: t.Number, Aliases: []string{t.ID}, Amount: t.Amount.Total, Currency: cmp.Or(t.Amount.Currency, "CNY")}
 	case "USERPAYING", "ACCEPT":
 		found.State = provider.Pending
 	case "NOTPAY", "PAYERROR":

@@ -16,6 +16,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/dev/standin"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 const (
@@ -47,17 +48,17 @@ type callBody struct {
 	OrderID string `json:"order_id,omitempty"`
 	Action  string `json:"action,omitempty"`
 
-	ID         string         `json:"id,omitempty"`
-	Flow       string         `json:"flow,omitempty"`
-	Items      []order.Item   `json:"items,omitempty"`
-	Holds      []order.Hold   `json:"holds,omitempty"`
-	Payment    *order.Payment `json:"payment,omitempty"`
-	Amount     int64          `json:"amount,omitempty"`
-	Currency   string         `json:"currency,omitempty"`
-	DriverID   string         `json:"driver_id,omitempty"`
-	Timeout    string         `json:"timeout,omitempty"`
-	OccurredAt time.Time      `json:"occurred_at,omitzero"`
-	Deadline   time.Time      `json:"deadline,omitzero"`
+	ID         string          `json:"id,omitempty"`
+	Flow       string          `json:"flow,omitempty"`
+	Items      []order.Item    `json:"items,omitempty"`
+	Holds      []order.Hold    `json:"holds,omitempty"`
+	Payment    *ledger.Payment `json:"payment,omitempty"`
+	Amount     int64           `json:"amount,omitempty"`
+	Currency   string          `json:"currency,omitempty"`
+	DriverID   string          `json:"driver_id,omitempty"`
+	Timeout    string          `json:"timeout,omitempty"`
+	OccurredAt time.Time       `json:"occurred_at,omitzero"`
+	Deadline   time.Time       `json:"deadline,omitzero"`
 }
 
 // write fixes the call's bytes. It always says when the call happened, so the
@@ -73,12 +74,12 @@ func (c *call) write(s *story) {
 	case order.ActionCreate:
 		b.ID, b.Flow, b.Items, b.Holds = s.id, s.flow, s.items, s.holds
 		if s.provider != "" {
-			b.Amount, b.Currency, b.Payment = price, standin.Currency, &order.Payment{Provider: string(s.provider), Reference: s.provider.Reference(s.id)}
+			b.Amount, b.Currency, b.Payment = price, standin.Currency, &ledger.Payment{Provider: string(s.provider), Reference: s.provider.Reference(s.id)}
 		}
 	case order.ActionSetDeadline:
 		b = callBody{Deadline: c.deadline}
 	case "pay":
-		b.Payment = &order.Payment{Provider: "storm", Reference: "payment-" + s.id}
+		b.Payment = &ledger.Payment{Provider: "storm", Reference: "payment-" + s.id}
 	}
 	if s.upstream {
 		b.EventID, b.OrderID, b.Action, b.ID = c.id, s.id, c.action, ""

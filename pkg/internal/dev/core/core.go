@@ -18,6 +18,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
@@ -63,7 +64,9 @@ func New(t *testing.T, parts ...record.Part) *Core {
 	flows, err := order.LoadFlows([]order.FlowFile{{Path: "purchase.yaml", Source: source}}, nil)
 	rig.Must(t, err)
 	c.Engine = engine.New(db, engine.Options{
-		Rules:   order.Rules{Flows: flows, ParkFor: ParkFor, Backoff: Retries.Backoff, MaxChecks: MaxChecks, ProcessingWait: ProcessingWait},
+		Rules: order.Rules{Flows: flows, ParkFor: ParkFor, MaxAttempts: Retries.MaxAttempts,
+			Patience: ledger.Patience{Backoff: Retries.Backoff, MaxChecks: MaxChecks, ProcessingWait: ProcessingWait},
+		},
 		Horizon: Horizon, MaxHoldoff: scalar.Duration(MaxHoldoff), EventSource: "lapse",
 	}, c.Metrics, zap.NewNop())
 	return c

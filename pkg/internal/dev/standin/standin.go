@@ -55,6 +55,7 @@ type payment struct {
 	reference, orderID string
 	amount             int64
 	state              State
+	Details
 }
 
 // Provider is a running stand-in.
@@ -62,9 +63,11 @@ type Provider struct {
 	Kind
 	server *httptest.Server
 
-	mu         sync.Mutex
-	payments   map[string]*payment
-	calls      int
+	mu       sync.Mutex
+	payments map[string]*payment
+	calls    int
+	// BeforeCall, if set before the first call, is given each request before it is answered.
+	BeforeCall func(*http.Request)
 	outage     int
 	retryAfter string
 }
@@ -74,6 +77,9 @@ func Start(kind Kind) *Provider {
 	p := &Provider{Kind: kind, payments: map[string]*payment{}}
 	serve := map[Kind]http.HandlerFunc{Stripe: p.serveStripe, Checkout: p.serveStripe, Alipay: p.serveAlipay, WeChat: p.serveWeChat}[kind]
 	p.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if p.BeforeCall != nil {
+			p.BeforeCall(r)
+		}
 		defer p.lock()()
 		if p.calls++; p.outage == 0 {
 			serve(w, r)
@@ -123,7 +129,23 @@ func (k Kind) Reference(orderID string) string {
 // Set puts an order's payment in a state.
 func (p *Provider) Set(orderID string, amount int64, state State) {
 	defer p.lock()()
-	p.payments[p.Reference(orderID)] = &payment{p.Reference(orderID), orderID, amount, state}
+	p.payments[p.Reference(orderID)] = &payment{reference: p.Reference(orderID), orderID: orderID, amount: amount, state: state}
+}
+
+// Details are what Stripe knows of a payment beside its amount.
+type Details struct {
+	// ForOrder is the session's client_reference_id, and the intent's metadata.order_id.
+	ForOrder string
+	// Discount has been taken off the amount already.
+	Discount int64
+	// SavesCard makes it a session in the mode setup.
+	SavesCard bool
+}
+
+// Describe adds details to a payment that has been Set.
+func (p *Provider) Describe(orderID string, d Details) {
+	defer p.lock()()
+	p.payments[p.Reference(orderID)].Details = d
 }
 
 // State says how an order's payment stands.
@@ -175,6 +197,8 @@ const (
 	Forged
 	Stale
 	OtherMerchant
+	// OfIntent is genuine, and tells of a session's intent in place of the session.
+	OfIntent
 )
 
 // Notice is the webhook for an order's payment as it stands, with its headers as names and values in turn.
@@ -188,6 +212,8 @@ func (p *Provider) Notice(orderID string, flaw Flaw) (body string, headers []str
 		n.at = n.at.Add(-48 * time.Hour)
 	case OtherMerchant:
 		n.merchant = "999"
+	case OfIntent:
+		n.reference = "pi_" + n.reference[3:]
 	}
 	switch p.Kind {
 	case Alipay:

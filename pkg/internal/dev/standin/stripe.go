@@ -17,10 +17,15 @@ const stripeSecret = "whsec_standin"
 
 func (pay payment) stripeObject(asSession bool) string {
 	intent := "pi_" + pay.reference[3:]
+	metadata, client := "{}", "null"
+	if pay.ForOrder != "" {
+		client = strconv.Quote(pay.ForOrder)
+		metadata = `{"order_id":` + client + `}`
+	}
 	if !asSession {
 		status := [...]string{Payable: "requires_payment_method", Racing: "requires_action", Processing: "processing", Paid: "succeeded", Closed: "canceled"}
-		return fmt.Sprintf(`{"id":%q,"object":"payment_intent","status":%q,"amount":%d,"amount_received":%[3]d,"currency":"cny","latest_charge":null,"metadata":{}}`,
-			intent, status[pay.state], pay.amount)
+		return fmt.Sprintf(`{"id":%q,"object":"payment_intent","status":%q,"amount":%d,"amount_received":%[3]d,"currency":"cny","latest_charge":null,"metadata":%s}`,
+			intent, status[pay.state], pay.amount, metadata)
 	}
 	status, paid, link := "complete", "unpaid", strconv.Quote(intent)
 	switch pay.state {
@@ -31,8 +36,17 @@ func (pay payment) stripeObject(asSession bool) string {
 	case Payable, Racing:
 		status, link = "open", "null"
 	}
-	return fmt.Sprintf(`{"id":%q,"object":"checkout.session","status":%q,"payment_status":%q,"payment_intent":%s,"amount_total":%d,"currency":"cny","client_reference_id":null}`,
-		pay.reference, status, paid, link, pay.amount)
+	mode, total, currency := "payment", strconv.FormatInt(pay.amount, 10), `"cny"`
+	details := fmt.Sprintf(`{"amount_discount":%d,"amount_shipping":0,"amount_tax":0}`, pay.Discount)
+	if pay.amount == 0 || pay.SavesCard {
+		paid, link = "no_payment_required", "null"
+	}
+	if pay.SavesCard {
+		mode, total, currency, details = "setup", "null", "null", "null"
+	}
+	return fmt.Sprintf(`{"id":%q,"object":"checkout.session","mode":%q,"status":%q,"payment_status":%q,"payment_intent":%s,`+
+		`"amount_total":%s,"total_details":%s,"currency":%s,"client_reference_id":%s,"metadata":{}}`,
+		pay.reference, mode, status, paid, link, total, details, currency, client)
 }
 
 var stripePath = regexp.MustCompile(`^(?:GET /v1/(?:payment_intents/pi|checkout/sessions/cs)_(\w+)|POST /v1/payment_intents/pi_(\w+)/cancel|POST /v1/checkout/sessions/cs_(\w+)/expire)$`)
@@ -49,6 +63,12 @@ func (p *Provider) serveStripe(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Header.Get("Authorization") != "Bearer "+StripeKey:
 		refuse(http.StatusUnauthorized, "")
+	case r.Method == http.MethodGet && r.URL.Path == "/v1/checkout/sessions":
+		sessions := ""
+		if pay := p.payments["cs_"+strings.TrimPrefix(r.FormValue("payment_intent"), "pi_")]; pay != nil {
+			sessions = pay.stripeObject(true)
+		}
+		fmt.Fprintf(w, `{"object":"list","data":[%s],"has_more":false}`, sessions)
 	case pay == nil:
 		refuse(http.StatusNotFound, "resource_missing")
 	case r.Method == http.MethodPost && !pay.close():

@@ -9,7 +9,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/message"
-	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
@@ -21,6 +21,10 @@ func (c *Console) alarms(s postgres.Stats) (fs facts) {
 		return facts{{Tone: bad, Text: "No lapse-consumer is running. Until one is, no order times out and no event is sent."}}
 	}
 	for _, p := range s.Parts {
+		if p.NeverFound {
+			fs = append(fs, fact{Tone: warn, Text: "The provider " + p.Name + " has never known a payment that Lapse asked about, " +
+				"and expires_by_deadline makes that count as unpaid. Check that it is the right account, and that orders name their payments as it does."})
+		}
 		if p.Unattended(s.Now) {
 			fs = append(fs, fact{Tone: bad, Text: "No running lapse-consumer has the settings for " + partName(p.PartID) + ", so its work has waited for " +
 				span(s.Now.Sub(p.SeenAt)) + ". Start one that has them or, if it is no longer wanted, run: lapse-consumer retire " + p.String()})
@@ -131,7 +135,7 @@ func outgoing(s postgres.Stats) fact {
 }
 
 func paymentChecks(s postgres.Stats) fact {
-	if failed := s.Held[string(order.HeldForCheck)]; failed > 0 {
+	if failed := s.Held[string(expiry.CheckFailed)]; failed > 0 {
 		return fact{Label: "Payment checks", Text: count(failed) + " gave no answer", Tone: warn, Link: "/orders?held=on"}
 	} else if s.PaymentChecks > 0 {
 		return fact{Label: "Payment checks", Text: count(s.PaymentChecks) + " under way", Tone: good}

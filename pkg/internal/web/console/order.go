@@ -9,6 +9,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
@@ -88,7 +89,7 @@ func holdsState(o *order.Order) string {
 	switch {
 	case o.State.Cancel.Type != "":
 		return "Given back"
-	case o.State.Stock.Phase == order.StockTaken || o.State.Pay.Paid || !o.FinishedAt.IsZero():
+	case o.State.Stock.Phase == order.StockTaken || o.Ledger.Paid || !o.FinishedAt.IsZero():
 		return "Kept"
 	}
 	return "Held"
@@ -110,20 +111,30 @@ func (c *Console) orderFacts(o *order.View) (fs facts) {
 	return fs
 }
 
-var paymentWords = map[order.PaymentStatus]string{
-	order.PaymentCounted: "counted", order.PaymentRefundRequired: "sent for refund", order.PaymentWrongCurrency: "not counted: another currency",
+var paymentWords = map[ledger.Status]string{
+	ledger.StatusCounted:        "counted",
+	ledger.StatusRefundRequired: "sent for refund",
+	ledger.StatusWrongCurrency:  "not counted: another currency",
+	ledger.StatusUnmatched:      "not counted: it may be another sale",
+	ledger.StatusShared:         "not counted: too little for all the orders that name it",
 }
 
 func (c *Console) moneyFacts(o *order.Order) (fs facts) {
-	for _, p := range o.Payments() {
+	for _, p := range o.Book().Views() {
 		sum := "The whole amount"
 		if p.Amount != nil {
 			sum = amount(*p.Amount, cmp.Or(p.Currency, o.Details.Currency))
 		}
+		if p.Discount > 0 {
+			sum += " after a discount of " + amount(p.Discount, cmp.Or(p.Currency, o.Details.Currency))
+		}
 		fs.add(paymentName(p.Payment), sum+", "+paymentWords[p.Status])
 	}
-	for _, a := range o.State.Pay.Answers {
-		fs.add(cmp.Or(a.Provider, "The payment check")+" said", strings.TrimPrefix(a.Reference+": ", ": ")+a.Said+" ("+c.when(a.At)+")")
+	for a := range o.Ledger.Inquiries() {
+		if a.Said != "" {
+			said := strings.TrimPrefix(a.Reference+": ", ": ") + a.Said
+			fs.add(cmp.Or(a.Provider, "The payment check")+" said", said+" ("+c.when(a.SaidAt)+")")
+		}
 	}
 	return fs
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 )
 
 // chapter is a row of an order's history, told in words.
@@ -158,7 +159,7 @@ func (t *teller) tellAside(ch *chapter, told *postgres.Told) {
 		ch.Title, ch.Bad = "Payment refused: "+strings.ToLower(refundReason(told.Reason)), true
 		ch.Lines = []string{"A refund was asked for: " + paymentName(*told.Payment) + "."}
 	case ch.Action == order.ActionTimeout && told.Reason != "":
-		ch.Title, ch.Lines, ch.Bad = "Held for a person", []string{heldReason(order.HeldReason(told.Reason))}, true
+		ch.Title, ch.Lines, ch.Bad = "Held for a person", []string{heldReason(expiry.Reason(told.Reason))}, true
 	case ch.Action == order.ActionTimeout:
 		ch.Title = "Left open past its deadline, for a person to decide"
 	case t.pays(ch.Action):

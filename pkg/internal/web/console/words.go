@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
@@ -65,25 +67,28 @@ func holdsText(holds []order.Hold) string {
 	return strings.Join(texts, ", ")
 }
 
-func paymentName(p order.Payment) string {
+func paymentName(p ledger.Payment) string {
 	return cmp.Or(strings.TrimSpace(p.Provider+" "+p.Reference), "a payment with no reference")
 }
 
 var refundWords = map[string]string{
-	order.RefundLate: "Paid after the cancel", order.RefundSecond: "Paid twice", "part_payment": "Paid in part, then cancelled",
+	ledger.RefundLate: "Paid after the cancel", ledger.RefundSecond: "Paid twice", "part_payment": "Paid in part, then cancelled",
 	"wrong_currency": "Paid in another currency",
 }
 
 func refundReason(reason string) string { return cmp.Or(refundWords[reason], words(reason)) }
 
-var heldWords = map[order.HeldReason]string{
-	order.HeldForEvent:    "An event came for it and could not be applied. It may be the payment.",
-	order.HeldForCheck:    "The payment check gave no answer, so it may have been paid.",
-	order.HeldForCurrency: "It has a payment in another currency than its own.",
-	order.HeldForRow:      "Lapse was told of a payment, and the order's row in your table does not show it.",
+var heldWords = map[expiry.Reason]string{
+	expiry.UnappliedEvent:   "An event came for it and could not be applied. It may be the payment.",
+	expiry.CheckFailed:      "The payment check gave no answer, so it may have been paid.",
+	expiry.WrongCurrency:    "It has a payment in another currency than its own.",
+	expiry.RowNotPaid:       "Lapse was told of a payment, and the order's row in your table does not show it.",
+	expiry.ShortPayment:     "Its checkout is complete, but the sum is short and the provider gives no discount for it.",
+	expiry.UnmatchedPayment: "A payment gives this order's id but does not fit it. It may be another site's sale.",
+	expiry.SharedPayment:    "Several orders name one payment, and it is not enough for them all.",
 }
 
-func heldReason(reason order.HeldReason) string {
+func heldReason(reason expiry.Reason) string {
 	return cmp.Or(heldWords[reason], sentence(words(string(reason))))
 }
 

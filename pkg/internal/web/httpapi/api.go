@@ -23,7 +23,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 	"github.com/lapse/lapse/pkg/internal/wire"
@@ -37,7 +37,7 @@ type API struct {
 	Operator    *operator.Service
 	Advance     func(context.Context, scalar.Duration) (time.Time, error) // moves a test clock
 	Providers   map[string]NoticeReader
-	TakeNotice  func(context.Context, record.Notice) error
+	TakeNotice  func(context.Context, ledger.Notice) error
 	Decoder     wire.Decoder
 	Guard       *access.Guard
 	Rides       config.Rides

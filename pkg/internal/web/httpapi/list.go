@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/sheet"
@@ -20,7 +21,7 @@ func (c *call) orderFilter() (f record.OrderFilter, err error) {
 	q := c.query
 	f = record.OrderFilter{
 		Flow: q.Get("flow"), Status: q.Get("status"), CustomerID: q.Get("customer_id"), DriverID: q.Get("driver_id"),
-		Policy: q.Get("policy"), CancelType: strings.ToUpper(q.Get("cancel_type")),
+		Policy: q.Get("policy"), CancelType: strings.ToUpper(q.Get("cancel_type")), Phase: strings.ToLower(q.Get("phase")),
 	}
 	if !slices.Contains([]order.CancelType{"", order.ByTimeout, order.ByCustomer, order.ByDriver, order.ByOperator}, order.CancelType(f.CancelType)) {
 		return f, order.Invalidf("cancel_type", "%.40q is not TIMEOUT, CUSTOMER, DRIVER or OPERATOR", f.CancelType)
@@ -32,7 +33,7 @@ func (c *call) orderFilter() (f record.OrderFilter, err error) {
 	}
 	f.Held, f.Overdue = held != nil, overdue
 	f.Since, f.Until, err = c.period()
-	return f, cmp.Or(err, heldErr, overdueErr)
+	return f, cmp.Or(err, heldErr, overdueErr, operator.CheckPhase(f.Phase))
 }
 
 const momentForms = "a time, a date, or a duration before now such as 30d."

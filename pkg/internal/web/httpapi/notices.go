@@ -9,14 +9,14 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/provider"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // NoticeReader reads one provider's webhooks.
 type NoticeReader interface {
 	// ReadNotice gives nil for a genuine notice that tells of no payment.
-	ReadNotice(http.Header, []byte) (*record.Notice, error)
+	ReadNotice(http.Header, []byte) (*ledger.Notice, error)
 	// Answer words the reply that the provider expects.
 	Answer(failure error) (contentType, body string)
 }

@@ -46,6 +46,7 @@ func (a *API) orderRoutes() {
 		query: append([]param{
 			{"flow", "string", ""}, {"status", "string", ""}, {"customer_id", "string", ""}, {"driver_id", "string", ""},
 			{"overdue", "boolean", "Past the deadline and still in the same status."},
+			{"phase", "string", "running, asking, closing, held or failed."},
 			{"held", "boolean", "Only orders that have a held_reason."},
 			{"cancel_type", "string", "TIMEOUT, CUSTOMER, DRIVER or OPERATOR."}, {"policy", "string", "The policy that set the deadline."},
 			{"since", "string", "When it finished or, if it is open, was created: " + momentForms}, {"until", "string", "Like since."},

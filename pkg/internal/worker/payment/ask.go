@@ -3,70 +3,48 @@ package payment
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strings"
-
-	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/provider"
 )
 
-// gravity orders the verdicts: of several answers, the gravest stands for all.
-var gravity = []order.Verdict{order.Unpaid, order.Processing, order.NoAnswer, order.Paid}
-
-// ask adds to a result what one party says of each of the order's attempts there.
-func (c *Checker) ask(ctx context.Context, name string, o *order.Order, result *order.CheckResult) {
-	attempts := []order.Payment{o.Attempt()}
-	if name != order.Endpoint {
-		attempts = o.Attempts(name)
-	}
-	for _, p := range attempts {
-		attempt := provider.Attempt{
-			Payment: p, Number: cmp.Or(p.Reference, o.MerchantNumber()), Replaced: !strings.EqualFold(p.Provider, o.Attempt().Provider) || p.Reference != o.Attempt().Reference,
-			Order: c.Engine.View(o, c.DB.Now()), TraceParent: o.State.TraceParent,
-		}
-		found, err := provider.Finding{}, errors.New("this consumer has no settings for it")
-		if i := slices.IndexFunc(c.Parties, func(p Party) bool { return p.Name == name }); i >= 0 {
-			found, err = settle(ctx, c.Parties[i], attempt)
-		}
-		verdict := order.Unpaid
-		switch {
-		case err != nil:
-			if verdict, found = order.NoAnswer, (provider.Finding{Said: "no verdict: " + err.Error()}); ctx.Err() == nil {
-				c.Log.Warn("a payment check got no verdict", zap.String("order_id", o.ID), zap.String("provider", cmp.Or(name, "payment.url")), zap.Error(err))
-			}
-		case found.State == provider.Pending:
-			verdict = order.Processing
-		case found.State == provider.Settled:
-			verdict = order.Paid
-		}
-		if slices.Index(gravity, verdict) > slices.Index(gravity, result.Verdict) {
-			result.Verdict = verdict
-		}
-		if paid := found.Payment; paid != nil {
-			paid.Provider = cmp.Or(paid.Provider, name)
-			result.Payments = append(result.Payments, *paid)
-		}
-		result.Answers = append(result.Answers, order.Answer{Provider: name, Reference: p.Reference, Said: found.Said})
-	}
-}
-
-// settle leaves a payment unable to change, or fails. A close that fails may have lost
-// to the buyer, so the provider is asked again.
-func settle(ctx context.Context, p Provider, attempt provider.Attempt) (provider.Finding, error) {
+// ask finds out how a payment stands, and closes it if it can still be paid and mayClose is set.
+func ask(ctx context.Context, p provider.Provider, attempt provider.Attempt, mayClose bool) (order.Answer, error) {
 	found, err := p.Query(ctx, attempt)
-	if err != nil || found.State != provider.Payable {
-		return found, err
+	if err != nil || found.State != provider.Payable || !mayClose {
+		return answerOf(found, attempt), err
 	}
 	closeErr := p.Close(ctx, attempt)
 	if closeErr == nil {
-		return provider.Finding{State: provider.Closed, Said: found.Said + ", and Lapse closed it"}, nil
+		return order.Answer{Verdict: ledger.IsClosed, Said: found.Said + ", and Lapse closed it"}, nil
 	}
-	if found, err = p.Query(ctx, attempt); err == nil && found.State == provider.Payable {
+	// The close may have lost to the buyer.
+	found, err = p.Query(ctx, attempt)
+	if err == nil && found.State == provider.Payable {
 		err = fmt.Errorf("it is still %s, and was not closed: %w", found.Said, closeErr)
 	}
-	return found, err
+	return answerOf(found, attempt), err
+}
+
+var verdicts = map[provider.State]ledger.Verdict{
+	provider.Payable:             ledger.IsNeeded, // any other payable one has been closed
+	provider.Pending:             ledger.IsPending,
+	provider.Paid:                ledger.IsPaid,
+	provider.Closed:              ledger.IsClosed,
+	provider.NotFound:            ledger.NotFound,
+	provider.NotFoundAndExpiring: ledger.NotFoundAndExpiring,
+}
+
+func answerOf(found provider.Finding, attempt provider.Attempt) order.Answer {
+	answer := order.Answer{Verdict: cmp.Or(verdicts[found.State], ledger.NoVerdict), Said: found.Said}
+	if found.Payment != nil {
+		paid := *found.Payment
+		paid.Provider = cmp.Or(attempt.Provider, paid.Provider)
+		paid.AddNames(attempt.Names())
+		answer.Payment = &paid
+		answer.Report = &found.Report
+	}
+	return answer
 }

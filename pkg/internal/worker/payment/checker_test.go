@@ -11,6 +11,8 @@ import (
 	"github.com/lapse/lapse/pkg/internal/dev/core"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/provider"
 	"github.com/lapse/lapse/pkg/internal/record"
 )
@@ -47,9 +49,9 @@ func (*account) Resting() bool { return false }
 // its clock and then fire the timers and make the checks that are due.
 func install(t *testing.T, a *account) (c *core.Core, after func(time.Duration)) {
 	c = core.New(t, record.Part{PartID: record.PartID{Kind: record.PartProvider, Name: "bank"}})
-	c.Apply("o", order.Create{Flow: "purchase", Details: order.Details{Payment: &order.Payment{Provider: "bank", Reference: "p-1"}}})
+	c.Apply("o", order.Create{Flow: "purchase", Details: order.Details{Payment: &ledger.Payment{Provider: "bank", Reference: "p-1"}}})
 	checker := &Checker{
-		DB: c.DB, Engine: c.Engine, Parties: []Party{{Provider: a, Name: "bank", Rate: 1}},
+		DB: c.DB, Engine: c.Engine, Parties: []Party{{Provider: a, ID: expiry.Party{Kind: expiry.Provider, Name: "bank"}, Rate: 1}},
 		Concurrency: 1, Timeout: time.Minute, Metrics: c.Metrics, Log: zap.NewNop(),
 	}
 	return c, func(d time.Duration) {
@@ -89,7 +91,7 @@ func TestAPendingPaymentIsGivenMoreTime(t *testing.T) {
 }
 
 func TestAProviderThatDoesNotAnswerHoldsTheOrderUntilItDoes(t *testing.T) {
-	const state = `SELECT concat_ws('/', status, state->'timer'->>'held') FROM orders`
+	const state = `SELECT concat_ws('/', status, held_reason) FROM orders`
 	a := &account{}
 	c, after := install(t, a)
 	for range core.MaxChecks - 1 {

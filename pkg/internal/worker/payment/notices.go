@@ -8,6 +8,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
@@ -18,7 +19,7 @@ type Notices struct {
 }
 
 // Take returns nil once the notice can no longer be lost.
-func (n *Notices) Take(ctx context.Context, notice record.Notice) error {
+func (n *Notices) Take(ctx context.Context, notice ledger.Notice) error {
 	applied, err := n.apply(ctx, notice)
 	if err != nil || applied {
 		return err
@@ -40,31 +41,43 @@ func (n *Notices) Pass(ctx context.Context) (more bool, err error) {
 	return len(due) == page && err == nil, err
 }
 
-func (n *Notices) apply(ctx context.Context, notice record.Notice) (applied bool, err error) {
-	id, flow, err := n.DB.OrderOf(ctx, notice)
-	if id == "" {
+// apply gives the notice to all of its orders in one transaction, so that each sees what
+// the others have taken of the payment.
+func (n *Notices) apply(ctx context.Context, notice ledger.Notice) (applied bool, err error) {
+	orders, err := n.DB.OrdersOf(ctx, notice)
+	if len(orders) == 0 {
 		return false, err
 	}
+	inputs := make([]order.Input, len(orders))
+	for i, o := range orders {
+		inputs[i] = n.inputFor(o, notice)
+	}
+	var refused []record.DeadLetter
+	for i, result := range n.Engine.Apply(ctx, inputs) {
+		switch code := order.CodeOf(result.Err); {
+		case result.Err == nil || code == order.LatePayment: // whose refund is announced
+		case code == order.Unavailable:
+			return false, result.Err
+		default:
+			refused = append(refused, record.UpstreamLetter(inputs[i], result.Err, 1))
+		}
+	}
+	return true, n.DB.AddDeadLetters(ctx, refused)
+}
+
+func (n *Notices) inputFor(o postgres.OrderRef, notice ledger.Notice) order.Input {
+	action := n.Engine.Flows().PayAction(o.Flow)
 	// The origin is an ordinary event, so that a dead letter of it can be replayed.
-	event := struct {
-		OrderID string        `json:"order_id"`
-		Action  string        `json:"action"`
-		Payment order.Payment `json:"payment"`
-	}{id, n.Engine.Flows().PayAction(flow), notice.Payment}
-	body, err := json.Marshal(&event)
-	if err != nil {
-		return false, err
-	}
-	in := order.Input{
-		OrderID: id, Source: order.FromProvider, RequestID: notice.Payment.Provider + "/" + cmp.Or(notice.ID, notice.Payment.Reference),
-		Op: order.Action{Name: event.Action, Payment: &notice.Payment}, Origin: &order.Origin{Body: body},
-	}
-	switch err := n.Engine.Apply(ctx, []order.Input{in})[0].Err; {
-	case err == nil || order.CodeOf(err) == order.LatePayment: // whose refund is announced
-		return true, nil
-	case order.CodeOf(err) == order.Unavailable:
-		return false, err
-	default:
-		return true, n.DB.AddDeadLetters(ctx, []record.DeadLetter{record.UpstreamLetter(in, err, 1)})
+	body, _ := json.Marshal(struct { // strings and numbers always encode
+		OrderID string         `json:"order_id"`
+		Action  string         `json:"action"`
+		Payment ledger.Payment `json:"payment"`
+	}{o.ID, action, notice.Payment})
+	return order.Input{
+		OrderID:   o.ID,
+		Source:    order.FromProvider,
+		RequestID: notice.Payment.Provider + "/" + cmp.Or(notice.ID, notice.Payment.Reference),
+		Op:        order.Action{Name: action, Payment: &notice.Payment, Report: &notice.Report},
+		Origin:    &order.Origin{Body: body},
 	}
 }

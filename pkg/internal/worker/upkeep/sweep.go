@@ -44,6 +44,28 @@ func (s *Sweeper) Deferred(ctx context.Context) (more bool, err error) {
 	return false, s.settle(ctx, ids, func(id string, cause error) error { return s.DB.FailDeferred(ctx, id, cause, s.MaxAttempts) })
 }
 
+// Leftovers is one pass over the orders that an earlier release has left waiting, or
+// that wait for a party that has been retired. It has the rules work out their steps.
+func (s *Sweeper) Leftovers(ctx context.Context) (more bool, err error) {
+	for after := ""; ; {
+		page, readErr := s.DB.Leftovers(ctx, after, engine.MaxBatch)
+		if len(page) == 0 {
+			return false, readErr
+		}
+		inputs := make([]order.Input, len(page))
+		for i, o := range page {
+			inputs[i] = order.Input{OrderID: o.ID, Source: order.FromScan, Op: order.Review{OutOfTries: o.OutOfTries}}
+			after = o.ID
+		}
+		for _, result := range s.Engine.Apply(ctx, inputs) {
+			// One that is at fault itself, or whose flow this process lacks, holds up no other.
+			if order.CodeOf(result.Err) == order.Unavailable && !errors.Is(result.Err, engine.ErrBusy) {
+				return false, result.Err
+			}
+		}
+	}
+}
+
 // settle calls failed for each order whose own data is at fault.
 func (s *Sweeper) settle(ctx context.Context, ids []string, failed func(id string, cause error) error) (err error) {
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))

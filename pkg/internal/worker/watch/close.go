@@ -13,156 +13,187 @@ import (
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/adapter/shopdb"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
+	"github.com/lapse/lapse/pkg/internal/work"
 )
 
 const (
-	// leaseSize rows are taken up at once, and shopBatch share a transaction of the shop's.
-	leaseSize  = 200
-	shopBatch  = 25
-	closeLease = 10 * time.Second
+	closers = 3
+	// rowsPerTry are leased at once, and rowsPerTransaction share a transaction of the shop's.
+	rowsPerTry         = 200
+	rowsPerTransaction = 25
+	closeTime          = 8 * time.Second
 	// RequestTimeout bounds a call of close.request.
 	RequestTimeout = 10 * time.Second
 )
 
-// closeDue takes up mirrors whose intent to close is stored, closes their rows, and
-// records what the rows then say.
-func (w *Worker) closeDue(ctx context.Context, callOthers func()) (more bool, err error) {
-	size, lease := leaseSize, closeLease
+func (w *Worker) party() expiry.Party { return expiry.Party{Kind: expiry.Watch, Name: w.Name} }
+
+// closing is the queue of rows whose mirrors are in the phase closing.
+func (w *Worker) closing() *work.Queue {
+	q := &work.Queue{
+		DB:     w.DB,
+		Engine: w.Engine,
+		Log:    w.Log,
+		Party:  w.party(),
+		Lanes:  closers,
+		Batch:  rowsPerTry,
+		Limit:  closeTime,
+		Poll:   50 * time.Millisecond,
+		// A pause stops no cancel that someone asked for, and a mirror goes on following its row.
+		DuringPause: true,
+		// A process closes nothing unless its mode is that of the process that reads the table.
+		Ready: func(ctx context.Context) (bool, error) { return w.DB.WatchHasMode(ctx, w.Name, w.Live()) },
+		Try:   w.tryClosing,
+	}
 	if w.byRequest() {
-		size, lease = 1, closeLease+RequestTimeout
+		q.Batch = 1
+		q.Limit += RequestTimeout
 	}
-	leases, err := w.DB.LeaseCloses(ctx, w.Name, w.Live(), size, lease)
-	if err != nil || len(leases) == 0 {
-		return false, err
-	} else if len(leases) == size {
-		callOthers()
-	}
-	// A row that is closed should be recorded, also in a shutdown.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lease)
-	defer cancel()
-	s := settlement{Worker: w}
-	tables, err := w.inspect(ctx)
-	byTable := map[string][]postgres.CloseLease{}
-	for _, l := range leases {
-		byTable[l.State.Mirror.Table] = append(byTable[l.State.Mirror.Table], l)
-	}
-	for name, leases := range byTable {
-		t := find(tables, name)
-		if t == nil { // the reading of the table ends such a mirror's timer
-			for _, l := range leases {
-				s.putOff(l, time.Second)
-			}
-			continue
-		}
-		outcomes := w.try(ctx, t, leases)
-		for _, l := range leases {
-			s.take(ctx, t, l, outcomes[l.State.Mirror.Key])
-		}
-	}
-	if err = cmp.Or(s.record(ctx), err, s.outage); err != nil {
-		w.forget()
-	}
-	return err == nil, err
+	return q
 }
 
 func (w *Worker) byRequest() bool { return w.Live() && w.Close.Request.URL != "" }
 
-// due is the re-check of a row before it is closed. For a timeout, the row must be just
-// as it was when its deadline was worked out, and that deadline must have passed.
-func (w *Worker) due(t *table, l postgres.CloseLease, row shopdb.Row) bool {
-	m := l.State.Mirror
-	f, _ := t.glance(row.Key, &row)
-	return w.Live() && m.Live && l.MayCloseRow() && f.Row == order.RowOpen && t.orderID(row) == l.ID &&
-		(m.Closing.By != order.ByTimeout || f.Digest == m.Digest && !l.Paused && !l.Deadline.After(w.DB.Now()))
-}
+// tryClosing closes the rows that are due, and gives what each row then says.
+func (w *Worker) tryClosing(ctx context.Context, tasks []postgres.Task) (results []order.Input) {
+	// A close that has begun is finished, even in a shutdown.
+	deadline, _ := ctx.Deadline()
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
+	defer cancel()
 
-func (w *Worker) try(ctx context.Context, t *table, leases []postgres.CloseLease) map[string]shopdb.Outcome {
-	var (
-		byKey          = make(map[string]postgres.CloseLease, len(leases))
-		outcomes       = make(map[string]shopdb.Outcome, len(leases))
-		fresh, failing []string
-	)
-	for _, l := range leases {
-		key := l.State.Mirror.Key
-		if byKey[key] = l; l.Failures == 0 {
-			fresh = append(fresh, key)
-		} else {
-			failing = append(failing, key)
+	tables, inspectErr := w.inspect(ctx)
+	byTable := map[string][]postgres.Task{}
+	for _, task := range tasks {
+		name := task.Order.State.Mirror.Table
+		byTable[name] = append(byTable[name], task)
+	}
+	var outage error
+	for name, tasks := range byTable {
+		t := find(tables, name)
+		var outcomes map[string]shopdb.Outcome
+		if t != nil {
+			outcomes = w.closeRows(ctx, t, tasks)
+		}
+		for _, task := range tasks {
+			outcome, tried := outcomes[task.Order.State.Mirror.Key]
+			var op order.Op
+			switch {
+			case tried:
+				op = w.resultOf(ctx, t, task, outcome)
+			case inspectErr != nil:
+				op = w.failure(task, tryOf(task), order.ShopAway, inspectErr)
+			default:
+				op = order.Unwatch{} // the settings no longer name the table
+			}
+			if failed, isFailure := op.(order.CloseFailed); isFailure && failed.Cause == order.ShopAway {
+				outage = errors.New(failed.Error)
+			}
+			results = append(results, order.Input{OrderID: task.Order.ID, Source: order.FromWatch, Op: op})
 		}
 	}
-	due := func(row shopdb.Row) bool { return w.due(t, byKey[row.Key], row) }
+	w.reportOutage(outage)
+	return results
+}
+
+func (w *Worker) reportOutage(outage error) {
+	if outage != nil {
+		w.forget()
+	}
+	w.closeFailures.Lock()
+	defer w.closeFailures.Unlock()
+	w.closeFailures.Log = w.Log
+	w.closeFailures.What = "closing rows"
+	w.closeFailures.Report(outage)
+	w.closeFailures.last = cmp.Or(outage, w.closeFailures.last)
+}
+
+// isDue is the re-check of a row before it is closed. For a timeout, the row must be just
+// as it was when its deadline was worked out, and that deadline must have passed.
+func (w *Worker) isDue(t *table, task postgres.Task, row shopdb.Row) bool {
+	o := task.Order
+	reading, _ := t.glance(row.Key, &row)
+	if !w.Live() || !o.MayCloseRow() || reading.Row != order.RowOpen || t.orderID(row) != o.ID {
+		return false
+	}
+	if tryOf(task).Closing.Cancel != nil {
+		return true
+	}
+	return reading.Digest == o.State.Mirror.Digest && !task.Paused && !o.Deadline.After(w.DB.Now())
+}
+
+func (w *Worker) closeRows(ctx context.Context, t *table, tasks []postgres.Task) map[string]shopdb.Outcome {
+	var (
+		byKey          = make(map[string]postgres.Task, len(tasks))
+		outcomes       = make(map[string]shopdb.Outcome, len(tasks))
+		fresh, repeats []string
+	)
+	for _, task := range tasks {
+		key := task.Order.State.Mirror.Key
+		byKey[key] = task
+		if task.Rank == expiry.Repeat {
+			repeats = append(repeats, key)
+		} else {
+			fresh = append(fresh, key)
+		}
+	}
+	isDue := func(row shopdb.Row) bool { return w.isDue(t, byKey[row.Key], row) }
 	if !w.Live() || w.byRequest() {
-		rows, err := t.Read(ctx, append(fresh, failing...))
+		rows, err := t.Read(ctx, append(fresh, repeats...))
 		for key := range byKey {
-			o := shopdb.Outcome{Row: rowAt(rows, key), Err: err}
-			if o.Row != nil && due(*o.Row) {
-				o = w.request(ctx, t, *o.Row)
+			outcome := shopdb.Outcome{Row: rowAt(rows, key), Err: err}
+			if outcome.Row != nil && isDue(*outcome.Row) {
+				outcome = w.request(ctx, t, *outcome.Row)
 			}
-			outcomes[key] = o
+			outcomes[key] = outcome
 		}
 		return outcomes
 	}
-	for keys := range slices.Chunk(fresh, shopBatch) {
+	for keys := range slices.Chunk(fresh, rowsPerTransaction) {
 		w.oneBatch.Lock()
-		maps.Copy(outcomes, t.Close(ctx, shopdb.Closing{Keys: keys, At: w.DB.Now(), Due: due}))
+		maps.Copy(outcomes, t.Close(ctx, shopdb.Closing{Keys: keys, At: w.DB.Now(), Due: isDue}))
 		w.oneBatch.Unlock()
 	}
-	for keys := range slices.Chunk(failing, 1) { // alone, so that another wait holds up no other
-		maps.Copy(outcomes, t.Close(ctx, shopdb.Closing{Keys: keys, At: w.DB.Now(), Due: due}))
+	// Each repeat goes alone, so that another wait for a lock holds up no other row.
+	for keys := range slices.Chunk(repeats, 1) {
+		maps.Copy(outcomes, t.Close(ctx, shopdb.Closing{Keys: keys, At: w.DB.Now(), Due: isDue}))
 	}
 	return outcomes
 }
 
-// settlement is what is to be stored of some tries.
-type settlement struct {
-	*Worker
-	inputs []order.Input
-	delays []postgres.CloseDelay
-	outage error
+func tryOf(task postgres.Task) order.CloseTry {
+	closing, _ := expiry.ClosingOf(task.Order.Phase)
+	return order.CloseTry{Closing: closing, Made: task.Interrupted && task.Order.State.Mirror.Live}
 }
 
-func (s *settlement) putOff(l postgres.CloseLease, by time.Duration) {
-	s.delays = append(s.delays, postgres.CloseDelay{CloseLease: l, By: by})
-}
-
-func (s *settlement) take(ctx context.Context, t *table, l postgres.CloseLease, o shopdb.Outcome) {
-	m := l.State.Mirror
-	if l.Unsure = l.Unsure || o.Unsure || o.Closed; o.Row != nil && t.orderID(*o.Row) != l.ID {
-		o.Row = nil
+// resultOf turns what came of a try into an input for the row's mirror.
+func (w *Worker) resultOf(ctx context.Context, t *table, task postgres.Task, outcome shopdb.Outcome) order.Op {
+	try := tryOf(task)
+	try.Made = try.Made || outcome.Unsure || outcome.Closed
+	row, err := outcome.Row, outcome.Err
+	if row != nil && t.orderID(*row) != task.Order.ID {
+		row = nil // the key is now another order's
 	}
-	var f order.Follow
-	if o.Err == nil {
-		f, _, o.Err = t.reading(ctx, m.Key, o.Row)
+	var reading order.Follow
+	if err == nil {
+		reading, _, err = t.reading(ctx, task.Order.State.Mirror.Key, row)
 	}
-	switch trouble := shopdb.TroubleOf(o.Err); {
-	case o.Err == nil:
-		f.Try = &order.CloseTry{Closing: m.Closing, Deadline: l.Deadline, Made: l.Unsure}
-		s.inputs = append(s.inputs, order.Input{OrderID: l.ID, Source: order.FromWatch, Op: f})
+	switch trouble := shopdb.TroubleOf(err); {
+	case err == nil:
+		reading.Try = &try
+		return reading
 	case trouble == shopdb.Busy:
-		wait := 50 * time.Millisecond
-		if l.Failures > 0 {
-			wait = time.Second
-		}
-		l.Failures = max(l.Failures, 1)
-		s.putOff(l, wait)
-	case trouble == shopdb.Outage && !errors.Is(o.Err, errRequestRefused):
-		s.outage = o.Err
-		s.putOff(l, time.Second)
-	default:
-		l.Failures++
-		s.Log.Warn("a row could not be closed", zap.String("order_id", l.ID), zap.Int("attempt", l.Failures), zap.Error(o.Err))
-		if l.Failures < s.Retries.MaxAttempts {
-			s.putOff(l, s.Retries.Backoff(l.Failures))
-		} else if err := s.DB.GiveUpClose(ctx, l, o.Err); err != nil {
-			s.outage = err
-		}
+		return w.failure(task, try, order.RowLocked, err)
+	case trouble == shopdb.Outage && !errors.Is(err, errRequestRefused):
+		return w.failure(task, try, order.ShopAway, err)
 	}
+	return w.failure(task, try, order.CloseRefused, err)
 }
 
-// record leaves a mirror that it cannot settle to its lease, after which the row is read again.
-func (s *settlement) record(ctx context.Context) (err error) {
-	for _, result := range s.Engine.Apply(ctx, s.inputs) {
-		err = cmp.Or(err, result.Err)
+func (w *Worker) failure(task postgres.Task, try order.CloseTry, cause order.CloseCause, err error) order.Op {
+	if cause == order.CloseRefused {
+		w.Log.Warn("a row could not be closed",
+			zap.String("order_id", task.Order.ID), zap.Int("attempt", try.Closing.Failures+1), zap.Error(err))
 	}
-	return cmp.Or(err, s.DB.DelayCloses(ctx, s.delays))
+	return order.CloseFailed{Try: try, Cause: cause, Error: err.Error()}
 }

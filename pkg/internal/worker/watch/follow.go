@@ -145,7 +145,7 @@ func (p *pass) followIn(ctx context.Context, t *table, refs []postgres.MirrorRef
 			inputs = append(inputs, order.Input{OrderID: ref.ID, Source: order.FromWatch, Op: f})
 		}
 	}
-	return cmp.Or(p.apply(ctx, t, inputs), p.DB.WakeCloses(ctx, closing))
+	return cmp.Or(p.apply(ctx, t, inputs), p.DB.HastenSteps(ctx, p.party(), closing))
 }
 
 func (p *pass) apply(ctx context.Context, t *table, inputs []order.Input) error {

@@ -97,36 +97,28 @@ func (w *Watch) forget() {
 // Worker does a watch's work. One process at a time reads the table, and all close its rows.
 type Worker struct {
 	*Watch
-	DB      *postgres.DB
-	Engine  *engine.Engine
-	Retries postgres.Retries
+	DB     *postgres.DB
+	Engine *engine.Engine
 	// Caller makes the calls of close.request.
 	Caller *http.Client
 	Log    *zap.Logger
 
 	// oneBatch keeps this process's own transactions from deadlocking on the shop's stock.
-	oneBatch sync.Mutex
+	oneBatch      sync.Mutex
+	closeFailures struct {
+		sync.Mutex
+		loop.FailureLog
+		last error
+	}
 }
 
-const (
-	readLease = 5 * time.Second
-	closers   = 3
-)
+const readLease = 5 * time.Second
 
 // Run works until ctx ends.
 func (w *Worker) Run(ctx context.Context) {
 	var group sync.WaitGroup
 	defer group.Wait()
-	others := loop.NewNotifier()
-	for i := range closers {
-		job := loop.Job{Name: "closing rows", Every: time.Hour, Wake: others, Pass: func(ctx context.Context) (bool, error) {
-			return w.closeDue(ctx, others.Notify)
-		}}
-		if i == 0 { // it looks, and calls the others when there is enough for them
-			job.Every, job.Wake = 50*time.Millisecond, nil
-		}
-		group.Go(func() { job.Run(ctx, w.Log) })
-	}
+	group.Go(func() { w.closing().Run(ctx) })
 	holder := uuid.NewString()
 	stop := func() {}
 	reading := false
@@ -168,9 +160,9 @@ func (w *Worker) ReadOnce(ctx context.Context) error {
 }
 
 // CloseOnce closes the rows that are due, for --cron --once.
-func (w *Worker) CloseOnce(ctx context.Context) (err error) {
-	for more := true; more && err == nil; {
-		more, err = w.closeDue(ctx, func() {})
-	}
-	return err
+func (w *Worker) CloseOnce(ctx context.Context) error {
+	_, err := w.closing().Drain(ctx)
+	w.closeFailures.Lock()
+	defer w.closeFailures.Unlock()
+	return cmp.Or(err, w.closeFailures.last)
 }

@@ -41,7 +41,7 @@ func install(t *testing.T, ids string) (*core.Core, *Worker) {
 	watch, err := New(cfg.Watches[0], c.Engine.Flows())
 	rig.Must(t, err)
 	t.Cleanup(watch.Shop.Close)
-	w := &Worker{Watch: watch, DB: c.DB, Engine: c.Engine, Retries: core.Retries, Log: zap.NewNop()}
+	w := &Worker{Watch: watch, DB: c.DB, Engine: c.Engine, Log: zap.NewNop()}
 	rig.Must(t, w.ReadOnce(t.Context()))
 	return c, w
 }

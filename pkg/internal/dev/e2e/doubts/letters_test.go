@@ -8,6 +8,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 )
 
 func TestAnEventThatFailedHoldsItsOrder(t *testing.T) {
@@ -22,7 +23,7 @@ func TestAnEventThatFailedHoldsItsOrder(t *testing.T) {
 		awaitLetters(r, 1, id)
 		timeOutNow(r, id)
 		passTime(r)
-		if o := r.Order(id); o.Status != "WAIT_PAY" || o.HeldReason != order.HeldForEvent || o.OverdueSince.IsZero() {
+		if o := r.Order(id); o.Status != "WAIT_PAY" || o.HeldReason != expiry.UnappliedEvent || o.OverdueSince.IsZero() {
 			r.T.Fatalf("the order is not held: %+v", o)
 		}
 	}
@@ -34,7 +35,7 @@ func TestAnEventThatFailedHoldsItsOrder(t *testing.T) {
 		count, _ := r.Metric(`lapse_held_orders_by_reason{reason="unapplied_event"}`)
 		rig.Equal(t, "the metric", count, 1)
 		r.MustRun(nil, "retime", "--held")
-		rig.Equal(t, "after a retime", r.Order("replayed").HeldReason, order.HeldForEvent)
+		rig.Equal(t, "after a retime", r.Order("replayed").HeldReason, expiry.UnappliedEvent)
 		r.MustRun(rig.Env{"LAPSE_TIME_ZONE": "UTC"}, "dlq", "replay", "--order", "replayed")
 		wantPaid(r, "replayed")
 	})

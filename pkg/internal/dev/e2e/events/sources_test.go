@@ -20,6 +20,8 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 	"github.com/lapse/lapse/pkg/internal/wire"
@@ -98,7 +100,7 @@ func testSourcesMapATeamsOwnEvents(t *testing.T, setup rig.Setup) {
 		skipped, _ := r.Metric(`lapse_upstream_events_total{outcome="skipped"}`)
 		rig.Equal(t, "status and skips", fmt.Sprint(r.Order("card").Status, skipped), "WAIT_PAY1")
 		r.Do(http.MethodPost, "/v1/sources/psp?topic=own", authorised, signature(authorised)...)
-		rig.Equal(t, "payment", *r.AwaitStatus("card", "PAID").Payment, order.Payment{Provider: "adyen", Reference: "b"})
+		rig.Equal(t, "payment", *r.AwaitStatus("card", "PAID").Payment, ledger.Payment{Provider: "adyen", Reference: "b"})
 	})
 	r.Step("each row of a message is applied once, and exactly", func(t *testing.T, r *rig.Rig) {
 		message := amqp.Publishing{Body: []byte(`{"rows":[{"no":18446744073709551615,"op":"create","total":92233720368547758.07},
@@ -117,7 +119,7 @@ func testSourcesMapATeamsOwnEvents(t *testing.T, setup rig.Setup) {
 		letter := openLetters(r, 1)[0]
 		rig.Equal(t, "kept bytes", r.Count(`SELECT count(*) FROM dead_letters WHERE id = $1 AND body = $2`, letter.ID, []byte(body)), 1)
 		rig.Call[order.View](r.Client, http.MethodPut, "/v1/orders/bad/deadline", `{"timeout":"1ms"}`)
-		r.AwaitHeld("bad", order.HeldForEvent)
+		r.AwaitHeld("bad", expiry.UnappliedEvent)
 		r.MustRun(settingsFile(t, strings.Replace(settings, "action: .op", `action: (.op | sub("paid"; "pay"))`, 1)), "dlq", "replay", "--all")
 		r.AwaitStatus("bad", "PAID")
 	})

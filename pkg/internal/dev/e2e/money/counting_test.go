@@ -11,6 +11,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
@@ -52,7 +53,7 @@ func TestCountingPayments(t *testing.T) {
 		rig.Equal(t, "amounts paid", []int64{*r.Order("little").AmountPaid, *r.Order("yen").AmountPaid}, []int64{100, 0})
 		r.Advance("30m")
 		want(r, "little", "CANCELLED", "part_payment 100")
-		rig.Equal(t, "why it is held", r.Order("yen").HeldReason, order.HeldForCurrency)
+		rig.Equal(t, "why it is held", r.Order("yen").HeldReason, expiry.WrongCurrency)
 	})
 	r.Step("a gift card and a card add up", func(_ *testing.T, r *rig.Rig) {
 		purchase(r, "split", "")

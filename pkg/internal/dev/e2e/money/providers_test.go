@@ -12,6 +12,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/standin"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 )
 
 // shop is an installation with one provider.
@@ -94,6 +95,10 @@ var providerSteps = []struct {
 		s.order("part", "1h", standin.Payable)
 		s.provider.Set("part", 100, standin.Paid)
 		rig.Call[order.View](s.Client, http.MethodPut, "/v1/orders/part/deadline", `{"timeout":"1ms"}`)
+		if s.provider.Kind == standin.Checkout { // which shows the buyer its sum as the whole price
+			s.AwaitHeld("part", expiry.ShortPayment)
+			s.MustRun(nil, "release", "part")
+		}
 		s.AwaitStatus("part", "CANCELLED")
 		rig.Equal(s.T, "refunds", s.Refunds("part"), []string{"part_payment 100"})
 	}},
@@ -148,8 +153,8 @@ var providerSteps = []struct {
 		s.provider.Fail(http.StatusServiceUnavailable, "")
 		s.order("down-paid", "1ms", standin.Paid)
 		s.order("down-left", "1ms", standin.Payable)
-		s.AwaitHeld("down-paid", order.HeldForCheck)
-		s.AwaitHeld("down-left", order.HeldForCheck)
+		s.AwaitHeld("down-paid", expiry.CheckFailed)
+		s.AwaitHeld("down-left", expiry.CheckFailed)
 		s.AwaitStatus(s.Create(`{"flow":"purchase","timeout":"1ms"}`).ID, "CANCELLED")
 		s.provider.Fail(0, "")
 		s.wantPaidOnce("down-paid")
@@ -157,7 +162,7 @@ var providerSteps = []struct {
 	}},
 	{"a payment that the provider does not know is no verdict", func(s shop) {
 		s.order("unknown", "1ms", standin.Unknown)
-		s.AwaitHeld("unknown", order.HeldForCheck)
+		s.AwaitHeld("unknown", expiry.CheckFailed)
 	}},
 }
 
@@ -179,7 +184,7 @@ func TestAProviderIsLeftAloneForItsRetryAfter(t *testing.T) {
 	resting.Fail(http.StatusTooManyRequests, "3600")
 	shop{r, resting}.order("a", "1ms", standin.Payable)
 	rig.Eventually(t, "a first call", func() bool {
-		return r.Count(`SELECT count(*) FROM orders WHERE state->'pay'->'answers' IS NOT NULL`) == 1
+		return r.Count(`SELECT count(*) FROM orders WHERE state::text LIKE '%no verdict%'`) == 1
 	})
 	shop{r, resting}.order("b", "1ms", standin.Payable)
 	for _, id := range []string{"c", "d", "e"} {
@@ -197,7 +202,7 @@ func TestKeysAreCheckedAndNeverShown(t *testing.T) {
 	r := rig.New(t, quickRetries, withProviders(strings.Replace(provider.Settings(), standin.StripeKey, wrong, 1)))
 	api, consumer := r.StartAPI(), r.StartConsumer()
 	shop{r, provider}.order("o", "1ms", standin.Payable)
-	r.AwaitHeld("o", order.HeldForCheck)
+	r.AwaitHeld("o", expiry.CheckFailed)
 	shown := api.Output() + consumer.Output() + r.MustRun(nil, "config", "check") + string(r.Do(http.MethodGet, "/order?id=o", "").Body)
 	for field, entry := range map[string]string{
 		"key":         `{"name":"a","type":"stripe","key":"pk_test_anotheraccount"}`,

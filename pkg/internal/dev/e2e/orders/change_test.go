@@ -10,6 +10,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 const fullOrder = `{"id":%q,"flow":"purchase","customer_id":"c-7","amount":2590,"currency":"CNY",
@@ -25,13 +26,13 @@ func testCreate(t *testing.T, c *rig.Client) {
 		t.Errorf("remaining_ms is %v", left)
 	}
 	same(t, "the order", o, order.View{
-		ID: "shop/1 订单", Flow: "purchase", Status: "WAIT_PAY", Version: 1, CustomerID: "c-7",
+		ID: "shop/1 订单", Flow: "purchase", Status: "WAIT_PAY", Phase: "running", Version: 1, CustomerID: "c-7",
 		CreatedAt: o.CreatedAt, Deadline: new(o.CreatedAt.Add(45 * time.Minute)), RemainingMS: o.RemainingMS,
 		AmountPaid: new(int64(0)),
 		Details: order.Details{
 			Amount: new(int64(2590)), Currency: "CNY", Items: []order.Item{{SKU: "A1", Quantity: 2, Category: "tickets"}},
 			Holds: []order.Hold{{Kind: "coupon", ID: "SAVE10", Quantity: 1}}, Labels: map[string]string{"payment_method": "card"},
-			Payment: &order.Payment{Provider: "stripe", Reference: "pi_1"}, Metadata: json.RawMessage(`{"cart":12345678901234567890}`),
+			Payment: &ledger.Payment{Provider: "stripe", Reference: "pi_1"}, Metadata: json.RawMessage(`{"cart":12345678901234567890}`),
 		},
 	})
 
@@ -131,7 +132,7 @@ func testPatch(t *testing.T, c *rig.Client) {
 	change(`{"labels":{"FlashSale":"yes"}}`)
 	change(`{"labels":{"FlashSale":"yes"},"metadata":null}`)
 	want.Version, want.Labels = 3, nil
-	want.Payment, want.Metadata = &order.Payment{Provider: "alipay", Reference: "2"}, json.RawMessage(`{"a":1}`)
+	want.Payment, want.Metadata = &ledger.Payment{Provider: "alipay", Reference: "2"}, json.RawMessage(`{"a":1}`)
 	change(`{"payment":{"provider":"alipay","reference":"2"},"metadata":{"a":1},"labels":{}}`)
 	wantStatus(t, c.Do(post, "/v1/orders", body), http.StatusOK)
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
@@ -155,7 +156,7 @@ func (c *Client) Metric(series string) (value float64, found bool) {
 }
 
 // AwaitHeld waits until an order is held for a reason.
-func (c *Client) AwaitHeld(id string, reason order.HeldReason) {
+func (c *Client) AwaitHeld(id string, reason expiry.Reason) {
 	c.t.Helper()
 	Eventually(c.t, fmt.Sprintf("order %s to be held for %s", id, reason), func() bool { return c.Order(id).HeldReason == reason })
 }

@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 // Event is an event as a subscriber sees it.
@@ -23,15 +24,15 @@ type Event struct {
 	Time        time.Time `json:"time"`
 	TraceParent string    `json:"traceparent"`
 	Data        struct {
-		Order    order.View     `json:"order"`
-		Action   string         `json:"action"`
-		From     string         `json:"from"`
-		Source   string         `json:"source"`
-		Released []order.Hold   `json:"released"`
-		Retaken  []order.Hold   `json:"retaken"`
-		Reason   string         `json:"reason"`
-		Before   string         `json:"before"`
-		Payment  *order.Payment `json:"payment"`
+		Order    order.View      `json:"order"`
+		Action   string          `json:"action"`
+		From     string          `json:"from"`
+		Source   string          `json:"source"`
+		Released []order.Hold    `json:"released"`
+		Retaken  []order.Hold    `json:"retaken"`
+		Reason   string          `json:"reason"`
+		Before   string          `json:"before"`
+		Payment  *ledger.Payment `json:"payment"`
 	} `json:"data"`
 	// Delivery has only the body of a stream's entry, and of a webhook what its headers say too.
 	Delivery amqp.Delivery `json:"-"`

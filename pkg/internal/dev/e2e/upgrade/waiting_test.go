@@ -30,7 +30,7 @@ func recordWaiting(t *testing.T, dir string) {
 	t.Cleanup(silent.Close)
 	r := rig.New(t, rig.Env{"LAPSE_PAYMENT_URL": silent.URL, "LAPSE_RETRY_MAX_ATTEMPTS": "1", "LAPSE_UPSTREAM_MAX_HOLDOFF": "never", "LAPSE_SCAN_GRACE": "0s"})
 	api, consumer := r.StartAPI(), r.StartConsumer()
-	r.Exec(`ALTER TABLE orders ADD CONSTRAINT broken CHECK (id <> 'failed' OR check_at IS NULL)`)
+	r.Exec(`ALTER TABLE orders ADD CONSTRAINT broken CHECK (id <> 'failed' OR attempts > 0 OR wake_at IS NOT NULL)`)
 	for id, timeout := range map[string]string{"failed": "1ms", "checking": "1ms", "held-off": "1h"} {
 		r.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","timeout":%q,"amount":1000,"currency":"EUR","items":[{"sku":"A","quantity":2},{"sku":"B"}]}`, id, timeout))
 	}

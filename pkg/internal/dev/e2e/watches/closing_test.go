@@ -18,6 +18,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/standin"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
 )
 
 func TestALiveWatch(t *testing.T) {
@@ -161,7 +162,7 @@ func TestAProvidersWordHoldsARowThatIsNotPaid(t *testing.T) {
 		s.order(id, time.Hour)
 	}
 	s.awaitMirror("m-1", "CANCELLED")
-	s.AwaitHeld("m-2", order.HeldForRow)
+	s.AwaitHeld("m-2", expiry.RowNotPaid)
 	rig.Equal(t, "the closed payment and the held row", fmt.Sprint(provider.Pay("1"), " ", s.column(s.row(2))), "false 0/0")
 	s.run(`UPDATE shop_order SET status = 1 WHERE id = 2`)
 	s.AwaitStatus("m-2", "PAID")

@@ -1,9 +1,9 @@
-package order
+// Package calendar counts working time.
+package calendar
 
 import (
 	"fmt"
 	"iter"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -40,22 +40,29 @@ var (
 	calendarDate = regexp.MustCompile(`^(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?:[T ]00:00:00(?:Z| \+0000 UTC)?)?$`)
 )
 
-// Check refuses a calendar that cannot be counted in. Its error names the key.
-func (c *Calendar) Check() error {
-	_, err := c.compile()
-	return err
+// None, as a calendar's name, sets aside the one that would be inherited.
+const None = "none"
+
+// KeyError is a key of a calendar that has a wrong value.
+type KeyError struct{ Key, Message string }
+
+func (e *KeyError) Error() string { return e.Key + ": " + e.Message }
+
+func invalid(key, format string, args ...any) error {
+	return &KeyError{Key: key, Message: fmt.Sprintf(format, args...)}
 }
 
-func (c *Calendar) compile() (*WorkingTime, error) {
+// Compile makes a calendar ready to count in. It fails with a *KeyError.
+func (c *Calendar) Compile() (*WorkingTime, error) {
 	w := &WorkingTime{close: 24 * 60, exceptions: map[time.Time]bool{}}
 	var err error
 	switch w.zone, err = time.LoadLocation(strings.TrimSpace(c.TimeZone)); {
-	case !validName.MatchString(c.Name) || scalar.Fold(c.Name) == NoCalendar:
-		return nil, Invalidf("name", "%q is not a name: a letter, then up to 47 letters, digits, - or _, and not %s", c.Name, NoCalendar)
+	case !scalar.IsName(c.Name) || scalar.Fold(c.Name) == None:
+		return nil, invalid("name", "%q is not a name: a letter, then up to 47 letters, digits, - or _, and not %s", c.Name, None)
 	case err != nil || c.TimeZone == "" || w.zone == time.Local:
-		return nil, Invalidf("time_zone", "%q is not a time zone such as Asia/Shanghai", c.TimeZone)
+		return nil, invalid("time_zone", "%q is not a time zone such as Asia/Shanghai", c.TimeZone)
 	case len(c.Holidays)+len(c.Workdays) > maxCalendarDates:
-		return nil, Invalidf("holidays", "with workdays, has more than the limit of %d dates", maxCalendarDates)
+		return nil, invalid("holidays", "with workdays, has more than the limit of %d dates", maxCalendarDates)
 	}
 	for _, read := range []func() error{
 		func() error { return w.readDays(c.Days) },
@@ -82,7 +89,7 @@ func (w *WorkingTime) readDays(names []string) error {
 			}
 		}
 		if !found {
-			return Invalidf("days", "%s is not one of mon, tue, wed, thu, fri, sat and sun", quoted(name))
+			return invalid("days", "%.64q is not one of mon, tue, wed, thu, fri, sat and sun", name)
 		}
 	}
 	return nil
@@ -97,7 +104,7 @@ func (w *WorkingTime) readHours(text string) error {
 		w.open, w.close = n[0]*60+n[1], n[2]*60+n[3]
 	}
 	if n == nil || w.open >= w.close || w.close > 24*60 {
-		return Invalidf("hours", "%s is not a span within one day, such as 09:00-18:00", quoted(text))
+		return invalid("hours", "%.64q is not a span within one day, such as 09:00-18:00", text)
 	}
 	return nil
 }
@@ -106,14 +113,14 @@ func (w *WorkingTime) readDates(key string, dates []string, worked bool) error {
 	for _, text := range dates {
 		n := numbersIn(calendarDate, text)
 		if n == nil {
-			return Invalidf(key, "%s is not a date such as 2026-10-01", quoted(text))
+			return invalid(key, "%.64q is not a date such as 2026-10-01", text)
 		}
 		date := time.Date(n[0], time.Month(n[1]), n[2], 0, 0, 0, 0, time.UTC)
 		switch was, listed := w.exceptions[date]; {
 		case int(date.Month()) != n[1]:
-			return Invalidf(key, "there is no date %s", quoted(text))
+			return invalid(key, "there is no date %.64q", text)
 		case listed && was != worked:
-			return Invalidf(key, "%s is also a holiday", quoted(text))
+			return invalid(key, "%.64q is also a holiday", text)
 		}
 		w.exceptions[date] = worked
 	}
@@ -171,59 +178,9 @@ func (w *WorkingTime) Add(from time.Time, d time.Duration) time.Time {
 	limit := from.Add(scalar.MaxDuration)
 	for start, end := range w.Spans(from) {
 		if d <= end.Sub(start) || end.After(limit) {
-			return earlier(start.Add(d), limit)
+			return slices.MinFunc([]time.Time{start.Add(d), limit}, time.Time.Compare)
 		}
 		d -= end.Sub(start)
 	}
 	return limit
-}
-
-// WithCalendars adds the calendars that terms may name. It refuses if a policy names another.
-func (ps Policies) WithCalendars(all []Calendar) (Policies, error) {
-	ps.calendars = make(map[string]*WorkingTime, len(all))
-	for _, c := range all {
-		w, err := c.compile()
-		if err != nil {
-			return ps, fmt.Errorf("calendar %s: %v", c.Name, err) //nolint:errorlint // no caller's input is at fault
-		}
-		ps.calendars[scalar.Fold(c.Name)] = w
-	}
-	for i := range ps.sorted {
-		if err := ps.CheckCalendar(&ps.sorted[i].Terms); err != nil {
-			return ps, fmt.Errorf("policy %s: %v", ps.sorted[i].Name, err) //nolint:errorlint // as above
-		}
-	}
-	return ps, nil
-}
-
-// CheckCalendar refuses terms that name a calendar which the installation lacks.
-func (ps Policies) CheckCalendar(t *Terms) error {
-	switch name := t.calendar(); {
-	case name == "" || ps.calendars[name] != nil:
-		return nil
-	case len(ps.calendars) == 0:
-		return Invalidf("calendar", "%s is unknown; define it in the setting calendars", quoted(t.Calendar))
-	}
-	return Invalidf("calendar", "%s is unknown; the calendars are %s", quoted(t.Calendar), strings.Join(slices.Sorted(maps.Keys(ps.calendars)), ", "))
-}
-
-// CheckFlows refuses flows that name a calendar which the installation lacks.
-func (ps Policies) CheckFlows(flows *Flows) error {
-	for _, f := range flows.All() {
-		if err := ps.checkCalendars(f); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (ps Policies) checkCalendars(f *Flow) error {
-	for i := range f.Timeouts {
-		if rule := &f.Timeouts[i]; rule.Terms.Calendar != "" {
-			if err := ps.CheckCalendar(&rule.Terms); err != nil {
-				return fmt.Errorf("%s:%d: %w", f.File, rule.line, err)
-			}
-		}
-	}
-	return nil
 }

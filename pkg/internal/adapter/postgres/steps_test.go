@@ -1,0 +1,58 @@
+package postgres
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
+)
+
+// planNode is a node of EXPLAIN's output.
+type planNode struct {
+	Relation string  `json:"Relation Name"`
+	Rows     float64 `json:"Actual Rows"`
+	Filtered float64 `json:"Rows Removed by Filter"`
+	Loops    float64 `json:"Actual Loops"`
+	Plans    []planNode
+}
+
+func (n planNode) rowsRead(table string) (rows float64) {
+	if n.Relation == table {
+		rows = (n.Rows + n.Filtered) * n.Loops
+	}
+	for _, child := range n.Plans {
+		rows += child.rowsRead(table)
+	}
+	return rows
+}
+
+func TestLookingForWorkReadsNoOtherPartysSteps(t *testing.T) {
+	t.Parallel()
+	db := migrated(t, testenv.Database(t))
+	mustExec(t, db, `INSERT INTO orders (id, flow, status, version, last_seq, created_at, details, state)
+			SELECT n, 'purchase', 'WAIT_PAY', 1, 1, now(), '{}', '{}' FROM generate_series(1, 50000) n;
+		INSERT INTO steps SELECT id, 'provider busy', 1, flow, 1, now() - interval '1h' FROM orders`)
+	for _, statistics := range []string{`SELECT`, `ANALYZE steps`} {
+		mustExec(t, db, statistics)
+		for name, want := range map[string]float64{"idle": 0, "busy": 1} {
+			claim := StepClaim{Party: expiry.Party{Kind: expiry.Provider, Name: name}, Flows: []string{"purchase"}, Limit: 1, RepeatLimit: 1}
+			var (
+				text  []byte
+				plans []struct{ Plan planNode }
+			)
+			query := `EXPLAIN (ANALYZE, FORMAT JSON) SELECT EXISTS (` + dueSteps("") + `)`
+			if err := db.pool.GetContext(t.Context(), &text, query, claim.arguments(time.Now())...); err != nil {
+				t.Fatal(err)
+			}
+			if err := json.Unmarshal(text, &plans); err != nil {
+				t.Fatal(err)
+			}
+			// EXPLAIN rounds the rows of each loop.
+			if got := plans[0].Plan.rowsRead("steps"); got > 2*want {
+				t.Errorf("after %s, the %s provider read %v steps:\n%s", statistics, name, got, text)
+			}
+		}
+	}
+}

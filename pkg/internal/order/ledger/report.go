@@ -1,0 +1,177 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+)
+
+// Checkout is what a provider says of a payment beside its amount.
+type Checkout struct {
+	// Discount is what the provider took off, as for a promotion code. It counts towards
+	// the order's amount, and is never refunded.
+	Discount int64 `json:"discount,omitempty"`
+	// Free says that the checkout is complete with nothing to pay.
+	Free bool `json:"free,omitempty"`
+	// Whole says that the buyer was shown this as the price of the whole order. If it
+	// falls short, that is a doubt and not a part payment.
+	Whole bool `json:"whole,omitempty"`
+}
+
+// Report is what a provider's own word about a payment has, and a request has not.
+type Report struct {
+	Checkout
+	// OrderID is what the provider has as the merchant's number, which may be an order's id.
+	OrderID string `json:"order_id,omitempty"`
+}
+
+// Notice is a provider's verified word that a payment was made. Its JSON is a stored format.
+type Notice struct {
+	ID      string  `json:"id"`
+	Payment Payment `json:"payment"`
+	Report
+}
+
+// Unclaimed is a payment that a provider told of, and that may not be this order's.
+type Unclaimed struct {
+	Payment
+	// Why is StatusUnmatched or StatusShared.
+	Why Status    `json:"why"`
+	At  time.Time `json:"at"`
+	// Waived says that an operator has let the order time out in spite of it.
+	Waived bool `json:"waived,omitempty"`
+}
+
+// Names reports whether the order has a payment among its attempts, or has had its money.
+func (b Book) Names(p Payment) bool {
+	for i := range b.Attempts {
+		if b.AtProvider(&b.Attempts[i]).Is(p) {
+			return true
+		}
+	}
+	return b.receiptOf(p) != nil
+}
+
+func (b Book) receiptOf(p Payment) *Receipt {
+	for i, r := range b.Receipts {
+		if r.stated().Is(p) {
+			return &b.Receipts[i]
+		}
+	}
+	return nil
+}
+
+// Judge says how much of a payment that a provider reports is this order's. others are
+// the other orders that name it. The status is StatusCounted for a receipt that the
+// order is to take, and otherwise says why the payment is Unclaimed.
+func (b Book) Judge(p Payment, report Report, others []Book) (Receipt, Status) {
+	r := Receipt{Payment: p, Checkout: report.Checkout, Reported: true}
+	if b.wasAskedFor(p) {
+		r.Whole = false
+	}
+	switch {
+	case !b.Names(p) && (len(others) > 0 || !b.fits(r)):
+		return r, StatusUnmatched
+	case len(others) == 0:
+		return r, StatusCounted
+	case isEnoughFor(p, append([]Book{b}, others...)):
+		r.Amount = new(b.shareOf(p))
+		r.Checkout = Checkout{}
+		r.Shared = true
+		return r, StatusCounted
+	case b.receiptOf(p) != nil:
+		return r, StatusCounted
+	}
+	taken := slices.ContainsFunc(others, func(other Book) bool { return other.receiptOf(p) != nil })
+	if !taken && (report.OrderID == b.OrderID || report.OrderID == b.MerchantNumber) {
+		return r, StatusCounted
+	}
+	return r, StatusShared
+}
+
+// wasAskedFor reports whether the shop named the payment with this very amount, as for a deposit.
+func (b Book) wasAskedFor(p Payment) bool {
+	return p.Amount != nil && slices.ContainsFunc(b.Attempts, func(a Attempt) bool {
+		return a.Is(p) && a.Amount != nil && *a.Amount == *p.Amount
+	})
+}
+
+// fits reports whether a payment that names the order only by its id can be believed.
+// An id is easily guessed, and another site on the same account may use it too.
+func (b Book) fits(r Receipt) bool {
+	if r.Free {
+		return false
+	}
+	namesAnother := b.Present.Named() || slices.ContainsFunc(b.Attempts, func(a Attempt) bool { return a.Named() })
+	if !namesAnother || b.Amount == nil || r.Amount == nil {
+		return true
+	}
+	left := *b.Amount - b.tally(b.Receipts).worth
+	due := []int64{*b.Amount, left}
+	isDue := slices.Contains(due, *r.Amount) || slices.Contains(due, plus(*r.Amount, r.Discount))
+	return isDue && SameCurrency(r.Currency, b.Currency)
+}
+
+// shareOf is what the order takes of a shared payment: its own amount, or as much as it
+// has sent for refund.
+func (b Book) shareOf(p Payment) int64 {
+	if r := b.receiptOf(p); r != nil && r.Refund != "" && r.Amount != nil {
+		return *r.Amount
+	}
+	return *b.Amount
+}
+
+// MaxSharers is the most orders that one payment can be divided among.
+const MaxSharers = 100
+
+func isEnoughFor(p Payment, orders []Book) bool {
+	if len(orders) > MaxSharers {
+		return false // there may be more, which were not read
+	}
+	var needed int64
+	for _, b := range orders {
+		if b.Amount == nil || !SameCurrency(p.Currency, b.Currency) {
+			return false
+		}
+		needed = plus(needed, b.shareOf(p))
+	}
+	return p.Amount != nil && needed <= *p.Amount
+}
+
+// LeaveUnclaimed remembers a payment that the order does not take, and reports whether it was new.
+func (l *Ledger) LeaveUnclaimed(p Payment, why Status, at time.Time) bool {
+	for i := range l.Unclaimed {
+		if known := &l.Unclaimed[i]; known.Is(p) {
+			known.AddNames(p.Names())
+			known.Why = why
+			return false
+		}
+	}
+	if len(l.Unclaimed) >= MaxPayments {
+		// The order is in doubt already. It stays so, whatever an operator has said.
+		l.Unclaimed[0].Waived = false
+		return false
+	}
+	l.Unclaimed = append(l.Unclaimed, Unclaimed{Payment: p, Why: why, At: at})
+	return true
+}
+
+// claim ends the doubt about a payment that has turned out to be the order's.
+func (l *Ledger) claim(r Receipt) {
+	l.Unclaimed = slices.DeleteFunc(l.Unclaimed, func(u Unclaimed) bool { return u.Is(r.stated()) })
+}
+
+// MayHaveCounted reports whether a paid order may have counted its present attempt under
+// a name that the provider does not give, such as the shop's own number for the payment.
+// To call that a second payment would refund the only one.
+func (b Book) MayHaveCounted(a *Attempt, p Payment) bool {
+	if !b.Paid || a == b.Endpoint || a.Number != b.LatestNumber() || b.receiptOf(p) != nil {
+		return false
+	}
+	return slices.ContainsFunc(b.Receipts, func(r Receipt) bool {
+		stated := r.stated()
+		ofAnAttempt := slices.ContainsFunc(b.Attempts, func(a Attempt) bool { return a.Is(stated) })
+		sameAmount := r.Amount == nil || p.Amount == nil || *r.Amount == *p.Amount
+		return b.counts(r) && !r.Reported && stated.Named() && !ofAnAttempt &&
+			sameAmount && sameProvider(stated.Provider, p.Provider)
+	})
+}

@@ -1,0 +1,101 @@
+package order
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
+)
+
+// CloseTry is one try at closing a row.
+type CloseTry struct {
+	// Closing is the order's phase as the try found it.
+	Closing expiry.Closing
+	// Made says that this try, or one whose end is not known, set out to close the
+	// row. If the row is now closed, that is then taken to be Lapse's doing.
+	Made bool
+}
+
+// isLatest reports whether nothing has been recorded or requested since the try began.
+func (t CloseTry) isLatest(c expiry.Closing) bool {
+	return t.Closing.Due.Equal(c.Due) && (t.Closing.Cancel == nil) == (c.Cancel == nil)
+}
+
+// MayCloseRow reports whether nothing that the order knows speaks against closing its row.
+func (o *Order) MayCloseRow() bool {
+	c, isClosing := o.Phase.(expiry.Closing)
+	return isClosing && o.State.Mirror.Live && expiry.MayCloseRow(c, expiry.MoneyDoubts(o.Book(), true))
+}
+
+// CloseFailed is a try after which nothing is known of the row, or it is open against Lapse's will.
+type CloseFailed struct {
+	Try   CloseTry
+	Cause CloseCause
+	Error string
+}
+
+// CloseCause says why a try failed.
+type CloseCause int
+
+// The causes. Only CloseRefused uses up an attempt.
+const (
+	ShopAway CloseCause = iota
+	RowLocked
+	CloseRefused
+)
+
+func (op CloseFailed) decide(s *step) Result {
+	c, isClosing := s.o.Phase.(expiry.Closing)
+	if !isClosing || !op.Try.isLatest(c) {
+		return Result{Outcome: Duplicate}
+	}
+	wait := time.Second
+	switch {
+	case op.Cause == CloseRefused:
+		c.Failures++
+		wait = s.Backoff(c.Failures)
+	case op.Cause == RowLocked && c.Due.Equal(c.Since):
+		wait = 50 * time.Millisecond // about as long as a payment has the row
+	}
+	c.Due = s.Now.Add(wait).Truncate(time.Microsecond)
+	c.Unsure = c.Unsure || op.Try.Made
+	s.o.Phase = c
+	s.c.Dirty = true
+	if op.Cause == CloseRefused && c.Failures >= s.MaxAttempts {
+		s.c.GaveUp = append(s.c.GaveUp, GaveUp{Tries: c.Failures, Error: op.Error})
+		s.advance(expiry.Facts{Row: expiry.RowOutOfTries})
+	}
+	return Result{Outcome: Applied}
+}
+
+// closeMirror ends an order whose row Lapse has closed.
+func (s *step) closeMirror(c expiry.Closing) {
+	m, deadline := s.o.State.Mirror, s.o.Deadline
+	s.adoptRow(*s.row)
+	m.Closed = true
+	m.PaidLate = false
+	if c.Cancel == nil {
+		s.enter(ActionTimeout, s.row.Status, ByTimeout, deadline, Entry{Deadline: deadline})
+		return
+	}
+	s.in.Source = Source(c.Cancel.Source)
+	s.in.RequestID = c.Cancel.RequestID
+	s.action.Reason = c.Cancel.Reason
+	s.enter(c.Cancel.Action, s.row.Status, CancelType(c.Cancel.By), c.Cancel.At, Entry{})
+}
+
+// leaveRowOpen follows a try that found the row as the mirror knew it, and left it so.
+func (s *step) leaveRowOpen() Result {
+	o, m := s.o, s.o.State.Mirror
+	s.advance(expiry.Facts{Row: expiry.RowLeftOpen})
+	if _, isHeld := o.Phase.(expiry.Held); isHeld || m.Live {
+		return Result{Outcome: Applied}
+	}
+	// In shadow mode, this is where the row would have been closed.
+	s.in.Source = cmp.Or(o.State.Timer.FiredBy, s.in.Source)
+	m.WouldClose = true
+	o.State.Timer.Own = false
+	s.schedule(time.Time{})
+	s.note(ActionWouldClose, Entry{})
+	return Result{Outcome: Applied}
+}
