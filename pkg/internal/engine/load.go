@@ -126,7 +126,8 @@ func (b *batch) loadUnapplied(ctx context.Context, tx *postgres.Tx) error {
 	}
 	for _, j := range b.jobs {
 		o := b.cases[j.in.OrderID].Order
-		ids = appendIf(j.in.ActionName() == "" || o != nil && o.WaitingPhase() != "", ids, j.in.OrderID)
+		hasFired := o != nil && (o.WaitingPhase() != "" || o.State.Timer.WaivedEvents > 0)
+		ids = appendIf(j.in.ActionName() == "" || hasFired, ids, j.in.OrderID)
 	}
 	if ids == nil {
 		return nil

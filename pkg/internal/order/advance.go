@@ -15,6 +15,7 @@ import (
 func (s *step) advance(input expiry.Facts) (moved bool) {
 	source := s.in.Source
 	defer func() { s.in.Source = source }()
+	s.dropSpentWaivers()
 	for {
 		s.assignParties()
 		from, rule := s.o.Phase, s.timeoutRule()
@@ -45,18 +46,32 @@ func (s *step) facts(f expiry.Facts, rule *Timeout) expiry.Facts {
 	f.AlertOnly = o.State.Timer.Alert
 	f.IsRow = o.State.Mirror != nil
 	f.Verdicts = expiry.AllIn
-	endsPayment := s.flow.endsPayment(rule)
-	if endsPayment {
+	if s.flow.endsPayment(rule) {
 		f.Verdicts = expiry.VerdictsOf(&o.Ledger)
 	}
-	// A timeout that neither cancels nor ends the chance to pay can do no harm.
-	if endsPayment || rule.To == s.flow.Cancelled {
-		if s.doubtfulEvents() > o.State.Timer.WaivedEvents {
-			f.Doubts = append(f.Doubts, expiry.UnappliedEvent)
-		}
-		f.Doubts = append(f.Doubts, expiry.MoneyDoubts(o.Book(), f.IsRow)...)
-	}
+	f.Doubts = s.doubts(rule)
 	return f
+}
+
+// doubts lists what speaks against a timeout.
+func (s *step) doubts(rule *Timeout) (doubts []expiry.Reason) {
+	// A timeout that neither cancels nor ends the chance to pay can do no harm.
+	if !s.flow.endsPayment(rule) && rule.To != s.flow.Cancelled {
+		return nil
+	}
+	if s.doubtfulEvents() > s.o.State.Timer.WaivedEvents {
+		doubts = append(doubts, expiry.UnappliedEvent)
+	}
+	return append(doubts, expiry.MoneyDoubts(s.o.Book(), s.o.State.Mirror != nil)...)
+}
+
+// dropSpentWaivers keeps the release from an event that has gone from covering a later one.
+func (s *step) dropSpentWaivers() {
+	t := &s.o.State.Timer
+	if left := s.doubtfulEvents(); left < t.WaivedEvents {
+		t.WaivedEvents = left
+		s.c.Dirty = true
+	}
 }
 
 // assignParties says who can be asked about the order. In shadow mode, nobody is.

@@ -225,6 +225,7 @@ func (s *step) enter(action, to string, by CancelType, at time.Time, e Entry) Re
 		s.takeStock()
 		e.Released = append(e.Released, s.releaseDriver()...)
 	}
+	o.Ledger.Unsold = s.endedUnsold()
 	terms := s.startTimer(at)
 	s.restoreTimer(action)
 	s.startWaiting(at, terms)

@@ -21,10 +21,13 @@ func (t CloseTry) isLatest(c expiry.Closing) bool {
 	return t.Closing.Due.Equal(c.Due) && (t.Closing.Cancel == nil) == (c.Cancel == nil)
 }
 
-// MayCloseRow reports whether nothing that the order knows speaks against closing its row.
-func (o *Order) MayCloseRow() bool {
+// MayCloseRow reports whether nothing that Lapse knows speaks against closing the order's
+// row. unapplied is as in Case.
+func (o *Order) MayCloseRow(flow *Flow, unapplied []string) bool {
+	s := step{o: o, flow: flow, c: &Case{Unapplied: unapplied}}
 	c, isClosing := o.Phase.(expiry.Closing)
-	return isClosing && o.State.Mirror.Live && expiry.MayCloseRow(c, expiry.MoneyDoubts(o.Book(), true))
+	rule := s.timeoutRule()
+	return isClosing && o.State.Mirror.Live && rule != nil && expiry.MayCloseRow(c, s.doubts(rule))
 }
 
 // CloseFailed is a try after which nothing is known of the row, or it is open against Lapse's will.

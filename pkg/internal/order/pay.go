@@ -190,9 +190,14 @@ func (s *step) refundLeftovers(action string) {
 	if isOpen || len(o.Ledger.Receipts) == 0 || o.State.Mirror.InShadow() {
 		return
 	}
-	pay := s.flow.withEffect(EffectPay)
-	endedElsewhere := pay != nil && !s.flow.reaches(pay.To, o.Status)
-	s.book(action).RefundLeftovers(!o.Ledger.Paid && (o.cancelled() || endedElsewhere))
+	s.book(action).RefundLeftovers(!o.Ledger.Paid && o.cancelled() || s.endedUnsold())
+}
+
+// endedUnsold reports whether the order has ended with no cancel, in a status that no paid order comes to.
+func (s *step) endedUnsold() bool {
+	o, pay := s.o, s.flow.withEffect(EffectPay)
+	endedUnpaid := !o.FinishedAt.IsZero() && !o.Ledger.Paid && !o.cancelled()
+	return endedUnpaid && pay != nil && !s.flow.reaches(pay.To, o.Status)
 }
 
 // longestPage is how long a payment's page is taken to work if its order had no deadline.
@@ -215,7 +220,7 @@ func (s *step) noteNewDeadlineForPayments() {
 	o := s.o
 	s.keepPayableUntil(o.Deadline)
 	o.Ledger.DropWaivers()
-	if !o.Ledger.Paid && !o.cancelled() {
+	if !o.Book().WantsNoMoney() {
 		o.Ledger.ForgetAnswers(s.Now)
 	}
 }

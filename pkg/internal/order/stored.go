@@ -84,6 +84,9 @@ func (s *storedInput) operation() (Op, error) {
 	case "import":
 		return Import{create, s.Status}, nil
 	case "action":
+		if s.Source == FromProvider && s.Report == nil {
+			s.Report = new(ledger.Report) // format 2 has a notice's payment alone
+		}
 		return Action{
 			Name: s.Action, DriverID: s.DriverID, Exclusive: s.Exclusive, Payment: s.Details.Payment,
 			Report: s.Report, By: s.By, Reason: s.Reason, Timing: timing, OccurredAt: s.OccurredAt,

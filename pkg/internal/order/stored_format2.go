@@ -35,6 +35,9 @@ type storedPay struct {
 	Answers    []storedAnswer   `json:"answers,omitempty"`
 }
 
+// maxReplacedInFormat2 is how many replaced attempts a release of that format keeps when it adds one.
+const maxReplacedInFormat2 = 20
+
 type storedAnswer struct {
 	Provider  string    `json:"provider"`
 	Reference string    `json:"reference,omitempty"`

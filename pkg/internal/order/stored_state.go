@@ -31,6 +31,7 @@ type storedEnding struct {
 	Endpoint     *ledger.Attempt    `json:"endpoint,omitempty"`
 	Unclaimed    []ledger.Unclaimed `json:"unclaimed,omitempty"`
 	PayableUntil time.Time          `json:"payable_until,omitzero"`
+	Unsold       bool               `json:"unsold,omitempty"`
 }
 
 // WaitingPhase is the name of the order's phase, unless that is running.
@@ -57,7 +58,7 @@ func (o *Order) WaitingSince() time.Time {
 func (o *Order) Guarded() bool {
 	rowLacksMoney := o.State.Mirror != nil && !o.Ledger.Paid && o.Book().CountsAny()
 	return o.WaitingPhase() != "" || rowLacksMoney || o.State.Timer.WaivedEvents > 0 ||
-		o.Ledger.NeedsFormat3() || len(o.Work()) > 0
+		o.Ledger.NeedsFormat3() || len(o.Ledger.Attempts) > maxReplacedInFormat2 || len(o.Work()) > 0
 }
 
 // Stored gives the order's state as it is stored.
@@ -74,6 +75,7 @@ func (o *Order) Stored() StoredState {
 		Endpoint:     l.Endpoint,
 		Unclaimed:    l.Unclaimed,
 		PayableUntil: l.PayableUntil,
+		Unsold:       l.Unsold,
 	}
 	if closing, isClosing := expiry.ClosingOf(o.Phase); isClosing {
 		st.Ending.Closing = &closing
@@ -98,6 +100,7 @@ func (o *Order) Restore(st *StoredState, checked bool) {
 		o.Ledger.Endpoint = e.Endpoint
 		o.Ledger.Unclaimed = e.Unclaimed
 		o.Ledger.PayableUntil = e.PayableUntil
+		o.Ledger.Unsold = e.Unsold
 	} else {
 		o.restoreFormat2(st, checked)
 	}

@@ -79,6 +79,8 @@ type Task struct {
 	Order *order.Order
 	// Sharers are the other orders that name the step's payment.
 	Sharers []*order.Order
+	// Unapplied is as in order.Case. It is read for a row, whose close a doubt must stop.
+	Unapplied []string
 	// Interrupted says that an earlier try began, and was never recorded.
 	Interrupted bool
 	Paused      bool
@@ -142,8 +144,16 @@ func (db *DB) LeaseSteps(ctx context.Context, c StepClaim) (tasks []Task, err er
 			}
 		}
 		sharers, err := tx.Sharers(ctx, payments)
+		if err != nil {
+			return err
+		}
+		unapplied := map[string][]string{}
+		if c.Party.Kind == expiry.Watch {
+			err = tx.Unapplied(ctx, ids, nil, nil, func(id, action string) { unapplied[id] = append(unapplied[id], action) })
+		}
 		for i := range tasks {
 			tasks[i].Sharers = sharers[tasks[i].Order.ID]
+			tasks[i].Unapplied = unapplied[tasks[i].Order.ID]
 		}
 		return err
 	})

@@ -85,7 +85,7 @@ func rankOf(a *ledger.Attempt, phase Phase, b ledger.Book) (rank Rank, wanted bo
 		// Also when it is out of tries, so that the order goes on once the provider is back.
 		rank = AtDeadline
 		wanted = unanswered && !a.Waived
-	case b.Paid || b.Cancelled:
+	case b.WantsNoMoney():
 		mayStillBePaid := unanswered || a.State == ledger.Pending || a.State == ledger.LeftOpen
 		rank = AfterRequest
 		wanted = mayStillBePaid && !b.HasMoneyOf(a)

@@ -40,7 +40,7 @@ var plantedFaults = []struct {
 }, {
 	name:     "a paid order leaves its other attempts open",
 	file:     "expiry/work.go",
-	right:    "case b.Paid || b.Cancelled:",
+	right:    "case b.WantsNoMoney():",
 	wrong:    "case b.Cancelled:",
 	scenario: "two_providers",
 	found:    "o is PAID, and a1 stays payable with no work pending",

@@ -62,7 +62,8 @@ func (s *state) tryClosingRow(o *order.Order) result {
 		return result{Failure: &order.CloseFailed{Try: try, Cause: order.CloseRefused}}
 	}
 	asKnown := s.reading().Digest == o.State.Mirror.Digest
-	if o.MayCloseRow() && s.row == rowUnpaid && (asKnown || closing.Cancel != nil) {
+	flow := must(installation().Flows.Find(o.Flow))
+	if o.MayCloseRow(flow, nil) && s.row == rowUnpaid && (asKnown || closing.Cancel != nil) {
 		s.row = rowClosed
 		try.Made = true
 	}

@@ -62,7 +62,7 @@ func (l *Ledger) Name(p Payment, now time.Time) {
 			p.AddNames(a.Names())
 			return true
 		}
-		return !a.Named() && (a.Provider == "" || !p.Named() && sameProvider(a.Provider, p.Provider))
+		return !a.Named() && (a.Provider == "" || !p.Named() && strings.EqualFold(a.Provider, p.Provider))
 	})
 	if i := l.oldestForgettable(); len(l.Attempts) >= MaxAttempts && i >= 0 {
 		l.Attempts = slices.Delete(l.Attempts, i, i+1)
@@ -71,9 +71,15 @@ func (l *Ledger) Name(p Payment, now time.Time) {
 }
 
 // oldestForgettable finds an attempt that no provider would be asked about, or gives -1.
+// The last one with no party stays, since it is why payment.url is asked.
 func (l *Ledger) oldestForgettable() int {
-	return slices.IndexFunc(l.Attempts, func(a Attempt) bool { return a.Party == "" || a.State == Closed })
+	if i := slices.IndexFunc(l.Attempts, hasNoParty); i >= 0 && slices.ContainsFunc(l.Attempts[i+1:], hasNoParty) {
+		return i
+	}
+	return slices.IndexFunc(l.Attempts, func(a Attempt) bool { return a.State == Closed })
 }
+
+func hasNoParty(a Attempt) bool { return a.Party == "" }
 
 // HasRoomFor reports whether a payment can be named without passing MaxAttempts. An
 // attempt that may have been paid is never forgotten to make room.
@@ -115,7 +121,6 @@ const EndpointParty = "payment.url"
 // AssignEndpoint has payment.url asked, if it is installed, whenever the order may have
 // been paid where no provider can tell. It reports whether that changed anything.
 func (l *Ledger) AssignEndpoint(installed bool, now time.Time) (changed bool) {
-	hasNoParty := func(a Attempt) bool { return a.Party == "" }
 	wanted := installed && (len(l.Attempts) == 0 || slices.ContainsFunc(l.Attempts, hasNoParty))
 	isAsked := l.Endpoint != nil && l.Endpoint.Party != ""
 	switch {

@@ -9,6 +9,8 @@ import "time"
 type Ledger struct {
 	// Paid says that the order has taken its money. Whatever comes after that goes back.
 	Paid bool
+	// Unsold says that the order has ended unpaid with no cancel, as by an action that rejects it.
+	Unsold bool
 	// Attempts are the payments that the order has named, the latest last.
 	Attempts []Attempt
 	// Endpoint is the question to payment.url, which is about the whole order. It is
@@ -45,6 +47,9 @@ type Book struct {
 	// OnRefund is told of each change to the refund list, once the ledger shows it.
 	OnRefund func(RefundChange, *Refund)
 }
+
+// WantsNoMoney reports whether whatever is paid from now on goes back, so that every attempt is to be closed.
+func (b Book) WantsNoMoney() bool { return b.Paid || b.Cancelled || b.Unsold }
 
 // NeedsFormat3 reports whether the ledger has something that a release which stores
 // format 2 would drop, and without which it would decide wrongly.

@@ -98,11 +98,11 @@ func (b Book) wasAskedFor(p Payment) bool {
 // fits reports whether a payment that names the order only by its id can be believed.
 // An id is easily guessed, and another site on the same account may use it too.
 func (b Book) fits(r Receipt) bool {
-	if r.Free {
+	if r.Free || r.Amount == nil {
 		return false
 	}
 	namesAnother := b.Present.Named() || slices.ContainsFunc(b.Attempts, func(a Attempt) bool { return a.Named() })
-	if !namesAnother || b.Amount == nil || r.Amount == nil {
+	if !namesAnother || b.Amount == nil {
 		return true
 	}
 	left := *b.Amount - b.tally(b.Receipts).worth
@@ -160,18 +160,31 @@ func (l *Ledger) claim(r Receipt) {
 	l.Unclaimed = slices.DeleteFunc(l.Unclaimed, func(u Unclaimed) bool { return u.Is(r.stated()) })
 }
 
-// MayHaveCounted reports whether a paid order may have counted its present attempt under
-// a name that the provider does not give, such as the shop's own number for the payment.
-// To call that a second payment would refund the only one.
+// MayHaveCounted reports whether a paid order may have counted an attempt's payment under
+// a name that the provider does not give, such as the shop's own number for it. To call
+// that a second payment would refund the only one. Each such receipt stands for one attempt.
 func (b Book) MayHaveCounted(a *Attempt, p Payment) bool {
-	if !b.Paid || a == b.Endpoint || a.Number != b.LatestNumber() || b.receiptOf(p) != nil {
+	if !b.Paid || a == b.Endpoint || b.receiptOf(p) != nil {
 		return false
 	}
-	return slices.ContainsFunc(b.Receipts, func(r Receipt) bool {
-		stated := r.stated()
-		ofAnAttempt := slices.ContainsFunc(b.Attempts, func(a Attempt) bool { return a.Is(stated) })
+	spare := 0
+	for _, r := range b.Receipts {
 		sameAmount := r.Amount == nil || p.Amount == nil || *r.Amount == *p.Amount
-		return b.counts(r) && !r.Reported && stated.Named() && !ofAnAttempt &&
-			sameAmount && sameProvider(stated.Provider, p.Provider)
-	})
+		if b.hasShopsOwnName(r) && sameAmount && sameProvider(r.stated().Provider, p.Provider) {
+			spare++
+		}
+	}
+	for i := range b.Attempts {
+		if other := &b.Attempts[i]; other != a && other.State == Paid && !b.HasMoneyOf(other) {
+			spare--
+		}
+	}
+	return spare > 0
+}
+
+// hasShopsOwnName reports whether a receipt counts under a name that no attempt has, and no provider gave.
+func (b Book) hasShopsOwnName(r Receipt) bool {
+	stated := r.stated()
+	ofAnAttempt := slices.ContainsFunc(b.Attempts, func(a Attempt) bool { return a.Is(stated) })
+	return b.counts(r) && !r.Reported && stated.Named() && !ofAnAttempt
 }

@@ -75,7 +75,7 @@ func (b Book) recordFailure(a *Attempt, verdict Verdict, now time.Time, p Patien
 	a.Due = now.Add(wait).Truncate(time.Microsecond)
 
 	// An open order is held, and asked about for as long as it takes.
-	if a.Failures < MaxCloses || !b.Paid && !b.Cancelled {
+	if a.Failures < MaxCloses || !b.WantsNoMoney() {
 		return
 	}
 	a.State = Abandoned

@@ -131,7 +131,7 @@ func (c *Checker) attemptOf(task postgres.Task) provider.Attempt {
 	a := expiry.AttemptOf(task.Step, book)
 	attempt := provider.Attempt{
 		Number:      book.AtProvider(a).Reference,
-		GivenUp:     a.Number != book.LatestNumber() || book.Paid || book.Cancelled,
+		GivenUp:     a.Number != book.LatestNumber() || book.WantsNoMoney(),
 		Order:       c.Engine.View(o, c.DB.Now()),
 		TraceParent: o.State.TraceParent,
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -76,15 +77,13 @@ func (w *Worker) tryClosing(ctx context.Context, tasks []postgres.Task) (results
 			outcomes = w.closeRows(ctx, t, tasks)
 		}
 		for _, task := range tasks {
-			outcome, tried := outcomes[task.Order.State.Mirror.Key]
 			var op order.Op
-			switch {
-			case tried:
-				op = w.resultOf(ctx, t, task, outcome)
-			case inspectErr != nil:
-				op = w.failure(task, tryOf(task), order.ShopAway, inspectErr)
-			default:
-				op = order.Unwatch{} // the settings no longer name the table
+			if t != nil {
+				op = w.resultOf(ctx, t, task, outcomes[task.Order.State.Mirror.Key])
+			} else {
+				// Another process may have the table. If none does, the one that reads the rows stops the timer.
+				missing := fmt.Errorf("this process's settings do not name the table %s", name)
+				op = w.failure(task, tryOf(task), order.ShopAway, cmp.Or(inspectErr, missing))
 			}
 			if failed, isFailure := op.(order.CloseFailed); isFailure && failed.Cause == order.ShopAway {
 				outage = errors.New(failed.Error)
@@ -113,7 +112,7 @@ func (w *Worker) reportOutage(outage error) {
 func (w *Worker) isDue(t *table, task postgres.Task, row shopdb.Row) bool {
 	o := task.Order
 	reading, _ := t.glance(row.Key, &row)
-	if !w.Live() || !o.MayCloseRow() || reading.Row != order.RowOpen || t.orderID(row) != o.ID {
+	if !w.Live() || !o.MayCloseRow(w.flow, task.Unapplied) || reading.Row != order.RowOpen || t.orderID(row) != o.ID {
 		return false
 	}
 	if tryOf(task).Closing.Cancel != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/config"
 	"github.com/lapse/lapse/pkg/internal/dev/core"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/record"
 )
 
@@ -79,4 +80,37 @@ func TestAMirrorStaysOpenWhileItsRowCannotBeClosed(t *testing.T) {
 	closeAfter(t, c, w, time.Minute)
 	c.Want("bad=CANCELLED good=CANCELLED", core.Orders)
 	c.Want("bad=closed good=closed", sales)
+}
+
+func TestAnEventThatFailsWhileARowWaitsToBeClosedHoldsIt(t *testing.T) {
+	c, w := install(t, "doubted sure")
+	c.Move(30 * time.Minute)
+	c.Fire()
+	unreadable := record.DeadLetter{Kind: record.KindUpstream, OrderID: "doubted", Body: []byte("{")}
+	rig.Must(t, c.DB.AddDeadLetters(t.Context(), []record.DeadLetter{unreadable}))
+	rig.Must(t, w.CloseOnce(t.Context()))
+	c.Want("doubted=open sure=closed", sales)
+	c.Want("unapplied_event", `SELECT held_reason FROM orders`)
+
+	c.Apply("doubted", order.Release{})
+	closeAfter(t, c, w, time.Second)
+	c.Want("doubted=closed sure=closed", sales)
+}
+
+func TestAProcessThatLacksARowsTableLeavesItsCancelToAnother(t *testing.T) {
+	c, w := install(t, "quit")
+	c.Apply("quit", order.Action{Name: "cancel"})
+	c.Exec(`CREATE TABLE older_sales (LIKE sales INCLUDING ALL)`)
+	own := w.Tables
+	w.Tables = []string{"older_sales"}
+	w.forget()
+	_, err := w.closing().Drain(t.Context())
+	rig.Must(t, err)
+
+	w.Tables = own
+	w.forget()
+	c.Move(time.Minute)
+	_, err = w.closing().Drain(t.Context())
+	rig.Must(t, err)
+	c.Want("quit=closed", sales)
 }

@@ -41,6 +41,8 @@ func TestListFiltersAndPages(t *testing.T) {
 		"overdue=false":                       "1 2 e d b a",
 		"overdue=false&customer_id=c-1":       "d a",
 		"status=SHIPPED":                      "",
+		"phase=Running":                       "f e c a",
+		"phase=held":                          "",
 	} {
 		for _, limit := range []string{"1", "2", "50"} {
 			var ids []string
