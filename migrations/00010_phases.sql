@@ -9,8 +9,19 @@ ALTER TABLE orders
 
 -- The release before this one drops the field "ending" of the state when it writes an
 -- order. Where that would lose a payment, a doubt or pending work, its write is refused.
+--
+-- The refusal has the code of a locked row. That release then stores the payment or event
+-- for a later try, which a newer consumer makes, and uses up none of a timer's attempts.
+-- It would take a plain violation for bad data, and drop a caller's payment.
+-- +goose StatementBegin
+CREATE FUNCTION refuse_earlier_release() RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE lock_not_available USING MESSAGE = 'this order needs a release that knows phases';
+END
+$$;
+-- +goose StatementEnd
 ALTER TABLE orders ADD CONSTRAINT this_order_needs_a_release_that_knows_phases
-    CHECK (NOT guarded OR state->'ending' IS NOT NULL) NOT VALID;
+    CHECK (CASE WHEN guarded AND state->'ending' IS NULL THEN refuse_earlier_release() ELSE true END) NOT VALID;
 
 -- Held orders are listed at once. A consumer then takes them over with the rest.
 UPDATE orders SET phase = 'held', phase_since = deadline, held_reason = state->'timer'->>'held'
@@ -47,3 +58,4 @@ ALTER TABLE parts
 ALTER TABLE parts DROP found_payment, DROP missed_payment;
 DROP TABLE steps;
 ALTER TABLE orders DROP phase, DROP phase_since, DROP held_reason, DROP guarded;
+DROP FUNCTION refuse_earlier_release;

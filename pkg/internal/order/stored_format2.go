@@ -122,7 +122,7 @@ func (o *Order) restoreFormat2(st *StoredState, checked bool) {
 		o.Phase = closing
 	case t.Overdue && o.WakeAt.IsZero():
 		o.Phase = expiry.Held{Reason: t.Held}
-	case checked && !o.cancelled():
+	case checked && !o.cancelled() && o.WakeAt.IsZero(): // one that was just released has a wake-up too
 		o.Phase = expiry.Asking{}
 	}
 	for _, reason := range st.Timer.SetAside {

@@ -123,6 +123,7 @@ func TestFormat2SaysWhatAnOrderWaitsFor(t *testing.T) {
 		{`{"timer":{}}`, false, true, "asking  [] [{payment-check }]"},
 		{`{"timer":{"asks":["alipay","stripe"]},"pay":{"replaced":[{"provider":"alipay"}]}}`, false, true,
 			"asking  [] [{provider alipay} {provider stripe}]"},
+		{`{"timer":{"asks":["stripe"],"set_aside":["payment_check_failed"]}}`, true, true, "running  [] []"},
 		{`{"timer":{"overdue":true}}`, false, false, "held  [] []"},
 		{`{"timer":{"overdue":true,"held":"payment_check_failed"}}`, false, false, "held payment_check_failed [] []"},
 		{`{"timer":{"overdue":true,"held":"payment_check_failed","asks":["stripe"]}}`, false, true,

@@ -7,8 +7,9 @@ import (
 	"time"
 )
 
-// writeMirrors keeps the table mirrors in step with the orders. It clears intent_at and
-// close_at, by which the release before this one finds the rows to close.
+// writeMirrors keeps the table mirrors in step with the orders. It clears intent_at, by
+// which the release before this one finds the rows to close. Where that release may be
+// closing a row just now, the part "inherited" has the end of its lease.
 func (s *statement) writeMirrors(b *Batch) {
 	type row = *OrderWrite
 	isMirror := func(o row) bool { return o.State.Mirror != nil }
@@ -20,7 +21,9 @@ func (s *statement) writeMirrors(b *Batch) {
 		SELECT unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::int[]),
 			unnest(?::timestamptz[]), unnest(?::int[])
 		ON CONFLICT (order_id) DO UPDATE SET digest = excluded.digest, version = excluded.version, left_at = excluded.left_at,
-			outcomes = excluded.outcomes, intent_at = NULL, close_at = NULL, unsure = false, failures = 0`,
+			outcomes = excluded.outcomes, intent_at = NULL, unsure = false, failures = 0,
+			close_at = CASE WHEN mirrors.unsure THEN mirrors.close_at END
+		RETURNING order_id, close_at`,
 		texts(rows, func(o row) string { return o.ID }),
 		texts(rows, func(o row) string { return o.State.Mirror.Watch }),
 		texts(rows, func(o row) string { return o.State.Mirror.Table }),
@@ -36,6 +39,7 @@ func (s *statement) writeMirrors(b *Batch) {
 			}
 			return bits
 		}))
+	s.parts = append(s.parts, `inherited AS MATERIALIZED (SELECT * FROM mirrored WHERE close_at IS NOT NULL)`)
 }
 
 // MirrorRef is what a pass needs to know of a mirror to tell whether its row has changed.

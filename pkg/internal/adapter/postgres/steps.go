@@ -48,9 +48,14 @@ func (s *statement) writeSteps(b *Batch) {
 			append([]any{stringArray(hadSteps)}, keys()...)...)
 	}
 	if len(rows) > 0 {
-		s.add("planned", `INSERT INTO steps AS s (order_id, party, attempt, flow, rank, due_at)
-			SELECT unnest(?::text[]), unnest(?::text[]), unnest(?::int[]),
-				unnest(?::text[]), unnest(?::int[]), unnest(?::timestamptz[])
+		lease := `NULL::timestamptz`
+		if slices.ContainsFunc(rows, func(r row) bool { return r.Party.Kind == expiry.Watch }) {
+			// Two tries at once could have the shop's application give the stock back twice.
+			lease = `(SELECT close_at FROM inherited WHERE order_id = step.id)`
+		}
+		s.add("planned", `INSERT INTO steps AS s (order_id, party, attempt, flow, rank, due_at, leased_until)
+			SELECT step.*, `+lease+` FROM (SELECT unnest(?::text[]) id, unnest(?::text[]) party, unnest(?::int[]) attempt,
+				unnest(?::text[]) flow, unnest(?::int[]) rank, unnest(?::timestamptz[]) due_at) step
 			ON CONFLICT (order_id, party, attempt) DO UPDATE SET rank = excluded.rank, due_at = excluded.due_at,
 				leased_until = CASE WHEN s.due_at = excluded.due_at THEN s.leased_until END
 			WHERE (s.rank, s.due_at) <> (excluded.rank, excluded.due_at)`,
