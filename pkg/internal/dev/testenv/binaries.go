@@ -49,14 +49,42 @@ var buildOnce = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return build(root)
+})
+
+// build builds both binaries from the source in a folder, into a temporary one.
+func build(source string) (string, error) {
 	dir, err := openWorkdir("", "bin")
 	if err != nil {
 		return "", err
 	}
-	build := command("go", "build", "-o", dir.path+"/", "./cmd/"+API, "./cmd/"+Consumer)
-	build.Dir = root
-	if _, err := output(context.Background(), build); err != nil {
+	cmd := command("go", "build", "-o", dir.path+"/", "./cmd/"+API, "./cmd/"+Consumer)
+	cmd.Dir = source
+	if _, err := output(context.Background(), cmd); err != nil {
 		return "", fmt.Errorf("build the binaries: %w", err)
 	}
 	return dir.path, nil
-})
+}
+
+// BinariesOf builds both binaries as they were at a commit of this checkout's own
+// history, and returns their folder.
+func BinariesOf(commit string) (string, error) {
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
+	source, err := openWorkdir("", "source")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = source.close() }() // or else it goes when this process ends
+	archive := source.file("source.tar")
+	if _, err := output(context.Background(), command("git", "-C", root, "archive", "--output", archive, commit)); err != nil {
+		return "", fmt.Errorf("the checkout's history must have the commit %s; a shallow clone needs `git fetch --unshallow`: %w",
+			commit, err)
+	}
+	if _, err := output(context.Background(), command("tar", "-xf", archive, "-C", source.path)); err != nil {
+		return "", err
+	}
+	return build(source.path)
+}

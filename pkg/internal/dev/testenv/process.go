@@ -22,6 +22,8 @@ type ProcessOptions struct {
 	// Env is added to this process's environment, from which every LAPSE_ variable is removed first.
 	Env  map[string]string
 	Args []string
+	// Bin is the folder that has the binary. By default it is the one that Binaries returns.
+	Bin string
 	// Addr is where the binary will serve /readyz. Set it only if a config file or a default
 	// decides that. Otherwise it is LAPSE_HTTP_ADDR (for the consumer LAPSE_MONITOR_ADDR)
 	// from Env, which is given a free address if it has none.
@@ -71,13 +73,14 @@ func LaunchReady(t testing.TB, binary string, opts ProcessOptions) *Process {
 	return p
 }
 
-// StartProcess starts API or Consumer from the folder that Binaries returns.
-func StartProcess(binary string, opts ProcessOptions) (*Process, error) {
-	dir, err := Binaries()
-	if err != nil {
-		return nil, err
+// StartProcess starts API or Consumer.
+func StartProcess(binary string, opts ProcessOptions) (_ *Process, err error) {
+	if opts.Bin == "" {
+		if opts.Bin, err = Binaries(); err != nil {
+			return nil, err
+		}
 	}
-	cmd := command(filepath.Join(dir, binary), opts.Args...)
+	cmd := command(filepath.Join(opts.Bin, binary), opts.Args...)
 	// A binary built with -race otherwise sleeps for a second on its way out.
 	cmd.Env = append(environWithout("LAPSE_"), "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 	for name, value := range opts.Env {

@@ -30,6 +30,8 @@ type Rig struct {
 	Broker      testenv.Namespace
 	Setup       Setup
 	Env         Env // given to every process
+	// Bin is the folder of the binaries to run, or "" for today's.
+	Bin string
 
 	db    *sqlx.DB
 	amqp  *amqp.Connection
@@ -70,10 +72,14 @@ func (r *Rig) with(more []Env) Env {
 	return env
 }
 
+func (r *Rig) options(env []Env, args ...string) testenv.ProcessOptions {
+	return testenv.ProcessOptions{Env: r.with(env), Args: args, Bin: r.Bin}
+}
+
 // StartAPI starts an API, waits until it is ready, and points the rig's Client at it.
 func (r *Rig) StartAPI(env ...Env) *testenv.Process {
 	r.T.Helper()
-	p := testenv.LaunchReady(r.T, testenv.API, testenv.ProcessOptions{Env: r.with(env)})
+	p := testenv.LaunchReady(r.T, testenv.API, r.options(env))
 	r.Client = NewClient(r.T, p.URL())
 	return p
 }
@@ -81,7 +87,7 @@ func (r *Rig) StartAPI(env ...Env) *testenv.Process {
 // StartConsumer starts a consumer and waits until it is ready.
 func (r *Rig) StartConsumer(env ...Env) *testenv.Process {
 	r.T.Helper()
-	return testenv.LaunchReady(r.T, testenv.Consumer, testenv.ProcessOptions{Env: r.with(env)})
+	return testenv.LaunchReady(r.T, testenv.Consumer, r.options(env))
 }
 
 // NoBroker takes the broker out of a process's settings.
@@ -90,13 +96,13 @@ var NoBroker = Env{"LAPSE_BROKER_URL": ""}
 // StartCron starts lapse-consumer --cron and waits until it is ready.
 func (r *Rig) StartCron(env ...Env) *testenv.Process {
 	r.T.Helper()
-	return testenv.LaunchReady(r.T, testenv.Consumer, testenv.ProcessOptions{Env: r.with(env), Args: []string{"--cron"}})
+	return testenv.LaunchReady(r.T, testenv.Consumer, r.options(env, "--cron"))
 }
 
 // Launch starts a binary and does not wait for it.
 func (r *Rig) Launch(binary string, env Env, args ...string) *testenv.Process {
 	r.T.Helper()
-	return testenv.Launch(r.T, binary, testenv.ProcessOptions{Env: r.with([]Env{env}), Args: args})
+	return testenv.Launch(r.T, binary, r.options([]Env{env}, args...))
 }
 
 // Run runs a command of lapse-consumer to its end.

@@ -78,6 +78,7 @@ func (r *Rig) Step(name string, test func(*testing.T, *Rig)) {
 	r.T.Run(name, func(t *testing.T) {
 		own := On(t, r.DatabaseURL, r.Broker)
 		own.Env, own.Setup, own.inbox = r.with(nil), r.Setup, r.inbox
+		own.Bin = r.Bin
 		if r.Client != nil {
 			own.Client = NewClient(t, r.URL)
 			own.Key = r.Key

@@ -28,9 +28,11 @@ var recordSource = flag.String("source", "../../../../..", "with -record, the `f
 func TestNoNameOfAReleaseIsGone(t *testing.T) {
 	inEachSet(t, namesFile, func(t *testing.T, dir string) {
 		rig.Must(t, os.WriteFile(filepath.Join(dir, namesFile), []byte(strings.Join(publicNames(t, *recordSource), "\n")+"\n"), 0o644))
-	}, func(t *testing.T, released string) {
+	}, func(t *testing.T, file string) {
+		released, err := os.ReadFile(file)
+		rig.Must(t, err)
 		today := publicNames(t, "../../../../..")
-		then := strings.Split(strings.TrimSpace(released), "\n")
+		then := strings.Split(strings.TrimSpace(string(released)), "\n")
 		for _, name := range then {
 			if !slices.Contains(today, name) && !strings.Contains(name, " requires ") {
 				t.Errorf("gone: %s", name)

@@ -78,7 +78,8 @@ func recordSet(t *testing.T, dir string) {
 	r.Key = operatorKey
 	r.Create(`{"id":"unpublished","flow":"purchase","timeout":"1s"}`)
 	rig.Eventually(t, "its deadline", func() bool { return *r.Order("unpublished").RemainingMS == 0 })
-	replies := recordReplies(r)
+	replies := readAll(r, "/v1/stock/A1", "/v1/policies",
+		"/v1/admin/dead-letters", "/v1/admin/refunds", "/v1/admin/audit", "/v1/admin/approvals")
 	rig.Must(t, api.Stop())
 
 	write(messagesFile, indented(t, messages))
@@ -158,10 +159,10 @@ func recordInFlight(r *rig.Rig) []message {
 	return append(messages, message{Queue: "upstream", Body: `{"event_id":"e-3","order_id":"paid-in-flight","action":"pay"}`})
 }
 
-func recordReplies(r *rig.Rig) map[string]json.RawMessage {
+// readAll gives the replies for some paths, and for every order and its history.
+func readAll(r *rig.Rig, paths ...string) map[string]json.RawMessage {
 	var ids []string
 	rig.Must(r.T, r.DB().SelectContext(r.T.Context(), &ids, `SELECT id FROM orders`))
-	paths := []string{"/v1/stock/A1", "/v1/policies", "/v1/admin/dead-letters", "/v1/admin/refunds", "/v1/admin/audit", "/v1/admin/approvals"}
 	for _, id := range ids {
 		paths = append(paths, "/v1/orders/"+id, "/v1/orders/"+id+"/history")
 	}

@@ -3,6 +3,7 @@
 //
 // Each folder under testdata is one release's set, and is never changed once that
 // release is out. To add a set, run this package's tests with -record testdata/NAME.
+// With -beside, they also build the last release and run it beside this one.
 package upgrade
 
 import (
@@ -51,15 +52,16 @@ const (
 	keyedOrder     = `{"flow":"purchase","customer_id":"c-2","timeout":"never"}`
 )
 
-// hook is the webhook subscriber "notices".
+// hook is a webhook subscriber.
 type hook struct {
+	url string
+
 	mu      sync.Mutex
 	failing bool
 	bodies  map[string]string // by webhook-id
 }
 
-// install points a rig at a set's files, and at a subscriber of its own.
-func install(t *testing.T, dir string) (*rig.Rig, *hook) {
+func startHook(t *testing.T) *hook {
 	h := &hook{bodies: map[string]string{}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
@@ -72,10 +74,23 @@ func install(t *testing.T, dir string) (*rig.Rig, *hook) {
 		h.bodies[r.Header.Get("Webhook-Id")] = string(body)
 	}))
 	t.Cleanup(server.Close)
+	h.url = server.URL
+	return h
+}
+
+// subscription is the setting that sends the hook the events that match a pattern.
+func (h *hook) subscription(pattern string) string {
+	return fmt.Sprintf(`[{"name":"notices","events":[%q],"url":%q,"secret":"whsec_%s"}]`,
+		pattern, h.url, strings.Repeat("c2ln", 8))
+}
+
+// install points a rig at a set's files, and at a subscriber of its own.
+func install(t *testing.T, dir string) (*rig.Rig, *hook) {
+	h := startHook(t)
 	return rig.New(t, rig.Env{
-		"LAPSE_CONFIG": filepath.Join(dir, configFile), "LAPSE_FLOWS_DIR": filepath.Join(dir, flowsDir),
-		"LAPSE_SUBSCRIPTIONS": fmt.Sprintf(`[{"name":"notices","events":["*.order.cancelled"],"url":%q,"secret":"whsec_%s"}]`,
-			server.URL, strings.Repeat("c2ln", 8)),
+		"LAPSE_CONFIG":        filepath.Join(dir, configFile),
+		"LAPSE_FLOWS_DIR":     filepath.Join(dir, flowsDir),
+		"LAPSE_SUBSCRIPTIONS": h.subscription("*.order.cancelled"),
 	}), h
 }
 
@@ -103,6 +118,13 @@ func take(r *rig.Rig, queue, orderID string) (d amqp.Delivery) {
 		return strings.Contains(string(d.Body), `"`+orderID+`"`)
 	})
 	return d
+}
+
+// restore loads a dump into the rig's database.
+func restore(r *rig.Rig, path string) {
+	sql, err := os.ReadFile(path)
+	rig.Must(r.T, err)
+	r.Exec(string(sql))
 }
 
 func readJSON[T any](t *testing.T, path string) (value T) {

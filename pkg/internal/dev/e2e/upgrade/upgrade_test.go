@@ -3,7 +3,6 @@ package upgrade
 import (
 	"encoding/json"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
@@ -42,9 +41,7 @@ func TestEarlierReleasesCarryOn(t *testing.T) {
 			r.MustRun(rig.Env{"LAPSE_SUBSCRIPTIONS": ""}, "config", "check")
 			// A broker that lacks its queues would have every timer published anew.
 			rig.Must(t, r.StartAPI(rig.Env{"LAPSE_DATABASE_URL": testenv.Database(t)}).Stop())
-			sql, err := os.ReadFile(path)
-			rig.Must(t, err)
-			r.Exec(string(sql))
+			restore(r, path)
 			notices := undelivered(r)
 			r.StartAPI()
 			r.Key = operatorKey

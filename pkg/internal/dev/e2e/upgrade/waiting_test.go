@@ -48,14 +48,14 @@ func recordWaiting(t *testing.T, dir string) {
 }
 
 func TestWorkThatAReleaseLeftWaitingIsFinished(t *testing.T) {
-	inEachSet(t, waitingFile, recordWaiting, func(t *testing.T, sql string) {
+	inEachSet(t, waitingFile, recordWaiting, func(t *testing.T, path string) {
 		endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
 			fmt.Fprintf(w, `{"status":%q}`, map[bool]string{true: "paid", false: "unpaid"}[bytes.Contains(body, []byte(`"id":"checking"`))])
 		}))
 		t.Cleanup(endpoint.Close)
 		r := rig.New(t, rig.Env{"LAPSE_UPSTREAM_MAX_HOLDOFF": "never", "LAPSE_SCAN_GRACE": "0s"})
-		r.Exec(sql)
+		restore(r, path)
 		r.StartAPI()
 		r.Upstream(`{"order_id":"held-off","action":"pay"}`)
 		r.MustRun(nil, "--cron", "--once") // which knows neither the endpoint nor the queue's messages
@@ -74,7 +74,7 @@ func TestWorkThatAReleaseLeftWaitingIsFinished(t *testing.T) {
 	})
 }
 
-// inEachSet runs a test on one file of each release's set, after recording it if that was asked for.
+// inEachSet runs a test on the path of one file of each release's set, after recording it if that was asked for.
 func inEachSet(t *testing.T, file string, write func(*testing.T, string), test func(*testing.T, string)) {
 	if *recordTo != "" && !t.Run("record", func(t *testing.T) { write(t, *recordTo) }) {
 		return
@@ -85,8 +85,6 @@ func inEachSet(t *testing.T, file string, write func(*testing.T, string), test f
 		t.Fatalf("no %s in testdata: %v", file, err)
 	}
 	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		rig.Must(t, err)
-		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) { test(t, string(text)) })
+		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) { test(t, path) })
 	}
 }
