@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -68,12 +67,12 @@ var singleFaults = []fault{
 	{name: "refuse-connections", window: 4 * time.Second, strike: (*storm).refuseConnections},
 	{name: "lock-rows", window: 5 * time.Second, strike: (*storm).lockRows},
 	{name: "providers-down", window: 3 * time.Second, strike: func(s *storm, ctx context.Context) error {
-		for _, status := range []int{http.StatusServiceUnavailable, 0} {
-			for _, p := range s.providers {
-				p.Fail(status, "1")
-			}
-			loop.Sleep(ctx, time.Duration(count(status != 0))*2*time.Second, nil)
-		}
+		s.load.failProviders(ctx, s.providers, "1", 2*time.Second)
+		return nil
+	}},
+	// Its buyers switch to the others, which go on answering.
+	{name: "one-provider-down", window: 6 * time.Second, strike: func(s *storm, ctx context.Context) error {
+		s.load.failProviders(ctx, s.providers[:1], "", 6*time.Second)
 		return nil
 	}},
 	{name: "webhook-down", window: 3 * time.Second, strike: func(s *storm, ctx context.Context) error {

@@ -19,6 +19,7 @@ const (
 	overtaken       = "timeout overtook a queued event"
 	paidAndReleased = "paid and released"
 	wrongMoney      = "money that is not counted or refunded exactly once"
+	leftPayable     = "attempt that is left payable"
 	wrongRefund     = "wrong refund"
 	wrongRelease    = "wrong release"
 	lostEvent       = "lost event"
@@ -53,7 +54,10 @@ func judge(e evidence) violations {
 		if o := e.stored.orders[s.id]; o != nil {
 			t.storedOrder = *o
 		}
-		for _, check := range []func(){t.checkCalls, t.checkChanges, t.checkTimeout, t.checkPayment, t.checkMoney, t.checkRelease, t.checkEvents, t.checkLedger} {
+		for _, check := range []func(){
+			t.checkCalls, t.checkChanges, t.checkTimeout, t.checkPayment, t.checkMoney, t.checkAttempts,
+			t.checkRelease, t.checkEvents, t.checkLedger,
+		} {
 			check()
 		}
 		if t.paid() {
@@ -146,7 +150,7 @@ func (t trial) fairRefusal(c *call, code order.Code) bool {
 	case "pay":
 		return code == order.LatePayment && timedOut
 	}
-	return code == order.InvalidTransition && (timedOut || t.taken)
+	return code == order.InvalidTransition && (timedOut || t.taken() > 0)
 }
 
 // liftsHold reports whether a history row starts the timer again after a hold. An event
@@ -156,7 +160,7 @@ func (t trial) liftsHold(i int) bool {
 		return false
 	}
 	for _, e := range slices.Backward(t.history[:i]) {
-		if e.Changed || e.Action == order.ActionTimeout {
+		if e.Changed && e.Action != order.ActionUpdate || e.Action == order.ActionTimeout {
 			return !e.Changed
 		}
 	}
@@ -173,7 +177,7 @@ func (t trial) checkChanges() {
 		}
 		if c := t.call(e.Action); done[e.Action] {
 			t.fail(unaskedChange, "%s happened twice", e.Action)
-		} else if e.Action != order.ActionTimeout && (e.Action != "pay" || !t.taken) && (c == nil || c.id == "") {
+		} else if e.Action != order.ActionTimeout && (e.Action != "pay" || t.taken() == 0) && (c == nil || c.id == "") {
 			t.fail(unaskedChange, "%s was never sent", e.Action)
 		}
 		done[e.Action] = true
@@ -188,7 +192,7 @@ func (t trial) checkChanges() {
 func (t trial) checkTimeout() {
 	var deadline time.Time
 	for i, e := range t.history {
-		if !e.Changed || t.liftsHold(i) {
+		if !e.Changed || t.liftsHold(i) || e.Action == order.ActionUpdate {
 			continue
 		}
 		if e.Action == order.ActionTimeout {
@@ -228,26 +232,10 @@ func (t trial) checkPayment() {
 	if t.paid() && (t.Status == cancelled || slices.ContainsFunc(t.events, func(e event) bool { return len(e.Data.Released) > 0 })) {
 		t.fail(paidAndReleased, "it is %s", t.Status)
 	}
-	want := 0
-	if pay := t.call("pay"); (t.taken || pay != nil && pay.id != "") && !t.paid() {
-		want = 1
-	}
+	pay := t.call("pay")
+	want := t.taken() + count(pay != nil && pay.id != "") - count(t.paid())
 	if got := len(t.heard(order.EventRefundRequired)); got != want {
 		t.fail(wrongRefund, "%d announced, want %d", got, want)
-	}
-}
-
-// checkMoney follows what a provider took. Its payment is closed before a timeout, so
-// only a customer's own cancel can come before the money.
-func (t trial) checkMoney() {
-	if t.provider == "" {
-		return
-	}
-	if _, timedOut := t.change(order.ActionTimeout); timedOut && t.taken {
-		t.fail(paidAndReleased, "it timed out, and the provider has its money")
-	}
-	if want := int64(price * count(t.taken)); t.Counted+t.Refunded != want || (t.Counted > 0) != (t.Status == "PAID") {
-		t.fail(wrongMoney, "the provider took %d; it is %s with %d, and %d is to be refunded", want, t.Status, t.Counted, t.Refunded)
 	}
 }
 

@@ -15,8 +15,9 @@ import (
 
 var due = time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 
-// honest is the record of a purchase that was paid, one that was paid too late,
-// one that was told by events and never paid, one that was held for a moment, and a ride whose passenger never came.
+// honest is the record of a purchase that was paid, one that was paid too late, one that
+// was told by events and never paid, one that was held for a moment, three whose buyers
+// switched provider, and a ride whose passenger never came.
 func honest() evidence {
 	e := evidence{
 		events: map[string][]event{}, stock: map[string]int64{"A": 10},
@@ -32,6 +33,9 @@ func honest() evidence {
 		changed := eventType != order.EventRefundRequired
 		if eventType == order.EventOverdue {
 			id, changed = s.id+":held", false
+		}
+		if eventType == order.EventRefundRequired {
+			id = s.id + ":refund"
 		}
 		o.Version, o.Status = o.Version+count(changed), to
 		o.history = append(o.history, entry{Version: o.Version, Changed: changed, Action: action, To: to, RequestID: id, EventID: id, At: due})
@@ -72,6 +76,36 @@ func honest() evidence {
 	happen("retime", "WAIT_PAY", order.EventChanged)
 	happen("timeout", cancelled, order.EventCancelled, back)
 
+	name := func(c call, to string, provider standin.Kind) {
+		c.attempt = &attempt{provider: provider, name: s.id}
+		s.attempts = append(s.attempts, c.attempt)
+		ask(c, to)
+	}
+	take := func(a *attempt, to, eventType string) {
+		a.taken = true
+		happen("pay", to, eventType)
+		o, p := e.stored.orders[s.id], a.payment()
+		refunded := eventType == order.EventRefundRequired
+		o.money = append(o.money, moneyEntry{s.id, p.Provider, p.Reference, price, refunded})
+	}
+
+	begin("paid-both", "purchase")
+	name(call{action: "create", deadline: due}, "WAIT_PAY", standin.Stripe)
+	name(call{action: "update"}, "WAIT_PAY", standin.Alipay)
+	take(s.attempts[1], "PAID", order.EventChanged)
+	take(s.attempts[0], "PAID", order.EventRefundRequired)
+
+	begin("paid-neither", "purchase")
+	name(call{action: "create", deadline: due}, "WAIT_PAY", standin.Stripe)
+	name(call{action: "update"}, "WAIT_PAY", standin.Alipay)
+	happen("timeout", cancelled, order.EventCancelled)
+
+	begin("switched-late", "purchase")
+	name(call{action: "create", deadline: due}, "WAIT_PAY", standin.Stripe)
+	happen("timeout", cancelled, order.EventCancelled)
+	name(call{action: "update"}, cancelled, standin.Alipay)
+	take(s.attempts[1], cancelled, order.EventRefundRequired)
+
 	begin("ride", "ride")
 	ask(call{action: "create"}, "CREATED")
 	ask(call{action: "accept", driver: "d"}, "ACCEPTED")
@@ -84,6 +118,8 @@ func honest() evidence {
 func (e *evidence) call(id, action string) *call {
 	return e.stories[slices.IndexFunc(e.stories, func(s *story) bool { return s.id == id })].call(action)
 }
+
+func (e *evidence) money(id string) *[]moneyEntry { return &e.stored.orders[id].money }
 
 // rewind takes back an order's last change, and its event.
 func (e *evidence) rewind(id string) {
@@ -130,6 +166,32 @@ func TestJudgeFindsPlantedViolations(t *testing.T) {
 		{"a cancelled order's payment was accepted", paidAndReleased, func(e *evidence) { e.call("late", "pay").replies[0].status = http.StatusOK }},
 		{"a paid order's stock was released", paidAndReleased, func(e *evidence) { e.events["paid"][1].Data.Released = e.events["told"][1].Data.Released }},
 		{"a late payment was not refunded", wrongRefund, func(e *evidence) { e.events["late"][2].Type = order.EventChanged }},
+		{"a second payment was not announced", wrongRefund, func(e *evidence) { e.events["paid-both"][3].Type = order.EventChanged }},
+		{"a second payment is gone", wrongMoney, func(e *evidence) { *e.money("paid-both") = (*e.money("paid-both"))[:1] }},
+		{"both payments are counted", wrongMoney, func(e *evidence) { (*e.money("paid-both"))[1].Refunded = false }},
+		{"both payments are refunded", wrongMoney, func(e *evidence) { (*e.money("paid-both"))[0].Refunded = true }},
+		{"the counted payment is refunded in place of the other", wrongMoney, func(e *evidence) {
+			money := *e.money("paid-both")
+			money[1] = money[0]
+			money[1].Refunded = true
+		}},
+		{"a payment is refunded twice", wrongMoney, func(e *evidence) {
+			*e.money("switched-late") = slices.Repeat(*e.money("switched-late"), 2)
+		}},
+		{"a refund is short", wrongMoney, func(e *evidence) { (*e.money("switched-late"))[0].Amount-- }},
+		{"a cancelled order keeps its payment", wrongMoney, func(e *evidence) { (*e.money("switched-late"))[0].Refunded = false }},
+		{"an unpaid attempt is refunded", wrongMoney, func(e *evidence) { e.call("switched-late", "update").attempt.taken = false }},
+		{"a stranger's payment is refunded", wrongMoney, func(e *evidence) {
+			*e.money("paid-neither") = *e.money("switched-late")
+		}},
+		{"it timed out with the old attempt paid", paidAndReleased, func(e *evidence) { e.call("paid-neither", "create").attempt.taken = true }},
+		{"it timed out with the new attempt paid", paidAndReleased, func(e *evidence) { e.call("paid-neither", "update").attempt.taken = true }},
+		{"the old attempt is left payable", leftPayable, func(e *evidence) { e.call("switched-late", "create").attempt.payable = true }},
+		{"the new attempt is left payable", leftPayable, func(e *evidence) { e.call("paid-neither", "update").attempt.payable = true }},
+		{"a timeout after a switch was early", earlyTimeout, func(e *evidence) {
+			e.stored.orders["paid-neither"].history[2].At = due.Add(-time.Microsecond)
+		}},
+		{"an order still waits after a switch", neverTimedOut, func(e *evidence) { e.rewind("paid-neither") }},
 		{"a driver was not released", wrongRelease, func(e *evidence) { e.events["ride"][3].Data.Released = nil }},
 		{"an event never came", lostEvent, func(e *evidence) { e.events["paid"] = e.events["paid"][1:] }},
 		{"a change had no event", lostEvent, func(e *evidence) { e.stored.orders["paid"].history[0].EventID = "" }},
@@ -159,18 +221,6 @@ func TestJudgeFindsPlantedViolations(t *testing.T) {
 	}
 }
 
-func TestJudgeFollowsAProvidersMoney(t *testing.T) {
-	for stored, honest := range map[*storedOrder]bool{
-		{Status: "PAID", Counted: price}: true, {Status: cancelled, Refunded: price}: true, {Status: cancelled}: false,
-		{Status: "PAID", Counted: price, Refunded: price}: false, {Status: cancelled, Counted: price}: false,
-	} {
-		trial := trial{story: &story{provider: standin.Stripe, taken: true}, storedOrder: *stored, found: violations{}}
-		if trial.checkMoney(); (len(trial.found) == 0) != honest {
-			t.Errorf("%+v: found %v", *stored, trial.found)
-		}
-	}
-}
-
 func TestSubscriberDropsOnlyExactRepeats(t *testing.T) {
 	s := subscriber{byOrder: map[string][]event{}}
 	for _, body := range []string{`{"id":"1","subject":"o"}`, `{"id":"1","subject":"o"}`, `{"id":"1","subject":"o","type":"other"}`} {
@@ -183,7 +233,7 @@ func TestSubscriberDropsOnlyExactRepeats(t *testing.T) {
 
 func TestSeedFixesTheStories(t *testing.T) {
 	same := func(a, b uint64) bool {
-		return cmp.Equal(newAuthor(a).stories(50, 40), newAuthor(b).stories(50, 40), cmp.AllowUnexported(story{}, call{}))
+		return cmp.Equal(newAuthor(a).stories(50, 40), newAuthor(b).stories(50, 40), cmp.AllowUnexported(story{}, call{}, attempt{}))
 	}
 	if !same(1, 1) || same(1, 2) {
 		t.Errorf("one seed gave the same stories: %t; two seeds did: %t", same(1, 1), same(1, 2))

@@ -40,6 +40,7 @@ type load struct {
 	turn    atomic.Uint64
 	retries atomic.Int64
 	queued  atomic.Int64
+	outage  atomic.Bool // some provider is down
 }
 
 // callBody is an HTTP body or, with the first three fields, an upstream event.
@@ -73,9 +74,13 @@ func (c *call) write(s *story) {
 	switch c.action {
 	case order.ActionCreate:
 		b.ID, b.Flow, b.Items, b.Holds = s.id, s.flow, s.items, s.holds
-		if s.provider != "" {
-			b.Amount, b.Currency, b.Payment = price, standin.Currency, &ledger.Payment{Provider: string(s.provider), Reference: s.provider.Reference(s.id)}
+		if c.attempt != nil {
+			b.Amount = price
+			b.Currency = standin.Currency
+			b.Payment = c.attempt.payment()
 		}
+	case order.ActionUpdate:
+		b = callBody{Payment: c.attempt.payment()}
 	case order.ActionSetDeadline:
 		b = callBody{Deadline: c.deadline}
 	case "pay":
@@ -105,12 +110,12 @@ func (l *load) feed(ctx context.Context, stories []*story, over time.Duration) {
 }
 
 func (l *load) play(ctx context.Context, s *story) {
-	if s.provider != "" {
-		l.provider(s).Set(s.id, price, standin.Payable)
-	}
 	for _, c := range s.calls {
 		if !loop.Sleep(ctx, c.wait, nil) {
 			return
+		}
+		if c.attempt != nil && c.action != buy {
+			l.offer(c.attempt)
 		}
 		c.write(s)
 		l.send(ctx, s, c)
@@ -133,24 +138,9 @@ func (l *load) send(ctx context.Context, s *story, c *call) {
 	l.queued.Add(-1)
 	defer func() { <-l.slots }()
 	if c.action == buy {
-		l.buy(ctx, s, c)
+		l.buy(ctx, c)
 	} else {
 		l.ask(ctx, l.apis, s, c)
-	}
-}
-
-func (l *load) provider(s *story) *standin.Provider {
-	return l.providers[slices.Index(standin.Kinds, s.provider)]
-}
-
-// buy sends the notice until it is taken, as a provider does.
-func (l *load) buy(ctx context.Context, s *story, c *call) {
-	for s.taken = l.provider(s).Pay(s.id); s.taken && !c.silent; {
-		body, headers := l.provider(s).Notice(s.id, standin.Genuine)
-		url := l.apis[l.turn.Add(1)%uint64(len(l.apis))] + "/v1/providers/" + string(s.provider) + "/notices"
-		if status, _, _ := request(ctx, l.client, http.MethodPost, url, "", []byte(body), headers...); status == http.StatusOK || !loop.Sleep(ctx, 100*time.Millisecond, nil) {
-			return
-		}
 	}
 }
 
@@ -162,6 +152,8 @@ func (l *load) ask(ctx context.Context, apis []string, s *story, c *call) {
 		path = "/v1/orders"
 	case order.ActionSetDeadline:
 		method, path = http.MethodPut, "/v1/orders/"+s.id+"/deadline"
+	case order.ActionUpdate:
+		method, path = http.MethodPatch, "/v1/orders/"+s.id
 	}
 	for turn := l.turn.Add(1); ; turn++ {
 		status, body, err := request(ctx, l.client, method, apis[turn%uint64(len(apis))]+path, c.id, c.body)
@@ -182,7 +174,9 @@ func readReply(status int, body []byte) reply {
 	if r.ok() {
 		var o order.View
 		_ = json.Unmarshal(body, &o)
-		r.version, r.to = o.Version, o.Status
+		r.version = o.Version
+		r.to = o.Status
+		r.phase = o.Phase
 		return r
 	}
 	var problem struct{ Code order.Code }

@@ -21,8 +21,15 @@ type storedOrder struct {
 	Version    int
 	history    []entry
 	ledger     []ledgerEntry
-	// Counted and Refunded are the money on the order, and on the refund list.
-	Counted, Refunded int64
+	money      []moneyEntry
+}
+
+// moneyEntry is a payment that an order counts, or a row of the refund list.
+type moneyEntry struct {
+	OrderID             string `db:"order_id"`
+	Provider, Reference string
+	Amount              int64
+	Refunded            bool
 }
 
 type entry struct {
@@ -86,11 +93,15 @@ func (db database) read(ctx context.Context) (s stored, err error) {
 		orders  []*storedOrder
 		history []entry
 		ledger  []ledgerEntry
+		money   []moneyEntry
 	)
 	err = errors.Join(
-		db.SelectContext(ctx, &orders, `SELECT o.id, status, version, coalesce(r.amount, 0) AS refunded,
-				(SELECT coalesce(sum(amount), 0) FROM json_to_recordset(state->'pay'->'received') p(amount bigint, refund text) WHERE refund IS NULL) AS counted
-			FROM orders o LEFT JOIN (SELECT order_id, sum(amount) AS amount FROM refunds WHERE NOT withdrawn GROUP BY 1) r ON r.order_id = o.id`),
+		db.SelectContext(ctx, &orders, `SELECT id, status, version FROM orders`),
+		db.SelectContext(ctx, &money, `SELECT id AS order_id, provider, reference, coalesce(amount, 0) AS amount, false AS refunded
+				FROM orders, json_to_recordset(state->'pay'->'received') p(provider text, reference text, amount bigint, refund text)
+				WHERE refund IS NULL
+			UNION ALL
+			SELECT order_id, provider, reference, coalesce(amount, 0), true FROM refunds WHERE NOT withdrawn`),
 		db.SelectContext(ctx, &history, `SELECT order_id, version, changed, action, to_status, source, request_id,
 			coalesce(event_id::text, '') AS event_id, at FROM history ORDER BY order_id, seq`),
 		db.SelectContext(ctx, &ledger, `SELECT order_id, driver_id, amount FROM ledger`),
@@ -111,6 +122,9 @@ func (db database) read(ctx context.Context) (s stored, err error) {
 	}
 	for _, e := range ledger {
 		of(e.OrderID).ledger = append(of(e.OrderID).ledger, e)
+	}
+	for _, e := range money {
+		of(e.OrderID).money = append(of(e.OrderID).money, e)
 	}
 	return s, err
 }

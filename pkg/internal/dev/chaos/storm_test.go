@@ -10,7 +10,7 @@ func TestPromisesHoldInAShortStorm(t *testing.T) {
 	for setup, faults := range map[string][]string{
 		withRabbitMQ: {emptyBroker, "kill-all", "refuse-connections", "lock-rows", "lose-commit-replies"},
 		withRedis:    {"kill-redis", "empty-redis", "crash-postgres", "providers-down"},
-		withNeither:  {"kill-all", "cut-connections", "webhook-down"},
+		withNeither:  {"kill-all", "cut-connections", "webhook-down", "one-provider-down"},
 	} {
 		t.Run(setup, func(t *testing.T) {
 			if err := runStorm(t.Context(), options{seed: 1, orders: 600, upstream: 40, setup: setup, limit: 8 * time.Minute, faults: faults}, t.Output()); err != nil {

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/dev/standin"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
@@ -14,29 +13,27 @@ const (
 	scarceSKU    = "scarce"
 	compensation = 500
 	price        = 2590
-	// buy is no call of Lapse: the buyer pays at the provider, which may then send a notice.
-	buy = "buy"
 )
 
 // story is one order: what will be asked for it, and then what was answered.
 type story struct {
 	id, flow string
-	upstream bool         // told by events, not over HTTP
-	provider standin.Kind // "" if it is paid by a call
-	taken    bool         // the provider has its money
+	upstream bool       // told by events, not over HTTP
+	attempts []*attempt // none if it is paid by a call
 	items    []order.Item
 	holds    []order.Hold
 	calls    []*call
 }
 
-// call is one request or upstream event. A story has each action at most once.
+// call is one request or upstream event. A story has each action at most once, but for buy.
 type call struct {
 	action  string
 	wait    time.Duration // after the call before it
 	timeout time.Duration // of the status that it enters
 	driver  string
-	twice   bool // sent again after it was answered
-	silent  bool // a buy whose notice is lost
+	attempt *attempt // that it names, or buys
+	twice   bool     // sent again after it was answered
+	silent  bool     // a buy whose notice is lost
 
 	id       string // Idempotency-Key or event_id
 	body     []byte
@@ -51,6 +48,7 @@ type reply struct {
 	code    order.Code
 	version int
 	to      string
+	phase   string
 }
 
 func (r reply) ok() bool { return r.status/100 == 2 }
@@ -125,15 +123,9 @@ func (a author) purchase(s *story) {
 	s.calls = []*call{create}
 	switch fate := a.IntN(100); {
 	case fate < 10 && !s.upstream:
-		// Mostly Stripe, since the others' signatures cost more than all the rest of an order.
-		s.provider = standin.Kinds[[]int{0, 0, 0, 1, 1, 1, 2, 3}[a.IntN(8)]]
-		purchase := &call{action: buy, wait: a.around(create.timeout), silent: a.chance(40)}
-		if a.chance(20) {
-			s.calls, purchase.wait = append(s.calls, &call{action: "cancel", wait: purchase.wait}), a.millis(0, 300)
-		}
-		if a.chance(80) {
-			s.calls = append(s.calls, purchase)
-		}
+		a.buyer(s, create)
+	case fate < 22 && !s.upstream:
+		a.switcher(s, create)
 	case fate < 30:
 	case fate < 40:
 		s.calls = append(s.calls, &call{action: "cancel", wait: a.around(create.timeout)})

@@ -24,6 +24,7 @@ func (s *storm) verdict(ctx context.Context) error {
 	if e.stored, err = db.read(ctx); err != nil {
 		return err
 	}
+	s.load.notePayable(s.stories)
 	tooSlow := s.summarise(e)
 	report, err := s.fleet.operate(ctx, "reconcile")
 	if err == nil {
@@ -50,7 +51,8 @@ func (s *storm) summarise(e evidence) error {
 			timeouts += count(heard.Data.Action == order.ActionTimeout)
 			scanned += count(heard.Data.Action == order.ActionTimeout && heard.Data.Source == order.FromScan)
 		}
-		paid, taken = paid+count(t.paid()), taken+count(story.taken)
+		paid += count(t.paid())
+		taken += story.taken()
 		refunds, holds = refunds+len(t.heard(order.EventRefundRequired)), holds+len(t.heard(order.EventOverdue))
 	}
 	longest := slices.MaxFunc(s.recoveries, func(a, b recovery) int { return cmp.Compare(a.took, b.took) })
@@ -58,6 +60,7 @@ func (s *storm) summarise(e evidence) error {
 		len(s.recoveries), time.Since(s.began).Round(time.Second), longest.took.Seconds(), longest.fault)
 	fmt.Fprintf(s.out, "Orders:      %d; %d paid, %d payments at a provider, %d timed out (%d by the scan), %d refunds, %d holds, %d sold out\n",
 		len(s.stories), paid, taken, timeouts, scanned, refunds, holds, soldOut)
+	fmt.Fprintln(s.out, "Switched:   ", switchSummary(s.stories))
 	fmt.Fprintf(s.out, "Sent:        %d HTTP requests answered, %d retries, %d upstream events\n", replies, s.load.retries.Load(), queued)
 	fmt.Fprintf(s.out, "Heard:       %d events, %d repeats\n", s.subscriber.events, s.subscriber.repeats)
 	if paid < len(s.stories)/50 {
