@@ -36,7 +36,8 @@ func readBack(t *testing.T, o *Order, state StoredState) *Order {
 
 func noticeOf(reference string, amount int64, checkout ledger.Checkout) Input {
 	payment := &ledger.Payment{Provider: "stripe", Reference: reference, Amount: &amount}
-	return Input{Op: Action{Name: "pay", Payment: payment, Report: &ledger.Report{Checkout: checkout}}, Source: FromProvider}
+	report := &ledger.Report{Checkout: checkout}
+	return Input{Op: Action{Name: "pay", Payment: payment, Report: report}, Source: FromProvider}
 }
 
 // situations each take an order of 50.00 that names the payment p0 somewhere.
@@ -159,7 +160,8 @@ func TestANoticeThatWaitsInFormat2IsJudgedLikeAnyOther(t *testing.T) {
 	s := atStripe(t, "purchase")
 	s.do(Input{Op: Update{Amount: new(int64(5000))}})
 	s.do(*decode[Input](t, []byte(`{"op":"action","order_id":"o","request_id":"stripe/evt_1","source":"provider",
-		"action":"pay","details":{"payment":{"provider":"stripe","reference":"other","amount":9900}},"origin":{"body":""}}`)))
+		"action":"pay","details":{"payment":{"provider":"stripe","reference":"other","amount":9900}},
+		"origin":{"body":""}}`)))
 	s.wantStatus("WAIT_PAY")
 	equal(t, "the payment", s.view().Payments[0].Status, ledger.StatusUnmatched)
 }

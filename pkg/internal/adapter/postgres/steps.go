@@ -54,8 +54,9 @@ func (s *statement) writeSteps(b *Batch) {
 			lease = `(SELECT close_at FROM inherited WHERE order_id = step.id)`
 		}
 		s.add("planned", `INSERT INTO steps AS s (order_id, party, attempt, flow, rank, due_at, leased_until)
-			SELECT step.*, `+lease+` FROM (SELECT unnest(?::text[]) id, unnest(?::text[]) party, unnest(?::int[]) attempt,
-				unnest(?::text[]) flow, unnest(?::int[]) rank, unnest(?::timestamptz[]) due_at) step
+			SELECT step.*, `+lease+` FROM (
+				SELECT unnest(?::text[]) id, unnest(?::text[]) party, unnest(?::int[]) attempt,
+					unnest(?::text[]) flow, unnest(?::int[]) rank, unnest(?::timestamptz[]) due_at) step
 			ON CONFLICT (order_id, party, attempt) DO UPDATE SET rank = excluded.rank, due_at = excluded.due_at,
 				leased_until = CASE WHEN s.due_at = excluded.due_at THEN s.leased_until END
 			WHERE (s.rank, s.due_at) <> (excluded.rank, excluded.due_at)`,
@@ -154,7 +155,9 @@ func (db *DB) LeaseSteps(ctx context.Context, c StepClaim) (tasks []Task, err er
 		}
 		unapplied := map[string][]string{}
 		if c.Party.Kind == expiry.Watch {
-			err = tx.Unapplied(ctx, ids, nil, nil, func(id, action string) { unapplied[id] = append(unapplied[id], action) })
+			err = tx.Unapplied(ctx, ids, nil, nil, func(id, action string) {
+				unapplied[id] = append(unapplied[id], action)
+			})
 		}
 		for i := range tasks {
 			tasks[i].Sharers = sharers[tasks[i].Order.ID]

@@ -56,3 +56,15 @@ func TestLookingForWorkReadsNoOtherPartysSteps(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriteThatDropsAGuardedOrdersEndingIsRefusedAsBusy(t *testing.T) {
+	t.Parallel()
+	db := migrated(t, testenv.Database(t))
+	mustExec(t, db, `INSERT INTO orders (id, flow, status, version, last_seq, created_at, details, state, guarded)
+		SELECT g, 'purchase', 'WAIT_PAY', 1, 1, now(), '{}', '{"ending":{}}', g FROM unnest('{t,f}'::bool[]) g`)
+	mustExec(t, db, `UPDATE orders SET state = '{}' WHERE NOT guarded`)
+	_, err := db.pool.ExecContext(t.Context(), `UPDATE orders SET state = '{}' WHERE guarded`)
+	if err == nil || Classify(err) != Busy {
+		t.Errorf("got %v, want what a locked row gives", err)
+	}
+}

@@ -123,14 +123,14 @@ func (l *load) notePayable(stories []*story) {
 }
 
 // failProviders has some providers answer 503 for a while.
-func (l *load) failProviders(ctx context.Context, providers []*standin.Provider, retryAfter string, span time.Duration) {
+func (l *load) failProviders(ctx context.Context, providers []*standin.Provider, retryAfter string, d time.Duration) {
 	l.outage.Store(true)
 	defer l.outage.Store(false)
 	for _, p := range providers {
 		p.Fail(http.StatusServiceUnavailable, retryAfter)
 		defer p.Fail(0, "")
 	}
-	loop.Sleep(ctx, span, nil)
+	loop.Sleep(ctx, d, nil)
 }
 
 // switchSummary says how often buyers switched, and at which awkward moments.
@@ -149,6 +149,7 @@ func switchSummary(stories []*story) string {
 		paidNew += count(s.taken() == 1 && update.attempt.taken)
 		paidBoth += count(s.taken() == 2)
 	}
-	return fmt.Sprintf("%d; %d during the asking, %d of those in an outage; %d paid the old attempt, %d the new, %d both",
+	return fmt.Sprintf("%d; %d during the asking, %d of those in an outage; "+
+		"%d paid the old attempt, %d the new, %d both",
 		switched, asking, outage, paidOld, paidNew, paidBoth)
 }

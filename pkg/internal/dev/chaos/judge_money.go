@@ -25,7 +25,8 @@ func (t trial) checkMoney() {
 	for _, a := range t.attempts {
 		entries := slices.DeleteFunc(slices.Clone(t.money), func(e moneyEntry) bool { return !e.isOf(a) })
 		if len(entries) != count(a.taken) {
-			t.fail(wrongMoney, "%s took %d for %s, and Lapse has %+v", a.provider, price*count(a.taken), a.name, entries)
+			t.fail(wrongMoney, "%s took %d for %s, and Lapse has %+v",
+				a.provider, price*count(a.taken), a.name, entries)
 		}
 	}
 }
@@ -47,7 +48,8 @@ func (t trial) checkAttempts() {
 			t.fail(paidAndReleased, "it timed out, and %s has the money of %s", c.attempt.provider, c.attempt.name)
 		}
 		if c.attempt.payable {
-			t.fail(leftPayable, "it is %s, and %s can still be paid at %s", t.Status, c.attempt.name, c.attempt.provider)
+			t.fail(leftPayable, "it is %s, and %s can still be paid at %s",
+				t.Status, c.attempt.name, c.attempt.provider)
 		}
 	}
 }

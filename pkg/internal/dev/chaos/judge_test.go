@@ -166,8 +166,12 @@ func TestJudgeFindsPlantedViolations(t *testing.T) {
 		{"a cancelled order's payment was accepted", paidAndReleased, func(e *evidence) { e.call("late", "pay").replies[0].status = http.StatusOK }},
 		{"a paid order's stock was released", paidAndReleased, func(e *evidence) { e.events["paid"][1].Data.Released = e.events["told"][1].Data.Released }},
 		{"a late payment was not refunded", wrongRefund, func(e *evidence) { e.events["late"][2].Type = order.EventChanged }},
-		{"a second payment was not announced", wrongRefund, func(e *evidence) { e.events["paid-both"][3].Type = order.EventChanged }},
-		{"a second payment is gone", wrongMoney, func(e *evidence) { *e.money("paid-both") = (*e.money("paid-both"))[:1] }},
+		{"a second payment was not announced", wrongRefund, func(e *evidence) {
+			e.events["paid-both"][3].Type = order.EventChanged
+		}},
+		{"a second payment is gone", wrongMoney, func(e *evidence) {
+			*e.money("paid-both") = (*e.money("paid-both"))[:1]
+		}},
 		{"both payments are counted", wrongMoney, func(e *evidence) { (*e.money("paid-both"))[1].Refunded = false }},
 		{"both payments are refunded", wrongMoney, func(e *evidence) { (*e.money("paid-both"))[0].Refunded = true }},
 		{"the counted payment is refunded in place of the other", wrongMoney, func(e *evidence) {
@@ -179,15 +183,27 @@ func TestJudgeFindsPlantedViolations(t *testing.T) {
 			*e.money("switched-late") = slices.Repeat(*e.money("switched-late"), 2)
 		}},
 		{"a refund is short", wrongMoney, func(e *evidence) { (*e.money("switched-late"))[0].Amount-- }},
-		{"a cancelled order keeps its payment", wrongMoney, func(e *evidence) { (*e.money("switched-late"))[0].Refunded = false }},
-		{"an unpaid attempt is refunded", wrongMoney, func(e *evidence) { e.call("switched-late", "update").attempt.taken = false }},
+		{"a cancelled order keeps its payment", wrongMoney, func(e *evidence) {
+			(*e.money("switched-late"))[0].Refunded = false
+		}},
+		{"an unpaid attempt is refunded", wrongMoney, func(e *evidence) {
+			e.call("switched-late", "update").attempt.taken = false
+		}},
 		{"a stranger's payment is refunded", wrongMoney, func(e *evidence) {
 			*e.money("paid-neither") = *e.money("switched-late")
 		}},
-		{"it timed out with the old attempt paid", paidAndReleased, func(e *evidence) { e.call("paid-neither", "create").attempt.taken = true }},
-		{"it timed out with the new attempt paid", paidAndReleased, func(e *evidence) { e.call("paid-neither", "update").attempt.taken = true }},
-		{"the old attempt is left payable", leftPayable, func(e *evidence) { e.call("switched-late", "create").attempt.payable = true }},
-		{"the new attempt is left payable", leftPayable, func(e *evidence) { e.call("paid-neither", "update").attempt.payable = true }},
+		{"it timed out with the old attempt paid", paidAndReleased, func(e *evidence) {
+			e.call("paid-neither", "create").attempt.taken = true
+		}},
+		{"it timed out with the new attempt paid", paidAndReleased, func(e *evidence) {
+			e.call("paid-neither", "update").attempt.taken = true
+		}},
+		{"the old attempt is left payable", leftPayable, func(e *evidence) {
+			e.call("switched-late", "create").attempt.payable = true
+		}},
+		{"the new attempt is left payable", leftPayable, func(e *evidence) {
+			e.call("paid-neither", "update").attempt.payable = true
+		}},
 		{"a timeout after a switch was early", earlyTimeout, func(e *evidence) {
 			e.stored.orders["paid-neither"].history[2].At = due.Add(-time.Microsecond)
 		}},
@@ -233,7 +249,8 @@ func TestSubscriberDropsOnlyExactRepeats(t *testing.T) {
 
 func TestSeedFixesTheStories(t *testing.T) {
 	same := func(a, b uint64) bool {
-		return cmp.Equal(newAuthor(a).stories(50, 40), newAuthor(b).stories(50, 40), cmp.AllowUnexported(story{}, call{}, attempt{}))
+		return cmp.Equal(newAuthor(a).stories(50, 40), newAuthor(b).stories(50, 40),
+			cmp.AllowUnexported(story{}, call{}, attempt{}))
 	}
 	if !same(1, 1) || same(1, 2) {
 		t.Errorf("one seed gave the same stories: %t; two seeds did: %t", same(1, 1), same(1, 2))

@@ -97,9 +97,10 @@ func (db database) read(ctx context.Context) (s stored, err error) {
 	)
 	err = errors.Join(
 		db.SelectContext(ctx, &orders, `SELECT id, status, version FROM orders`),
-		db.SelectContext(ctx, &money, `SELECT id AS order_id, provider, reference, coalesce(amount, 0) AS amount, false AS refunded
-				FROM orders, json_to_recordset(state->'pay'->'received') p(provider text, reference text, amount bigint, refund text)
-				WHERE refund IS NULL
+		db.SelectContext(ctx, &money, `
+			SELECT id AS order_id, provider, reference, coalesce(amount, 0) AS amount, false AS refunded FROM orders,
+				json_to_recordset(state->'pay'->'received') p(provider text, reference text, amount bigint, refund text)
+			WHERE refund IS NULL
 			UNION ALL
 			SELECT order_id, provider, reference, coalesce(amount, 0), true FROM refunds WHERE NOT withdrawn`),
 		db.SelectContext(ctx, &history, `SELECT order_id, version, changed, action, to_status, source, request_id,

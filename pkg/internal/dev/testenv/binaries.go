@@ -79,8 +79,9 @@ func BinariesOf(commit string) (string, error) {
 	}
 	defer func() { _ = source.close() }() // or else it goes when this process ends
 	archive := source.file("source.tar")
-	if _, err := output(context.Background(), command("git", "-C", root, "archive", "--output", archive, commit)); err != nil {
-		return "", fmt.Errorf("the checkout's history must have the commit %s; a shallow clone needs `git fetch --unshallow`: %w",
+	export := command("git", "-C", root, "archive", "--output", archive, commit)
+	if _, err := output(context.Background(), export); err != nil {
+		return "", fmt.Errorf("git's history must have the commit %s; a shallow clone needs git fetch --unshallow: %w",
 			commit, err)
 	}
 	if _, err := output(context.Background(), command("tar", "-xf", archive, "-C", source.path)); err != nil {

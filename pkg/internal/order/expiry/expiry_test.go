@@ -97,6 +97,7 @@ func partiesOf(steps []Step) (parties []string) {
 
 func TestWhatAnOrderWaitsFor(t *testing.T) {
 	cancel := &Cancel{At: now}
+	later := now.Add(time.Second)
 	for name, c := range map[string]struct {
 		phase Phase
 		paid  bool
@@ -108,7 +109,7 @@ func TestWhatAnOrderWaitsFor(t *testing.T) {
 		"held for money":    {Held{Reason: WrongCurrency}, false, nil},
 		"timing out a row":  {Closing{Since: now, Due: now}, false, []string{"shop 1"}},
 		"cancelling a row":  {Closing{Since: now, Due: now, Cancel: cancel}, false, []string{"shop 0"}},
-		"trying that again": {Closing{Since: now, Due: now.Add(time.Second), Cancel: cancel}, false, []string{"shop 2"}},
+		"trying that again": {Closing{Since: now, Due: later, Cancel: cancel}, false, []string{"shop 2"}},
 		"out of tries":      {Failed{Closing: &Closing{}}, false, nil},
 		"paid":              {nil, true, []string{"new 0", "failing 2", "pending 2"}},
 	} {

@@ -70,8 +70,9 @@ func TestNamingAPaymentKeepsEachEarlierOneThatMayBePaid(t *testing.T) {
 	}
 }
 
-func numbered(provider string, n int) (payments []Payment) {
-	for i := range n {
+// manyAt gives as many payments as an order can name, or can be sent.
+func manyAt(provider string) (payments []Payment) {
+	for i := range max(MaxAttempts, MaxPayments) {
 		payments = append(payments, at(provider, fmt.Sprint(i)))
 	}
 	return payments
@@ -79,7 +80,7 @@ func numbered(provider string, n int) (payments []Payment) {
 
 func TestAtTheLimitOnlyAnAttemptThatNobodyWouldAskAboutMakesRoom(t *testing.T) {
 	next := at("a", "next")
-	b := bookNaming(numbered("a", MaxAttempts)...)
+	b := bookNaming(manyAt("a")...)
 	equal(t, "room beside payable attempts", b.HasRoomFor(next), false)
 	equal(t, "room for one that is named again", b.HasRoomFor(at("a", "7")), true)
 
@@ -89,12 +90,12 @@ func TestAtTheLimitOnlyAnAttemptThatNobodyWouldAskAboutMakesRoom(t *testing.T) {
 	equal(t, "attempts", len(b.Attempts), MaxAttempts)
 	equal(t, "the closed one is kept", slices.Contains(b.named(), "8 a/7"), false)
 
-	b = bookNaming(numbered("unknown", MaxAttempts)...)
+	b = bookNaming(manyAt("unknown")...)
 	equal(t, "room beside attempts with no provider to ask", b.HasRoomFor(next), true)
 }
 
 func TestTheLimitDoesNotKeepTheEndpointFromBeingAsked(t *testing.T) {
-	b := bookNaming(append([]Payment{at("cash", "1")}, numbered("a", MaxAttempts)...)...)
+	b := bookNaming(append([]Payment{at("cash", "1")}, manyAt("a")...)...)
 	b.AssignEndpoint(true, now)
 	equal(t, "payment.url is asked", b.Endpoint != nil, true)
 }
@@ -204,7 +205,7 @@ func TestAPaymentThatGivesOnlyTheOrdersIDMustFitIt(t *testing.T) {
 
 func TestAPaymentThatThereIsNoRoomToRememberIsStillADoubt(t *testing.T) {
 	b := bookNaming()
-	for i, p := range numbered("a", MaxPayments) {
+	for i, p := range manyAt("a") {
 		b.LeaveUnclaimed(p, StatusUnmatched, now)
 		b.Unclaimed[i].Waived = true
 	}

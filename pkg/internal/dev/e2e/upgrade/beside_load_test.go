@@ -15,6 +15,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/standin"
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
@@ -57,7 +58,8 @@ var habits = map[string]func(*buyer){
 	"switches": func(b *buyer) {
 		b.create(offer(b.today.stripe, b.id, standin.Payable))
 		b.waitForDeadline()
-		b.send(b.today, http.MethodPatch, "/v1/orders/"+b.id, `{"payment":`+offer(b.today.alipay, b.id, standin.Payable)+`}`)
+		second := offer(b.today.alipay, b.id, standin.Payable)
+		b.send(b.today, http.MethodPatch, "/v1/orders/"+b.id, `{"payment":`+second+`}`)
 		for _, p := range []*standin.Provider{b.today.stripe, b.today.alipay} {
 			if b.random.IntN(3) > 0 {
 				b.pay(p, true)
@@ -107,7 +109,8 @@ func (b *buyer) waitForDeadline() {
 // send repeats a request after a 503, as a client does, and lets its balancer pick the API anew.
 func (b *buyer) send(to market, method, path, body string, headers ...string) {
 	reply := to.Do(method, path, body, headers...)
-	for giveUp := time.Now().Add(rig.Patience); reply.Status == http.StatusServiceUnavailable && time.Now().Before(giveUp); {
+	giveUp := time.Now().Add(rig.Patience)
+	for reply.Status == http.StatusServiceUnavailable && time.Now().Before(giveUp) {
 		if to.Bin != "" {
 			to = b.either()
 		}
@@ -154,8 +157,11 @@ func TestBothReleasesShareALoadAndLoseNothing(t *testing.T) {
 	todaysConsumer := rig.Healthy(t, today.StartConsumer())
 
 	buyers := playLoad(last, today)
-	for name, process := range map[string]string{"the last release": lastConsumer.Output(), "today's": todaysConsumer.Output()} {
-		if !strings.Contains(process, `"timed out"`) {
+	for name, consumer := range map[string]*testenv.Process{
+		"the last release": lastConsumer,
+		"today's":          todaysConsumer,
+	} {
+		if !strings.Contains(consumer.Output(), `"timed out"`) {
 			t.Errorf("%s timed no order out, so the load proves too little", name)
 		}
 	}
@@ -165,7 +171,8 @@ func TestBothReleasesShareALoadAndLoseNothing(t *testing.T) {
 	today.Upstream(`{"order_id":"last-in-the-queue","action":"create","flow":"purchase","timeout":"1ms"}`)
 	today.AwaitStatus("last-in-the-queue", "CANCELLED")
 	rig.Eventually(t, "everything to settle", func() bool {
-		return today.Count(`SELECT (SELECT count(*) FROM steps) + (SELECT count(*) FROM deferred) + (SELECT count(*) FROM notices)
+		return today.Count(`SELECT (SELECT count(*) FROM steps) + (SELECT count(*) FROM deferred)
+			+ (SELECT count(*) FROM notices)
 			+ (SELECT count(*) FROM orders WHERE check_at IS NOT NULL
 				OR status = 'WAIT_PAY' AND held_reason IS DISTINCT FROM 'unmatched_payment')
 			+ (SELECT count(*) FROM sales WHERE state = 'open')`) == 0
@@ -183,8 +190,8 @@ func playLoad(last, today market) (buyers []*buyer) {
 	channel := today.Channel()
 	rig.Must(t, channel.Confirm(false))
 	publish := func(body string) {
-		confirm, err := channel.PublishWithDeferredConfirmWithContext(t.Context(), today.Broker.Prefix+".upstream", "test",
-			false, false, amqp.Publishing{Body: []byte(body)})
+		confirm, err := channel.PublishWithDeferredConfirmWithContext(t.Context(), today.Broker.Prefix+".upstream",
+			"test", false, false, amqp.Publishing{Body: []byte(body)})
 		if err != nil || !confirm.Wait() {
 			t.Errorf("the broker did not take %s: %v", body, err)
 		}
@@ -210,8 +217,11 @@ func (b *buyer) judge() {
 		return
 	}
 	o := m.Order(b.id)
-	refunded := int64(m.Count(`SELECT coalesce(sum(amount), 0) FROM refunds WHERE order_id = $1 AND NOT withdrawn`, b.id))
-	unmatched := slices.ContainsFunc(o.Payments, func(p ledger.PaymentView) bool { return p.Status == ledger.StatusUnmatched })
+	const refunds = `SELECT coalesce(sum(amount), 0) FROM refunds WHERE order_id = $1 AND NOT withdrawn`
+	refunded := int64(m.Count(refunds, b.id))
+	unmatched := slices.ContainsFunc(o.Payments, func(p ledger.PaymentView) bool {
+		return p.Status == ledger.StatusUnmatched
+	})
 	switch {
 	case *o.AmountPaid+refunded != b.paid, (o.Status == "PAID") != (*o.AmountPaid == price):
 		m.T.Errorf("%s paid %d, and has %d counted: %s", b.id, b.paid, *o.AmountPaid, m.summary(b.id))
@@ -228,7 +238,10 @@ func (b *buyer) judgeRow() {
 	if b.paid == 0 {
 		m.want(b.id, "CANCELLED by TIMEOUT row closed/1")
 		b.wantNotEarly()
-	} else if m.Do(http.MethodGet, "/v1/orders/"+b.id, "").Status != http.StatusNotFound { // paid before a pass saw it open
+		return
+	}
+	// A row that was paid before a pass saw it open has no order.
+	if m.Do(http.MethodGet, "/v1/orders/"+b.id, "").Status != http.StatusNotFound {
 		m.want(b.id, "PAID row paid/0")
 	}
 }

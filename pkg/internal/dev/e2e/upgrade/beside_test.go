@@ -98,11 +98,12 @@ var newDoubts = map[string]struct {
 		m.stripe.Describe("both", standin.Details{ForOrder: "named"})
 		return m.stripe, "both"
 	}},
-	"row": {"row_not_paid row open/0", "refund late_payment 5000 row closed/1", func(m market) (*standin.Provider, string) {
-		m.row("o", standin.Paid)
-		m.pass(nil)
-		return m.alipay, "o"
-	}},
+	"row": {"row_not_paid row open/0", "refund late_payment 5000 row closed/1",
+		func(m market) (*standin.Provider, string) {
+			m.row("o", standin.Paid)
+			m.pass(nil)
+			return m.alipay, "o"
+		}},
 }
 
 func TestTheLastReleaseLosesNoNewDoubt(t *testing.T) {

@@ -61,7 +61,8 @@ func newMarket(t *testing.T, env ...rig.Env) market {
 // closeRowsBy gives the watch its close, for the processes that start afterwards.
 func (m market) closeRowsBy(how string) {
 	m.Env["LAPSE_WATCHES"] = fmt.Sprintf(`[{"name":"shop","url":%q,"mode":"live","table":"sales","flow":"purchase",
-		"interval":"100ms","currency":"CNY","close":%s,"statuses":{"WAIT_PAY":["open"],"PAID":["paid"],"CANCELLED":["closed"]},
+		"interval":"100ms","currency":"CNY","close":%s,
+		"statuses":{"WAIT_PAY":["open"],"PAID":["paid"],"CANCELLED":["closed"]},
 		"columns":{"order_id":"id","status":"state","since":"placed_at","amount":"total",
 			"payment.provider":"provider","payment.reference":"trade_no"}}]`, m.DatabaseURL, how)
 }

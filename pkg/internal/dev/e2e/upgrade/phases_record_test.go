@@ -48,7 +48,8 @@ var doubts = []string{"event", "provider", "endpoint", "currency", "row"}
 func (m market) recordHeldAndFailed() {
 	for _, fate := range []string{"held-", "released-"} {
 		m.order(fate+"event", "")
-		rig.Call[json.RawMessage](m.Client, http.MethodPost, "/v1/events", `{"order_id":"`+fate+`event","action":"ship"}`)
+		rig.Call[json.RawMessage](m.Client, http.MethodPost, "/v1/events",
+			`{"order_id":"`+fate+`event","action":"ship"}`)
 		m.order(fate+"provider", paymentAt(m.stripe, fate+"provider"))
 		m.order(fate+"endpoint", "")
 		m.statuses.Store(fate+"endpoint", "no idea")
@@ -67,14 +68,16 @@ func (m market) recordHeldAndFailed() {
 		m.expire("held-"+doubt, "released-"+doubt)
 	}
 	m.expire("held-policy", "failed-timer", "failed-row")
-	m.Exec(`ALTER TABLE orders ADD CONSTRAINT broken CHECK (id <> 'failed-timer' OR attempts > 0 OR wake_at IS NOT NULL);
+	m.Exec(`ALTER TABLE orders ADD CONSTRAINT broken
+			CHECK (id <> 'failed-timer' OR attempts > 0 OR wake_at IS NOT NULL);
 		ALTER TABLE sales ADD CONSTRAINT broken CHECK (id <> 'failed-row' OR state = 'open')`)
 	m.pass(rig.Env{"LAPSE_PAYMENT_MAX_CHECKS": "1", "LAPSE_RETRY_MAX_ATTEMPTS": "1", "LAPSE_RETRY_BACKOFF": "30s"})
 	m.Exec(`ALTER TABLE orders DROP CONSTRAINT broken; ALTER TABLE sales DROP CONSTRAINT broken`)
 }
 
 func (m market) recordClosing() {
-	for _, id := range []string{"closed-at-timeout", "closed-at-cancel", "closing-timeout", "closing-cancel", "running-row"} {
+	rows := []string{"closed-at-timeout", "closed-at-cancel", "closing-timeout", "closing-cancel", "running-row"}
+	for _, id := range rows {
 		m.row(id, standin.Payable)
 	}
 	m.pass(nil)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
@@ -79,9 +80,12 @@ func TestOrdersInEveryPhaseReadTheSameAndCarryOn(t *testing.T) {
 		m.await(settled)
 		rig.Equal(t, "a cancel's reason", m.Order("closed-at-cancel").CancelReason, "changed my mind")
 		// An order that is still waiting reads the same in the new format too.
-		for _, id := range []string{"held-event", "held-endpoint", "held-currency", "held-row", "held-policy", "failed-row"} {
-			path := "/v1/orders/" + id
-			readsTheSame(m.Rig, map[string]json.RawMessage{path: replies[path], path + "/history": replies[path+"/history"]})
+		for id, summary := range recordedPhases {
+			if strings.HasPrefix(summary.settled, "WAIT_PAY") {
+				path := "/v1/orders/" + id
+				history := path + "/history"
+				readsTheSame(m.Rig, map[string]json.RawMessage{path: replies[path], history: replies[history]})
+			}
 		}
 		m.finishByHand()
 		m.wantNothingPayable()
@@ -110,14 +114,16 @@ func (m market) eventsOwed(packed bool) (owed []notice) {
 	rig.Must(m.T, m.DB().SelectContext(m.T.Context(), &owed,
 		`SELECT order_id, event_id AS id, event AS body FROM history WHERE event_id IS NOT NULL`))
 	rig.Equal(m.T, "events to send", len(owed) >= len(recordedPhases), true)
-	rig.Equal(m.T, "packed events", m.Count(`SELECT count(*) FROM history_packed WHERE event NOT LIKE '{%'`) > 0, packed)
+	found := m.Count(`SELECT count(*) FROM history_packed WHERE event NOT LIKE '{%'`)
+	rig.Equal(m.T, "packed events", found > 0, packed)
 	return owed
 }
 
 // The payments that are still payable at the upgrade.
 var (
 	payableAtStripe = []string{
-		"asking-again", "asking-switched", "asking-provider-unpaid", "released-provider", "cancelled-unpaid", "replaced",
+		"asking-again", "asking-switched", "asking-provider-unpaid", "released-provider",
+		"cancelled-unpaid", "replaced",
 	}
 	payableAtAlipay = []string{"closing-cancel", "closed-at-cancel", "replaced-due"}
 )
