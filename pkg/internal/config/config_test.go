@@ -236,12 +236,6 @@ auth: {keys: [{name: n, role: viewer, key_file: `+write(t, "hush\n")+`}]}`), "LA
 	}
 }
 
-func TestSigningKey(t *testing.T) {
-	for secret, want := range map[Secret]string{"whsec_YWJj": "abc", "YWJj": "abc", "not base64": "not base64", "": ""} {
-		same(t, want, string(secret.SigningKey()))
-	}
-}
-
 func FuzzLoadRefusesOrGivesUsableSettings(f *testing.F) {
 	for _, seed := range []string{
 		"scan: {interval: 1m}", "a: &a [*a]", "scan: &s {grace: *s}", "broker: {url: [amqp://a, ~]}", "---\n---\nlog.level: warn",

@@ -1,67 +1,23 @@
 package config
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 
+	"github.com/lapse/lapse/pkg/internal/redact"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
-// Secret is text that prints, marshals and logs as "[redacted]", or as "" when
-// it is empty.
-type Secret string
+// Secret is text that is never printed.
+type Secret = redact.Secret
 
 const (
-	redacted      = "[redacted]"
-	signingPrefix = "whsec_"
-	maxFile       = 4 << 20
+	redacted = redact.Placeholder
+	maxFile  = 4 << 20
 )
-
-// Reveal gives the text itself.
-func (s Secret) Reveal() string { return string(s) }
-
-func (s Secret) String() string {
-	if s == "" {
-		return ""
-	}
-	return redacted
-}
-
-// Format hides the text from every verb, %#v and %d included.
-func (s Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, s.String()) }
-
-// MarshalText hides the text from JSON, YAML and loggers.
-func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
-
-// SigningKey gives the key with which a Standard Webhooks library that was handed
-// the same text verifies: base64 is decoded, with or without "whsec_". Other
-// text is used as it stands.
-func (s Secret) SigningKey() []byte {
-	if key, err := decodeSigningKey(string(s)); err == nil {
-		return key
-	}
-	return []byte(s)
-}
-
-func decodeSigningKey(s string) ([]byte, error) {
-	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(s, signingPrefix))
-	if err != nil || len(key) == 0 {
-		return nil, errors.New("starts with " + signingPrefix + ", so the rest must be padded base64")
-	}
-	return key, nil
-}
-
-func checkSigningSecret(s string) (err error) {
-	if strings.HasPrefix(s, signingPrefix) {
-		_, err = decodeSigningKey(s)
-	}
-	return err
-}
 
 // secret takes a check whose errors never repeat the text, and a mask that shows
 // its harmless parts. With no mask nothing is shown.

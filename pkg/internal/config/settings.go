@@ -14,6 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/lapse/lapse/pkg/internal/redact"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -72,7 +73,7 @@ func (c *Config) settings() []setting {
 		{"events.omit", "", omitted(&c.Events.Omit)},
 		{"events.source", "/lapse", text(&c.Events.Source, checkEventSource)},
 		{"payment.url", "", secret(&c.Payment.URL, checkEndpoint, maskURL)},
-		{"payment.secret", "", secret(&c.Payment.Secret, checkSigningSecret, nil)},
+		{"payment.secret", "", secret(&c.Payment.Secret, redact.CheckSigningSecret, nil)},
 		{"payment.max_checks", "6", count(&c.Payment.MaxChecks, 10_000)},
 		{"payment.rate", "50", rate(&c.Payment.Rate, 0)},
 		{"payment.concurrency", "16", count(&c.Payment.Concurrency, 10_000)},

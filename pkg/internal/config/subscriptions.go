@@ -14,6 +14,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/jq"
 	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/redact"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -92,7 +93,7 @@ func (l *loader) subscription(path string, node *yaml.Node) (s Subscription) {
 		{"queue_type", "", choice(&s.QueueType, "classic", "quorum")},
 		{"stream", "", text(&s.Stream, checkAMQPName)},
 		{"url", "", secret(&s.URL, checkEndpoint, nil)},
-		{"secret", "", secret(&s.Secret, checkSigningSecret, nil)},
+		{"secret", "", secret(&s.Secret, redact.CheckSigningSecret, nil)},
 		{"retry_for", "", duration(&s.RetryFor)},
 		{"headers", "", headers(&s.Headers)},
 		{"body", "", text(&s.Body, func(program string) error {
@@ -151,7 +152,7 @@ func (l *loader) checkSubscriptions(c *Config, attemptsGiven bool) {
 }
 
 func (l *loader) checkVerifiable(key string, s Secret) {
-	if _, err := decodeSigningKey(s.Reveal()); s != "" && err != nil {
+	if _, err := redact.DecodeSigningKey(s.Reveal()); s != "" && err != nil {
 		l.warn(key, "is not base64, so the Standard Webhooks libraries cannot verify with it as it stands; make one with: echo whsec_$(openssl rand -base64 24)")
 	}
 }
