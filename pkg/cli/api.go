@@ -46,7 +46,7 @@ func (s *service) startAPI(ctx context.Context, l *lifecycle) error {
 	if err != nil {
 		return err
 	}
-	if err := s.untilDatabase(ctx, func() error { return s.db.SetApprovalsRequired(ctx, s.cfg.Approvals.Required) }); err != nil {
+	if err := s.untilDatabase(ctx, func() error { return s.db.Approvals.SetRequired(ctx, s.cfg.Approvals.Required) }); err != nil {
 		return err
 	}
 	arm, err := s.publishTimers(ctx, publishing)
@@ -60,16 +60,16 @@ func (s *service) startAPI(ctx context.Context, l *lifecycle) error {
 	queue := engine.NewQueue(e, s.cfg.Database.Timeout)
 	deciding.run(queue.Run)
 
-	api := &httpapi.API{
+	server := &httpapi.API{
 		DB: s.db, Engine: e, Queue: queue, Decoder: s.decoder(), Guard: guard, Rides: s.cfg.Rides,
 		Timeout: s.cfg.Database.Timeout, MaxInFlight: s.cfg.HTTP.MaxInFlight, Version: buildVersion(), Metrics: s.metrics, Log: s.log,
 		Providers: s.noticeReaders(), TakeNotice: s.notices(e).Take,
 		Operator: operator.New(s.db, e, s.decoder(), s.cfg.Approvals.Required), Advance: s.newAdvancer(e).Advance,
 	}
-	mux, apiRoutes := http.NewServeMux(), api.Handler()
+	mux, apiRoutes := http.NewServeMux(), server.Handler()
 	mux.Handle("/v1/", apiRoutes)
 	mux.Handle("/openapi.json", apiRoutes)
-	s.mountConsole(mux, api)
+	s.mountConsole(mux, server)
 	routes.Store(mux)
 	s.started.Store(true)
 	return nil

@@ -15,11 +15,12 @@ import (
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/config"
 	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wakeup"
 	"github.com/lapse/lapse/pkg/internal/wire"
 	"github.com/lapse/lapse/pkg/internal/worker/relay"
 	"github.com/lapse/lapse/pkg/internal/worker/watch"
@@ -110,7 +111,7 @@ func (a *app) decoder() wire.Decoder {
 }
 
 // newEngine makes the one path. arm is nil in a process that sends no wake-ups.
-func (a *app) newEngine(flows *order.Flows, arm func([]record.Wakeup)) *engine.Engine {
+func (a *app) newEngine(flows *order.Flows, arm func([]wakeup.Wakeup)) *engine.Engine {
 	cfg := a.cfg
 	return engine.New(a.db, engine.Options{
 		Rules: order.Rules{
@@ -119,7 +120,7 @@ func (a *app) newEngine(flows *order.Flows, arm func([]record.Wakeup)) *engine.E
 		},
 		MaxHoldoff: cfg.Upstream.MaxHoldoff, RideWindow: cfg.Rides.Window, Horizon: cfg.Broker.Horizon,
 		EventSource: cfg.Events.Source, OmitEvents: cfg.Events.Omit, Arm: arm, Emitted: a.emitted, Priority: &a.priority,
-		Dispatch: func(b *postgres.Batch, parts record.Installed) func() {
+		Dispatch: func(b *postgres.Batch, parts installation.Parts) func() {
 			if r := a.relay.Load(); r != nil {
 				return r.Dispatch(b, parts)
 			}

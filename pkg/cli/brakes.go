@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
@@ -20,7 +21,7 @@ func (p *program) resumeCommand() *cobra.Command {
 	return p.brake("resume", "Start timeouts and reminders again", (*operator.Service).Resume)
 }
 
-func (p *program) brake(name, short string, change func(*operator.Service, context.Context, string, string) (operator.Paused, error)) *cobra.Command {
+func (p *program) brake(name, short string, change func(*operator.Service, context.Context, string, string) (api.Paused, error)) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
 	flow := cmd.Flags().String("flow", "", "only the flow with this `name`")
 	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
@@ -52,10 +53,10 @@ func addPreview(cmd *cobra.Command, dryRun *bool, preview *string) {
 
 // correction makes a command that changes the orders that its arguments and flags select.
 func (p *program) correction(cmd *cobra.Command, done, dated string,
-	run func(context.Context, *invocation, operator.Orders, operator.Progress) (operator.Report, error),
+	run func(context.Context, *invocation, api.Orders, operator.Progress) (api.Report, error),
 ) *cobra.Command {
 	var (
-		r    operator.Orders
+		r    api.Orders
 		when span
 	)
 	flags := cmd.Flags()
@@ -77,20 +78,20 @@ func (p *program) correction(cmd *cobra.Command, done, dated string,
 		if r.Since, r.Until, err = when.read(ctx, e); err != nil {
 			return err
 		}
-		return e.report(done, func(progress operator.Progress) (operator.Report, error) { return run(ctx, e, r, progress) })
+		return e.report(done, func(progress operator.Progress) (api.Report, error) { return run(ctx, e, r, progress) })
 	})
 }
 
 func (p *program) retimeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "retime [ORDER...]", Short: "Apply the present policies to running timers, and check held orders again"}
-	return p.correction(cmd, "retimed", "created", func(ctx context.Context, e *invocation, r operator.Orders, progress operator.Progress) (operator.Report, error) {
+	return p.correction(cmd, "retimed", "created", func(ctx context.Context, e *invocation, r api.Orders, progress operator.Progress) (api.Report, error) {
 		return e.ops.Retime(ctx, e.actor, r, progress)
 	})
 }
 
 func (p *program) releaseCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "release [ORDER...]", Short: "Let held orders time out in spite of the doubt"}
-	return p.correction(cmd, "released", "created", func(ctx context.Context, e *invocation, r operator.Orders, progress operator.Progress) (operator.Report, error) {
+	return p.correction(cmd, "released", "created", func(ctx context.Context, e *invocation, r api.Orders, progress operator.Progress) (api.Report, error) {
 		return e.ops.Release(ctx, e.actor, r, progress)
 	})
 }
@@ -99,14 +100,14 @@ func (p *program) reopenCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "reopen [ORDER...]", Short: "Undo cancels, and retake what they released"}
 	timeout := cmd.Flags().String("timeout", "", "the new timeout, a `duration` from now or never (default: what the policies give)")
 	accept := cmd.Flags().Bool("accept-payment", false, "keep money whose refund has not been made yet, and withdraw that refund")
-	return p.correction(cmd, "reopened", "cancelled", func(ctx context.Context, e *invocation, r operator.Orders, progress operator.Progress) (operator.Report, error) {
-		request := operator.ReopenRequest{Orders: r, AcceptPayment: *accept}
+	return p.correction(cmd, "reopened", "cancelled", func(ctx context.Context, e *invocation, r api.Orders, progress operator.Progress) (api.Report, error) {
+		request := api.ReopenRequest{Orders: r, AcceptPayment: *accept}
 		if *timeout != "" {
 			var err error
 			if request.Timeout, err = scalar.ParseDuration(*timeout); err != nil {
-				return operator.Report{}, fmt.Errorf("--timeout: %w", err)
+				return api.Report{}, fmt.Errorf("--timeout: %w", err)
 			} else if request.Timeout == 0 {
-				return operator.Report{}, errors.New("--timeout: must be more than zero")
+				return api.Report{}, errors.New("--timeout: must be more than zero")
 			}
 		}
 		return e.ops.Reopen(ctx, e.actor, request, progress)
@@ -116,14 +117,14 @@ func (p *program) reopenCommand() *cobra.Command {
 func (p *program) cancelCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "cancel [ORDER...]", Short: "Cancel orders as OPERATOR"}
 	reason := cmd.Flags().String("reason", "", "the `text` to keep as each order's cancel_reason")
-	return p.correction(cmd, "cancelled", "created", func(ctx context.Context, e *invocation, r operator.Orders, progress operator.Progress) (operator.Report, error) {
-		return e.ops.Cancel(ctx, e.actor, operator.CancelRequest{Orders: r, Reason: *reason}, progress)
+	return p.correction(cmd, "cancelled", "created", func(ctx context.Context, e *invocation, r api.Orders, progress operator.Progress) (api.Report, error) {
+		return e.ops.Cancel(ctx, e.actor, api.CancelRequest{Orders: r, Reason: *reason}, progress)
 	})
 }
 
 func (p *program) resendCommand() *cobra.Command {
 	var (
-		r    operator.ResendRequest
+		r    api.ResendRequest
 		when span
 	)
 	cmd := &cobra.Command{Use: "resend", Short: "Send events again under the same ids", Args: cobra.NoArgs}
@@ -135,7 +136,7 @@ func (p *program) resendCommand() *cobra.Command {
 		if r.Since, r.Until, err = when.read(ctx, e); err != nil {
 			return err
 		}
-		return e.report("queued", func(progress operator.Progress) (operator.Report, error) {
+		return e.report("queued", func(progress operator.Progress) (api.Report, error) {
 			return e.ops.Resend(ctx, e.actor, r, progress)
 		})
 	})

@@ -8,9 +8,10 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/adapter/rabbitmq"
 	"github.com/lapse/lapse/pkg/internal/adapter/redis"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/message"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wakeup"
 	"github.com/lapse/lapse/pkg/internal/worker/timer"
 )
 
@@ -44,9 +45,9 @@ func (s *service) connect(l *lifecycle) error {
 	}
 	emptied := func() { s.timers.Emptied() }
 	switch s.carrierKind() {
-	case record.PartBroker:
+	case installation.PartBroker:
 		s.carrier = s.broker.Timers()
-	case record.PartRedis:
+	case installation.PartRedis:
 		s.carrier = &redis.Timers{Client: s.redis, Key: s.redisKey(), Now: s.db.Now, OnEmptied: emptied, Log: s.log}
 	default:
 		return nil
@@ -121,7 +122,7 @@ func (s *service) redisStatus() func() message.Status {
 // publishTimers starts the timers' publisher, if there is a carrier, and gives what
 // the engine is to hand new timers to. It first gives the broker a moment, so that
 // a wrong broker.delay_mode stops the start, but does not need it.
-func (s *service) publishTimers(ctx context.Context, in *stage) (arm func([]record.Wakeup), err error) {
+func (s *service) publishTimers(ctx context.Context, in *stage) (arm func([]wakeup.Wakeup), err error) {
 	if s.timers == nil {
 		return nil, nil
 	}
@@ -139,10 +140,10 @@ func (s *service) publishTimers(ctx context.Context, in *stage) (arm func([]reco
 }
 
 // mustPoll reports whether a timer could fall due with no message to tell this process.
-func (s *service) mustPoll(installed record.Installed) bool {
+func (s *service) mustPoll(installed installation.Parts) bool {
 	if s.carrier == nil || s.cfg.Clock.Test() || !s.carrier.Status().Usable() {
 		return true
 	}
-	onlyOne := installed.Has(record.PartBroker, "") != installed.Has(record.PartRedis, "")
+	onlyOne := installed.Has(installation.PartBroker, "") != installed.Has(installation.PartRedis, "")
 	return !onlyOne || !installed.Has(s.carrierKind(), "")
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/scalar"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 	"github.com/lapse/lapse/pkg/internal/worker/timer"
 	"github.com/lapse/lapse/pkg/internal/worker/upstream"
 )
@@ -19,7 +19,7 @@ func (a *app) newAdvancer(e *engine.Engine) *timer.Advancer {
 	return &timer.Advancer{
 		Firer:   a.newFirer(e, upstream.NewPassiveGate(a.db, a.cfg.Upstream.MaxHoldoff, nil)),
 		Chores:  []func(context.Context) (bool, error){sweeper.Deferred, sweeper.Parked, sweeper.Leftovers},
-		Agendas: []timer.Agenda{a.db.NextWaiting, a.db.NextCheck, a.db.NextWatchWork, a.db.NextDelivery},
+		Agendas: []timer.Agenda{a.db.Upstream.NextWaiting, a.db.Steps.NextCheck, a.db.Watches.NextWork, a.db.Outbox.NextDelivery},
 	}
 }
 
@@ -35,7 +35,7 @@ func (p *program) clockCommand() *cobra.Command {
 		case err != nil:
 			return err
 		case e.asJSON:
-			return printJSON(e.out, httpapi.Clock{Now: now})
+			return printJSON(e.out, api.Clock{Now: now})
 		}
 		_, err = fmt.Fprintf(e.out, "It is now %s.\n", now.Format(time.RFC3339))
 		return err

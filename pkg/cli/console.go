@@ -7,11 +7,11 @@ import (
 	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
-func (s *service) mountConsole(mux *http.ServeMux, api *httpapi.API) {
+func (s *service) mountConsole(mux *http.ServeMux, server *httpapi.API) {
 	pages := &console.Console{
-		DB: api.DB, Engine: api.Engine, Operator: api.Operator, Guard: api.Guard,
+		DB: server.DB, Engine: server.Engine, Operator: server.Operator, Guard: server.Guard,
 		Broker: s.brokerStatus(), Redis: s.redisStatus(), UpstreamBacklog: s.upstreamBacklog(), Zone: s.cfg.TimeZone, ScanInterval: s.cfg.Scan.Interval,
-		Timeout: api.Timeout, Version: api.Version, Log: api.Log,
+		Timeout: server.Timeout, Version: server.Version, Log: server.Log,
 	}
 	mux.Handle("/", pages.Handler())
 }

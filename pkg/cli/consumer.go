@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/rabbitmq"
-	"github.com/lapse/lapse/pkg/internal/record"
 
 	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/worker/timer"
 	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
@@ -38,7 +38,7 @@ func (s *service) startConsumer(ctx context.Context, l *lifecycle) error {
 	firer := s.newFirer(e, s.readUpstream(intake, e))
 	attendant := &upkeep.Attendant{DB: s.db, Log: s.log}
 	if s.carrier != nil {
-		attendant.Mine = record.Installed{{Kind: s.carrierKind()}}
+		attendant.Mine = installation.Parts{{Kind: s.carrierKind()}}
 		intake.run((&timer.Consumer{Firer: firer, Publisher: s.timers}).Run)
 	}
 	if s.cfg.Scan.Enabled {
@@ -95,7 +95,7 @@ func (s *service) attend(ctx context.Context, in *stage, attendant *upkeep.Atten
 		_, err := attendant.Pass(ctx)
 		return err
 	})
-	in.repeat(loop.Job{Name: "attending to the installation", Every: record.AttendEvery, Pass: attendant.Pass})
+	in.repeat(loop.Job{Name: "attending to the installation", Every: installation.AttendEvery, Pass: attendant.Pass})
 	return err
 }
 

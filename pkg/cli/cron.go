@@ -88,7 +88,7 @@ func scanOnce(ctx context.Context, a *app, dryRun bool) error {
 		return err
 	}
 	due := func() (postgres.Due, error) {
-		return a.db.CountDue(ctx, scanner.Engine.Scope(), now.Add(-a.cfg.Scan.Grace))
+		return a.db.Timers.CountDue(ctx, scanner.Engine.Scope(), now.Add(-a.cfg.Scan.Grace))
 	}
 	if dryRun {
 		found, err := due()

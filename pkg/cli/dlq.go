@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 func (p *program) dlqCommand() *cobra.Command {
@@ -21,7 +21,7 @@ func (p *program) dlqCommand() *cobra.Command {
 
 // letterFlags select dead letters, together with the ids among the arguments.
 type letterFlags struct {
-	operator.Letters
+	api.Letters
 	span
 }
 
@@ -70,12 +70,12 @@ func (p *program) dlqList() *cobra.Command {
 		if err := f.read(ctx, e); err != nil {
 			return err
 		}
-		return listing[record.DeadLetter]{
-			paging: f.paging, id: func(l record.DeadLetter) int64 { return l.ID },
-			read: func(after int64, limit int) ([]record.DeadLetter, error) {
-				return e.db.DeadLetters(ctx, f.LetterFilter, after, limit)
+		return listing[api.DeadLetter]{
+			paging: f.paging, id: func(l api.DeadLetter) int64 { return l.ID },
+			read: func(after int64, limit int) ([]api.DeadLetter, error) {
+				return e.db.Letters.List(ctx, f.LetterFilter, after, limit)
 			},
-			text: table(e, "ID STORED STATE KIND REASON ATTEMPTS ORDER ERROR", func(l record.DeadLetter) []string {
+			text: table(e, "ID STORED STATE KIND REASON ATTEMPTS ORDER ERROR", func(l api.DeadLetter) []string {
 				return []string{
 					strconv.FormatInt(l.ID, 10), timeText(l.CreatedAt), l.State, l.Kind, l.Reason, strconv.Itoa(l.Attempts),
 					clip(l.OrderID, 40), clip(l.Error, 100),
@@ -101,11 +101,11 @@ func (p *program) dlqShow() *cobra.Command {
 				return err
 			}
 		}
-		return listing[operator.Letter]{
-			paging: f.paging, pageSize: 10, id: func(l operator.Letter) int64 { return l.ID },
-			read: func(after int64, limit int) ([]operator.Letter, error) {
-				found, err := e.db.DeadLetters(ctx, f.LetterFilter, after, limit)
-				whole := make([]operator.Letter, len(found))
+		return listing[api.Letter]{
+			paging: f.paging, pageSize: 10, id: func(l api.Letter) int64 { return l.ID },
+			read: func(after int64, limit int) ([]api.Letter, error) {
+				found, err := e.db.Letters.List(ctx, f.LetterFilter, after, limit)
+				whole := make([]api.Letter, len(found))
 				for i := 0; i < len(found) && err == nil; i++ {
 					whole[i], err = e.ops.Letter(ctx, found[i].ID)
 				}
@@ -116,7 +116,7 @@ func (p *program) dlqShow() *cobra.Command {
 	})
 }
 
-func (e *invocation) printLetters(page []operator.Letter, first bool) error {
+func (e *invocation) printLetters(page []api.Letter, first bool) error {
 	for i, l := range page {
 		if !first || i > 0 {
 			fmt.Fprintln(e.out)
@@ -143,7 +143,7 @@ func (e *invocation) printLetters(page []operator.Letter, first bool) error {
 }
 
 func (p *program) dlqSettle(name, short, done string,
-	settle func(*operator.Service, context.Context, string, operator.Letters, operator.Progress) (operator.Report, error),
+	settle func(*operator.Service, context.Context, string, api.Letters, operator.Progress) (api.Report, error),
 ) *cobra.Command {
 	var f letterFlags
 	cmd := &cobra.Command{Use: name + " [ID...]", Short: short}
@@ -154,7 +154,7 @@ func (p *program) dlqSettle(name, short, done string,
 		if err := f.read(ctx, e); err != nil {
 			return err
 		}
-		return e.report(done, func(progress operator.Progress) (operator.Report, error) {
+		return e.report(done, func(progress operator.Progress) (api.Report, error) {
 			return settle(e.ops, ctx, e.actor, f.Letters, progress)
 		})
 	})

@@ -63,7 +63,7 @@ func loadFlows(users []order.FlowFile) (*order.Flows, error) {
 }
 
 func (a *app) checkOpenOrders(ctx context.Context, flows *order.Flows) error {
-	stages, err := a.db.Stages(ctx)
+	stages, err := a.db.Orders.Stages(ctx)
 	for _, s := range stages {
 		if problem := flows.CheckOpen(s.Flow, s.Status); s.Open && problem != nil {
 			return settingsError{problem}
@@ -99,13 +99,13 @@ func (a *app) adoptFlows(ctx context.Context) (*order.Flows, error) {
 		if err := a.checkOpenOrders(ctx, flows); err != nil {
 			return err
 		}
-		if err := a.db.SaveFlows(ctx, files); err != nil {
+		if err := a.db.Installation.SaveFlows(ctx, files); err != nil {
 			return err
 		}
 		if err := a.join(ctx); err != nil {
 			return err
 		}
-		policies, err := a.db.PolicySet(ctx)
+		policies, err := a.db.Policies.Ranked(ctx)
 		if err != nil {
 			return err
 		} else if err := policies.CheckFlows(flows); err != nil {
@@ -123,7 +123,7 @@ func (a *app) borrowFlows(ctx context.Context) (*order.Flows, error) {
 	}
 	files, err := readFlowDir(a.cfg.Flows.Dir)
 	if a.cfg.Flows.Dir == "" {
-		files, err = a.db.SavedFlows(ctx)
+		files, err = a.db.Installation.SavedFlows(ctx)
 	}
 	if err != nil {
 		return nil, err

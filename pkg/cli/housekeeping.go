@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
 	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
@@ -49,7 +49,7 @@ func (a *app) chores(e *engine.Engine, reconcileFrom time.Time) []loop.Job {
 	}
 	schedule := &upkeep.Reconciler{
 		DB: a.db, Interval: cfg.Reconcile.Interval.Std(), NotBefore: reconcileFrom, Log: a.log,
-		Check: func(ctx context.Context, since time.Time) (*record.Reconciliation, error) {
+		Check: func(ctx context.Context, since time.Time) (*api.Reconciliation, error) {
 			return a.checkPromises(ctx, e, since)
 		},
 	}
@@ -99,7 +99,7 @@ func reconcileNow(ctx context.Context, a *app, asJSON bool) error {
 	} else if err := json.NewEncoder(a.Stdout).Encode(report); err != nil {
 		return err
 	}
-	if err := a.db.SaveReconciliation(ctx, report); err != nil {
+	if err := a.db.Reconciliations.Save(ctx, report); err != nil {
 		return fmt.Errorf("storing the report: %w", err)
 	}
 	if len(report.Findings) > 0 {

@@ -8,11 +8,11 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/loop"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
-func idsOf(parts []record.Part) (ids record.Installed) {
+func idsOf(parts []installation.Part) (ids installation.Parts) {
 	for _, p := range parts {
 		ids = append(ids, p.PartID)
 	}
@@ -20,21 +20,21 @@ func idsOf(parts []record.Part) (ids record.Installed) {
 }
 
 // carrierKind is what carries this process's wake-ups, or "" for nothing.
-func (a *app) carrierKind() record.PartKind {
+func (a *app) carrierKind() installation.PartKind {
 	switch {
 	case a.cfg.Broker.URL != "":
-		return record.PartBroker
+		return installation.PartBroker
 	case a.cfg.Redis.URL != "":
-		return record.PartRedis
+		return installation.PartRedis
 	}
 	return ""
 }
 
 // parts are those of the installation that this process's settings name.
-func (a *app) parts() []record.Part {
+func (a *app) parts() []installation.Part {
 	parts := slices.Concat(a.paymentParts(), a.subscriptionParts(), a.watchParts())
 	if kind := a.carrierKind(); kind != "" {
-		parts = append(parts, record.Part{PartID: record.PartID{Kind: kind}})
+		parts = append(parts, installation.Part{PartID: installation.PartID{Kind: kind}})
 	}
 	return parts
 }
@@ -42,11 +42,11 @@ func (a *app) parts() []record.Part {
 // join adds this process's parts to the installation, and says which others it
 // leaves alone.
 func (a *app) join(ctx context.Context) error {
-	if err := a.db.PutCalendars(ctx, a.cfg.Calendars); err != nil {
+	if err := a.db.Policies.PutCalendars(ctx, a.cfg.Calendars); err != nil {
 		return err
 	}
 	mine := a.parts()
-	added, err := a.db.AddParts(ctx, mine)
+	added, err := a.db.Installation.AddParts(ctx, mine)
 	if err != nil {
 		return err
 	}
@@ -56,11 +56,11 @@ func (a *app) join(ctx context.Context) error {
 	if added.SendsWakeups() {
 		// The pause is for a batch that began without knowing of the broker, and so made no wake-up.
 		loop.Sleep(ctx, 100*time.Millisecond, nil)
-		if err := a.db.Rearm(ctx, everyTimer, a.cfg.Broker.Horizon); err != nil {
+		if err := a.db.Wakeups.Rearm(ctx, everyTimer, a.cfg.Broker.Horizon); err != nil {
 			return err
 		}
 	}
-	all, err := a.db.Parts(ctx, "")
+	all, err := a.db.Installation.Parts(ctx, "")
 	for _, p := range all {
 		if !idsOf(mine).Has(p.Kind, p.Name) {
 			a.log.Info("this process has no settings for a part of the installation, and leaves its work to one that has; if it is no longer wanted, run `lapse-consumer retire "+
@@ -75,7 +75,7 @@ const everyTimer = 100 * 365 * 24 * time.Hour
 
 // checkClock refuses a clock.mode other than the one that the schema was created with.
 func (a *app) checkClock(ctx context.Context) error {
-	c, err := a.db.Control(ctx, 0)
+	c, err := a.db.Installation.Control(ctx, 0)
 	if err != nil || c.TestClock == a.cfg.Clock.Test() {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -123,9 +124,9 @@ func (s *span) read(ctx context.Context, e *invocation) (since, until time.Time,
 
 // report runs something long with a progress line, and prints what came of it.
 // done is what happens to each item, as in "12 replayed".
-func (e *invocation) report(done string, run func(operator.Progress) (operator.Report, error)) error {
+func (e *invocation) report(done string, run func(operator.Progress) (api.Report, error)) error {
 	bar := e.startProgress(e.title)
-	r, err := run(func(r operator.Report) { bar.set(r.Matched, r.Failed) })
+	r, err := run(func(r api.Report) { bar.set(r.Matched, r.Failed) })
 	bar.finish()
 	switch {
 	case err != nil && !r.Stopped && r.Matched == 0:
@@ -146,7 +147,7 @@ func (e *invocation) report(done string, run func(operator.Progress) (operator.R
 	return err
 }
 
-func printReport(out io.Writer, done string, r operator.Report) {
+func printReport(out io.Writer, done string, r api.Report) {
 	if r.DryRun {
 		fmt.Fprintf(out, "Dry run, nothing changed: %d matched, %d would be %s, %d unchanged, %d would fail.\n", r.Matched, r.Done, done, r.Unchanged, r.Failed)
 	} else {

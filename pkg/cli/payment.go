@@ -13,20 +13,20 @@ import (
 	"github.com/lapse/lapse/pkg/internal/adapter/wechat"
 	"github.com/lapse/lapse/pkg/internal/config"
 	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/provider"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 	"github.com/lapse/lapse/pkg/internal/worker/payment"
 )
 
 // paymentParts are the payment checks that this process's settings name.
-func (a *app) paymentParts() (parts []record.Part) {
+func (a *app) paymentParts() (parts []installation.Part) {
 	if a.cfg.Payment.URL != "" {
-		parts = append(parts, record.Part{PartID: record.PartID{Kind: record.PartPaymentCheck}})
+		parts = append(parts, installation.Part{PartID: installation.PartID{Kind: installation.PartPaymentCheck}})
 	}
 	for _, p := range a.cfg.Payment.Providers {
-		parts = append(parts, record.Part{PartID: record.PartID{Kind: record.PartProvider, Name: p.Name}})
+		parts = append(parts, installation.Part{PartID: installation.PartID{Kind: installation.PartProvider, Name: p.Name}})
 	}
 	return parts
 }
@@ -66,7 +66,7 @@ func (a *app) notices(e *engine.Engine) *payment.Notices {
 }
 
 // startPayments starts the payment checks, and gives those that it makes.
-func (s *service) startPayments(in *stage, e *engine.Engine) (record.Installed, error) {
+func (s *service) startPayments(in *stage, e *engine.Engine) (installation.Parts, error) {
 	checker, err := s.newChecker(e)
 	if err != nil {
 		return nil, err

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // onSerial makes a command whose one argument is the number of a record.
@@ -24,7 +24,7 @@ func (p *program) onSerial(name, short string, run func(context.Context, *invoca
 
 func (p *program) refundsCommand() *cobra.Command {
 	var (
-		filter record.RefundFilter
+		filter api.RefundFilter
 		pages  paging
 	)
 	cmd := &cobra.Command{Use: "refunds", Short: "List the payments that must go back, oldest first", Args: cobra.NoArgs}
@@ -43,12 +43,12 @@ func (p *program) refundsCommand() *cobra.Command {
 		return err
 	}))
 	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
-		return listing[record.Refund]{
-			paging: pages, id: func(r record.Refund) int64 { return r.ID },
-			read: func(after int64, limit int) ([]record.Refund, error) {
-				return e.db.Refunds(ctx, filter, after, limit)
+		return listing[api.Refund]{
+			paging: pages, id: func(r api.Refund) int64 { return r.ID },
+			read: func(after int64, limit int) ([]api.Refund, error) {
+				return e.db.Refunds.List(ctx, filter, after, limit)
 			},
-			text: table(e, "ID AT ORDER REASON PROVIDER REFERENCE AMOUNT CURRENCY RESOLVED_BY", func(r record.Refund) []string {
+			text: table(e, "ID AT ORDER REASON PROVIDER REFERENCE AMOUNT CURRENCY RESOLVED_BY", func(r api.Refund) []string {
 				var amount string
 				if r.Amount != nil {
 					amount = strconv.FormatInt(*r.Amount, 10)
@@ -64,16 +64,16 @@ func (p *program) refundsCommand() *cobra.Command {
 func (p *program) approvalsCommand() *cobra.Command {
 	var pages paging
 	list := &cobra.Command{Use: "list", Short: "List requests, oldest first", Args: cobra.NoArgs}
-	state := list.Flags().String("state", record.ApprovalPending, "only requests in this `state`: pending, approved, rejected or any")
+	state := list.Flags().String("state", api.ApprovalPending, "only requests in this `state`: pending, approved, rejected or any")
 	pages.addFlags(list, 0)
 	return group("approvals", "Work with requests that wait for a second operator",
 		p.operate(list, func(ctx context.Context, e *invocation) error {
-			return listing[record.Approval]{
-				paging: pages, id: func(a record.Approval) int64 { return a.ID },
-				read: func(after int64, limit int) ([]record.Approval, error) {
+			return listing[api.Approval]{
+				paging: pages, id: func(a api.Approval) int64 { return a.ID },
+				read: func(after int64, limit int) ([]api.Approval, error) {
 					return e.ops.Approvals(ctx, *state, after, limit)
 				},
-				text: table(e, "ID REQUESTED BY ACTION MATCHED STATE DECIDED_BY REQUEST", func(a record.Approval) []string {
+				text: table(e, "ID REQUESTED BY ACTION MATCHED STATE DECIDED_BY REQUEST", func(a api.Approval) []string {
 					return []string{
 						strconv.FormatInt(a.ID, 10), timeText(a.RequestedAt), a.RequestedBy, a.Action, strconv.Itoa(a.Matched), a.State, a.DecidedBy, string(a.Request),
 					}
@@ -81,7 +81,7 @@ func (p *program) approvalsCommand() *cobra.Command {
 			}.print(e)
 		}),
 		p.onSerial("approve", "Run another operator's request", func(ctx context.Context, e *invocation, id int64) error {
-			return e.report("done", func(progress operator.Progress) (operator.Report, error) {
+			return e.report("done", func(progress operator.Progress) (api.Report, error) {
 				return e.ops.Approve(ctx, e.actor, id, progress)
 			})
 		}),
@@ -103,10 +103,10 @@ func (p *program) auditCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "audit", Short: "List what operators did, newest first", Args: cobra.NoArgs}
 	pages.addFlags(cmd, 50)
 	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
-		return listing[record.AuditEntry]{
-			paging: pages, id: func(a record.AuditEntry) int64 { return a.ID },
-			read: func(before int64, limit int) ([]record.AuditEntry, error) { return e.db.AuditLog(ctx, before, limit) },
-			text: table(e, "ID AT ACTOR ACTION DETAIL", func(a record.AuditEntry) []string {
+		return listing[api.AuditEntry]{
+			paging: pages, id: func(a api.AuditEntry) int64 { return a.ID },
+			read: func(before int64, limit int) ([]api.AuditEntry, error) { return e.db.Audit.List(ctx, before, limit) },
+			text: table(e, "ID AT ACTOR ACTION DETAIL", func(a api.AuditEntry) []string {
 				return []string{strconv.FormatInt(a.ID, 10), timeText(a.At), a.Actor, a.Action, clip(string(a.Detail), 160)}
 			}),
 		}.print(e)

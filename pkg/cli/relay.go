@@ -10,9 +10,10 @@ import (
 	"github.com/lapse/lapse/pkg/internal/adapter/rabbitmq"
 	"github.com/lapse/lapse/pkg/internal/adapter/redis"
 	"github.com/lapse/lapse/pkg/internal/adapter/webhook"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/config"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/jq"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/worker/relay"
 )
 
@@ -21,28 +22,28 @@ func routeOf(s config.Subscription) postgres.Route {
 }
 
 // subscriptionParts are the subscriptions that this process's settings name.
-func (a *app) subscriptionParts() (parts []record.Part) {
+func (a *app) subscriptionParts() (parts []installation.Part) {
 	for _, s := range a.cfg.Subscriptions {
 		settings, _ := json.Marshal(routeOf(s)) // strings always encode
-		parts = append(parts, record.Part{PartID: record.PartID{Kind: record.PartSubscription, Name: s.Name}, Settings: settings})
+		parts = append(parts, installation.Part{PartID: installation.PartID{Kind: installation.PartSubscription, Name: s.Name}, Settings: settings})
 	}
 	return parts
 }
 
 // startRelay starts delivering events, and gives the subscriptions that it serves.
-func (s *service) startRelay(ctx context.Context, in *stage) (served record.Installed, err error) {
+func (s *service) startRelay(ctx context.Context, in *stage) (served installation.Parts, err error) {
 	outbox, err := s.newRelay()
 	if err != nil {
 		return nil, err
 	}
 	if s.broker != nil || s.cfg.Broker.URL == "" { // --cron beside a broker leaves this to the consumers
-		if err := s.untilDatabase(ctx, func() error { return s.db.SaveRouting(ctx, s.routing()) }); err != nil {
+		if err := s.untilDatabase(ctx, func() error { return s.db.Subscriptions.SaveRouting(ctx, s.routing()) }); err != nil {
 			return nil, err
 		}
 	}
 	for _, sub := range outbox.Subscriptions {
-		if sub.Name != record.Exchange {
-			served = append(served, record.PartID{Kind: record.PartSubscription, Name: sub.Name})
+		if sub.Name != api.Exchange {
+			served = append(served, installation.PartID{Kind: installation.PartSubscription, Name: sub.Name})
 		}
 	}
 	s.relay.Store(outbox)
@@ -88,7 +89,7 @@ func (s *service) newRelay() (*relay.Relay, error) {
 	}
 	all := s.cfg.Subscriptions
 	if s.broker != nil {
-		all = append(slices.Clone(all), config.Subscription{Name: record.Exchange, Events: []string{"#"}})
+		all = append(slices.Clone(all), config.Subscription{Name: api.Exchange, Events: []string{"#"}})
 	}
 	for i, settings := range all {
 		sub, err := s.subscription(settings)

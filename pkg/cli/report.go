@@ -10,10 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/money"
 	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/record"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 func (p *program) reportCommand() *cobra.Command {
@@ -35,9 +34,9 @@ func (p *program) reportCommand() *cobra.Command {
 		if *asCSV {
 			return e.ops.ExportTimeouts(ctx, p.Stdout, period, *by)
 		}
-		var report httpapi.List[record.ReportRow]
-		report.Items = []record.ReportRow{}
-		if err := e.ops.ReportTimeouts(ctx, period, *by, func(r record.ReportRow) error {
+		var report api.List[api.ReportRow]
+		report.Items = []api.ReportRow{}
+		if err := e.ops.ReportTimeouts(ctx, period, *by, func(r api.ReportRow) error {
 			report.Items = append(report.Items, r)
 			return nil
 		}); err != nil {

@@ -8,32 +8,32 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 func (p *program) retireCommand() *cobra.Command {
 	return group("retire", "Remove a part from the installation, after saying what it is still owed",
-		p.retire(record.PartSubscription, " NAME", "Stop keeping events for a subscription"),
-		p.retire(record.PartWatch, " NAME", "Stop watching a table"),
-		p.retire(record.PartProvider, " NAME", "Stop asking a payment provider before a timeout"),
-		p.retire(record.PartPaymentCheck, "", "Stop asking payment.url before a timeout"),
+		p.retire(installation.PartSubscription, " NAME", "Stop keeping events for a subscription"),
+		p.retire(installation.PartWatch, " NAME", "Stop watching a table"),
+		p.retire(installation.PartProvider, " NAME", "Stop asking a payment provider before a timeout"),
+		p.retire(installation.PartPaymentCheck, "", "Stop asking payment.url before a timeout"),
 		p.retire(operator.Upstream, "", "Stop holding timeouts behind the upstream queue, until its next event"),
-		p.retire(record.PartBroker, "", "Do without RabbitMQ"),
-		p.retire(record.PartRedis, "", "Do without wake-ups through Redis"))
+		p.retire(installation.PartBroker, "", "Do without RabbitMQ"),
+		p.retire(installation.PartRedis, "", "Do without wake-ups through Redis"))
 }
 
-func (p *program) retire(kind record.PartKind, argument, short string) *cobra.Command {
+func (p *program) retire(kind installation.PartKind, argument, short string) *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{Use: string(kind) + argument, Short: short, Args: cobra.ExactArgs(len(strings.Fields(argument)))}
 	addDryRun(cmd, &dryRun)
 	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
-		if count := e.upstreamBacklog(); count != nil && (kind == record.PartBroker || kind == operator.Upstream) {
+		if count := e.upstreamBacklog(); count != nil && (kind == installation.PartBroker || kind == operator.Upstream) {
 			if waiting, err := count(ctx); err == nil && waiting > 0 {
 				return fmt.Errorf("the upstream queue still holds %d messages, perhaps payments; let a consumer read them, or purge the queue", waiting)
 			}
 		}
-		r, err := e.ops.Retire(ctx, e.actor, record.PartID{Kind: kind, Name: strings.Join(e.args, "")}, dryRun)
+		r, err := e.ops.Retire(ctx, e.actor, installation.PartID{Kind: kind, Name: strings.Join(e.args, "")}, dryRun)
 		if err != nil {
 			return err
 		} else if e.asJSON {

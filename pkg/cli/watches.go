@@ -12,18 +12,19 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/config"
 	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/worker/watch"
 )
 
 // watchParts are the watches that this process's settings name.
-func (a *app) watchParts() (parts []record.Part) {
+func (a *app) watchParts() (parts []installation.Part) {
 	for _, w := range a.cfg.Watches {
-		settings, _ := json.Marshal(record.WatchSettings{Mode: w.Mode, Tables: w.Tables}) // strings always encode
-		parts = append(parts, record.Part{PartID: record.PartID{Kind: record.PartWatch, Name: w.Name}, Settings: settings})
+		settings, _ := json.Marshal(installation.WatchSettings{Mode: w.Mode, Tables: w.Tables}) // strings always encode
+		parts = append(parts, installation.Part{PartID: installation.PartID{Kind: installation.PartWatch, Name: w.Name}, Settings: settings})
 	}
 	return parts
 }
@@ -59,8 +60,8 @@ func (a *app) eachWatch(ctx context.Context, e *engine.Engine, do func(*watch.Wo
 }
 
 // checkPromises also compares each watch's two databases.
-func (a *app) checkPromises(ctx context.Context, e *engine.Engine, since time.Time) (*record.Reconciliation, error) {
-	report, err := a.db.CheckPromises(ctx, a.promises(e.Flows(), since))
+func (a *app) checkPromises(ctx context.Context, e *engine.Engine, since time.Time) (*api.Reconciliation, error) {
+	report, err := a.db.Reconciliations.Check(ctx, a.promises(e.Flows(), since))
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +109,7 @@ func checkWatches(ctx context.Context, a *app) error {
 		return err
 	}
 	if a.cfg.Database.URL != "" {
-		if c.World.Policies, err = a.db.PolicySet(ctx); err != nil && !postgres.NotMigrated(err) {
+		if c.World.Policies, err = a.db.Policies.Ranked(ctx); err != nil && !postgres.NotMigrated(err) {
 			fmt.Fprintf(a.Stdout, "Deadlines are worked out without policies, since Lapse's own database gave: %v\n", err)
 		}
 	}
@@ -122,7 +123,7 @@ func checkWatches(ctx context.Context, a *app) error {
 }
 
 func reportWatch(ctx context.Context, e *invocation) error {
-	r, err := e.db.WatchReport(ctx, e.args[0])
+	r, err := e.db.Watches.Report(ctx, e.args[0])
 	if err != nil {
 		return err
 	} else if e.asJSON {

@@ -12,8 +12,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/jq"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/redact"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
@@ -110,7 +110,7 @@ func (l *loader) subscription(path string, node *yaml.Node) (s Subscription) {
 	if !clean {
 		return s
 	}
-	if l.require(path, "name", s.Name); strings.EqualFold(s.Name, record.Exchange) {
+	if l.require(path, "name", s.Name); strings.EqualFold(s.Name, api.Exchange) {
 		l.fail(path+".name", "%q is reserved for delivery to the events exchange", s.Name)
 	}
 	switch places := slices.DeleteFunc([]string{s.Queue, s.URL.Reveal(), s.Stream}, func(p string) bool { return p == "" }); {

@@ -12,9 +12,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // batch is one try of one transaction.
@@ -28,7 +28,7 @@ type batch struct {
 	cases      map[string]*subject
 	control    postgres.Control
 	world      order.World
-	stock      []record.Stock // as locked
+	stock      []api.Stock // as locked
 	requests   map[string]postgres.Request
 	write      postgres.Batch
 	dispatched func() // see Options.Dispatch

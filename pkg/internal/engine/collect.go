@@ -9,8 +9,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wakeup"
 )
 
 // armGrace is how long the process that made a timer has to publish it before
@@ -35,7 +36,7 @@ func (b *batch) collect() error {
 			i, ok := bySecond[wakeAt.Unix()]
 			if !ok {
 				i, bySecond[wakeAt.Unix()] = len(b.write.Wakeups), len(b.write.Wakeups)
-				b.write.Wakeups = append(b.write.Wakeups, record.Wakeup{ID: uuid.New(), PublishAt: b.publishAt(wakeAt)})
+				b.write.Wakeups = append(b.write.Wakeups, wakeup.Wakeup{ID: uuid.New(), PublishAt: b.publishAt(wakeAt)})
 			}
 			b.write.Wakeups[i].Add(wakeAt, wakeAt, id)
 		}
@@ -69,7 +70,7 @@ func (b *batch) collectOrder(s *subject) error {
 		row.NewPayments = payments
 	}
 	for _, gaveUp := range s.GaveUp {
-		b.write.DeadLetters = append(b.write.DeadLetters, record.GaveUpLetter(s.Order, gaveUp, b.world.Now))
+		b.write.DeadLetters = append(b.write.DeadLetters, api.GaveUpLetter(s.Order, gaveUp, b.world.Now))
 	}
 	if s.existed {
 		b.write.Changed = append(b.write.Changed, row)
@@ -104,7 +105,7 @@ func (b *batch) collectParked(s *subject) {
 		b.write.Unparked = append(b.write.Unparked, postgres.RequestKey{OrderID: s.ID, RequestID: requestID})
 	}
 	for _, d := range s.Dropped {
-		b.write.DeadLetters = append(b.write.DeadLetters, record.UpstreamLetter(d.Input, d.Err, 1))
+		b.write.DeadLetters = append(b.write.DeadLetters, api.UpstreamLetter(d.Input, d.Err, 1))
 	}
 }
 
@@ -121,7 +122,7 @@ func (b *batch) committed() {
 	for _, j := range b.held {
 		b.setAside(j, errLocked)
 	}
-	if near := slices.DeleteFunc(b.write.Wakeups, func(w record.Wakeup) bool { return b.beyondHorizon(w.First) }); b.opts.Arm != nil && len(near) > 0 {
+	if near := slices.DeleteFunc(b.write.Wakeups, func(w wakeup.Wakeup) bool { return b.beyondHorizon(w.First) }); b.opts.Arm != nil && len(near) > 0 {
 		b.opts.Arm(near)
 	}
 	if len(b.jobs) >= MaxBatch/2 && b.opts.Priority != nil {
@@ -129,7 +130,7 @@ func (b *batch) committed() {
 	}
 	for _, l := range b.write.DeadLetters {
 		what := "an event that had waited became a dead letter"
-		if l.Kind == record.KindTimer {
+		if l.Kind == api.KindTimer {
 			what = "a close ran out of tries, and became a dead letter"
 		}
 		b.log.Warn(what, zap.String("order_id", l.OrderID), zap.String("error", l.Error))

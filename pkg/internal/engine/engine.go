@@ -13,11 +13,12 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
+	"github.com/lapse/lapse/pkg/internal/wakeup"
 )
 
 // MaxBatch is the most inputs that one transaction takes.
@@ -33,10 +34,10 @@ type Options struct {
 	OmitEvents  []string
 	// Arm is given new timers after their commit, and must not block. Without
 	// it, they are left for a process that has a broker.
-	Arm func([]record.Wakeup)
+	Arm func([]wakeup.Wakeup)
 	// Dispatch may share a batch's events out before it is written. What it returns,
 	// unless nil, is called after the commit, and must not block.
-	Dispatch func(*postgres.Batch, record.Installed) (committed func())
+	Dispatch func(*postgres.Batch, installation.Parts) (committed func())
 	// Emitted is notified after a commit that wrote events which were not dispatched.
 	Emitted loop.Notifier
 	// Priority is told when batches are large, which means that more is waiting.

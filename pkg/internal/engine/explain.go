@@ -24,13 +24,13 @@ func (e *Engine) ExplainPolicies(ctx context.Context, v *order.View) ([]order.Po
 	if err != nil {
 		return nil, err
 	}
-	policies, err := e.db.PolicySet(ctx)
+	policies, err := e.db.Policies.Ranked(ctx)
 	if err != nil {
 		return nil, err
 	}
 	tagged := false
 	if v.CustomerID != "" && policies.MatchTags() {
-		noShows, err := e.db.CustomerNoShows(ctx, v.CustomerID, e.opts.RideWindow)
+		noShows, err := e.db.Rides.CustomerNoShows(ctx, v.CustomerID, e.opts.RideWindow)
 		if err != nil {
 			return nil, err
 		}

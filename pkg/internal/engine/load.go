@@ -6,9 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lapse/lapse/pkg/internal/record"
-
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
@@ -24,7 +23,7 @@ func (b *batch) load(ctx context.Context, tx *postgres.Tx) (err error) {
 		return err
 	}
 	b.world = order.World{Rules: b.opts.Rules, Now: b.control.Now, Clear: b.control.Clear, Paused: b.control.Paused}
-	b.world.PaymentCheck, b.world.Providers = b.control.Parts.Has(record.PartPaymentCheck, ""), b.control.Parts.Names(record.PartProvider)
+	b.world.PaymentCheck, b.world.Providers = b.control.Parts.Has(installation.PartPaymentCheck, ""), b.control.Parts.Names(installation.PartProvider)
 	for _, step := range []func(context.Context, *postgres.Tx) error{
 		b.loadPolicies, b.loadRequests, b.loadDeferred, b.loadSeen, b.loadParked, b.loadUnapplied,
 		b.lockRefunds, b.loadSharers, b.lockDrivers, b.loadCustomers, b.lockStock,

@@ -63,7 +63,7 @@ func (s State) collectDatabase(g gauges) {
 
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
-	stats, err := s.DB.Stats(ctx)
+	stats, err := s.DB.Reports.Stats(ctx)
 	g.set("lapse_database_up", "Whether the database answered this scrape.", flag(err == nil))
 	if err != nil {
 		return
@@ -94,7 +94,7 @@ func (s State) collectDatabase(g gauges) {
 	for _, p := range stats.Parts {
 		g.setFor("lapse_unattended", "1 for a part of the installation whose work no running process can do.", "part", p.String(), flag(p.Unattended(stats.Now)))
 	}
-	watches, _ := s.DB.Watches(ctx) // none, if the database has just gone
+	watches, _ := s.DB.Watches.List(ctx) // none, if the database has just gone
 	for _, w := range watches {
 		g.setFor("lapse_watch_pass_age_seconds", "Since a watch last looked for new rows and all was well.", "watch", w.Name, stats.Now.Sub(cmp.Or(w.PassedAt, w.AddedAt)).Seconds())
 		g.setFor("lapse_watch_open_rows", "Open rows at the last full pass.", "watch", w.Name, float64(w.OpenRows))
@@ -105,7 +105,7 @@ func (s State) collectDatabase(g gauges) {
 	}
 	g.set("lapse_refunds_due", "Refunds that no operator has marked as made.", float64(stats.RefundsDue))
 	g.set("lapse_unpublished_timers", "Timer messages that should be in the broker by now.", float64(stats.Unpublished))
-	if report, err := s.DB.LastReconciliation(ctx); err == nil && report != nil {
+	if report, err := s.DB.Reconciliations.Last(ctx); err == nil && report != nil {
 		g.set("lapse_reconcile_findings", "Kinds of damage in the last reconciliation. Absent before the first.", float64(len(report.Findings)))
 		g.set("lapse_reconcile_age_seconds", "Time since the last reconciliation. Absent before the first.", age(report.CheckedAt))
 	}

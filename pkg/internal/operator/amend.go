@@ -6,7 +6,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -15,12 +16,12 @@ func (s *Service) WithReason(ctx context.Context, preview, reason string) (strin
 	if err := checkReason(reason); err != nil {
 		return "", err
 	}
-	return amend(ctx, s, preview, actionCancel, func(r *CancelRequest) { r.Reason = reason })
+	return amend(ctx, s, preview, actionCancel, func(r *api.CancelRequest) { r.Reason = reason })
 }
 
 // WithTimeout gives a preview of the same orders as a reopening's, with a timeout added.
 func (s *Service) WithTimeout(ctx context.Context, preview string, timeout scalar.Duration) (string, error) {
-	return amend(ctx, s, preview, actionReopen, func(r *ReopenRequest) { r.Timeout = timeout })
+	return amend(ctx, s, preview, actionReopen, func(r *api.ReopenRequest) { r.Timeout = timeout })
 }
 
 // amend makes a copy, since the original may be waiting for approval as it is. The
@@ -35,7 +36,7 @@ func amend[Request any](ctx context.Context, s *Service, id, action string, chan
 		return "", err
 	}
 	change(&r)
-	copied := record.Preview{Action: action, Request: encode(r)}
+	copied := postgres.Preview{Action: action, Request: encode(r)}
 	copied.ID = uuid.NewSHA1(uuid.Nil, append([]byte(id), copied.Request...)).String()
-	return copied.ID, s.db.CopyPreview(ctx, id, copied)
+	return copied.ID, s.db.Previews.Copy(ctx, id, copied)
 }

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // correction is one change to make to many orders.
@@ -27,11 +27,11 @@ type correcting struct {
 	*Service
 	correction
 	actor  string
-	report *Report
+	report *api.Report
 	apply  func(context.Context, []order.Input) []engine.Result
 }
 
-func (s *Service) correct(action, actor string, r Orders, request json.RawMessage, c correction) task {
+func (s *Service) correct(action, actor string, r api.Orders, request json.RawMessage, c correction) task {
 	filter := r.OrderFilter
 	// An order that was named gets an answer even where the correction does not fit.
 	if len(r.IDs) == 0 {
@@ -42,49 +42,49 @@ func (s *Service) correct(action, actor string, r Orders, request json.RawMessag
 	}
 	return task{
 		action: action, request: request,
-		selected: func(ctx context.Context, report *Report, progress Progress, saw func([]record.PreviewItem) error) error {
+		selected: func(ctx context.Context, report *api.Report, progress Progress, saw func([]postgres.PreviewItem) error) error {
 			run := correcting{s, c, actor, report, s.engine.Apply}
 			if report.DryRun {
 				run.apply = s.engine.NewPreview().Apply
 			}
-			return run.through(ctx, filter, nil, func(page []record.PreviewItem) error {
+			return run.through(ctx, filter, nil, func(page []postgres.PreviewItem) error {
 				progress.tell(report)
 				return saw(page)
 			})
 		},
-		listed: func(ctx context.Context, report *Report, items []record.PreviewItem) error {
-			var named record.OrderFilter
+		listed: func(ctx context.Context, report *api.Report, items []postgres.PreviewItem) error {
+			var named api.OrderFilter
 			versions := make(map[string]int, len(items))
 			for _, item := range items {
 				named.IDs, versions[item.ID] = append(named.IDs, item.ID), item.Version
 			}
-			return correcting{s, c, actor, report, s.engine.Apply}.through(ctx, named, versions, func([]record.PreviewItem) error { return nil })
+			return correcting{s, c, actor, report, s.engine.Apply}.through(ctx, named, versions, func([]postgres.PreviewItem) error { return nil })
 		},
 	}
 }
 
 // through corrects what a filter selects, a page at a time. Each order must still
 // have the version that is given for it, or else the one at which it was selected.
-func (c correcting) through(ctx context.Context, filter record.OrderFilter, versions map[string]int, done func([]record.PreviewItem) error) error {
+func (c correcting) through(ctx context.Context, filter api.OrderFilter, versions map[string]int, done func([]postgres.PreviewItem) error) error {
 	unseen := make(map[string]bool, len(filter.IDs))
 	for _, id := range filter.IDs {
 		unseen[id] = true
 	}
-	for after, more := (record.OrderCursor{}), true; more; {
+	for after, more := (api.OrderCursor{}), true; more; {
 		searching, cancel := context.WithTimeout(ctx, pageTime)
-		page, rest, err := c.db.Orders(searching, filter, after, engine.MaxBatch)
+		page, rest, err := c.db.Orders.List(searching, filter, after, engine.MaxBatch)
 		cancel()
 		// An order that cannot be decoded fails alone, in the engine.
 		if more = rest; err != nil && !errors.Is(err, postgres.ErrBadData) {
 			return err
 		}
-		inputs, items := make([]order.Input, len(page)), make([]record.PreviewItem, len(page))
+		inputs, items := make([]order.Input, len(page)), make([]postgres.PreviewItem, len(page))
 		for i, o := range page {
-			items[i] = record.PreviewItem{ID: o.ID, Version: cmp.Or(versions[o.ID], o.Version)}
+			items[i] = postgres.PreviewItem{ID: o.ID, Version: cmp.Or(versions[o.ID], o.Version)}
 			inputs[i] = c.input(o)
 			inputs[i].OrderID, inputs[i].IfVersion, inputs[i].Source = o.ID, items[i].Version, order.FromOperator
 			inputs[i].RequestID = requestID(c.actor)
-			after = record.OrderCursor{CreatedAt: o.CreatedAt, ID: o.ID}
+			after = api.OrderCursor{CreatedAt: o.CreatedAt, ID: o.ID}
 			delete(unseen, o.ID)
 		}
 		if err := c.applyPage(context.WithoutCancel(ctx), page, inputs); err != nil {
@@ -97,7 +97,7 @@ func (c correcting) through(ctx context.Context, filter record.OrderFilter, vers
 	for _, id := range filter.IDs {
 		if unseen[id] {
 			delete(unseen, id)
-			c.report.fail(Failure{id, string(order.NotFound), "there is no such order, or the filter leaves it out"})
+			c.report.AddFailure(id, string(order.NotFound), "there is no such order, or the filter leaves it out")
 		}
 	}
 	return nil
@@ -112,9 +112,9 @@ func (c correcting) applyPage(ctx context.Context, page []*order.Order, inputs [
 			outage = result.Err
 		case refusal != nil && refusal.Field == order.FieldIfVersion:
 			report.Changed++
-			report.fail(Failure{inputs[i].OrderID, string(code), "skipped: it has changed since it was selected, and is now " + refusal.OrderStatus})
+			report.AddFailure(inputs[i].OrderID, string(code), "skipped: it has changed since it was selected, and is now "+refusal.OrderStatus)
 		case result.Err != nil:
-			report.fail(Failure{inputs[i].OrderID, string(code), result.Err.Error()})
+			report.AddFailure(inputs[i].OrderID, string(code), result.Err.Error())
 		case result.Outcome == order.Applied:
 			if op, reopened := inputs[i].Op.(order.Reopen); reopened && !op.AcceptPayment && len(page[i].View(nil, time.Time{}).SentForRefund()) > 0 {
 				report.WithRefunds++
@@ -122,9 +122,9 @@ func (c correcting) applyPage(ctx context.Context, page []*order.Order, inputs [
 			if o := result.Order; o != nil && o.RemainingMS != nil && *o.RemainingMS == 0 {
 				report.DueAtOnce++
 			}
-			report.count(&report.Done)
+			report.AddDone()
 		default:
-			report.count(&report.Unchanged)
+			report.AddUnchanged()
 		}
 	}
 	return outage

@@ -13,9 +13,9 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/loop"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -34,24 +34,24 @@ type letterSettler struct {
 
 // letterRun is one pass over the open letters that a filter selects.
 type letterRun struct {
-	Filter record.LetterFilter
+	Filter api.LetterFilter
 	Actor  string
 	Rate   float64 // letters a second; 0 for no limit
 	DryRun bool
 	// Progress is given each page after its commit. A letter that failed again is
 	// still open, with its new reason.
-	Progress func([]record.DeadLetter)
+	Progress func([]api.DeadLetter)
 }
 
 // settler decides a locked page, and gives the letters that it dealt with. It
 // may give some of them together with the outage that kept it from the rest.
-type settler func(context.Context, *postgres.Tx, []record.DeadLetter) (settled []record.DeadLetter, outage error)
+type settler func(context.Context, *postgres.Tx, []api.DeadLetter) (settled []api.DeadLetter, outage error)
 
 // Discard marks letters as not wanted.
 func (d *letterSettler) Discard(ctx context.Context, r letterRun) error {
-	return d.pages(ctx, r, func(_ context.Context, _ *postgres.Tx, letters []record.DeadLetter) ([]record.DeadLetter, error) {
+	return d.pages(ctx, r, func(_ context.Context, _ *postgres.Tx, letters []api.DeadLetter) ([]api.DeadLetter, error) {
 		for i := range letters {
-			letters[i].State = record.LetterDiscarded
+			letters[i].State = api.LetterDiscarded
 		}
 		return letters, nil
 	})
@@ -60,7 +60,7 @@ func (d *letterSettler) Discard(ctx context.Context, r letterRun) error {
 // Replay tries each letter once more. It is safe to repeat and to run twice at
 // once. An outage stops it, and uses no attempt.
 func (d *letterSettler) Replay(ctx context.Context, r letterRun) error {
-	routing, err := d.DB.SavedRouting(ctx)
+	routing, err := d.DB.Subscriptions.SavedRouting(ctx)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (d *letterSettler) pages(ctx context.Context, r letterRun, settle settler) 
 		return err
 	}
 	// A letter that this run causes is left for the next, so no run can loop.
-	if r.Filter.State = record.LetterOpen; r.Filter.Until.IsZero() || r.Filter.Until.After(began) {
+	if r.Filter.State = api.LetterOpen; r.Filter.Until.IsZero() || r.Filter.Until.After(began) {
 		r.Filter.Until = began
 	}
 	size := engine.MaxBatch
@@ -121,10 +121,10 @@ func (d *letterSettler) pages(ctx context.Context, r letterRun, settle settler) 
 	}
 }
 
-func (d *letterSettler) page(ctx context.Context, r letterRun, after int64, size int, settle settler) (settled []record.DeadLetter, outage error) {
+func (d *letterSettler) page(ctx context.Context, r letterRun, after int64, size int, settle settler) (settled []api.DeadLetter, outage error) {
 	d.onePage.Lock()
 	defer d.onePage.Unlock()
-	err := d.DB.LockDeadLetters(ctx, r.Filter, after, size, func(tx *postgres.Tx, letters []record.DeadLetter) error {
+	err := d.DB.Letters.Lock(ctx, r.Filter, after, size, func(tx *postgres.Tx, letters []api.DeadLetter) error {
 		if settled, outage = settle(ctx, tx, letters); r.DryRun || len(settled) == 0 {
 			return postgres.ErrRollback
 		}
@@ -141,11 +141,11 @@ func (d *letterSettler) page(ctx context.Context, r letterRun, after int64, size
 
 // liftHolds has the orders that closed letters may have held looked at again. The
 // margin is for one that is held before this transaction commits.
-func liftHolds(ctx context.Context, tx *postgres.Tx, letters []record.DeadLetter) error {
+func liftHolds(ctx context.Context, tx *postgres.Tx, letters []api.DeadLetter) error {
 	const margin = 5 * time.Minute
 	var ids []string
 	for _, l := range letters {
-		if l.Kind == record.KindUpstream && l.OrderID != "" && l.State != record.LetterOpen {
+		if l.Kind == api.KindUpstream && l.OrderID != "" && l.State != api.LetterOpen {
 			ids = append(ids, l.OrderID)
 		}
 	}

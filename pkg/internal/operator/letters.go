@@ -8,36 +8,20 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
-
-// Letters selects open dead letters.
-type Letters struct {
-	record.LetterFilter
-	All     bool    `json:"all,omitempty" doc:"Needed when there is no filter."`
-	DryRun  bool    `json:"dry_run,omitempty"`
-	Preview string  `json:"preview,omitempty" doc:"From a dry run's report: act once on just what that saw, in place of the other fields."`
-	Rate    float64 `json:"rate,omitempty" doc:"Letters a second. No limit by default."`
-}
-
-// Letter is a dead letter with its message.
-type Letter struct {
-	record.DeadLetter
-	HeadersJSON json.RawMessage `json:"headers,omitempty"`
-	Text        string          `json:"body" doc:"Bytes that are not UTF-8 show as U+FFFD."`
-	Bytes       []byte          `json:"body_base64,omitempty" doc:"The exact bytes, when they are not UTF-8."`
-}
 
 func noLetter(id int64) error { return order.Errorf(order.NotFound, "there is no dead letter %d", id) }
 
 // Letter reads one letter whole.
-func (s *Service) Letter(ctx context.Context, id int64) (Letter, error) {
-	stored, err := s.db.DeadLetter(ctx, id)
+func (s *Service) Letter(ctx context.Context, id int64) (api.Letter, error) {
+	stored, err := s.db.Letters.Get(ctx, id)
 	if stored == nil {
-		return Letter{}, cmp.Or(err, noLetter(id))
+		return api.Letter{}, cmp.Or(err, noLetter(id))
 	}
-	l := Letter{DeadLetter: *stored, Text: string(stored.Body)}
+	l := api.Letter{DeadLetter: *stored, Text: string(stored.Body)}
 	if json.Valid(l.Headers) {
 		l.HeadersJSON = l.Headers
 	}
@@ -51,16 +35,16 @@ func (s *Service) Letter(ctx context.Context, id int64) (Letter, error) {
 const AnyState = "any"
 
 // CheckLetterFilter readies a filter for a list: no state means the open letters.
-func CheckLetterFilter(f *record.LetterFilter) error {
+func CheckLetterFilter(f *api.LetterFilter) error {
 	switch f.Kind {
-	case "", record.KindUpstream, record.KindTimer, record.KindDelivery:
+	case "", api.KindUpstream, api.KindTimer, api.KindDelivery:
 	default:
 		return order.Invalidf("kind", "%.40q is not upstream, timer or delivery", f.Kind)
 	}
-	switch f.State = cmp.Or(f.State, record.LetterOpen); f.State {
+	switch f.State = cmp.Or(f.State, api.LetterOpen); f.State {
 	case AnyState:
 		f.State = ""
-	case record.LetterOpen, record.LetterReplayed, record.LetterDiscarded:
+	case api.LetterOpen, api.LetterReplayed, api.LetterDiscarded:
 	default:
 		return order.Invalidf("state", "%.40q is not open, replayed, discarded or any", f.State)
 	}
@@ -68,16 +52,16 @@ func CheckLetterFilter(f *record.LetterFilter) error {
 }
 
 // Replay tries letters again. One that fails again stays open.
-func (s *Service) Replay(ctx context.Context, actor string, r Letters, progress Progress) (Report, error) {
+func (s *Service) Replay(ctx context.Context, actor string, r api.Letters, progress Progress) (api.Report, error) {
 	return s.settleLetters(ctx, actor, actionReplay, r, progress)
 }
 
 // Discard closes letters without trying them. It may need approval.
-func (s *Service) Discard(ctx context.Context, actor string, r Letters, progress Progress) (Report, error) {
+func (s *Service) Discard(ctx context.Context, actor string, r api.Letters, progress Progress) (api.Report, error) {
 	return s.settleLetters(ctx, actor, actionDiscard, r, progress)
 }
 
-func (s *Service) prepareLetters(ctx context.Context, r *Letters) error {
+func (s *Service) prepareLetters(ctx context.Context, r *api.Letters) error {
 	const slowest = 0.01
 	r.State = ""
 	filtered := cmp.Or(r.Reason, r.Kind, r.OrderID, r.Subscription) != "" || len(r.IDs) > 0 || !r.Since.IsZero() || !r.Until.IsZero()
@@ -89,7 +73,7 @@ func (s *Service) prepareLetters(ctx context.Context, r *Letters) error {
 	}
 	if len(r.IDs) > 0 {
 		r.IDs = slices.Compact(slices.Sorted(slices.Values(r.IDs)))
-		found, err := s.db.DeadLetters(ctx, record.LetterFilter{IDs: r.IDs}, 0, len(r.IDs))
+		found, err := s.db.Letters.List(ctx, api.LetterFilter{IDs: r.IDs}, 0, len(r.IDs))
 		if err != nil {
 			return err
 		}
@@ -102,28 +86,28 @@ func (s *Service) prepareLetters(ctx context.Context, r *Letters) error {
 	return s.pin(ctx, r.Since, &r.Until)
 }
 
-func (s *Service) settleLetters(ctx context.Context, actor, action string, r Letters, progress Progress) (Report, error) {
+func (s *Service) settleLetters(ctx context.Context, actor, action string, r api.Letters, progress Progress) (api.Report, error) {
 	return s.carryOut(ctx, actor, action, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareLetters(ctx, &r)
 		return s.letterTask(action, actor, r), err
 	})
 }
 
-func (s *Service) letterTask(action, actor string, r Letters) task {
+func (s *Service) letterTask(action, actor string, r api.Letters) task {
 	settle := s.letters.Replay
 	if action == actionDiscard {
 		settle = s.letters.Discard
 	}
-	work := func(ctx context.Context, filter record.LetterFilter, report *Report, progress Progress, saw func([]record.PreviewItem) error) error {
+	work := func(ctx context.Context, filter api.LetterFilter, report *api.Report, progress Progress, saw func([]postgres.PreviewItem) error) error {
 		var lost error
 		named := report.Matched + len(filter.IDs)
-		run := letterRun{Filter: filter, Actor: actor, DryRun: report.DryRun, Progress: func(page []record.DeadLetter) {
-			items := make([]record.PreviewItem, len(page))
+		run := letterRun{Filter: filter, Actor: actor, DryRun: report.DryRun, Progress: func(page []api.DeadLetter) {
+			items := make([]postgres.PreviewItem, len(page))
 			for i, l := range page {
-				if items[i].ID = strconv.FormatInt(l.ID, 10); l.State == record.LetterOpen {
-					report.fail(Failure{items[i].ID, l.Reason, l.Error})
+				if items[i].ID = strconv.FormatInt(l.ID, 10); l.State == api.LetterOpen {
+					report.AddFailure(items[i].ID, l.Reason, l.Error)
 				} else {
-					report.count(&report.Done)
+					report.AddDone()
 				}
 			}
 			lost = cmp.Or(lost, saw(items))
@@ -134,24 +118,24 @@ func (s *Service) letterTask(action, actor string, r Letters) task {
 		}
 		err := settle(ctx, run)
 		for err == nil && report.Matched < named { // named, but no longer open
-			report.count(&report.Unchanged)
+			report.AddUnchanged()
 		}
 		return cmp.Or(err, lost)
 	}
 	r.DryRun = false
 	return task{
 		action: action, request: encode(r),
-		selected: func(ctx context.Context, report *Report, progress Progress, saw func([]record.PreviewItem) error) error {
+		selected: func(ctx context.Context, report *api.Report, progress Progress, saw func([]postgres.PreviewItem) error) error {
 			return work(ctx, r.LetterFilter, report, progress, saw)
 		},
-		listed: func(ctx context.Context, report *Report, items []record.PreviewItem) (err error) {
+		listed: func(ctx context.Context, report *api.Report, items []postgres.PreviewItem) (err error) {
 			ids := make([]int64, len(items))
 			for i, item := range items {
 				if ids[i], err = strconv.ParseInt(item.ID, 10, 64); err != nil {
 					return err
 				}
 			}
-			return work(ctx, record.LetterFilter{IDs: ids}, report, nil, func([]record.PreviewItem) error { return nil })
+			return work(ctx, api.LetterFilter{IDs: ids}, report, nil, func([]postgres.PreviewItem) error { return nil })
 		},
 	}
 }

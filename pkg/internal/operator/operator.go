@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -43,50 +43,10 @@ const (
 	actionDiscard = "discard"
 )
 
-// Report is what came of a run, or would come of it in a dry run. A run that
-// stops early gives its report so far together with the error.
-type Report struct {
-	DryRun      bool      `json:"dry_run"`
-	Matched     int       `json:"matched" doc:"The sum of done, unchanged and failed."`
-	Done        int       `json:"done"`
-	Unchanged   int       `json:"unchanged" doc:"Those for which nothing was left to do."`
-	Failed      int       `json:"failed"`
-	Changed     int       `json:"changed,omitempty" doc:"Of the failed, those skipped because they had changed since they were selected."`
-	DueAtOnce   int       `json:"due_at_once,omitempty" doc:"In a dry run, those of the done whose deadline would have passed already."`
-	WithRefunds int       `json:"with_refunds,omitempty" doc:"Of the reopened, those that leave a payment sent for refund."`
-	Preview     string    `json:"preview,omitempty" doc:"Of a dry run. Send it back to act on exactly what this saw."`
-	Failures    []Failure `json:"failures,omitempty" doc:"The first 100."`
-	Stopped     bool      `json:"stopped,omitempty" doc:"The run ended before it had been through all."`
-	// Approval is pending if nothing was done yet.
-	Approval *record.Approval `json:"approval,omitempty"`
-}
-
-// Failure is an order or a letter that a run could not deal with.
-type Failure struct {
-	ID     string `json:"id"`
-	Code   string `json:"code"`
-	Detail string `json:"detail"`
-}
-
-const maxFailures = 100
-
-// Waiting reports whether the request was only stored for a second operator.
-func (r Report) Waiting() bool {
-	return r.Approval != nil && r.Approval.State == record.ApprovalPending
-}
-
-func (r *Report) count(outcome *int) { r.Matched, *outcome = r.Matched+1, *outcome+1 }
-
-func (r *Report) fail(f Failure) {
-	if r.count(&r.Failed); len(r.Failures) < maxFailures {
-		r.Failures = append(r.Failures, f)
-	}
-}
-
 // Progress is told the report so far after each page. It may be nil.
-type Progress func(Report)
+type Progress func(api.Report)
 
-func (p Progress) tell(r *Report) {
+func (p Progress) tell(r *api.Report) {
 	if p != nil {
 		p(*r)
 	}
@@ -94,7 +54,7 @@ func (p Progress) tell(r *Report) {
 
 // ending is the audit log's detail for the end of an action.
 type ending struct {
-	Report
+	api.Report
 	Error string `json:"error,omitempty"`
 }
 
@@ -104,8 +64,8 @@ func audit[Detail any](ctx context.Context, s *Service, actor, action string, de
 
 // audited records a request before its work starts, so that a run that is killed
 // still leaves a trace, and the result after it. A dry run is not recorded.
-func audited[Request any](ctx context.Context, s *Service, actor, action string, request Request, dryRun bool, work func(*Report) error) (Report, error) {
-	report := Report{DryRun: dryRun}
+func audited[Request any](ctx context.Context, s *Service, actor, action string, request Request, dryRun bool, work func(*api.Report) error) (api.Report, error) {
+	report := api.Report{DryRun: dryRun}
 	if !dryRun {
 		if err := audit(ctx, s, actor, action, request); err != nil {
 			return report, err

@@ -6,48 +6,26 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
-	"github.com/lapse/lapse/pkg/internal/record"
-	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
-// Orders selects the orders to correct.
-type Orders struct {
-	record.OrderFilter
-	All     bool   `json:"all,omitempty" doc:"Needed when there is no filter."`
-	DryRun  bool   `json:"dry_run,omitempty"`
-	Preview string `json:"preview,omitempty" doc:"From a dry run's report: act once on just what that saw, in place of the other fields."`
-}
-
-// ReopenRequest selects cancelled orders.
-type ReopenRequest struct {
-	Orders
-	Timeout       scalar.Duration `json:"timeout,omitempty" doc:"From now. By default, what the policies give."`
-	AcceptPayment bool            `json:"accept_payment,omitempty" doc:"Keep money whose refund has not been made yet, and withdraw that refund."`
-}
-
-// CancelRequest selects open orders.
-type CancelRequest struct {
-	Orders
-	Reason string `json:"reason,omitempty" doc:"Becomes each order's cancel_reason."`
-}
-
 // Retime applies the present policies to running timers, and checks held orders again.
-func (s *Service) Retime(ctx context.Context, actor string, r Orders, progress Progress) (Report, error) {
+func (s *Service) Retime(ctx context.Context, actor string, r api.Orders, progress Progress) (api.Report, error) {
 	return s.carryOut(ctx, actor, actionRetime, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareOrders(ctx, &r)
 		return s.retimeTask(actor, r), err
 	})
 }
 
-func (s *Service) retimeTask(actor string, r Orders) task {
+func (s *Service) retimeTask(actor string, r api.Orders) task {
 	return s.correct(actionRetime, actor, r, encode(r), correction{hasTimeout, always(order.Retime{})})
 }
 
 // Release lets held orders time out in spite of the doubt. It may need approval.
-func (s *Service) Release(ctx context.Context, actor string, r Orders, progress Progress) (Report, error) {
+func (s *Service) Release(ctx context.Context, actor string, r api.Orders, progress Progress) (api.Report, error) {
 	return s.carryOut(ctx, actor, actionRelease, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareOrders(ctx, &r)
 		r.Held = r.Held || len(r.IDs) == 0
@@ -55,19 +33,19 @@ func (s *Service) Release(ctx context.Context, actor string, r Orders, progress 
 	})
 }
 
-func (s *Service) releaseTask(actor string, r Orders) task {
+func (s *Service) releaseTask(actor string, r api.Orders) task {
 	return s.correct(actionRelease, actor, r, encode(r), correction{hasTimeout, always(order.Release{})})
 }
 
 // Reopen undoes cancels, and takes back what they released. It may need approval.
-func (s *Service) Reopen(ctx context.Context, actor string, r ReopenRequest, progress Progress) (Report, error) {
+func (s *Service) Reopen(ctx context.Context, actor string, r api.ReopenRequest, progress Progress) (api.Report, error) {
 	return s.carryOut(ctx, actor, actionReopen, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareOrders(ctx, &r.Orders)
 		return s.reopenTask(actor, r), err
 	})
 }
 
-func (s *Service) reopenTask(actor string, r ReopenRequest) task {
+func (s *Service) reopenTask(actor string, r api.ReopenRequest) task {
 	return s.correct(actionReopen, actor, r.Orders, encode(r), correction{
 		fits:  func(f *order.Flow, status string) bool { return status == f.Cancelled },
 		input: always(order.Reopen{Timing: order.Timing{Timeout: r.Timeout}, AcceptPayment: r.AcceptPayment}),
@@ -75,14 +53,14 @@ func (s *Service) reopenTask(actor string, r ReopenRequest) task {
 }
 
 // Cancel cancels orders as OPERATOR. It may need approval.
-func (s *Service) Cancel(ctx context.Context, actor string, r CancelRequest, progress Progress) (Report, error) {
+func (s *Service) Cancel(ctx context.Context, actor string, r api.CancelRequest, progress Progress) (api.Report, error) {
 	return s.carryOut(ctx, actor, actionCancel, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := cmp.Or(checkReason(r.Reason), s.prepareOrders(ctx, &r.Orders))
 		return s.cancelTask(actor, r), err
 	})
 }
 
-func (s *Service) cancelTask(actor string, r CancelRequest) task {
+func (s *Service) cancelTask(actor string, r api.CancelRequest) task {
 	return s.correct(actionCancel, actor, r.Orders, encode(r), correction{
 		fits:  func(f *order.Flow, status string) bool { return cancelAction(f, status) != "" },
 		input: func(o *order.Order) order.Input { return s.cancelInput(o, r.Reason) },
@@ -127,7 +105,7 @@ func checkReason(reason string) error {
 }
 
 // prepareOrders refuses a misspelt name, which would otherwise just select nothing.
-func (s *Service) prepareOrders(ctx context.Context, r *Orders) error {
+func (s *Service) prepareOrders(ctx context.Context, r *api.Orders) error {
 	r.DryRun = false // it is no part of what is stored and audited
 	named := cmp.Or(r.Flow, r.Status, r.CustomerID, r.DriverID, r.Policy, r.CancelType, r.Phase) != ""
 	filtered := named || r.Held || len(r.IDs) > 0 || r.Overdue != nil || !r.Since.IsZero() || !r.Until.IsZero()

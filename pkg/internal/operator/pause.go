@@ -6,36 +6,26 @@ import (
 	"slices"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
-// Paused says whose timeouts and reminders are stopped.
-type Paused struct {
-	All   bool     `json:"all" doc:"Every flow, those added later too."`
-	Flows []string `json:"flows" nullable:"false"`
-}
-
-// PauseRequest names the flow to pause or resume.
-type PauseRequest struct {
-	Flow string `json:"flow,omitempty" doc:"Every flow if left out."`
-}
-
-func (s *Service) describe(p order.Pause) Paused {
+func (s *Service) describe(p order.Pause) api.Paused {
 	if slices.Contains(p, order.AllFlows) {
-		return Paused{All: true, Flows: s.engine.Flows().Names()}
+		return api.Paused{All: true, Flows: s.engine.Flows().Names()}
 	}
-	return Paused{Flows: append([]string{}, p...)}
+	return api.Paused{Flows: append([]string{}, p...)}
 }
 
 // Paused reads the state of the brake.
-func (s *Service) Paused(ctx context.Context) (Paused, error) {
-	c, err := s.db.Control(ctx, 0)
+func (s *Service) Paused(ctx context.Context) (api.Paused, error) {
+	c, err := s.db.Installation.Control(ctx, 0)
 	return s.describe(c.Paused), err
 }
 
 // Pause stops a flow's timeouts and reminders on every instance, or all for "". A
 // flow's own pause is kept beside a pause of all.
-func (s *Service) Pause(ctx context.Context, actor, flow string) (Paused, error) {
+func (s *Service) Pause(ctx context.Context, actor, flow string) (api.Paused, error) {
 	return s.changePause(ctx, actor, "pause", flow, func(was order.Pause, flow string) order.Pause {
 		return slices.Compact(slices.Sorted(slices.Values(append(was, cmp.Or(flow, order.AllFlows)))))
 	})
@@ -43,7 +33,7 @@ func (s *Service) Pause(ctx context.Context, actor, flow string) (Paused, error)
 
 // EndPauseOfAll undoes a pause of every flow, and leaves paused the flows that
 // were paused by name.
-func (s *Service) EndPauseOfAll(ctx context.Context, actor string) (Paused, error) {
+func (s *Service) EndPauseOfAll(ctx context.Context, actor string) (api.Paused, error) {
 	return s.changePause(ctx, actor, "end-pause-of-all", "", func(was order.Pause, _ string) order.Pause {
 		return slices.DeleteFunc(slices.Clone(was), func(name string) bool { return name == order.AllFlows })
 	})
@@ -51,7 +41,7 @@ func (s *Service) EndPauseOfAll(ctx context.Context, actor string) (Paused, erro
 
 // Resume ends a flow's pause, or every pause for "". Resuming one flow while all are
 // paused leaves the others so.
-func (s *Service) Resume(ctx context.Context, actor, flow string) (Paused, error) {
+func (s *Service) Resume(ctx context.Context, actor, flow string) (api.Paused, error) {
 	return s.changePause(ctx, actor, "resume", flow, func(was order.Pause, flow string) order.Pause {
 		if flow == "" {
 			return nil
@@ -60,11 +50,11 @@ func (s *Service) Resume(ctx context.Context, actor, flow string) (Paused, error
 	})
 }
 
-func (s *Service) changePause(ctx context.Context, actor, action, flow string, change func(order.Pause, string) order.Pause) (Paused, error) {
+func (s *Service) changePause(ctx context.Context, actor, action, flow string, change func(order.Pause, string) order.Pause) (api.Paused, error) {
 	if flow != "" {
 		f, err := s.engine.Flows().Find(flow)
 		if err != nil {
-			return Paused{}, err
+			return api.Paused{}, err
 		}
 		flow = f.Name
 	}
@@ -73,7 +63,7 @@ func (s *Service) changePause(ctx context.Context, actor, action, flow string, c
 		if now, err = tx.ChangePause(ctx, func(was order.Pause) order.Pause { return change(was, flow) }); err != nil {
 			return err
 		}
-		return postgres.Audit(ctx, tx, actor, action, PauseRequest{flow})
+		return postgres.Audit(ctx, tx, actor, action, api.PauseRequest{Flow: flow})
 	})
 	return s.describe(now), err
 }

@@ -8,10 +8,11 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // mode says how a request that selects orders or letters is carried out.
@@ -25,9 +26,9 @@ type task struct {
 	action  string
 	request json.RawMessage
 	// selected works through what the request's filter selects now.
-	selected func(ctx context.Context, report *Report, progress Progress, saw func([]record.PreviewItem) error) error
+	selected func(ctx context.Context, report *api.Report, progress Progress, saw func([]postgres.PreviewItem) error) error
 	// listed works through a page of what a preview saw.
-	listed func(ctx context.Context, report *Report, items []record.PreviewItem) error
+	listed func(ctx context.Context, report *api.Report, items []postgres.PreviewItem) error
 }
 
 // taskOf makes the task of a request that was stored.
@@ -42,7 +43,7 @@ func (s *Service) taskOf(action, actor string, request json.RawMessage) (task, e
 	case actionCancel:
 		return stored(request, actor, s.cancelTask)
 	case actionReplay, actionDiscard:
-		return stored(request, actor, func(actor string, r Letters) task { return s.letterTask(action, actor, r) })
+		return stored(request, actor, func(actor string, r api.Letters) task { return s.letterTask(action, actor, r) })
 	}
 	return task{}, order.Errorf(order.Conflict, "this release does not know the action %q", action)
 }
@@ -60,20 +61,20 @@ func encode[Value any](v Value) json.RawMessage {
 
 // carryOut runs a request, previews it, or stores it for a second operator. plan
 // checks the request, and is not called for one that only names a preview.
-func (s *Service) carryOut(ctx context.Context, actor, action string, m mode, progress Progress, plan func() (task, error)) (Report, error) {
+func (s *Service) carryOut(ctx context.Context, actor, action string, m mode, progress Progress, plan func() (task, error)) (api.Report, error) {
 	approve, err := s.needsApproval(ctx, action)
 	if err != nil {
-		return Report{}, err
+		return api.Report{}, err
 	}
 	if m.Preview != "" && m.DryRun {
-		return Report{}, order.Invalidf("preview", "cannot be given with dry_run")
+		return api.Report{}, order.Invalidf("preview", "cannot be given with dry_run")
 	} else if m.Preview == "" {
 		t, err := plan()
 		if err != nil {
-			return Report{}, err
+			return api.Report{}, err
 		} else if !m.DryRun && !approve {
-			return audited(ctx, s, actor, action, t.request, false, func(r *Report) error {
-				return t.selected(ctx, r, progress, func([]record.PreviewItem) error { return nil })
+			return audited(ctx, s, actor, action, t.request, false, func(r *api.Report) error {
+				return t.selected(ctx, r, progress, func([]postgres.PreviewItem) error { return nil })
 			})
 		}
 		report, err := s.preview(ctx, t, progress)
@@ -83,7 +84,7 @@ func (s *Service) carryOut(ctx context.Context, actor, action string, m mode, pr
 	}
 	p, err := s.findPreview(ctx, m.Preview, action)
 	if err != nil {
-		return Report{}, err
+		return api.Report{}, err
 	} else if approve {
 		return s.requestApproval(ctx, actor, p)
 	}
@@ -91,21 +92,21 @@ func (s *Service) carryOut(ctx context.Context, actor, action string, m mode, pr
 }
 
 // preview makes a dry run, and keeps what it saw.
-func (s *Service) preview(ctx context.Context, t task, progress Progress) (Report, error) {
-	p := record.Preview{ID: uuid.NewString(), Action: t.action, Request: t.request}
-	if err := s.db.AddPreview(ctx, p); err != nil {
-		return Report{}, err
+func (s *Service) preview(ctx context.Context, t task, progress Progress) (api.Report, error) {
+	p := postgres.Preview{ID: uuid.NewString(), Action: t.action, Request: t.request}
+	if err := s.db.Previews.Add(ctx, p); err != nil {
+		return api.Report{}, err
 	}
-	report := Report{DryRun: true}
-	err := t.selected(ctx, &report, progress, func(items []record.PreviewItem) error { return s.db.AddPreviewItems(ctx, p.ID, items) })
+	report := api.Report{DryRun: true}
+	err := t.selected(ctx, &report, progress, func(items []postgres.PreviewItem) error { return s.db.Previews.AddItems(ctx, p.ID, items) })
 	if report.Stopped = err != nil; err == nil {
 		report.Preview = p.ID
 	}
 	return report, err
 }
 
-func (s *Service) findPreview(ctx context.Context, id, action string) (record.Preview, error) {
-	p, found, err := s.db.Preview(ctx, id)
+func (s *Service) findPreview(ctx context.Context, id, action string) (postgres.Preview, error) {
+	p, found, err := s.db.Previews.Get(ctx, id)
 	if err == nil && (!found || p.Action != action) {
 		err = order.Invalidf("preview", "%.40q is not a dry run of %s from the last day; make the dry run again", id, action)
 	}
@@ -113,19 +114,19 @@ func (s *Service) findPreview(ctx context.Context, id, action string) (record.Pr
 }
 
 // confirm carries a preview out, once.
-func (s *Service) confirm(ctx context.Context, actor string, p record.Preview, progress Progress) (Report, error) {
+func (s *Service) confirm(ctx context.Context, actor string, p postgres.Preview, progress Progress) (api.Report, error) {
 	t, err := s.taskOf(p.Action, actor, p.Request)
 	if err != nil {
-		return Report{}, err
+		return api.Report{}, err
 	}
-	if first, err := s.db.StartPreview(ctx, p.ID); err != nil {
-		return Report{}, err
+	if first, err := s.db.Previews.Start(ctx, p.ID); err != nil {
+		return api.Report{}, err
 	} else if !first {
 		return s.firstResult(ctx, p)
 	}
-	report, err := audited(ctx, s, actor, p.Action, t.request, false, func(report *Report) error {
+	report, err := audited(ctx, s, actor, p.Action, t.request, false, func(report *api.Report) error {
 		for after := ""; ; progress.tell(report) {
-			items, err := s.db.PreviewItems(ctx, p.ID, after, engine.MaxBatch)
+			items, err := s.db.Previews.Items(ctx, p.ID, after, engine.MaxBatch)
 			if err != nil || len(items) == 0 {
 				return err
 			}
@@ -135,11 +136,11 @@ func (s *Service) confirm(ctx context.Context, actor string, p record.Preview, p
 			after = items[len(items)-1].ID
 		}
 	})
-	return report, errors.Join(err, s.db.SetPreviewResult(context.WithoutCancel(ctx), p.ID, encode(report)))
+	return report, errors.Join(err, s.db.Previews.SetResult(context.WithoutCancel(ctx), p.ID, encode(report)))
 }
 
 // firstResult waits a while for the run that got there first, as with a double click.
-func (s *Service) firstResult(ctx context.Context, p record.Preview) (report Report, err error) {
+func (s *Service) firstResult(ctx context.Context, p postgres.Preview) (report api.Report, err error) {
 	const patience = 20 * time.Second
 	for giveUp := time.Now().Add(patience); err == nil && p.Result == nil; p, err = s.findPreview(ctx, p.ID, p.Action) {
 		if time.Now().After(giveUp) || !loop.Sleep(ctx, 100*time.Millisecond, nil) {

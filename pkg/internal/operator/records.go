@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // ResolveRefund takes a refund off the list, once the money has gone back.
@@ -22,7 +22,7 @@ func (s *Service) UnresolveRefund(ctx context.Context, actor string, id int64) e
 }
 
 func (s *Service) changeRefund(ctx context.Context, actor, action string, id int64, refusal string, change func(*postgres.Tx) (bool, error)) error {
-	found, err := s.db.Refunds(ctx, record.RefundFilter{WithResolved: true}, id-1, 1)
+	found, err := s.db.Refunds.List(ctx, api.RefundFilter{WithResolved: true}, id-1, 1)
 	if len(found) == 0 || found[0].ID != id {
 		return cmp.Or[error](err, order.Errorf(order.NotFound, refusal, id))
 	}

@@ -9,9 +9,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wakeup"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -23,7 +24,7 @@ type replayer struct {
 
 // settle replays a page. The engine commits before the letters are marked: if
 // the process dies in between, the next replay finds each event's id in history.
-func (p *replayer) settle(ctx context.Context, tx *postgres.Tx, letters []record.DeadLetter) (settled []record.DeadLetter, outage error) {
+func (p *replayer) settle(ctx context.Context, tx *postgres.Tx, letters []api.DeadLetter) (settled []api.DeadLetter, outage error) {
 	causes := make([]error, len(letters))
 	wakeups := p.apply(ctx, letters, causes)
 	if err := tx.Write(ctx, &postgres.Batch{Wakeups: wakeups}); err != nil {
@@ -35,14 +36,14 @@ func (p *replayer) settle(ctx context.Context, tx *postgres.Tx, letters []record
 	for i, l := range letters {
 		switch cause := causes[i]; {
 		case cause == nil:
-			l.State = record.LetterReplayed
+			l.State = api.LetterReplayed
 		case order.CodeOf(cause) == order.Unavailable:
 			outage = cause
 			continue
 		default:
-			l.Reason, l.Error, l.Attempts = record.ReasonOf(cause), cause.Error(), l.Attempts+1
-			if l.Kind == record.KindTimer && l.Reason == record.ReasonEventFailed {
-				l.Reason = record.ReasonTimerFailed
+			l.Reason, l.Error, l.Attempts = api.ReasonOf(cause), cause.Error(), l.Attempts+1
+			if l.Kind == api.KindTimer && l.Reason == api.ReasonEventFailed {
+				l.Reason = api.ReasonTimerFailed
 			}
 		}
 		settled = append(settled, l)
@@ -53,31 +54,31 @@ func (p *replayer) settle(ctx context.Context, tx *postgres.Tx, letters []record
 // apply sends upstream and timer letters down the one path, and fills in why each
 // failed. It gives back the timer messages to publish again, since their
 // orders may not be due yet.
-func (p *replayer) apply(ctx context.Context, letters []record.DeadLetter, causes []error) (ahead []record.Wakeup) {
+func (p *replayer) apply(ctx context.Context, letters []api.DeadLetter, causes []error) (ahead []wakeup.Wakeup) {
 	var (
 		inputs []order.Input
 		owners []int
 	)
 	for i, l := range letters {
 		switch l.Kind {
-		case record.KindUpstream:
+		case api.KindUpstream:
 			for _, e := range p.events(l) {
 				if causes[i] = cmp.Or(causes[i], e.Err); e.Err == nil {
 					inputs, owners = append(inputs, e.Input), append(owners, i)
 				}
 			}
-		case record.KindTimer:
-			w, err := record.ReadWakeup(l.Body)
+		case api.KindTimer:
+			w, err := wakeup.Read(l.Body)
 			causes[i] = err
 			for _, id := range w.OrderIDs {
 				inputs, owners = append(inputs, order.Input{Op: order.Wake{}, OrderID: id, Source: order.FromReplay}), append(owners, i)
 			}
 			// One that an order's own failure left has been revived by the engine.
-			if l.Reason != record.ReasonTimerFailed && len(w.OrderIDs) > 0 {
+			if l.Reason != api.ReasonTimerFailed && len(w.OrderIDs) > 0 {
 				w.ID, w.PublishAt = uuid.New(), p.DB.Now()
 				ahead = append(ahead, w)
 			}
-		case record.KindDelivery:
+		case api.KindDelivery:
 		default:
 			causes[i] = order.Invalidf("kind", "this release cannot replay a letter of kind %q", l.Kind)
 		}
@@ -101,7 +102,7 @@ func (p *replayer) apply(ctx context.Context, letters []record.DeadLetter, cause
 
 // events maps a letter's message afresh. Of a message about several orders, a letter
 // that names one stands for that one alone.
-func (p *replayer) events(l record.DeadLetter) []wire.Parsed {
+func (p *replayer) events(l api.DeadLetter) []wire.Parsed {
 	events := p.decoder.Message(l.Origin())
 	if slices.ContainsFunc(events, func(e wire.Parsed) bool { return e.Mapped && l.OrderID != "" && e.Input.OrderID == l.OrderID }) {
 		events = slices.DeleteFunc(events, func(e wire.Parsed) bool { return e.Input.OrderID != l.OrderID })
@@ -123,8 +124,8 @@ func (p *replayer) events(l record.DeadLetter) []wire.Parsed {
 
 // requeue puts delivery letters back in the outbox, in the transaction that
 // marks them, so that each goes back once.
-func (p *replayer) requeue(ctx context.Context, tx *postgres.Tx, letters []record.DeadLetter, causes []error) error {
-	if !slices.ContainsFunc(letters, func(l record.DeadLetter) bool { return l.Kind == record.KindDelivery }) {
+func (p *replayer) requeue(ctx context.Context, tx *postgres.Tx, letters []api.DeadLetter, causes []error) error {
+	if !slices.ContainsFunc(letters, func(l api.DeadLetter) bool { return l.Kind == api.KindDelivery }) {
 		return nil
 	}
 	kept, err := tx.KeptEvents(ctx, letters)
@@ -139,11 +140,11 @@ func (p *replayer) requeue(ctx context.Context, tx *postgres.Tx, letters []recor
 	for i, l := range letters {
 		event, isKept := kept[l.ID]
 		switch known := slices.ContainsFunc(routes, func(r postgres.Route) bool { return r.Name == l.Subscription }); {
-		case l.Kind != record.KindDelivery:
+		case l.Kind != api.KindDelivery:
 		case !isKept:
 			causes[i] = order.Errorf(order.NotFound, "order %q has been purged with its events; only this letter's body is left", l.OrderID)
 		case !known:
-			causes[i] = order.Errorf(record.ReasonUnknownSubscription, "the installation has no subscription %q", l.Subscription)
+			causes[i] = order.Errorf(api.ReasonUnknownSubscription, "the installation has no subscription %q", l.Subscription)
 		default:
 			events[l.Subscription] = append(events[l.Subscription], event)
 		}

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/money"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/sheet"
 )
@@ -46,7 +46,7 @@ func (s *Service) cohort(ctx context.Context, p Period) (c postgres.Cohort, err 
 }
 
 // ReportTimeouts streams what timeouts cost, by day, sku, category, policy or label.NAME.
-func (s *Service) ReportTimeouts(ctx context.Context, p Period, by string, row func(record.ReportRow) error) error {
+func (s *Service) ReportTimeouts(ctx context.Context, p Period, by string, row func(api.ReportRow) error) error {
 	c, err := s.cohort(ctx, p)
 	if err != nil {
 		return err
@@ -59,7 +59,7 @@ func (s *Service) ReportTimeouts(ctx context.Context, p Period, by string, row f
 	} else if !g.SKU && !g.Category && !g.Policy {
 		return order.Invalidf("by", "%.40q is not day, sku, category, policy or label.NAME", by)
 	}
-	return s.db.ReportTimeouts(ctx, c, g, row)
+	return s.db.Reports.Timeouts(ctx, c, g, row)
 }
 
 func (s *Service) days(c postgres.Cohort) (days []time.Time) {
@@ -77,7 +77,7 @@ func (s *Service) days(c postgres.Cohort) (days []time.Time) {
 // ExportTimeouts is ReportTimeouts as CSV, with money in major units.
 func (s *Service) ExportTimeouts(ctx context.Context, to io.Writer, p Period, by string) error {
 	w := sheet.NewWriter(to, "key", "currency", "created", "paid", "timed_out", "amount_lost")
-	err := s.ReportTimeouts(ctx, p, by, func(r record.ReportRow) error {
+	err := s.ReportTimeouts(ctx, p, by, func(r api.ReportRow) error {
 		return w.Row(sheet.Text(r.Key), sheet.Text(r.Currency), sheet.Int(r.Created), sheet.Int(r.Paid), sheet.Int(r.TimedOut), sheet.Money(r.AmountLost, r.Currency))
 	})
 	if err != nil {
@@ -87,16 +87,16 @@ func (s *Service) ExportTimeouts(ctx context.Context, to io.Writer, p Period, by
 }
 
 // Waits counts how long a flow's orders took to be paid, under a policy or with "" under none.
-func (s *Service) Waits(ctx context.Context, p Period, policy string, step time.Duration, steps int) (record.Waits, error) {
+func (s *Service) Waits(ctx context.Context, p Period, policy string, step time.Duration, steps int) (api.Waits, error) {
 	c, err := s.cohort(ctx, p)
 	if err != nil {
-		return record.Waits{}, err
+		return api.Waits{}, err
 	}
-	return s.db.Waits(ctx, c, policy, step, steps)
+	return s.db.Reports.Waits(ctx, c, policy, step, steps)
 }
 
 // PreviewPolicy says what a policy would have done to past orders, and saves nothing.
-func (s *Service) PreviewPolicy(ctx context.Context, p order.Policy, since time.Time) (preview record.PolicyPreview, err error) {
+func (s *Service) PreviewPolicy(ctx context.Context, p order.Policy, since time.Time) (preview api.PolicyPreview, err error) {
 	if err := p.Check(s.engine.Flows()); err != nil {
 		return preview, err
 	}
@@ -104,7 +104,7 @@ func (s *Service) PreviewPolicy(ctx context.Context, p order.Policy, since time.
 	if err != nil {
 		return preview, err
 	}
-	policies, err := s.db.PolicySet(ctx)
+	policies, err := s.db.Policies.Ranked(ctx)
 	if err = cmp.Or(err, policies.CheckCalendar(&p.Terms)); err != nil {
 		return preview, err
 	}
@@ -125,7 +125,7 @@ func (s *Service) PreviewPolicy(ctx context.Context, p order.Policy, since time.
 	if slices.ContainsFunc(policies.Ranked(), func(other order.Policy) bool { return other.Flow == p.Flow && other.Name != p.Name }) {
 		notes = append(notes, "It is taken to win over the other policies.")
 	}
-	preview, err = s.db.PreviewPolicy(ctx, c, p.Match, a)
+	preview, err = s.db.Reports.PreviewPolicy(ctx, c, p.Match, a)
 	if preview.Since, preview.Notes = c.Since, notes; p.Status != flow.WindowStatus() {
 		preview.WouldSave, preview.Money.WouldSave, preview.StockHoursFreed = 0, []money.Total{}, 0
 	}

@@ -6,34 +6,27 @@ import (
 	"strings"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
-// ResendRequest selects events to send again. It needs since or order_id.
-type ResendRequest struct {
-	record.EventFilter
-	Subscription string `json:"subscription,omitempty" doc:"Only to this one; the events exchange is \"exchange\". To all by default."`
-	DryRun       bool   `json:"dry_run,omitempty"`
-}
-
 // Resend queues events from history again, under the ids that they first had.
-func (s *Service) Resend(ctx context.Context, actor string, r ResendRequest, progress Progress) (Report, error) {
+func (s *Service) Resend(ctx context.Context, actor string, r api.ResendRequest, progress Progress) (api.Report, error) {
 	if r.Since.IsZero() && r.OrderID == "" {
-		return Report{}, order.Invalidf("since", "is required, unless one order is named")
+		return api.Report{}, order.Invalidf("since", "is required, unless one order is named")
 	}
 	route, err := s.route(ctx, r.Subscription)
 	if err == nil {
 		err = s.pin(ctx, r.Since, &r.Until)
 	}
 	if err != nil {
-		return Report{}, err
+		return api.Report{}, err
 	}
 	s.oneResend.Lock()
 	defer s.oneResend.Unlock()
-	return audited(ctx, s, actor, actionResend, r, r.DryRun, func(report *Report) error {
+	return audited(ctx, s, actor, actionResend, r, r.DryRun, func(report *api.Report) error {
 		var page []postgres.EventRef
 		flush := func() error {
 			if !r.DryRun && len(page) > 0 {
@@ -46,7 +39,7 @@ func (s *Service) Resend(ctx context.Context, actor string, r ResendRequest, pro
 			progress.tell(report)
 			return nil
 		}
-		err := s.db.EachEvent(ctx, r.EventFilter, func(e postgres.EventRef) error {
+		err := s.db.Orders.EachEvent(ctx, r.EventFilter, func(e postgres.EventRef) error {
 			if slices.ContainsFunc(route.Patterns, func(p string) bool { return wire.MatchTopic(p, e.Key) }) {
 				page = append(page, e)
 			}
@@ -68,7 +61,7 @@ func (s *Service) route(ctx context.Context, name string) (postgres.Route, error
 	if name == "" {
 		return postgres.Route{Patterns: []string{"#"}}, nil
 	}
-	routes, err := s.db.Routes(ctx)
+	routes, err := s.db.Subscriptions.Routes(ctx)
 	if err != nil {
 		return postgres.Route{}, err
 	}

@@ -8,18 +8,19 @@ import (
 	"strings"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // Upstream is retired like a part: it is the use of the upstream queue, which the
 // first event turns on.
-const Upstream record.PartKind = "upstream"
+const Upstream installation.PartKind = "upstream"
 
 // Retirement says what a part was still owed when it was retired.
 type Retirement struct {
-	record.PartID
+	installation.PartID
 	DryRun bool `json:"dry_run"`
 	// Owed is in plain words, a sentence each.
 	Owed []string `json:"owed"`
@@ -28,13 +29,13 @@ type Retirement struct {
 }
 
 // Retire removes a part from the installation.
-func (s *Service) Retire(ctx context.Context, actor string, id record.PartID, dryRun bool) (Retirement, error) {
+func (s *Service) Retire(ctx context.Context, actor string, id installation.PartID, dryRun bool) (Retirement, error) {
 	r := Retirement{PartID: id, DryRun: dryRun, Owed: []string{}}
-	stats, err := s.db.Stats(ctx)
+	stats, err := s.db.Reports.Stats(ctx)
 	if err != nil {
 		return r, err
 	}
-	if i := slices.IndexFunc(stats.Parts, func(p record.Part) bool { return p.PartID == id }); i >= 0 {
+	if i := slices.IndexFunc(stats.Parts, func(p installation.Part) bool { return p.PartID == id }); i >= 0 {
 		r.Attended = !stats.Parts[i].Unattended(stats.Now)
 	} else if id.Kind != Upstream {
 		names := []string{string(Upstream)}
@@ -52,7 +53,7 @@ func (s *Service) Retire(ctx context.Context, actor string, id record.PartID, dr
 		}
 		return postgres.Audit(ctx, tx, actor, "retire", &r)
 	})
-	if err == nil && !dryRun && id.Kind == record.PartWatch {
+	if err == nil && !dryRun && id.Kind == installation.PartWatch {
 		err = s.unwatch(ctx, id.Name)
 	}
 	return r, err
@@ -65,32 +66,32 @@ func (r *Retirement) owe(n int, what string) {
 }
 
 // settle deals with the work that the part leaves behind.
-func (r *Retirement) settle(ctx context.Context, tx *postgres.Tx, stats postgres.Stats) error {
+func (r *Retirement) settle(ctx context.Context, tx *postgres.Tx, stats api.Stats) error {
 	backlog := func(subscription string) int {
-		if i := slices.IndexFunc(stats.Outbox, func(b postgres.Backlog) bool { return b.Subscription == subscription }); i >= 0 {
+		if i := slices.IndexFunc(stats.Outbox, func(b api.Backlog) bool { return b.Subscription == subscription }); i >= 0 {
 			return stats.Outbox[i].Events
 		}
 		return 0
 	}
 	switch r.Kind {
-	case record.PartSubscription:
+	case installation.PartSubscription:
 		r.owe(backlog(r.Name), "events have not been delivered to it. They become dead letters.")
-	case record.PartPaymentCheck, record.PartProvider:
+	case installation.PartPaymentCheck, installation.PartProvider:
 		pending, err := tx.CountWaiting(ctx, expiry.Party{Kind: expiry.PartyKind(r.Kind), Name: r.Name})
 		if err != nil {
 			return err
 		}
 		r.owe(pending, "orders wait for a payment check. Those that only it could check time out unchecked; a held one stays held.")
-		if r.Kind == record.PartPaymentCheck {
+		if r.Kind == installation.PartPaymentCheck {
 			return tx.ForgetPaymentCheck(ctx)
 		}
-	case record.PartWatch:
+	case installation.PartWatch:
 		open, err := tx.CountOpenMirrors(ctx, r.Name)
 		r.owe(open, "rows are open. Their timers stop, and the rows stay as they are.")
 		return err
-	case record.PartRedis:
+	case installation.PartRedis:
 		return tx.DropWakeups(ctx)
-	case record.PartBroker:
+	case installation.PartBroker:
 		r.owe(backlog("exchange"), "events have not reached the events exchange. They become dead letters.")
 		if err := tx.DropWakeups(ctx); err != nil {
 			return err

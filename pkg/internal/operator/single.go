@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
@@ -95,7 +96,7 @@ func (s *Service) Find(ctx context.Context, t Target) (*order.Order, time.Time, 
 	if err := wire.CheckID("id", t.ID); err != nil {
 		return nil, time.Time{}, err
 	}
-	o, now, err := s.db.Order(ctx, t.ID)
+	o, now, err := s.db.Orders.Get(ctx, t.ID)
 	switch {
 	case err != nil:
 		return nil, now, err
@@ -123,11 +124,11 @@ func (s *Service) change(ctx context.Context, actor, action string, t Target, de
 	inputs[0].IfVersion = o.Version
 	detail.OrderID, detail.WasDeadline = o.ID, o.Deadline
 	var refusal error
-	_, err = audited(ctx, s, actor, action, detail, false, func(report *Report) error {
+	_, err = audited(ctx, s, actor, action, detail, false, func(report *api.Report) error {
 		if refusal = s.engine.Apply(ctx, inputs)[0].Err; refusal != nil {
-			report.fail(Failure{o.ID, string(order.CodeOf(refusal)), refusal.Error()})
+			report.AddFailure(o.ID, string(order.CodeOf(refusal)), refusal.Error())
 		} else {
-			report.count(&report.Done)
+			report.AddDone()
 		}
 		return nil
 	})

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // testPatience is how long a consumer has to send a test event and hear back.
@@ -20,21 +20,16 @@ type subscriptionAction struct {
 	Subscription string `json:"subscription"`
 }
 
-// Retried says how many waiting events were made due.
-type Retried struct {
-	Events int `json:"events"`
-}
-
-func (s *Service) subscription(ctx context.Context, name string) (record.Subscription, error) {
-	all, err := s.db.Subscriptions(ctx)
-	if i := slices.IndexFunc(all, func(sub record.Subscription) bool { return sub.Name == name }); i >= 0 {
+func (s *Service) subscription(ctx context.Context, name string) (api.Subscription, error) {
+	all, err := s.db.Subscriptions.List(ctx)
+	if i := slices.IndexFunc(all, func(sub api.Subscription) bool { return sub.Name == name }); i >= 0 {
 		return all[i], nil
 	}
-	return record.Subscription{}, cmp.Or[error](err, order.Errorf(order.NotFound, "the installation has no subscription %.80q", name))
+	return api.Subscription{}, cmp.Or[error](err, order.Errorf(order.NotFound, "the installation has no subscription %.80q", name))
 }
 
 // RetryNow ends a subscription's back-off.
-func (s *Service) RetryNow(ctx context.Context, actor, name string) (r Retried, err error) {
+func (s *Service) RetryNow(ctx context.Context, actor, name string) (r api.Retried, err error) {
 	if _, err := s.subscription(ctx, name); err != nil {
 		return r, err
 	}
@@ -49,11 +44,11 @@ func (s *Service) RetryNow(ctx context.Context, actor, name string) (r Retried, 
 
 // SendTest has a consumer send a test event, since only it has the address and
 // the secret, and waits for what came of it.
-func (s *Service) SendTest(ctx context.Context, actor, name string) (result record.SubscriptionTest, err error) {
+func (s *Service) SendTest(ctx context.Context, actor, name string) (result api.SubscriptionTest, err error) {
 	if sub, err := s.subscription(ctx, name); err != nil {
 		return result, err
 	} else if !sub.Served {
-		return record.SubscriptionTest{Detail: "no running consumer has this subscription in its settings"}, nil
+		return api.SubscriptionTest{Detail: "no running consumer has this subscription in its settings"}, nil
 	}
 	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
 		if err := tx.AskForTest(ctx, name); err != nil {
@@ -62,10 +57,10 @@ func (s *Service) SendTest(ctx context.Context, actor, name string) (result reco
 		return postgres.Audit(ctx, tx, actor, "subscription.test", &subscriptionAction{name})
 	})
 	for began := time.Now(); err == nil && time.Since(began) < testPatience && loop.Sleep(ctx, 50*time.Millisecond, nil); {
-		var found *record.SubscriptionTest
-		if found, err = s.db.TestResult(ctx, name); found != nil {
+		var found *api.SubscriptionTest
+		if found, err = s.db.Subscriptions.TestResult(ctx, name); found != nil {
 			return *found, err
 		}
 	}
-	return record.SubscriptionTest{Detail: "no consumer reported back within " + testPatience.String()}, err
+	return api.SubscriptionTest{Detail: "no consumer reported back within " + testPatience.String()}, err
 }

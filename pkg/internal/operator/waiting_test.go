@@ -6,24 +6,25 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/core"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
 )
 
-func providerPart(name string) record.PartID {
-	return record.PartID{Kind: record.PartProvider, Name: name}
+func providerPart(name string) installation.PartID {
+	return installation.PartID{Kind: installation.PartProvider, Name: name}
 }
 
 // withProviders gives an installation that has the providers a and b.
 func withProviders(t *testing.T) (*core.Core, *operator.Service) {
-	c := core.New(t, record.Part{PartID: providerPart("a")}, record.Part{PartID: providerPart("b")})
+	c := core.New(t, installation.Part{PartID: providerPart("a")}, installation.Part{PartID: providerPart("b")})
 	return c, operator.New(c.DB, c.Engine, wire.Decoder{}, false)
 }
 
@@ -39,7 +40,7 @@ func createAt(c *core.Core, id string, providers ...string) {
 func answerFirstStep(t *testing.T, c *core.Core, id string, verdict ledger.Verdict, times int) {
 	t.Helper()
 	for range times {
-		o, _, err := c.DB.Order(t.Context(), id)
+		o, _, err := c.DB.Orders.Get(t.Context(), id)
 		rig.Must(t, err)
 		c.Apply(id, order.Answer{Step: o.Work()[0], Verdict: verdict, Said: "it answered 503"})
 	}
@@ -59,7 +60,7 @@ func TestAPaymentThatCannotBeClosedBecomesADeadLetterWhoseReplayStartsAgain(t *t
 	c.Want("", steps)
 
 	c.Move(time.Minute)
-	_, err := s.Replay(t.Context(), "support", operator.Letters{All: true}, nil)
+	_, err := s.Replay(t.Context(), "support", api.Letters{All: true}, nil)
 	rig.Must(t, err)
 	c.Want("replayed", `SELECT state FROM dead_letters`)
 	c.Want("o@provider a", steps)
@@ -103,7 +104,7 @@ func TestThePhaseFilterListsTheOrdersThatShowThatPhase(t *testing.T) {
 	})
 	c.Move(30 * time.Minute)
 	for _, id := range []string{"failed", "failed-and-changed"} {
-		rig.Must(t, c.DB.FailTimer(t.Context(), id, errors.New("broken"), postgres.Retries{MaxAttempts: 1}))
+		rig.Must(t, c.DB.Timers.Fail(t.Context(), id, errors.New("broken"), postgres.Retries{MaxAttempts: 1}))
 	}
 	c.Apply("failed-and-changed", order.Update{Labels: map[string]string{"note": "written by the rules"}})
 	c.Fire()
@@ -111,7 +112,7 @@ func TestThePhaseFilterListsTheOrdersThatShowThatPhase(t *testing.T) {
 	c.Create("running")
 
 	for _, phase := range expiry.Names {
-		listed, _, err := c.DB.Orders(t.Context(), record.OrderFilter{Phase: phase}, record.OrderCursor{}, 10)
+		listed, _, err := c.DB.Orders.List(t.Context(), api.OrderFilter{Phase: phase}, api.OrderCursor{}, 10)
 		rig.Must(t, err)
 		shown := map[string]string{}
 		for _, o := range listed {

@@ -12,7 +12,7 @@ import (
 // unwatch stops the timers of a retired watch's mirrors.
 func (s *Service) unwatch(ctx context.Context, watch string) error {
 	for after := (postgres.MirrorRef{}); ; {
-		refs, err := s.db.OpenMirrors(ctx, watch, after, engine.MaxBatch)
+		refs, err := s.db.Watches.OpenMirrors(ctx, watch, after, engine.MaxBatch)
 		if err != nil || len(refs) == 0 {
 			return err
 		}

@@ -248,7 +248,7 @@ func (Unwatch) decide(s *step) Result {
 }
 
 // Outcomes gives the lines of a watch's report that the mirror counts for, in the
-// order of record.WatchOutcomes.
+// order of api.WatchOutcomes.
 func (o *Order) Outcomes() []bool {
 	m := o.State.Mirror
 	return []bool{

@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
@@ -37,7 +38,7 @@ func (r *reader) labels(into *map[string]string) *order.Error {
 	})
 }
 
-func (r *reader) metadata(into *Object) *order.Error {
+func (r *reader) metadata(into *api.Object) *order.Error {
 	if r.kind() != '{' {
 		return r.expect("an object")
 	}
@@ -55,6 +56,6 @@ func (r *reader) metadata(into *Object) *order.Error {
 	if len(value) > maxMetadata {
 		return invalid("is over the limit of %d KiB", maxMetadata>>10)
 	}
-	*into = Object(value)
+	*into = api.Object(value)
 	return nil
 }

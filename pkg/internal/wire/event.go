@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
@@ -31,11 +32,11 @@ func (d Decoder) Events(body []byte) ([]Parsed, error) {
 // Events takes.
 func (d Decoder) Imports(body []byte) ([]Parsed, error) {
 	return eachMember(body, func(member []byte) Parsed {
-		var o ImportedOrder
+		var o api.ImportedOrder
 		var in order.Input
 		err := decode(d, member, &o)
 		if err == nil {
-			in, err = o.input()
+			in, err = importInput(&o)
 		}
 		return parsed(in, member, &order.Origin{Body: member}, err)
 	})
@@ -43,12 +44,12 @@ func (d Decoder) Imports(body []byte) ([]Parsed, error) {
 
 // event reads a body in the native form. The source gives only its constants.
 func (d Decoder) event(body []byte, o *order.Origin, s Source) Parsed {
-	var e UpstreamEvent
+	var e api.UpstreamEvent
 	var in order.Input
 	err := decode(d, body, &e)
 	if err == nil {
 		e.Action, e.Flow = s.choose("action", s.Action, e.Action), s.choose("flow", s.Flow, e.Flow)
-		in, err = e.input(d.lenient)
+		in, err = eventInput(&e, d.lenient)
 	}
 	p := parsed(in, body, o, err)
 	p.Input.Origin = o

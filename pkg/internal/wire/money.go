@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/money"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
@@ -14,13 +15,13 @@ import (
 // Money is kept as written until the whole body is read: its currency may come later,
 // and an event whose action takes no amount is not refused for a bad one.
 
-func (r *reader) minor(into *Minor) *order.Error {
+func (r *reader) minor(into *api.Minor) *order.Error {
 	value, err := r.literal("a whole number")
-	*into = Minor(value)
+	*into = api.Minor(value)
 	return err
 }
 
-func (r *reader) price(into *Minor) *order.Error {
+func (r *reader) price(into *api.Minor) *order.Error {
 	if kind := r.kind(); r.lenient && kind != '"' && kind != '0' {
 		_, err := r.raw()
 		return err
@@ -35,42 +36,21 @@ func (r *reader) decimal(into *string) *order.Error {
 }
 
 func (r *reader) fee(into *int64) *order.Error {
-	var written Minor
+	var written api.Minor
 	err := r.minor(&written)
 	if err == nil {
-		*into, err = written.units("")
+		*into, err = minorUnits(written, "")
 	}
 	return err
 }
 
 var twoDecimals = regexp.MustCompile(`\.\d\d+\s*$`)
 
-// units refuses "25.00", which is how major units are written, and reads 2590.0,
-// which is how a float prints. advice follows the cause.
-func (m Minor) units(advice string) (int64, *order.Error) {
-	const unit = "(money is in minor units, such as cents"
-	switch n, err := scalar.ParseWhole(string(m)); {
-	case err != nil:
-		return 0, invalid("%v %s%s)", err, unit, advice)
-	case twoDecimals.MatchString(string(m)):
-		return 0, invalid("%.40q has decimals %s%s)", m, unit, advice)
-	case n < 0:
-		return 0, invalid("must be 0 or more")
-	default:
-		return n, nil
-	}
-}
-
-func (m Minor) readable() bool {
-	_, err := m.units("")
-	return err == nil
-}
-
 // toMinor gives the money in a field, in the field's decimal form, or in both alike.
-func toMinor(field string, minor *Minor, decimal *string, currency string) (sum *int64, _ *order.Error) {
+func toMinor(field string, minor *api.Minor, decimal *string, currency string) (sum *int64, _ *order.Error) {
 	decimalField := field + "_decimal"
 	if minor != nil {
-		n, err := minor.units("; " + decimalField + " takes 25.90")
+		n, err := minorUnits(*minor, "; "+decimalField+" takes 25.90")
 		if err != nil {
 			return nil, within(field, err)
 		}
@@ -91,8 +71,36 @@ func toMinor(field string, minor *Minor, decimal *string, currency string) (sum 
 	}
 }
 
-// payment gives the payment named, for an order in a currency.
-func (paid Paid) payment(currency string) (*ledger.Payment, *order.Error) {
+func orNone(p *ledger.Payment) *ledger.Payment {
+	if p == nil || p.IsZero() {
+		return nil
+	}
+	return p
+}
+
+// minorUnits refuses "25.00", which is how major units are written, and reads 2590.0,
+// which is how a float prints. advice follows the cause.
+func minorUnits(m api.Minor, advice string) (int64, *order.Error) {
+	const unit = "(money is in minor units, such as cents"
+	switch n, err := scalar.ParseWhole(string(m)); {
+	case err != nil:
+		return 0, invalid("%v %s%s)", err, unit, advice)
+	case twoDecimals.MatchString(string(m)):
+		return 0, invalid("%.40q has decimals %s%s)", m, unit, advice)
+	case n < 0:
+		return 0, invalid("must be 0 or more")
+	default:
+		return n, nil
+	}
+}
+
+func isMinorUnits(m api.Minor) bool {
+	_, err := minorUnits(m, "")
+	return err == nil
+}
+
+// paymentOf gives the payment named, for an order in a currency.
+func paymentOf(paid api.Paid, currency string) (*ledger.Payment, *order.Error) {
 	p := paid.Payment
 	if p == nil {
 		return nil, nil
@@ -107,11 +115,4 @@ func (paid Paid) payment(currency string) (*ledger.Payment, *order.Error) {
 	var err *order.Error
 	payment.Amount, err = toMinor("amount", p.Amount, p.AmountDecimal, payment.Currency)
 	return payment, within("payment", err)
-}
-
-func orNone(p *ledger.Payment) *ledger.Payment {
-	if p == nil || p.IsZero() {
-		return nil
-	}
-	return p
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
@@ -72,9 +73,9 @@ var (
 		reflect.TypeFor[scalar.Duration]():   typed((*reader).duration),
 		reflect.TypeFor[order.CancelType]():  typed((*reader).canceller),
 		reflect.TypeFor[map[string]string](): typed((*reader).labels),
-		reflect.TypeFor[Object]():            typed((*reader).metadata),
-		reflect.TypeFor[Minor]():             typed((*reader).minor),
-		reflect.TypeFor[unread]():            func(r *reader, _ reflect.Value) *order.Error { return r.skip() },
+		reflect.TypeFor[api.Object]():        typed((*reader).metadata),
+		reflect.TypeFor[api.Minor]():         typed((*reader).minor),
+		reflect.TypeFor[api.Ignored]():       func(r *reader, _ reflect.Value) *order.Error { return r.skip() },
 	}
 	byTag = map[string]readFunc{
 		"name": typed((*reader).name), "text": typed((*reader).text), "trace": typed((*reader).trace),

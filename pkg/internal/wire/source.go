@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
@@ -86,7 +87,7 @@ func (s Source) checkRoute() (problems []*order.Error) {
 
 func (s Source) checkField(target string) *order.Error {
 	head, part, dotted := strings.Cut(target, ".")
-	path, eventFields, paymentFields := s.Fields[target], fieldsOf[UpstreamEvent](), fieldsOf[PaymentFields]()
+	path, eventFields, paymentFields := s.Fields[target], fieldsOf[api.UpstreamEvent](), fieldsOf[api.PaymentFields]()
 	switch {
 	case !slices.Contains(eventFields, head):
 		return invalid("is not a field of an event; the fields are %s", strings.Join(eventFields, ", "))

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
@@ -43,14 +44,14 @@ type Decoder struct {
 
 // Create reads a new order. OrderID is "" if the body has no id.
 func (d Decoder) Create(body []byte) (order.Input, error) {
-	var o NewOrder
+	var o api.NewOrder
 	if err := decode(d, body, &o); err != nil {
 		return order.Input{}, err
 	} else if o.ID != nil && *o.ID == "" {
 		// A made-up id would turn the sender's retry into a second order.
 		return order.Input{}, order.Invalidf("id", "must not be empty; leave it out to have one made")
 	}
-	op, err := o.create(o.Flow, "", false)
+	op, err := createOf(&o.OrderFields, o.Flow, "", false)
 	return order.Input{OrderID: *cmp.Or(o.ID, new("")), Op: op}, plain(err)
 }
 
@@ -62,22 +63,26 @@ func (d Decoder) Action(id, action string, body []byte) (order.Input, error) {
 	if rest := trim(body); len(body) <= MaxBody && (len(rest) == 0 || string(rest) == "null") {
 		body = []byte("{}")
 	}
-	return change(d, id, body, func(a *ActionRequest) (order.Action, *order.Error) { return a.action(action, "") })
+	return change(d, id, body, func(a *api.ActionRequest) (order.Action, *order.Error) {
+		return actionOf(a, action, "")
+	})
 }
 
 // Update reads a change of an order's details. Those not given are nil.
 func (d Decoder) Update(id string, body []byte) (order.Input, error) {
-	return change(d, id, body, func(p *OrderPatch) (order.Update, *order.Error) { return p.update(p.Retime, false) })
+	return change(d, id, body, func(p *api.OrderPatch) (order.Update, *order.Error) {
+		return updateOf(&p.Changeable, p.Retime, false)
+	})
 }
 
 // Deadline reads a move of the deadline.
 func (d Decoder) Deadline(id string, body []byte) (order.Input, error) {
-	return change(d, id, body, (*Timing).setDeadline)
+	return change(d, id, body, func(t *api.Timing) (order.SetDeadline, *order.Error) {
+		return deadlineOf(t.Timer)
+	})
 }
 
-func (c Condition) version() int { return int(c.IfVersion) }
-
-func change[Request interface{ version() int }, Op order.Op](d Decoder, id string, body []byte, operation func(*Request) (Op, *order.Error)) (order.Input, error) {
+func change[Request interface{ Version() int }, Op order.Op](d Decoder, id string, body []byte, operation func(*Request) (Op, *order.Error)) (order.Input, error) {
 	var request Request
 	if err := CheckID("id", id); err != nil {
 		return order.Input{}, err
@@ -85,12 +90,12 @@ func change[Request interface{ version() int }, Op order.Op](d Decoder, id strin
 		return order.Input{}, err
 	}
 	op, err := operation(&request)
-	return order.Input{OrderID: id, IfVersion: request.version(), Op: op}, plain(err)
+	return order.Input{OrderID: id, IfVersion: request.Version(), Op: op}, plain(err)
 }
 
 // Policy reads a policy, also as GET gave it. The caller runs its Check.
 func (d Decoder) Policy(name string, body []byte) (order.Policy, error) {
-	p := policyRequest{Policy: order.Policy{Name: name}}
+	p := api.PolicyRequest{Policy: order.Policy{Name: name}}
 	if err := CheckID("name", name); err != nil {
 		return order.Policy{}, err
 	} else if err := decode(d, body, &p); err != nil {
@@ -103,17 +108,17 @@ func (d Decoder) Policy(name string, body []byte) (order.Policy, error) {
 
 // Stock reads a stock level, also as GET gave it.
 func (d Decoder) Stock(body []byte) (onHand int64, err error) {
-	var s StockRequest
+	var s api.StockRequest
 	err = plain(decode(d, body, &s))
 	return s.OnHand, err
 }
 
 // Payment reads the payment that a payment check's answer names, in an order of a currency.
 func Payment(body []byte, currency string) (*ledger.Payment, error) {
-	var answer Paid
+	var answer api.Paid
 	if err := decode(Decoder{lenient: true}, body, &answer); err != nil {
 		return nil, err
 	}
-	payment, err := answer.payment(currency)
+	payment, err := paymentOf(answer, currency)
 	return orNone(payment), plain(err)
 }

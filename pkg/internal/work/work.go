@@ -111,13 +111,13 @@ func (s *session) startDue(ctx context.Context) (started int, err error) {
 	if free == 0 {
 		return 0, nil
 	}
-	if due, err := s.DB.HasDueSteps(ctx, claim); !due {
+	if due, err := s.DB.Steps.AnyDue(ctx, claim); !due {
 		return 0, err
 	}
 	if ready, err := s.Ready(ctx); !ready {
 		return 0, err
 	}
-	tasks, err := s.DB.LeaseSteps(ctx, claim)
+	tasks, err := s.DB.Steps.Lease(ctx, claim)
 	for batch := range slices.Chunk(tasks, s.Batch) {
 		s.try(ctx, batch)
 	}

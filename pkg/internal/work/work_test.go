@@ -12,15 +12,15 @@ import (
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/dev/core"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // install gives a queue of one lane at a provider, and no Try yet.
 func install(t *testing.T) (*core.Core, *Queue) {
-	c := core.New(t, record.Part{PartID: record.PartID{Kind: record.PartProvider, Name: "bank"}})
+	c := core.New(t, installation.Part{PartID: installation.PartID{Kind: installation.PartProvider, Name: "bank"}})
 	return c, &Queue{
 		DB:     c.DB,
 		Engine: c.Engine,

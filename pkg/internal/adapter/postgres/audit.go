@@ -4,10 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"time"
 
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
+
+// AuditStore reads the audit log.
+type AuditStore struct{ db *DB }
 
 // Audit records an operator's action in the transaction that carries it out.
 func Audit[Detail any](ctx context.Context, tx *Tx, actor, action string, detail Detail) error {
@@ -20,21 +22,13 @@ func Audit[Detail any](ctx context.Context, tx *Tx, actor, action string, detail
 	return err
 }
 
-// AuditFilter selects entries of the audit log. A zero field selects all.
-type AuditFilter struct {
-	Actor        string   // in any letter case
-	Actions      []string // each with its result
-	Text         string   // a part of the detail, in any letter case
-	Since, Until time.Time
+// List lists a page of entries, newest first. before is 0 for the first page.
+func (store AuditStore) List(ctx context.Context, before int64, limit int) ([]api.AuditEntry, error) {
+	return store.Search(ctx, api.AuditFilter{}, before, limit)
 }
 
-// AuditLog lists a page of entries, newest first. before is 0 for the first page.
-func (db *DB) AuditLog(ctx context.Context, before int64, limit int) ([]record.AuditEntry, error) {
-	return db.SearchAudit(ctx, AuditFilter{}, before, limit)
-}
-
-// SearchAudit is AuditLog for the entries that a filter selects.
-func (db *DB) SearchAudit(ctx context.Context, f AuditFilter, before int64, limit int) (entries []record.AuditEntry, err error) {
+// Search is AuditLog for the entries that a filter selects.
+func (store AuditStore) Search(ctx context.Context, f api.AuditFilter, before int64, limit int) (entries []api.AuditEntry, err error) {
 	quoted, _ := json.Marshal(f.Text) // escaped as the detail is; a string always encodes
 	var where conditions
 	where.addIf(before != 0, "id < ?", before)
@@ -43,8 +37,8 @@ func (db *DB) SearchAudit(ctx context.Context, f AuditFilter, before int64, limi
 	where.addIf(f.Text != "", "strpos(lower(detail::text), lower(?)) > 0", string(quoted[1:len(quoted)-1]))
 	where.addIf(!f.Since.IsZero(), "at >= ?", f.Since)
 	where.addIf(!f.Until.IsZero(), "at < ?", f.Until)
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
-		var e record.AuditEntry
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
+		var e api.AuditEntry
 		err := rows.Scan(&e.ID, stamp{&e.At}, &e.Actor, &e.Action, (*[]byte)(&e.Detail))
 		entries = append(entries, e)
 		return err

@@ -14,11 +14,11 @@ import (
 
 // PutCalendars adds calendars or replaces those of the same names. It removes none,
 // so a policy's calendar is always there.
-func (db *DB) PutCalendars(ctx context.Context, calendars []calendar.Calendar) error {
+func (store PolicyStore) PutCalendars(ctx context.Context, calendars []calendar.Calendar) error {
 	for _, c := range calendars {
 		text, err := json.Marshal(&c)
 		if err == nil {
-			_, err = db.pool.ExecContext(ctx, `WITH put AS (INSERT INTO calendars AS c VALUES ($1, $2) ON CONFLICT (name)
+			_, err = store.db.pool.ExecContext(ctx, `WITH put AS (INSERT INTO calendars AS c VALUES ($1, $2) ON CONFLICT (name)
 					DO UPDATE SET calendar = excluded.calendar WHERE c.calendar::text <> excluded.calendar::text RETURNING 1)
 				UPDATE control SET policies_version = policies_version + 1 WHERE EXISTS (SELECT FROM put)`, scalar.Fold(c.Name), string(text))
 		}
@@ -30,8 +30,8 @@ func (db *DB) PutCalendars(ctx context.Context, calendars []calendar.Calendar) e
 }
 
 // Calendars reads the installation's calendars, by name.
-func (db *DB) Calendars(ctx context.Context) ([]calendar.Calendar, error) {
-	return readCalendars(ctx, db.pool)
+func (store PolicyStore) Calendars(ctx context.Context) ([]calendar.Calendar, error) {
+	return readCalendars(ctx, store.db.pool)
 }
 
 func readCalendars(ctx context.Context, q sqlx.QueryerContext) (calendars []calendar.Calendar, err error) {
@@ -46,9 +46,9 @@ func readCalendars(ctx context.Context, q sqlx.QueryerContext) (calendars []cale
 	return calendars, doing("reading calendars", err)
 }
 
-// PolicySet reads every policy, ranked, with the calendars.
-func (db *DB) PolicySet(ctx context.Context) (order.Policies, error) {
-	return readPolicySet(ctx, db.pool)
+// Ranked reads every policy, ranked, with the calendars.
+func (store PolicyStore) Ranked(ctx context.Context) (order.Policies, error) {
+	return readPolicySet(ctx, store.db.pool)
 }
 
 // PolicySet reads every policy, ranked, with the calendars.

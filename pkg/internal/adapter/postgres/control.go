@@ -7,11 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/record"
-
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq"
 
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
@@ -25,7 +24,7 @@ type Control struct {
 	// GivenUpTo is the latest moment whose timers have waited out upstream.max_holdoff.
 	GivenUpTo       time.Time
 	Paused          order.Pause
-	Parts           record.Installed
+	Parts           installation.Parts
 	PoliciesVersion int64
 	TestClock       bool
 	// These spare a batch the search of a table that has nothing for it.
@@ -38,8 +37,8 @@ func (tx *Tx) Control(ctx context.Context, maxHoldoff scalar.Duration) (Control,
 }
 
 // Control reads the shared state.
-func (db *DB) Control(ctx context.Context, maxHoldoff scalar.Duration) (Control, error) {
-	return db.readControl(ctx, db.pool, selectControl+fromControl, maxHoldoff, nil)
+func (store InstallationStore) Control(ctx context.Context, maxHoldoff scalar.Duration) (Control, error) {
+	return store.db.readControl(ctx, store.db.pool, selectControl+fromControl, maxHoldoff, nil)
 }
 
 // A queue that is being worked off is waited for, however long that takes.
@@ -69,10 +68,10 @@ func (db *DB) readControl(ctx context.Context, q sqlx.QueryerContext, query stri
 	db.sawClock(c.Now)
 	for _, text := range parts {
 		kind, name, _ := strings.Cut(text, " ")
-		c.Parts = append(c.Parts, record.PartID{Kind: record.PartKind(kind), Name: name})
+		c.Parts = append(c.Parts, installation.PartID{Kind: installation.PartKind(kind), Name: name})
 	}
-	if paymentCheck && !c.Parts.Has(record.PartPaymentCheck, "") { // set by a consumer of the release before parts
-		c.Parts = append(c.Parts, record.PartID{Kind: record.PartPaymentCheck})
+	if paymentCheck && !c.Parts.Has(installation.PartPaymentCheck, "") { // set by a consumer of the release before parts
+		c.Parts = append(c.Parts, installation.PartID{Kind: installation.PartPaymentCheck})
 	}
 	c.Clear = c.Now
 	if c.UpstreamInUse && maxHoldoff != 0 {
@@ -83,17 +82,17 @@ func (db *DB) readControl(ctx context.Context, q sqlx.QueryerContext, query stri
 
 // Pace books a share of a rate that all processes draw on, and says how long to
 // wait before using it.
-func (db *DB) Pace(ctx context.Context, share time.Duration) (time.Duration, error) {
+func (store TimerStore) Pace(ctx context.Context, share time.Duration) (time.Duration, error) {
 	var end time.Time
-	now := db.Now()
-	err := db.pool.GetContext(ctx, &end, `UPDATE control
+	now := store.db.Now()
+	err := store.db.pool.GetContext(ctx, &end, `UPDATE control
 		SET paced_until = `+later(`greatest(paced_until, $2)`, `$1 * interval '1 microsecond'`)+` RETURNING paced_until`, micros(share), now)
 	return end.Sub(now) - share, doing("booking a share of timeouts.max_rate", err)
 }
 
 // MarkScanned records the end of a good scan.
-func (db *DB) MarkScanned(ctx context.Context) error {
-	_, err := db.pool.ExecContext(ctx, `UPDATE control SET scanned_at = $1`, db.Now())
+func (store TimerStore) MarkScanned(ctx context.Context) error {
+	_, err := store.db.pool.ExecContext(ctx, `UPDATE control SET scanned_at = $1`, store.db.Now())
 	return doing("recording the scan", err)
 }
 

@@ -29,8 +29,32 @@ type Options struct {
 	Timeout time.Duration
 }
 
-// DB is a pool of connections.
+// DB is a pool of connections, with its clock and its transactions. Each store has the
+// statements about one subject.
 type DB struct {
+	Orders          OrderStore
+	Timers          TimerStore
+	Wakeups         WakeupStore
+	Steps           StepStore
+	Notices         NoticeStore
+	Upstream        UpstreamStore
+	Outbox          OutboxStore
+	Subscriptions   SubscriptionStore
+	Letters         LetterStore
+	Refunds         RefundStore
+	Policies        PolicyStore
+	Approvals       ApprovalStore
+	Previews        PreviewStore
+	Audit           AuditStore
+	Submissions     SubmissionStore
+	Reports         ReportStore
+	Reconciliations ReconciliationStore
+	Retention       RetentionStore
+	Watches         WatchStore
+	Installation    InstallationStore
+	Stock           StockStore
+	Rides           RideStore
+
 	pool      *sqlx.DB
 	options   Options
 	connector *connector
@@ -52,7 +76,30 @@ func Open(o Options) (*DB, error) {
 	pool.SetMaxIdleConns(o.MaxConnections)
 	pool.SetConnMaxIdleTime(time.Minute)
 	pool.SetConnMaxLifetime(30 * time.Minute)
-	return &DB{pool: pool, options: o, connector: c, timeout: o.Timeout}, nil
+	db := &DB{pool: pool, options: o, connector: c, timeout: o.Timeout}
+	db.Orders = OrderStore{db}
+	db.Timers = TimerStore{db}
+	db.Wakeups = WakeupStore{db}
+	db.Steps = StepStore{db}
+	db.Notices = NoticeStore{db}
+	db.Upstream = UpstreamStore{db}
+	db.Outbox = OutboxStore{db}
+	db.Subscriptions = SubscriptionStore{db}
+	db.Letters = LetterStore{db}
+	db.Refunds = RefundStore{db}
+	db.Policies = PolicyStore{db}
+	db.Approvals = ApprovalStore{db}
+	db.Previews = PreviewStore{db}
+	db.Audit = AuditStore{db}
+	db.Submissions = SubmissionStore{db}
+	db.Reports = ReportStore{db}
+	db.Reconciliations = ReconciliationStore{db}
+	db.Retention = RetentionStore{db}
+	db.Watches = WatchStore{db}
+	db.Installation = InstallationStore{db}
+	db.Stock = StockStore{db}
+	db.Rides = RideStore{db}
+	return db, nil
 }
 
 // Close closes every connection.

@@ -11,36 +11,39 @@ import (
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq/oid"
 
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
-func letterDigest(l record.DeadLetter) []byte {
+// LetterStore keeps dead letters.
+type LetterStore struct{ db *DB }
+
+func letterDigest(l api.DeadLetter) []byte {
 	h := sha256.New()
 	_, _ = fmt.Fprintf(h, "%q %q %q %q ", l.Kind, l.Exchange, l.RoutingKey, l.MessageID) // a hash takes any write
 	h.Write(l.Body)
-	if l.Kind == record.KindUpstream { // one message may hold several events
+	if l.Kind == api.KindUpstream { // one message may hold several events
 		_, _ = fmt.Fprintf(h, " %q %q", l.OrderID, l.EventID)
 	}
 	return h.Sum(nil)[:16]
 }
 
-// AddDeadLetters stores letters, each once.
-func (db *DB) AddDeadLetters(ctx context.Context, letters []record.DeadLetter) error {
+// Add stores letters, each once.
+func (store LetterStore) Add(ctx context.Context, letters []api.DeadLetter) error {
 	if len(letters) == 0 {
 		return nil
 	}
-	return db.InTx(ctx, func(tx *Tx) error { return tx.Write(ctx, &Batch{DeadLetters: letters}) })
+	return store.db.InTx(ctx, func(tx *Tx) error { return tx.Write(ctx, &Batch{DeadLetters: letters}) })
 }
 
-func (s *statement) writeDeadLetters(rows []record.DeadLetter) {
+func (s *statement) writeDeadLetters(rows []api.DeadLetter) {
 	if len(rows) == 0 {
 		return
 	}
-	text := func(get func(record.DeadLetter) string) *array {
-		return texts(rows, func(l record.DeadLetter) string { return storable(get(l)) })
+	text := func(get func(api.DeadLetter) string) *array {
+		return texts(rows, func(l api.DeadLetter) string { return storable(get(l)) })
 	}
-	bytes := func(get func(record.DeadLetter) []byte) *array {
-		return column(oid.T_bytea, 128, rows, func(a *array, l record.DeadLetter) { a.bytes(get(l)) })
+	bytes := func(get func(api.DeadLetter) []byte) *array {
+		return column(oid.T_bytea, 128, rows, func(a *array, l api.DeadLetter) { a.bytes(get(l)) })
 	}
 	const columns = `kind, reason, error, attempts, order_id, event_id, subscription, seq, exchange, routing_key,
 		message_id, headers, body, digest, action`
@@ -51,26 +54,26 @@ func (s *statement) writeDeadLetters(rows []record.DeadLetter) {
 		WHERE NOT maybe_stored OR (SELECT id FROM dead_letters d WHERE d.state = 'open' AND d.digest = l.digest
 			AND d.order_id = l.order_id AND d.event_id = l.event_id LIMIT 1) IS NULL`,
 		s.now,
-		text(func(l record.DeadLetter) string { return l.Kind }),
-		text(func(l record.DeadLetter) string { return l.Reason }),
-		text(func(l record.DeadLetter) string { return l.Error }),
-		ints(rows, func(l record.DeadLetter) int { return l.Attempts }),
-		text(func(l record.DeadLetter) string { return l.OrderID }),
-		text(func(l record.DeadLetter) string { return l.EventID }),
-		text(func(l record.DeadLetter) string { return l.Subscription }),
-		ints(rows, func(l record.DeadLetter) int { return l.Seq }),
-		text(func(l record.DeadLetter) string { return l.Exchange }),
-		text(func(l record.DeadLetter) string { return l.RoutingKey }),
-		text(func(l record.DeadLetter) string { return l.MessageID }),
-		bytes(func(l record.DeadLetter) []byte { return l.Headers }),
-		bytes(func(l record.DeadLetter) []byte { return l.Body }),
+		text(func(l api.DeadLetter) string { return l.Kind }),
+		text(func(l api.DeadLetter) string { return l.Reason }),
+		text(func(l api.DeadLetter) string { return l.Error }),
+		ints(rows, func(l api.DeadLetter) int { return l.Attempts }),
+		text(func(l api.DeadLetter) string { return l.OrderID }),
+		text(func(l api.DeadLetter) string { return l.EventID }),
+		text(func(l api.DeadLetter) string { return l.Subscription }),
+		ints(rows, func(l api.DeadLetter) int { return l.Seq }),
+		text(func(l api.DeadLetter) string { return l.Exchange }),
+		text(func(l api.DeadLetter) string { return l.RoutingKey }),
+		text(func(l api.DeadLetter) string { return l.MessageID }),
+		bytes(func(l api.DeadLetter) []byte { return l.Headers }),
+		bytes(func(l api.DeadLetter) []byte { return l.Body }),
 		bytes(letterDigest),
-		text(func(l record.DeadLetter) string { return l.Action }),
-		times(rows, func(l record.DeadLetter) time.Time { return cmp.Or(l.ReceivedAt, s.now) }),
-		bools(rows, func(l record.DeadLetter) bool { return l.MaybeStored }))
+		text(func(l api.DeadLetter) string { return l.Action }),
+		times(rows, func(l api.DeadLetter) time.Time { return cmp.Or(l.ReceivedAt, s.now) }),
+		bools(rows, func(l api.DeadLetter) bool { return l.MaybeStored }))
 }
 
-func letterConditions(f record.LetterFilter, after int64) conditions {
+func letterConditions(f api.LetterFilter, after int64) conditions {
 	var c conditions
 	c.addIf(true, "id > ?", after)
 	c.addIf(f.State != "", "state = ?", f.State)
@@ -87,9 +90,9 @@ func letterConditions(f record.LetterFilter, after int64) conditions {
 const letterColumns = `id, kind, reason, error, attempts, order_id, event_id, subscription, seq, exchange, routing_key,
 	message_id, received_at, created_at, state, handled_at, coalesce(handled_by, '')`
 
-func readLetters(ctx context.Context, q sqlx.QueryerContext, query string, args ...any) (letters []record.DeadLetter, err error) {
+func readLetters(ctx context.Context, q sqlx.QueryerContext, query string, args ...any) (letters []api.DeadLetter, err error) {
 	err = each(ctx, q, func(rows *sql.Rows) error {
-		var l record.DeadLetter
+		var l api.DeadLetter
 		err := rows.Scan(&l.ID, &l.Kind, &l.Reason, &l.Error, &l.Attempts, &l.OrderID, &l.EventID, &l.Subscription, &l.Seq,
 			&l.Exchange, &l.RoutingKey, &l.MessageID, stamp{&l.ReceivedAt}, stamp{&l.CreatedAt}, &l.State,
 			stamp{&l.HandledAt}, &l.HandledBy, &l.Headers, &l.Body)
@@ -99,27 +102,27 @@ func readLetters(ctx context.Context, q sqlx.QueryerContext, query string, args 
 	return letters, err
 }
 
-// DeadLetters lists a page of letters, oldest first, without their messages.
-func (db *DB) DeadLetters(ctx context.Context, f record.LetterFilter, after int64, limit int) ([]record.DeadLetter, error) {
+// List lists a page of letters, oldest first, without their messages.
+func (store LetterStore) List(ctx context.Context, f api.LetterFilter, after int64, limit int) ([]api.DeadLetter, error) {
 	where := letterConditions(f, after)
-	return readLetters(ctx, db.pool, `SELECT `+letterColumns+`, NULL, NULL FROM dead_letters
+	return readLetters(ctx, store.db.pool, `SELECT `+letterColumns+`, NULL, NULL FROM dead_letters
 		WHERE `+where.sql()+` ORDER BY id LIMIT ?`, append(where.args, limit)...)
 }
 
-// DeadLetter reads one letter whole. It returns nil if there is none.
-func (db *DB) DeadLetter(ctx context.Context, id int64) (*record.DeadLetter, error) {
-	letters, err := readLetters(ctx, db.pool, `SELECT `+letterColumns+`, headers, body FROM dead_letters WHERE id = ?`, id)
+// Get reads one letter whole. It returns nil if there is none.
+func (store LetterStore) Get(ctx context.Context, id int64) (*api.DeadLetter, error) {
+	letters, err := readLetters(ctx, store.db.pool, `SELECT `+letterColumns+`, headers, body FROM dead_letters WHERE id = ?`, id)
 	if err != nil || len(letters) == 0 {
 		return nil, err
 	}
 	return &letters[0], nil
 }
 
-// LetterGroups counts letters by reason, the largest group first.
-func (db *DB) LetterGroups(ctx context.Context, f record.LetterFilter) (groups []record.LetterGroup, err error) {
+// Groups counts letters by reason, the largest group first.
+func (store LetterStore) Groups(ctx context.Context, f api.LetterFilter) (groups []api.LetterGroup, err error) {
 	where := letterConditions(f, 0)
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
-		var g record.LetterGroup
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
+		var g api.LetterGroup
 		err := rows.Scan(&g.Reason, &g.Count, stamp{&g.Oldest}, stamp{&g.Newest})
 		groups = append(groups, g)
 		return err
@@ -128,15 +131,15 @@ func (db *DB) LetterGroups(ctx context.Context, f record.LetterFilter) (groups [
 	return groups, err
 }
 
-// LockDeadLetters runs body with the next page of letters locked. It waits for
+// Lock runs body with the next page of letters locked. It waits for
 // another operator's page and does not skip it, so that if that operator dies
 // the letters are still dealt with. A page ends early once it holds 16 MiB.
-func (db *DB) LockDeadLetters(ctx context.Context, f record.LetterFilter, after int64, limit int, body func(*Tx, []record.DeadLetter) error) error {
+func (store LetterStore) Lock(ctx context.Context, f api.LetterFilter, after int64, limit int, body func(*Tx, []api.DeadLetter) error) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	where := letterConditions(f, after)
 	const patient = begin + `; SET LOCAL lock_timeout = '90s'; SET LOCAL idle_in_transaction_session_timeout = '60s'`
-	return db.inTx(ctx, patient, func(tx *Tx) error {
+	return store.db.inTx(ctx, patient, func(tx *Tx) error {
 		letters, err := readLetters(ctx, tx.conn, `SELECT `+letterColumns+`, headers, body FROM (
 				SELECT *, sum(length(body)) OVER (ORDER BY id) - length(body) AS bytes_before FROM (
 					SELECT * FROM dead_letters WHERE `+where.sql()+` ORDER BY id LIMIT ? FOR UPDATE) page) sized
@@ -150,15 +153,15 @@ func (db *DB) LockDeadLetters(ctx context.Context, f record.LetterFilter, after 
 
 // UpdateDeadLetters stores the letters' state, reason, error and attempts, and
 // who handled them.
-func (tx *Tx) UpdateDeadLetters(ctx context.Context, letters []record.DeadLetter, by string) error {
+func (tx *Tx) UpdateDeadLetters(ctx context.Context, letters []api.DeadLetter, by string) error {
 	_, err := tx.conn.ExecContext(ctx, `UPDATE dead_letters d
 		SET state = u.state, reason = u.reason, error = u.error, attempts = u.attempts, handled_at = $7, handled_by = $1
 		FROM unnest($2::bigint[], $3::text[], $4::text[], $5::text[], $6::int[]) u(id, state, reason, error, attempts)
 		WHERE d.id = u.id`, storable(by),
-		bigints(letters, func(l record.DeadLetter) int64 { return l.ID }),
-		texts(letters, func(l record.DeadLetter) string { return l.State }),
-		texts(letters, func(l record.DeadLetter) string { return l.Reason }),
-		texts(letters, func(l record.DeadLetter) string { return storable(l.Error) }),
-		ints(letters, func(l record.DeadLetter) int { return l.Attempts }), tx.Now())
+		bigints(letters, func(l api.DeadLetter) int64 { return l.ID }),
+		texts(letters, func(l api.DeadLetter) string { return l.State }),
+		texts(letters, func(l api.DeadLetter) string { return l.Reason }),
+		texts(letters, func(l api.DeadLetter) string { return storable(l.Error) }),
+		ints(letters, func(l api.DeadLetter) int { return l.Attempts }), tx.Now())
 	return err
 }

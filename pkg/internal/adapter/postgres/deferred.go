@@ -10,8 +10,8 @@ import (
 
 	"github.com/lib/pq/oid"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // doubtful matches the partial index of the dead letters that may hold their order.
@@ -99,9 +99,9 @@ func (tx *Tx) DueBy(ctx context.Context, ids []string, by time.Time) (due []stri
 }
 
 // LeaseDeferred names orders whose deferred inputs are due another try.
-func (db *DB) LeaseDeferred(ctx context.Context, limit int, lease time.Duration) (ids []string, err error) {
-	now := db.Now()
-	err = db.pool.SelectContext(ctx, &ids, `UPDATE deferred SET retry_at = $2
+func (store UpstreamStore) LeaseDeferred(ctx context.Context, limit int, lease time.Duration) (ids []string, err error) {
+	now := store.db.Now()
+	err = store.db.pool.SelectContext(ctx, &ids, `UPDATE deferred SET retry_at = $2
 		WHERE id = ANY(ARRAY(SELECT id FROM deferred WHERE retry_at <= $1 ORDER BY retry_at LIMIT $3 FOR UPDATE SKIP LOCKED))
 		RETURNING order_id`, now, now.Add(lease), limit)
 	return ids, doing("taking deferred events", err)
@@ -109,8 +109,8 @@ func (db *DB) LeaseDeferred(ctx context.Context, limit int, lease time.Duration)
 
 // FailDeferred counts a failed try of an order's first deferred input. Out of
 // attempts, an event becomes a dead letter, which goes on holding the order.
-func (db *DB) FailDeferred(ctx context.Context, orderID string, cause error, maxAttempts int) error {
-	return doing("recording the failure of a deferred event", db.InTx(ctx, func(tx *Tx) error {
+func (store UpstreamStore) FailDeferred(ctx context.Context, orderID string, cause error, maxAttempts int) error {
+	return doing("recording the failure of a deferred event", store.db.InTx(ctx, func(tx *Tx) error {
 		var (
 			id       int64
 			attempts int
@@ -126,7 +126,7 @@ func (db *DB) FailDeferred(ctx context.Context, orderID string, cause error, max
 			in.Origin = &order.Origin{Body: text}
 		}
 		if in.Op != (order.Settle{}) {
-			b.DeadLetters = []record.DeadLetter{record.UpstreamLetter(in, cause, attempts)}
+			b.DeadLetters = []api.DeadLetter{api.UpstreamLetter(in, cause, attempts)}
 		}
 		return tx.Write(ctx, &b)
 	}))

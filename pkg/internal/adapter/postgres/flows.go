@@ -10,8 +10,8 @@ import (
 
 // SaveFlows keeps a copy of the user's flow files, as UTF-8, for commands that
 // are run without them.
-func (db *DB) SaveFlows(ctx context.Context, files []order.FlowFile) error {
-	return db.InTx(ctx, func(tx *Tx) error {
+func (store InstallationStore) SaveFlows(ctx context.Context, files []order.FlowFile) error {
+	return store.db.InTx(ctx, func(tx *Tx) error {
 		if _, err := tx.conn.ExecContext(ctx, `LOCK TABLE flows IN EXCLUSIVE MODE; DELETE FROM flows`); err != nil {
 			return err
 		}
@@ -23,7 +23,7 @@ func (db *DB) SaveFlows(ctx context.Context, files []order.FlowFile) error {
 }
 
 // SavedFlows reads what SaveFlows kept.
-func (db *DB) SavedFlows(ctx context.Context) (files []order.FlowFile, err error) {
-	err = db.pool.SelectContext(ctx, &files, `SELECT file AS path, source FROM flows ORDER BY file`)
+func (store InstallationStore) SavedFlows(ctx context.Context) (files []order.FlowFile, err error) {
+	err = store.db.pool.SelectContext(ctx, &files, `SELECT file AS path, source FROM flows ORDER BY file`)
 	return files, err
 }

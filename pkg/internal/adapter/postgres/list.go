@@ -9,9 +9,9 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -51,27 +51,27 @@ func inPhase(name string) (condition string, args []any) {
 	return `phase = ?`, []any{name}
 }
 
-// Orders lists a page of orders, newest first, and reports whether more follow. A
+// List lists a page of orders, newest first, and reports whether more follow. A
 // page of very large orders has fewer than limit.
-func (db *DB) Orders(ctx context.Context, f record.OrderFilter, after record.OrderCursor, limit int) (page []*order.Order, more bool, err error) {
-	query, args, err := db.selectOrders(ctx, orderColumns, f, after, limit+1)
+func (store OrderStore) List(ctx context.Context, f api.OrderFilter, after api.OrderCursor, limit int) (page []*order.Order, more bool, err error) {
+	query, args, err := store.selectOrders(ctx, orderColumns, f, after, limit+1)
 	if err != nil {
 		return nil, false, err
 	}
-	return db.readPage(ctx, limit, query, args...)
+	return store.readPage(ctx, limit, query, args...)
 }
 
-// CountOrders counts what a filter selects, up to a most.
-func (db *DB) CountOrders(ctx context.Context, f record.OrderFilter, most int) (n int, err error) {
-	query, args, err := db.selectOrders(ctx, "id, created_at", f, record.OrderCursor{}, most)
+// Count counts what a filter selects, up to a most.
+func (store OrderStore) Count(ctx context.Context, f api.OrderFilter, most int) (n int, err error) {
+	query, args, err := store.selectOrders(ctx, "id, created_at", f, api.OrderCursor{}, most)
 	if err == nil {
-		err = db.pool.GetContext(ctx, &n, `SELECT count(*) FROM (`+query+`) selected`, args...)
+		err = store.db.pool.GetContext(ctx, &n, `SELECT count(*) FROM (`+query+`) selected`, args...)
 	}
 	return n, doing("counting orders", err)
 }
 
-func (db *DB) selectOrders(ctx context.Context, columns string, f record.OrderFilter, after record.OrderCursor, limit int) (string, []any, error) {
-	stages, err := db.Stages(ctx)
+func (store OrderStore) selectOrders(ctx context.Context, columns string, f api.OrderFilter, after api.OrderCursor, limit int) (string, []any, error) {
+	stages, err := store.Stages(ctx)
 	if err != nil {
 		return "", nil, err
 	}
@@ -83,7 +83,7 @@ func (db *DB) selectOrders(ctx context.Context, columns string, f record.OrderFi
 	}
 	var now time.Time
 	if f.Overdue != nil {
-		if now, err = db.Clock(ctx); err != nil {
+		if now, err = store.db.Clock(ctx); err != nil {
 			return "", nil, err
 		}
 	}
@@ -120,9 +120,9 @@ func (db *DB) selectOrders(ctx context.Context, columns string, f record.OrderFi
 // errPageFull stops the reading of a page.
 var errPageFull = errors.New("the page is full")
 
-func (db *DB) readPage(ctx context.Context, limit int, query string, args ...any) (page []*order.Order, more bool, err error) {
+func (store OrderStore) readPage(ctx context.Context, limit int, query string, args ...any) (page []*order.Order, more bool, err error) {
 	var r orderReader
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		if len(r.orders) == limit || r.bytes > BatchBytes {
 			return errPageFull
 		}
@@ -146,9 +146,9 @@ type Stage struct {
 }
 
 // Stages hops along the status index, reading one entry for each stage.
-func (db *DB) Stages(ctx context.Context) (stages []Stage, err error) {
+func (store OrderStore) Stages(ctx context.Context) (stages []Stage, err error) {
 	const newest = `ORDER BY o.flow DESC, o.status DESC, o.created_at DESC LIMIT 1`
-	err = db.pool.SelectContext(ctx, &stages, `WITH RECURSIVE stage AS (
+	err = store.db.pool.SelectContext(ctx, &stages, `WITH RECURSIVE stage AS (
 			(SELECT o.flow, o.status, o.finished_at IS NULL AS open FROM orders o `+newest+`)
 			UNION ALL
 			SELECT next.* FROM stage, LATERAL (

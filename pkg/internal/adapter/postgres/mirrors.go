@@ -50,9 +50,9 @@ type MirrorRef struct {
 	Closing, Cancelled     bool
 }
 
-func (db *DB) readMirrorRefs(ctx context.Context, clause string, args ...any) (refs []MirrorRef, err error) {
+func (store WatchStore) readMirrorRefs(ctx context.Context, clause string, args ...any) (refs []MirrorRef, err error) {
 	// In a transaction for its planner settings: a first pass outruns ANALYZE.
-	err = db.InTx(ctx, func(tx *Tx) error {
+	err = store.db.InTx(ctx, func(tx *Tx) error {
 		return each(ctx, tx.conn, func(rows *sql.Rows) error {
 			var r MirrorRef
 			err := rows.Scan(&r.ID, &r.Table, &r.Key, &r.Digest, &r.Version, stamp{&r.LeftAt}, &r.Closing, &r.Cancelled)
@@ -66,18 +66,18 @@ func (db *DB) readMirrorRefs(ctx context.Context, clause string, args ...any) (r
 }
 
 // Mirrors finds those of the orders that are a watch's mirrors.
-func (db *DB) Mirrors(ctx context.Context, watch string, ids []string) ([]MirrorRef, error) {
-	return db.readMirrorRefs(ctx, `WHERE order_id = ANY($2::text[]) AND (watch = $1) IS TRUE`, watch, stringArray(ids))
+func (store WatchStore) Mirrors(ctx context.Context, watch string, ids []string) ([]MirrorRef, error) {
+	return store.readMirrorRefs(ctx, `WHERE order_id = ANY($2::text[]) AND (watch = $1) IS TRUE`, watch, stringArray(ids))
 }
 
 // OpenMirrors gives the page after a mirror of those whose row is open.
-func (db *DB) OpenMirrors(ctx context.Context, watch string, after MirrorRef, limit int) ([]MirrorRef, error) {
-	return db.readMirrorRefs(ctx, `WHERE watch = $1 AND left_at IS NULL AND order_id > $2 ORDER BY order_id LIMIT $3`, watch, after.ID, limit)
+func (store WatchStore) OpenMirrors(ctx context.Context, watch string, after MirrorRef, limit int) ([]MirrorRef, error) {
+	return store.readMirrorRefs(ctx, `WHERE watch = $1 AND left_at IS NULL AND order_id > $2 ORDER BY order_id LIMIT $3`, watch, after.ID, limit)
 }
 
 // LeftMirrors gives the page after a mirror of the others, in the order in which they left.
-func (db *DB) LeftMirrors(ctx context.Context, watch string, after MirrorRef, limit int) ([]MirrorRef, error) {
-	return db.readMirrorRefs(ctx, `WHERE watch = $1 AND left_at IS NOT NULL AND (left_at, order_id) > ($2, $3)
+func (store WatchStore) LeftMirrors(ctx context.Context, watch string, after MirrorRef, limit int) ([]MirrorRef, error) {
+	return store.readMirrorRefs(ctx, `WHERE watch = $1 AND left_at IS NOT NULL AND (left_at, order_id) > ($2, $3)
 		ORDER BY left_at, order_id LIMIT $4`, watch, after.LeftAt, after.ID, limit)
 }
 

@@ -9,26 +9,29 @@ import (
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
+// NoticeStore finds the orders of a provider's notice, and keeps one whose order has not come.
+type NoticeStore struct{ db *DB }
+
 // noticesLast is how long a notice waits for its order. One that finds none is of a
 // payment that Lapse has no part in: an order that came later would be asked about
 // before its timeout.
 const noticesLast = 3 * scalar.Day
 
-// KeepNotice stores a notice until its order comes.
-func (db *DB) KeepNotice(ctx context.Context, n ledger.Notice) error {
+// Keep stores a notice until its order comes.
+func (store NoticeStore) Keep(ctx context.Context, n ledger.Notice) error {
 	text, err := json.Marshal(&n)
 	if err == nil {
-		_, err = db.pool.ExecContext(ctx, `INSERT INTO notices VALUES ($1, $2, $3, $4, $4) ON CONFLICT DO NOTHING`,
-			n.Payment.Provider, n.ID, string(text), db.Now())
+		_, err = store.db.pool.ExecContext(ctx, `INSERT INTO notices VALUES ($1, $2, $3, $4, $4) ON CONFLICT DO NOTHING`,
+			n.Payment.Provider, n.ID, string(text), store.db.Now())
 	}
 	return doing("keeping a notice", err)
 }
 
-// DueNotices gives the kept notices whose order is to be looked for again. The older
+// Due gives the kept notices whose order is to be looked for again. The older
 // one is, the longer until its next turn.
-func (db *DB) DueNotices(ctx context.Context, limit int) (due []ledger.Notice, err error) {
-	now := db.Now()
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+func (store NoticeStore) Due(ctx context.Context, limit int) (due []ledger.Notice, err error) {
+	now := store.db.Now()
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var text sql.RawBytes
 		if err := rows.Scan(&text); err != nil {
 			return err
@@ -42,8 +45,8 @@ func (db *DB) DueNotices(ctx context.Context, limit int) (due []ledger.Notice, e
 	return due, doing("reading kept notices", err)
 }
 
-// DropNotice deletes a kept notice that has been applied.
-func (db *DB) DropNotice(ctx context.Context, n ledger.Notice) error {
-	_, err := db.pool.ExecContext(ctx, `DELETE FROM notices WHERE provider = $1 AND id = $2`, n.Payment.Provider, n.ID)
+// Drop deletes a kept notice that has been applied.
+func (store NoticeStore) Drop(ctx context.Context, n ledger.Notice) error {
+	_, err := store.db.pool.ExecContext(ctx, `DELETE FROM notices WHERE provider = $1 AND id = $2`, n.Payment.Provider, n.ID)
 	return doing("dropping a notice", err)
 }

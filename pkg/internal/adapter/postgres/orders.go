@@ -11,9 +11,12 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/jmoiron/sqlx"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
+
+// OrderStore reads orders and their history. They change only through a Tx.
+type OrderStore struct{ db *DB }
 
 const orderColumns = `id, flow, status, version, last_seq, created_at, finished_at, deadline, wake_at, check_at,
 	customer_id, driver_id, details, state`
@@ -91,20 +94,20 @@ func (r *orderReader) decode(o *order.Order, err error) {
 	}
 }
 
-// Order reads one order, and the time. It returns nil if there is none.
-func (db *DB) Order(ctx context.Context, id string) (*order.Order, time.Time, error) {
-	orders, err := readOrders(ctx, db.pool, `SELECT `+orderColumns+` FROM orders WHERE id = $1`, id)
+// Get reads one order, and the time. It returns nil if there is none.
+func (store OrderStore) Get(ctx context.Context, id string) (*order.Order, time.Time, error) {
+	orders, err := readOrders(ctx, store.db.pool, `SELECT `+orderColumns+` FROM orders WHERE id = $1`, id)
 	if err != nil || len(orders) == 0 {
 		return nil, time.Time{}, err
 	}
-	now, err := db.Clock(ctx)
+	now, err := store.db.Clock(ctx)
 	return orders[0], now, err
 }
 
 // History lists an order's changes, oldest first.
-func (db *DB) History(ctx context.Context, id string) (changes []record.Change, err error) {
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
-		var c record.Change
+func (store OrderStore) History(ctx context.Context, id string) (changes []api.Change, err error) {
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
+		var c api.Change
 		err := rows.Scan(&c.Version, &c.Action, &c.From, &c.To, &c.Source, &c.RequestID, stamp{&c.At})
 		changes = append(changes, c)
 		return err

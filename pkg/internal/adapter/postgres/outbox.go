@@ -14,6 +14,9 @@ import (
 	"github.com/lib/pq"
 )
 
+// OutboxStore leases the events that are still to be delivered.
+type OutboxStore struct{ db *DB }
+
 // EventRef points at an event in an order's history.
 type EventRef struct {
 	OrderID string
@@ -138,8 +141,8 @@ const beginUnsynced = begin + "; SET LOCAL synchronous_commit = off"
 
 // ShareOut replaces about limit events that are not yet any subscription's with
 // the parcels that share makes of them, by the installation's routes.
-func (db *DB) ShareOut(ctx context.Context, limit int, share func(routes []Route, events []EventRef, oldest time.Time) []Parcel) error {
-	return doing("sharing out events", db.inTx(ctx, beginUnsynced, func(tx *Tx) error {
+func (store OutboxStore) ShareOut(ctx context.Context, limit int, share func(routes []Route, events []EventRef, oldest time.Time) []Parcel) error {
+	return doing("sharing out events", store.db.inTx(ctx, beginUnsynced, func(tx *Tx) error {
 		var (
 			events []EventRef
 			oldest time.Time

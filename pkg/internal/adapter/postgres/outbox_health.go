@@ -6,16 +6,19 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
-// TrackSubscriptions brings the table of subscriptions up to the installation's
+// SubscriptionStore knows where events go, and how their delivery is doing.
+type SubscriptionStore struct{ db *DB }
+
+// Track brings the table of subscriptions up to the installation's
 // parts. After a change of patterns, relays get a moment to learn of it.
-func (db *DB) TrackSubscriptions(ctx context.Context) error {
-	_, err := db.pool.ExecContext(ctx, insertFrom(`subscriptions AS s (name, route, owed_since)`,
+func (store SubscriptionStore) Track(ctx context.Context) error {
+	_, err := store.db.pool.ExecContext(ctx, insertFrom(`subscriptions AS s (name, route, owed_since)`,
 		`SELECT name, settings, added_at FROM `+installedRoutes+` p ORDER BY name`,
 		`(name) DO UPDATE SET route = excluded.route, owed_since = greatest(s.owed_since, $1) WHERE s.route <> excluded.route`),
-		db.Now().Add(RoutesLast))
+		store.db.Now().Add(RoutesLast))
 	return doing("recording the subscriptions", err)
 }
 
@@ -44,25 +47,25 @@ func (tx *Tx) RetryNow(ctx context.Context, name string) (events int, err error)
 }
 
 // SetUnreachable records why a subscription's broker or Redis cannot be reached, or with "" that it can.
-func (db *DB) SetUnreachable(ctx context.Context, name, why string) error {
-	_, err := db.pool.ExecContext(ctx, `UPDATE subscriptions SET unreachable = $2 <> '', last_error = coalesce(nullif($2, ''), last_error),
-		failed_at = CASE WHEN $2 <> '' THEN $3 ELSE failed_at END WHERE name = $1`, name, why, db.Now())
+func (store SubscriptionStore) SetUnreachable(ctx context.Context, name, why string) error {
+	_, err := store.db.pool.ExecContext(ctx, `UPDATE subscriptions SET unreachable = $2 <> '', last_error = coalesce(nullif($2, ''), last_error),
+		failed_at = CASE WHEN $2 <> '' THEN $3 ELSE failed_at END WHERE name = $1`, name, why, store.db.Now())
 	return doing("recording whether a subscription can be reached", err)
 }
 
-// Subscriptions lists the installation's subscriptions by name. Counts stop at a million rows.
-func (db *DB) Subscriptions(ctx context.Context) ([]record.Subscription, error) {
-	o, err := db.Outbox(ctx)
+// List lists the installation's subscriptions by name. Counts stop at a million rows.
+func (store SubscriptionStore) List(ctx context.Context) ([]api.Subscription, error) {
+	o, err := store.db.Outbox.State(ctx)
 	if err != nil {
 		return nil, err
 	}
-	all := []record.Subscription{}
+	all := []api.Subscription{}
 	for _, l := range o.Lines {
 		if !l.Installed {
 			continue
 		}
-		s := record.Subscription{Name: l.Name, Kind: l.Kind(), Events: l.Patterns, Served: o.served(l), NextTry: l.NextTry(), DownSince: l.DownSince}
-		err := db.pool.QueryRowContext(ctx, `SELECT events, retrying, oldest, coalesce(last_error, ''), failed_at,
+		s := api.Subscription{Name: l.Name, Kind: l.Kind(), Events: l.Patterns, Served: o.served(l), NextTry: l.NextTry(), DownSince: l.DownSince}
+		err := store.db.pool.QueryRowContext(ctx, `SELECT events, retrying, oldest, coalesce(last_error, ''), failed_at,
 				(SELECT count(*) FROM dead_letters WHERE state = 'open' AND subscription = $1)
 			FROM (SELECT coalesce(sum(size), 0) AS events, coalesce(sum(size) FILTER (WHERE attempts > 0), 0) AS retrying, min(created_at) AS oldest
 				FROM (SELECT size, attempts, created_at FROM outbox WHERE subscription = $1 LIMIT 1000000) capped) backlog
@@ -82,22 +85,22 @@ func (tx *Tx) AskForTest(ctx context.Context, name string) error {
 }
 
 // TakeTest gives the id of the test event that was asked for, to one caller, and else zero.
-func (db *DB) TakeTest(ctx context.Context, name string) (id uuid.UUID, err error) {
-	_, err = present(db.pool.GetContext(ctx, &id, `UPDATE subscriptions SET test_state = 'taken' WHERE name = $1 AND test_state = 'asked' RETURNING test_id`, name))
+func (store SubscriptionStore) TakeTest(ctx context.Context, name string) (id uuid.UUID, err error) {
+	_, err = present(store.db.pool.GetContext(ctx, &id, `UPDATE subscriptions SET test_state = 'taken' WHERE name = $1 AND test_state = 'asked' RETURNING test_id`, name))
 	return id, doing("taking a test event", err)
 }
 
 // FinishTest records what came of a test event.
-func (db *DB) FinishTest(ctx context.Context, id uuid.UUID, result record.SubscriptionTest) error {
-	_, err := db.pool.ExecContext(ctx, `UPDATE subscriptions SET test_state = CASE WHEN $2 THEN 'delivered' ELSE 'failed' END, test_detail = $3
+func (store SubscriptionStore) FinishTest(ctx context.Context, id uuid.UUID, result api.SubscriptionTest) error {
+	_, err := store.db.pool.ExecContext(ctx, `UPDATE subscriptions SET test_state = CASE WHEN $2 THEN 'delivered' ELSE 'failed' END, test_detail = $3
 		WHERE test_id = $1`, id.String(), result.Delivered, storable(result.Detail))
 	return doing("recording a test event", err)
 }
 
 // TestResult gives what came of a subscription's latest test event, or nil while that is not known.
-func (db *DB) TestResult(ctx context.Context, name string) (result *record.SubscriptionTest, err error) {
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
-		result = new(record.SubscriptionTest)
+func (store SubscriptionStore) TestResult(ctx context.Context, name string) (result *api.SubscriptionTest, err error) {
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
+		result = new(api.SubscriptionTest)
 		return rows.Scan(&result.Delivered, &result.Detail)
 	}, `SELECT test_state = 'delivered', test_detail FROM subscriptions WHERE name = $1 AND test_state IN ('delivered', 'failed')`, name)
 	return result, doing("reading the result of a test event", err)

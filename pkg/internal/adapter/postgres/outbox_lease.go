@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/jmoiron/sqlx"
 
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
 // Event is an event as history has it.
@@ -44,14 +44,14 @@ type Lease struct {
 }
 
 // LeaseParcels takes a subscription's due rows for a while.
-func (db *DB) LeaseParcels(ctx context.Context, l Lease) ([]*Leased, error) {
-	return leaseParcels(ctx, db.pool, l, db.Now(), dueParcels)
+func (store OutboxStore) LeaseParcels(ctx context.Context, l Lease) ([]*Leased, error) {
+	return leaseParcels(ctx, store.db.pool, l, store.db.Now(), dueParcels)
 }
 
 // LeaseProbe is LeaseParcels for a subscription that is down. It gives nothing
 // unless a probe is due, and keeps other relays from sending one meanwhile.
-func (db *DB) LeaseProbe(ctx context.Context, l Lease) (leased []*Leased, err error) {
-	err = db.inTx(ctx, beginUnsynced, func(tx *Tx) error {
+func (store OutboxStore) LeaseProbe(ctx context.Context, l Lease) (leased []*Leased, err error) {
+	err = store.db.inTx(ctx, beginUnsynced, func(tx *Tx) error {
 		now := tx.Now()
 		mine, err := affected(ctx, tx.conn, `UPDATE subscriptions SET probe_at = $3 WHERE name = $1 AND probe_at <= $2`, l.Subscription, now, now.Add(l.For))
 		if err != nil || mine == 0 {
@@ -66,9 +66,9 @@ func (db *DB) LeaseProbe(ctx context.Context, l Lease) (leased []*Leased, err er
 }
 
 // LeaseExpired is LeaseParcels for the rows that have been owed for longer than a span.
-func (db *DB) LeaseExpired(ctx context.Context, l Lease, span time.Duration) ([]*Leased, error) {
-	now := db.Now()
-	return leaseParcels(ctx, db.pool, l, now, `ARRAY(SELECT id FROM outbox WHERE subscription = $1 AND next_at <= $2 AND created_at < $6
+func (store OutboxStore) LeaseExpired(ctx context.Context, l Lease, span time.Duration) ([]*Leased, error) {
+	now := store.db.Now()
+	return leaseParcels(ctx, store.db.pool, l, now, `ARRAY(SELECT id FROM outbox WHERE subscription = $1 AND next_at <= $2 AND created_at < $6
 		LIMIT $3 FOR UPDATE SKIP LOCKED)`, now.Add(-span))
 }
 
@@ -112,7 +112,7 @@ type Outcome struct {
 	ParcelID int64
 	Done     []uuid.UUID // the events that are owed no longer
 	Again    []Parcel
-	Dead     []record.DeadLetter
+	Dead     []api.DeadLetter
 }
 
 // Health is news of a subscriber. The zero value is none.
@@ -124,10 +124,10 @@ type Health struct {
 	Back bool
 }
 
-// Settle ends leases: the rows go, and what was not delivered comes back as new
+// RecordOutcomes ends leases: the rows go, and what was not delivered comes back as new
 // rows or as dead letters. For a row that another process has settled since its
 // lease ran out, nothing is added.
-func (db *DB) Settle(ctx context.Context, subscription string, outcomes []Outcome, news Health) error {
+func (store OutboxStore) RecordOutcomes(ctx context.Context, subscription string, outcomes []Outcome, news Health) error {
 	var done []uuid.UUID
 	for _, o := range outcomes {
 		done = append(done, o.Done...)
@@ -136,18 +136,18 @@ func (db *DB) Settle(ctx context.Context, subscription string, outcomes []Outcom
 		removed AS (DELETE FROM outbox WHERE id = ANY($4::bigint[]) RETURNING id)
 		SELECT id FROM removed WHERE set_config('synchronous_commit', 'off', true) <> ''`
 	args := []any{
-		db.Now(), subscription, uuids(done, func(id uuid.UUID) uuid.UUID { return id }),
+		store.db.Now(), subscription, uuids(done, func(id uuid.UUID) uuid.UUID { return id }),
 		bigints(outcomes, func(o Outcome) int64 { return o.ParcelID }),
 	}
 	if news == (Health{}) && !slices.ContainsFunc(outcomes, func(o Outcome) bool { return len(o.Again)+len(o.Dead) > 0 }) {
-		_, err := db.pool.ExecContext(ctx, remove, args...)
+		_, err := store.db.pool.ExecContext(ctx, remove, args...)
 		return doing("recording deliveries", err)
 	}
-	return doing("recording failed deliveries", db.inTx(ctx, beginUnsynced, func(tx *Tx) error {
+	return doing("recording failed deliveries", store.db.inTx(ctx, beginUnsynced, func(tx *Tx) error {
 		var (
 			removed []int64
 			again   []Parcel
-			dead    []record.DeadLetter
+			dead    []api.DeadLetter
 		)
 		if err := tx.conn.SelectContext(ctx, &removed, remove, args...); err != nil {
 			return err

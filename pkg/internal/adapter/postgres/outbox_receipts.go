@@ -11,9 +11,9 @@ import (
 const receiptsLast = 49 * time.Hour
 
 // PurgeReceipts deletes up to limit receipts that are too old to be of use.
-func (db *DB) PurgeReceipts(ctx context.Context, limit int) (int, error) {
-	n, err := db.purge(ctx, `DELETE FROM receipts WHERE ctid = ANY(ARRAY(
-		SELECT ctid FROM receipts WHERE at < $1 ORDER BY at LIMIT $2 FOR UPDATE SKIP LOCKED))`, db.Now().Add(-receiptsLast-time.Hour), limit)
+func (store RetentionStore) PurgeReceipts(ctx context.Context, limit int) (int, error) {
+	n, err := store.purge(ctx, `DELETE FROM receipts WHERE ctid = ANY(ARRAY(
+		SELECT ctid FROM receipts WHERE at < $1 ORDER BY at LIMIT $2 FOR UPDATE SKIP LOCKED))`, store.db.Now().Add(-receiptsLast-time.Hour), limit)
 	return n, doing("purging receipts", err)
 }
 

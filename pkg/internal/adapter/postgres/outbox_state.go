@@ -5,7 +5,7 @@ import (
 	"database/sql"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/installation"
 )
 
 // Outbox is how deliveries stand at one moment.
@@ -16,7 +16,7 @@ type Outbox struct {
 	Unshared time.Time
 	Lines    []Line
 
-	consumer record.Part // only when one was last seen
+	consumer installation.Part // only when one was last seen
 }
 
 // Line is the part of the outbox that one subscription has.
@@ -32,7 +32,7 @@ type Line struct {
 	Unreachable        bool
 	TestAsked          bool
 
-	part record.Part
+	part installation.Part
 }
 
 // NextTry is when something is next to be sent, or zero for never.
@@ -48,10 +48,10 @@ func (o Outbox) served(l Line) bool {
 	return l.Installed && l.part.SeenAt.After(l.part.AddedAt) && !l.part.Unattended(o.Now) && !o.consumer.Unattended(o.Now)
 }
 
-// Outbox reads how deliveries stand, and the clock, in one statement. Without the
+// State reads how deliveries stand, and the clock, in one statement. Without the
 // LIMIT the planner expects hundreds of rows in control, and compiles the statement each time.
-func (db *DB) Outbox(ctx context.Context) (o Outbox, err error) {
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+func (store OutboxStore) State(ctx context.Context) (o Outbox, err error) {
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var (
 			l        Line
 			name     sql.NullString
@@ -74,15 +74,15 @@ func (db *DB) Outbox(ctx context.Context) (o Outbox, err error) {
 	if err != nil {
 		return o, doing("reading the outbox", err)
 	}
-	db.sawClock(o.Now)
+	store.db.sawClock(o.Now)
 	return o, nil
 }
 
 // NextDelivery is the timer.Agenda of deliveries. It leaves out what no running
 // process can send.
-func (db *DB) NextDelivery(ctx context.Context) (next time.Time, underWay bool, err error) {
+func (store OutboxStore) NextDelivery(ctx context.Context) (next time.Time, underWay bool, err error) {
 	var names []string
-	o, err := db.Outbox(ctx)
+	o, err := store.State(ctx)
 	if err != nil || o.consumer.Unattended(o.Now) {
 		return next, false, err
 	}
@@ -91,7 +91,7 @@ func (db *DB) NextDelivery(ctx context.Context) (next time.Time, underWay bool, 
 			names = append(names, l.Name)
 		}
 	}
-	err = db.pool.QueryRowContext(ctx, `SELECT min(greatest(first, probe_at)),
+	err = store.db.pool.QueryRowContext(ctx, `SELECT min(greatest(first, probe_at)),
 			coalesce(bool_or(EXISTS (SELECT FROM outbox WHERE subscription = n.name AND next_at > $2 AND leased)), false)
 		FROM unnest($1::text[]) n(name) LEFT JOIN subscriptions s ON s.name = n.name,
 			LATERAL (SELECT min(next_at) AS first FROM outbox WHERE subscription = n.name) due
@@ -101,8 +101,8 @@ func (db *DB) NextDelivery(ctx context.Context) (next time.Time, underWay bool, 
 
 // Abandoned names subscriptions that have had rows due for long, though the
 // installation has never had them: a consumer of the release before parts wrote those.
-func (db *DB) Abandoned(ctx context.Context, after time.Duration) (names []string, err error) {
-	err = db.pool.SelectContext(ctx, &names, `SELECT DISTINCT subscription FROM outbox
-		WHERE subscription <> '' AND next_at < $1 AND subscription NOT IN (SELECT name FROM subscriptions)`, db.Now().Add(-after))
+func (store OutboxStore) Abandoned(ctx context.Context, after time.Duration) (names []string, err error) {
+	err = store.db.pool.SelectContext(ctx, &names, `SELECT DISTINCT subscription FROM outbox
+		WHERE subscription <> '' AND next_at < $1 AND subscription NOT IN (SELECT name FROM subscriptions)`, store.db.Now().Add(-after))
 	return names, doing("looking for abandoned deliveries", err)
 }

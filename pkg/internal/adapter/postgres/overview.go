@@ -7,56 +7,33 @@ import (
 
 	"github.com/lib/pq"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
-// Attention is what an operator should know wherever they look.
-type Attention struct {
-	Now         time.Time
-	Paused      order.Pause
-	DeadLetters int
-	RefundsDue  int
-	Approvals   int // pending
-	Held        int // orders that wait for a person
-	TestClock   bool
-	Watching    bool // the installation has a watch
-}
-
 // Attention is a small part of Stats, cheap enough for every page.
-func (db *DB) Attention(ctx context.Context) (a Attention, err error) {
-	err = db.pool.QueryRowContext(ctx, `SELECT `+clockReading+`, paused_flows, `+
+func (store ReportStore) Attention(ctx context.Context) (a api.Attention, err error) {
+	err = store.db.pool.QueryRowContext(ctx, `SELECT `+clockReading+`, paused_flows, `+
 		capped(`dead_letters WHERE state = 'open'`, "id")+`, `+capped(`refunds WHERE resolved_at IS NULL`, "id")+`, `+
 		capped(`approvals WHERE state = 'pending'`, "id")+`, `+capped(`orders WHERE `+held, "phase_since")+
 		`, test_clock, EXISTS (SELECT FROM parts WHERE kind = 'watch') FROM control`).
 		Scan(stamp{&a.Now}, (*pq.StringArray)(&a.Paused), &a.DeadLetters, &a.RefundsDue, &a.Approvals, &a.Held, &a.TestClock, &a.Watching)
 	if err == nil {
-		db.sawClock(a.Now)
+		store.db.sawClock(a.Now)
 	}
 	return a, err
 }
 
-// OnTime is how soon after its deadline a timeout must come for the console to call it on time.
-const OnTime = 2 * time.Second
-
-// Minute sums up the timeouts of one minute.
-type Minute struct {
-	Start       time.Time
-	Timeouts    int
-	ByScan      int
-	Late        int           // by more than OnTime
-	Median, P99 time.Duration // of lateness
-}
-
 // Minutes lists those minutes of a span that had timeouts. The server gives up
 // after three seconds.
-func (db *DB) Minutes(ctx context.Context, from, until time.Time) (minutes []Minute, err error) {
+func (store ReportStore) Minutes(ctx context.Context, from, until time.Time) (minutes []api.Minute, err error) {
 	// A BRIN index is read only by a bitmap scan, which the usual BEGIN turns off.
 	const begin = `BEGIN READ ONLY; SET LOCAL statement_timeout = '3s'; SET LOCAL jit = off;
 		SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0`
-	err = db.inTx(ctx, begin, func(tx *Tx) error {
+	err = store.db.inTx(ctx, begin, func(tx *Tx) error {
 		return each(ctx, tx.conn, func(rows *sql.Rows) error {
 			var (
-				m    Minute
+				m    api.Minute
 				late pq.Int64Array
 			)
 			if err := rows.Scan(stamp{&m.Start}, &m.Timeouts, &m.ByScan, &m.Late, &late); err != nil {
@@ -68,23 +45,23 @@ func (db *DB) Minutes(ctx context.Context, from, until time.Time) (minutes []Min
 		}, `SELECT date_trunc('minute', at), count(*), count(*) FILTER (WHERE source = 'scan'),
 				count(*) FILTER (WHERE at - deadline > $3::bigint * interval '1 microsecond'),
 				percentile_disc('{0.5,0.99}'::float8[]) WITHIN GROUP (ORDER BY (date_part('epoch', at - deadline) * 1e6)::bigint)
-			FROM history WHERE at >= $1 AND at < $2 AND deadline IS NOT NULL GROUP BY 1`, from, until, micros(OnTime))
+			FROM history WHERE at >= $1 AND at < $2 AND deadline IS NOT NULL GROUP BY 1`, from, until, micros(api.OnTime))
 	})
 	return minutes, err
 }
 
 // NextDue lists the orders with the nearest deadlines. Only wake_at has an index,
 // and it may be a reminder's, so they are picked from the next 2,000 to wake.
-func (db *DB) NextDue(ctx context.Context, limit int) ([]*order.Order, error) {
-	return readOrders(ctx, db.pool, `SELECT * FROM (
+func (store OrderStore) NextDue(ctx context.Context, limit int) ([]*order.Order, error) {
+	return readOrders(ctx, store.db.pool, `SELECT * FROM (
 			SELECT `+orderColumns+` FROM orders WHERE wake_at > $2 ORDER BY wake_at LIMIT 2000) waking
-		WHERE deadline > $2 ORDER BY deadline, id LIMIT $1`, limit, db.Now())
+		WHERE deadline > $2 ORDER BY deadline, id LIMIT $1`, limit, store.db.Now())
 }
 
 // OldestDeadline gives the earliest deadline that has passed and left its order
 // where it was, or zero. An order's wake_at moves with each retry; its deadline does not.
-func (db *DB) OldestDeadline(ctx context.Context, now time.Time) (oldest time.Time, err error) {
-	err = db.pool.QueryRowContext(ctx, `SELECT least(
+func (store OrderStore) OldestDeadline(ctx context.Context, now time.Time) (oldest time.Time, err error) {
+	err = store.db.pool.QueryRowContext(ctx, `SELECT least(
 			(SELECT min(deadline) FROM (SELECT deadline FROM orders WHERE wake_at <= $1 ORDER BY wake_at LIMIT 100000) due WHERE deadline <= $1),
 			(SELECT deadline FROM orders WHERE deadline <= $1 AND (wake_at IS NULL OR wake_at > deadline) ORDER BY deadline LIMIT 1))`, now).
 		Scan(stamp{&oldest})

@@ -8,15 +8,18 @@ import (
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq/oid"
 
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/installation"
 )
 
+// InstallationStore keeps the parts, flows and switches that all processes share.
+type InstallationStore struct{ db *DB }
+
 // AddParts adds parts to the installation, or renews their settings, and says which were new.
-func (db *DB) AddParts(ctx context.Context, parts []record.Part) (added record.Installed, err error) {
-	type row = record.Part
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+func (store InstallationStore) AddParts(ctx context.Context, parts []installation.Part) (added installation.Parts, err error) {
+	type row = installation.Part
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var (
-			id    record.PartID
+			id    installation.PartID
 			isNew bool
 		)
 		err := rows.Scan(&id.Kind, &id.Name, &isNew)
@@ -30,7 +33,7 @@ func (db *DB) AddParts(ctx context.Context, parts []record.Part) (added record.I
 		put AS (INSERT INTO parts (added_at, seen_at, kind, name, settings)
 			SELECT $1, $1, * FROM unnest($2::text[], $3::text[], $4::json[]) p(kind, name, settings) ORDER BY kind, name
 			ON CONFLICT (kind, name) DO UPDATE SET settings = excluded.settings RETURNING *)
-		SELECT kind, name, added_at = $1 FROM put`, db.Now(),
+		SELECT kind, name, added_at = $1 FROM put`, store.db.Now(),
 		texts(parts, func(p row) string { return string(p.Kind) }),
 		texts(parts, func(p row) string { return p.Name }),
 		blobs(oid.T_json, parts, func(p row) []byte { return []byte(cmp.Or(string(p.Settings), "{}")) }))
@@ -39,28 +42,28 @@ func (db *DB) AddParts(ctx context.Context, parts []record.Part) (added record.I
 
 // Attend records that a consumer is running, and working for those of the parts
 // that the installation has.
-func (db *DB) Attend(ctx context.Context, parts record.Installed) error {
-	_, err := db.pool.ExecContext(ctx, `WITH alive AS (UPDATE control SET consumer_seen_at = greatest(consumer_seen_at, $1))
+func (store InstallationStore) Attend(ctx context.Context, parts installation.Parts) error {
+	_, err := store.db.pool.ExecContext(ctx, `WITH alive AS (UPDATE control SET consumer_seen_at = greatest(consumer_seen_at, $1))
 		UPDATE parts SET seen_at = greatest(seen_at, $1) WHERE (kind, name) IN (
-			SELECT kind, name FROM parts WHERE (kind, name) IN (SELECT * FROM unnest($2::text[], $3::text[])) FOR UPDATE SKIP LOCKED)`, db.Now(),
-		texts(parts, func(id record.PartID) string { return string(id.Kind) }),
-		texts(parts, func(id record.PartID) string { return id.Name }))
+			SELECT kind, name FROM parts WHERE (kind, name) IN (SELECT * FROM unnest($2::text[], $3::text[])) FOR UPDATE SKIP LOCKED)`, store.db.Now(),
+		texts(parts, func(id installation.PartID) string { return string(id.Kind) }),
+		texts(parts, func(id installation.PartID) string { return id.Name }))
 	return doing("recording what this process attends to", err)
 }
 
 // Parts lists the installation's parts of one kind, or all for "".
-func (db *DB) Parts(ctx context.Context, kind record.PartKind) ([]record.Part, error) {
-	return readParts(ctx, db.pool, kind)
+func (store InstallationStore) Parts(ctx context.Context, kind installation.PartKind) ([]installation.Part, error) {
+	return readParts(ctx, store.db.pool, kind)
 }
 
 // Parts lists the installation's parts of one kind, or all for "".
-func (tx *Tx) Parts(ctx context.Context, kind record.PartKind) ([]record.Part, error) {
+func (tx *Tx) Parts(ctx context.Context, kind installation.PartKind) ([]installation.Part, error) {
 	return readParts(ctx, tx.conn, kind)
 }
 
-func readParts(ctx context.Context, q sqlx.QueryerContext, kind record.PartKind) (parts []record.Part, err error) {
+func readParts(ctx context.Context, q sqlx.QueryerContext, kind installation.PartKind) (parts []installation.Part, err error) {
 	err = each(ctx, q, func(rows *sql.Rows) error {
-		var p record.Part
+		var p installation.Part
 		err := rows.Scan(&p.Kind, &p.Name, (*[]byte)(&p.Settings), stamp{&p.AddedAt}, stamp{&p.SeenAt}, &p.NeverFound)
 		parts = append(parts, p)
 		return err
@@ -70,14 +73,14 @@ func readParts(ctx context.Context, q sqlx.QueryerContext, kind record.PartKind)
 }
 
 // RemovePart takes a part out of the installation, and reports whether it was there.
-func (tx *Tx) RemovePart(ctx context.Context, id record.PartID) (bool, error) {
+func (tx *Tx) RemovePart(ctx context.Context, id installation.PartID) (bool, error) {
 	n, err := affected(ctx, tx.conn, `DELETE FROM parts WHERE kind = $1 AND name = $2`, string(id.Kind), id.Name)
 	return n > 0, doing("removing "+id.String(), err)
 }
 
 // NoteSighting records that a provider has known a payment that it was asked about, or that it has not.
-func (db *DB) NoteSighting(ctx context.Context, provider string, found bool) error {
-	_, err := db.pool.ExecContext(ctx, `UPDATE parts SET found_payment = found_payment OR $3, missed_payment = missed_payment OR NOT $3
-		WHERE kind = $1 AND name = $2`, string(record.PartProvider), provider, found)
+func (store InstallationStore) NoteSighting(ctx context.Context, provider string, found bool) error {
+	_, err := store.db.pool.ExecContext(ctx, `UPDATE parts SET found_payment = found_payment OR $3, missed_payment = missed_payment OR NOT $3
+		WHERE kind = $1 AND name = $2`, string(installation.PartProvider), provider, found)
 	return doing("recording a provider's answer", err)
 }

@@ -111,8 +111,8 @@ type OrderRef struct{ ID, Flow string }
 
 // OrdersOf finds the orders that name a notice's payment or, if none does, the one whose
 // id the notice gives.
-func (db *DB) OrdersOf(ctx context.Context, n ledger.Notice) (orders []OrderRef, err error) {
-	naming, err := ordersNaming(ctx, db.pool, namesOf(n.Payment))
+func (store NoticeStore) OrdersOf(ctx context.Context, n ledger.Notice) (orders []OrderRef, err error) {
+	naming, err := ordersNaming(ctx, store.db.pool, namesOf(n.Payment))
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (db *DB) OrdersOf(ctx context.Context, n ledger.Notice) (orders []OrderRef,
 	if ids == nil {
 		ids = []string{n.OrderID}
 	}
-	err = db.pool.SelectContext(ctx, &orders, `SELECT id, flow FROM orders WHERE id = ANY($1::text[]) ORDER BY id`,
+	err = store.db.pool.SelectContext(ctx, &orders, `SELECT id, flow FROM orders WHERE id = ANY($1::text[]) ORDER BY id`,
 		stringArray(ids))
 	return orders, doing("finding a notice's orders", err)
 }

@@ -11,9 +11,12 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
-// Policies reads every policy, by name.
-func (db *DB) Policies(ctx context.Context) ([]order.Policy, error) {
-	return readPolicies(ctx, db.pool)
+// PolicyStore keeps policies and their calendars.
+type PolicyStore struct{ db *DB }
+
+// List reads every policy, by name.
+func (store PolicyStore) List(ctx context.Context) ([]order.Policy, error) {
+	return readPolicies(ctx, store.db.pool)
 }
 
 // Policies reads every policy, by name.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/lib/pq"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -36,12 +36,12 @@ const beginSnapshot = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCA
 // timedOrders are all that have a deadline, in the words of the two indexes that find them.
 const timedOrders = `(wake_at IS NOT NULL OR deadline IS NOT NULL AND (wake_at IS NULL OR wake_at > deadline))`
 
-// CheckPromises looks for damage in one snapshot of the data. It blocks no writer.
-func (db *DB) CheckPromises(ctx context.Context, p Promises) (*record.Reconciliation, error) {
+// Check looks for damage in one snapshot of the data. It blocks no writer.
+func (store ReconciliationStore) Check(ctx context.Context, p Promises) (*api.Reconciliation, error) {
 	ctx, cancel := context.WithTimeout(ctx, longWork)
 	defer cancel()
-	r, start := &record.Reconciliation{Since: p.Since, Findings: []record.Finding{}}, time.Now()
-	err := db.inTx(ctx, beginSnapshot, func(tx *Tx) error {
+	r, start := &api.Reconciliation{Since: p.Since, Findings: []api.Finding{}}, time.Now()
+	err := store.db.inTx(ctx, beginSnapshot, func(tx *Tx) error {
 		// Read after the snapshot was taken, so no row is from after this time.
 		control, err := tx.Control(ctx, p.MaxHoldoff)
 		if r.CheckedAt = control.Now; err != nil {
@@ -59,7 +59,7 @@ func (db *DB) CheckPromises(ctx context.Context, p Promises) (*record.Reconcilia
 		}
 		// Held stock nearly always has a timer, so the other orders are read only if those do not add up.
 		if !p.Since.IsZero() {
-			var likely record.Reconciliation
+			var likely api.Reconciliation
 			if err := tx.find(ctx, &likely, stockCheck(timedOrders)); err != nil || len(likely.Findings) == 0 {
 				return err
 			}
@@ -71,9 +71,9 @@ func (db *DB) CheckPromises(ctx context.Context, p Promises) (*record.Reconcilia
 }
 
 // find adds what the checks find to a report.
-func (tx *Tx) find(ctx context.Context, r *record.Reconciliation, checks ...check) error {
+func (tx *Tx) find(ctx context.Context, r *api.Reconciliation, checks ...check) error {
 	for _, c := range checks {
-		f := record.Finding{Kind: c.kind, Meaning: c.meaning}
+		f := api.Finding{Kind: c.kind, Meaning: c.meaning}
 		err := tx.conn.QueryRowContext(ctx, `WITH bad AS MATERIALIZED (SELECT DISTINCT id FROM (`+c.query+`) found(id))
 			SELECT count(*), ARRAY(SELECT id FROM bad ORDER BY id LIMIT 10) FROM bad`, c.args...).Scan(&f.Count, (*pq.StringArray)(&f.Sample))
 		if err != nil {

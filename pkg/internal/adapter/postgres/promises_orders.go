@@ -5,13 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // checkOrders runs the checks that concern one order each, a page at a time. In
 // their queries, $1 is the page's ids.
-func (tx *Tx) checkOrders(ctx context.Context, p Promises, r *record.Reconciliation) error {
+func (tx *Tx) checkOrders(ctx context.Context, p Promises, r *api.Reconciliation) error {
 	among := timedOrders
 	if p.Since.IsZero() {
 		among = "true"
@@ -54,7 +54,7 @@ func timerChecks(now time.Time) []check {
 			ELSE check_at IS NULL AND state->'timer'->>'overdue' IS NULL AND state->'mirror'->'closing' IS NULL
 				AND NOT EXISTS (SELECT FROM dead_letters
 				WHERE order_id = o.id AND order_id <> '' AND kind = $3 AND state = 'open') END`,
-		[]any{now, record.KindTimer},
+		[]any{now, api.KindTimer},
 	}}
 }
 

@@ -5,16 +5,19 @@ import (
 	"database/sql"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
+
+// RetentionStore deletes what is too old to keep.
+type RetentionStore struct{ db *DB }
 
 // PurgeOrders deletes, with their history, those of a page of one stage's orders
 // that finished before a moment and have nothing left to do. It gives the cursor
 // for the next page, which is zero after the last.
-func (db *DB) PurgeOrders(ctx context.Context, s Stage, before time.Time, after record.OrderCursor, limit int) (purged int, next record.OrderCursor, err error) {
+func (store RetentionStore) PurgeOrders(ctx context.Context, s Stage, before time.Time, after api.OrderCursor, limit int) (purged int, next api.OrderCursor, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	err = db.InTx(ctx, func(tx *Tx) error {
+	err = store.db.InTx(ctx, func(tx *Tx) error {
 		var ids []string
 		// No order finishes before it is created, which bounds the walk along the index.
 		err := each(ctx, tx.conn, func(rows *sql.Rows) error {
@@ -25,7 +28,7 @@ func (db *DB) PurgeOrders(ctx context.Context, s Stage, before time.Time, after 
 			WHERE flow = $1 AND status = $2 AND created_at < $3 AND finished_at < $3 AND created_at >= $4 AND (created_at, id) > ($4, $5)
 			ORDER BY created_at, id LIMIT $6 FOR UPDATE SKIP LOCKED`, s.Flow, s.Status, before, after.CreatedAt, after.ID, limit)
 		if len(ids) < limit {
-			next = record.OrderCursor{}
+			next = api.OrderCursor{}
 		}
 		if err != nil || len(ids) == 0 {
 			return err
@@ -52,28 +55,28 @@ func (db *DB) PurgeOrders(ctx context.Context, s Stage, before time.Time, after 
 }
 
 // PurgeRequests deletes up to limit outcomes of idempotency keys from before a moment.
-func (db *DB) PurgeRequests(ctx context.Context, before time.Time, limit int) (int, error) {
-	return db.purge(ctx, `DELETE FROM requests WHERE key = ANY(ARRAY(
+func (store RetentionStore) PurgeRequests(ctx context.Context, before time.Time, limit int) (int, error) {
+	return store.purge(ctx, `DELETE FROM requests WHERE key = ANY(ARRAY(
 		SELECT key FROM requests WHERE at < $1 ORDER BY at LIMIT $2 FOR UPDATE SKIP LOCKED))`, before, limit)
 }
 
 // PurgeDeadLetters deletes up to limit letters replayed or discarded before a moment.
-func (db *DB) PurgeDeadLetters(ctx context.Context, before time.Time, limit int) (int, error) {
-	return db.purge(ctx, `DELETE FROM dead_letters WHERE id = ANY(ARRAY(
+func (store RetentionStore) PurgeDeadLetters(ctx context.Context, before time.Time, limit int) (int, error) {
+	return store.purge(ctx, `DELETE FROM dead_letters WHERE id = ANY(ARRAY(
 		SELECT id FROM dead_letters WHERE state <> 'open' AND handled_at < $1 ORDER BY handled_at LIMIT $2 FOR UPDATE SKIP LOCKED))`, before, limit)
 }
 
 // PurgeHoldoffs deletes up to limit hold-offs from before a moment. Two of those
 // stay: the first tells how long the wait has lasted, and the last how far
 // timeouts may go ahead.
-func (db *DB) PurgeHoldoffs(ctx context.Context, before time.Time, limit int) (int, error) {
-	return db.purge(ctx, `DELETE FROM holdoffs WHERE at = ANY(ARRAY(
+func (store RetentionStore) PurgeHoldoffs(ctx context.Context, before time.Time, limit int) (int, error) {
+	return store.purge(ctx, `DELETE FROM holdoffs WHERE at = ANY(ARRAY(
 		SELECT at FROM holdoffs WHERE at > (SELECT min(at) FROM holdoffs) AND at < (SELECT max(at) FROM holdoffs WHERE at < $1)
 		ORDER BY at LIMIT $2 FOR UPDATE SKIP LOCKED))`, before, limit)
 }
 
-func (db *DB) purge(ctx context.Context, query string, before time.Time, limit int) (n int, err error) {
-	err = db.InTx(ctx, func(tx *Tx) error {
+func (store RetentionStore) purge(ctx context.Context, query string, before time.Time, limit int) (n int, err error) {
+	err = store.db.InTx(ctx, func(tx *Tx) error {
 		n, err = affected(ctx, tx.conn, query, before, limit)
 		return err
 	})

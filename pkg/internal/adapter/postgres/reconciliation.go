@@ -5,35 +5,38 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
-// LastReconciliation reads the newest report. It returns nil before the first.
-func (db *DB) LastReconciliation(ctx context.Context) (last *record.Reconciliation, err error) {
+// ReconciliationStore checks the data against the promises, and keeps the last result.
+type ReconciliationStore struct{ db *DB }
+
+// Last reads the newest report. It returns nil before the first.
+func (store ReconciliationStore) Last(ctx context.Context) (last *api.Reconciliation, err error) {
 	var report []byte
-	if err := db.pool.GetContext(ctx, &report, `SELECT coalesce(report, 'null') FROM reconciliation`); err != nil {
+	if err := store.db.pool.GetContext(ctx, &report, `SELECT coalesce(report, 'null') FROM reconciliation`); err != nil {
 		return nil, err
 	}
 	err = json.Unmarshal(report, &last)
 	return last, err
 }
 
-// SaveReconciliation keeps a report, unless a newer one is there, and ends the lease.
-func (db *DB) SaveReconciliation(ctx context.Context, r *record.Reconciliation) error {
+// Save keeps a report, unless a newer one is there, and ends the lease.
+func (store ReconciliationStore) Save(ctx context.Context, r *api.Reconciliation) error {
 	report, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	_, err = db.pool.ExecContext(ctx, `UPDATE reconciliation SET checked_at = $1, report = $2::text::json, leased_until = 'epoch'
+	_, err = store.db.pool.ExecContext(ctx, `UPDATE reconciliation SET checked_at = $1, report = $2::text::json, leased_until = 'epoch'
 		WHERE checked_at IS NULL OR checked_at <= $1`, r.CheckedAt, string(report))
 	return err
 }
 
-// LeaseReconciliation says yes to one process once the last report is older than
+// Lease says yes to one process once the last report is older than
 // interval. If that process saves none, another may try when the lease ends.
-func (db *DB) LeaseReconciliation(ctx context.Context, interval time.Duration) (bool, error) {
-	now := db.Now()
-	n, err := affected(ctx, db.pool, `UPDATE reconciliation SET leased_until = $2
+func (store ReconciliationStore) Lease(ctx context.Context, interval time.Duration) (bool, error) {
+	now := store.db.Now()
+	n, err := affected(ctx, store.db.pool, `UPDATE reconciliation SET leased_until = $2
 		WHERE leased_until <= $3 AND (checked_at IS NULL OR checked_at <= $1)`,
 		now.Add(-interval), now.Add(longWork), now)
 	return n > 0, err

@@ -5,9 +5,12 @@ import (
 	"database/sql"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
+
+// RefundStore lists the payments that must go back.
+type RefundStore struct{ db *DB }
 
 // A withdrawn refund is also resolved, which is all that the first release looks at.
 func (s *statement) writeRefunds(b *Batch) {
@@ -65,7 +68,7 @@ func (tx *Tx) LockRefunds(ctx context.Context, ids []string, found func(orderID 
 		ORDER BY order_id, id FOR NO KEY UPDATE`, stringArray(ids)))
 }
 
-func refundsWhere(f record.RefundFilter, after int64) (where conditions) {
+func refundsWhere(f api.RefundFilter, after int64) (where conditions) {
 	where.addIf(true, "id > ?", after)
 	where.addIf(f.ID != 0, "id = ?", f.ID)
 	where.addIf(f.OrderID != "", "order_id = ?", f.OrderID)
@@ -74,11 +77,11 @@ func refundsWhere(f record.RefundFilter, after int64) (where conditions) {
 	return where
 }
 
-// Refunds lists a page of refunds, oldest first.
-func (db *DB) Refunds(ctx context.Context, f record.RefundFilter, after int64, limit int) (refunds []record.Refund, err error) {
+// List lists a page of refunds, oldest first.
+func (store RefundStore) List(ctx context.Context, f api.RefundFilter, after int64, limit int) (refunds []api.Refund, err error) {
 	where := refundsWhere(f, after)
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
-		var r record.Refund
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
+		var r api.Refund
 		err := rows.Scan(&r.ID, &r.OrderID, &r.Reason, &r.Payment.Provider, &r.Payment.Reference, &r.Amount, &r.Currency,
 			stamp{&r.At}, stamp{&r.ResolvedAt}, &r.ResolvedBy, &r.Withdrawn)
 		refunds = append(refunds, r)
@@ -88,10 +91,10 @@ func (db *DB) Refunds(ctx context.Context, f record.RefundFilter, after int64, l
 	return refunds, doing("listing refunds", err)
 }
 
-// CountRefunds counts the refunds that a filter selects.
-func (db *DB) CountRefunds(ctx context.Context, f record.RefundFilter) (n int, err error) {
+// Count counts the refunds that a filter selects.
+func (store RefundStore) Count(ctx context.Context, f api.RefundFilter) (n int, err error) {
 	where := refundsWhere(f, 0)
-	err = db.pool.GetContext(ctx, &n, rebind(`SELECT count(*) FROM refunds WHERE `+where.sql()), where.args...)
+	err = store.db.pool.GetContext(ctx, &n, rebind(`SELECT count(*) FROM refunds WHERE `+where.sql()), where.args...)
 	return n, doing("counting refunds", err)
 }
 

@@ -11,10 +11,13 @@ import (
 
 	"github.com/lib/pq"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/money"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
+
+// ReportStore counts and sums, for reports, metrics and the overview.
+type ReportStore struct{ db *DB }
 
 // Cohort selects orders by when they were created.
 type Cohort struct {
@@ -61,15 +64,15 @@ func summarised(c Cohort, stages []Stage) (string, []any) {
 }
 
 // overCohort runs a query in which %s is the cohort, and whose own parameters start at $6.
-func (db *DB) overCohort(ctx context.Context, c Cohort, scan func(*sql.Rows) error, query string, args ...any) error {
+func (store ReportStore) overCohort(ctx context.Context, c Cohort, scan func(*sql.Rows) error, query string, args ...any) error {
 	ctx, cancel := context.WithTimeout(ctx, longWork)
 	defer cancel()
-	stages, err := db.Stages(ctx)
+	stages, err := store.db.Orders.Stages(ctx)
 	if err != nil {
 		return doing("making a report", err)
 	}
 	table, own := summarised(c, stages)
-	return doing("making a report", db.inTx(ctx, beginSnapshot, func(tx *Tx) error {
+	return doing("making a report", store.db.inTx(ctx, beginSnapshot, func(tx *Tx) error {
 		// One core, so that timeouts keep the others.
 		if _, err := tx.conn.ExecContext(ctx, `SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL jit = off; SET LOCAL work_mem = '64MB'`); err != nil {
 			return err
@@ -88,8 +91,8 @@ type Grouping struct {
 
 const timedOut = `cancel = 'TIMEOUT'`
 
-// ReportTimeouts streams a report's rows, by key and currency.
-func (db *DB) ReportTimeouts(ctx context.Context, c Cohort, by Grouping, row func(record.ReportRow) error) error {
+// Timeouts streams a report's rows, by key and currency.
+func (store ReportStore) Timeouts(ctx context.Context, c Cohort, by Grouping, row func(api.ReportRow) error) error {
 	var (
 		key, amount, from = "policy", "amount", "%s"
 		args              []any
@@ -105,8 +108,8 @@ func (db *DB) ReportTimeouts(ctx context.Context, c Cohort, by Grouping, row fun
 		from = `(SELECT paid, cancel, currency, amount, unnest(string_to_array(coalesce(nullif(` + list + `, ''), E'\x1f'), E'\x1e')) AS share FROM %s) shares`
 		key, amount = `split_part(share, E'\x1f', 1)`, `coalesce(nullif(split_part(share, E'\x1f', 2), '')::bigint, amount)`
 	}
-	return db.overCohort(ctx, c, func(rows *sql.Rows) error {
-		var r record.ReportRow
+	return store.overCohort(ctx, c, func(rows *sql.Rows) error {
+		var r api.ReportRow
 		if err := rows.Scan(&r.Key, &r.Currency, &r.Created, &r.Paid, &r.TimedOut, &r.AmountLost); err != nil {
 			return err
 		}
@@ -126,9 +129,9 @@ func sumWhere(amount, condition string) string {
 const answered = `answer IS NOT NULL AND (paid OR cancel IS DISTINCT FROM 'TIMEOUT')`
 
 // Waits counts the orders whose timeout a policy set, or with "" none did, in steps of a length.
-func (db *DB) Waits(ctx context.Context, c Cohort, policy string, step time.Duration, steps int) (record.Waits, error) {
-	w := record.Waits{InTime: make([]int64, steps+1), Late: make([]int64, steps+1)}
-	err := db.overCohort(ctx, c, func(rows *sql.Rows) error {
+func (store ReportStore) Waits(ctx context.Context, c Cohort, policy string, step time.Duration, steps int) (api.Waits, error) {
+	w := api.Waits{InTime: make([]int64, steps+1), Late: make([]int64, steps+1)}
+	err := store.overCohort(ctx, c, func(rows *sql.Rows) error {
 		var (
 			at          sql.NullInt64
 			all, inTime int64
@@ -169,7 +172,7 @@ func (a Allowance) deadline(began string, next int) (string, []any) {
 }
 
 // PreviewPolicy sets the orders of a cohort that match beside an allowance.
-func (db *DB) PreviewPolicy(ctx context.Context, c Cohort, m order.Match, a Allowance) (p record.PolicyPreview, err error) {
+func (store ReportStore) PreviewPolicy(ctx context.Context, c Cohort, m order.Match, a Allowance) (p api.PolicyPreview, err error) {
 	labels, _ := json.Marshal(m.Labels) // strings always encode
 	has := func(list, key string) string {
 		return `(` + key + ` = '' OR strpos(E'\x1e' || replace(` + list + `, E'\x1e', E'\x1f\x1e') || E'\x1f', E'\x1e' || ` + key + ` || E'\x1f') > 0)`
@@ -185,7 +188,7 @@ func (db *DB) PreviewPolicy(ctx context.Context, c Cohort, m order.Match, a Allo
 	for _, t := range totals {
 		*t = []money.Total{}
 	}
-	err = db.overCohort(ctx, c, func(rows *sql.Rows) error {
+	err = store.overCohort(ctx, c, func(rows *sql.Rows) error {
 		var (
 			currency  string
 			n, amount [4]int64

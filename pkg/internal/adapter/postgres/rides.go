@@ -7,9 +7,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/money"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
+
+// RideStore reads passengers' and drivers' records.
+type RideStore struct{ db *DB }
 
 func (tx *Tx) counts(ctx context.Context, query string, args ...any) (map[string]int, error) {
 	counts := map[string]int{}
@@ -44,12 +47,12 @@ func (tx *Tx) NoShows(ctx context.Context, customers []string, window time.Durat
 }
 
 // CustomerNoShows counts one customer's no-shows within a window.
-func (db *DB) CustomerNoShows(ctx context.Context, id string, window time.Duration) (n int, err error) {
-	now, err := db.Clock(ctx)
+func (store RideStore) CustomerNoShows(ctx context.Context, id string, window time.Duration) (n int, err error) {
+	now, err := store.db.Clock(ctx)
 	if err != nil {
 		return 0, err
 	}
-	err = db.pool.GetContext(ctx, &n, `SELECT coalesce(sum(no_shows), 0) FROM ledger
+	err = store.db.pool.GetContext(ctx, &n, `SELECT coalesce(sum(no_shows), 0) FROM ledger
 		WHERE customer_id = $1 AND no_show_at > $2`, id, now.Add(-window))
 	return n, err
 }
@@ -72,17 +75,17 @@ func (s *statement) writeNoShows(b *Batch) {
 }
 
 // Driver reads a driver's open rides and compensation.
-func (db *DB) Driver(ctx context.Context, id string, window time.Duration) (record.DriverRecord, error) {
-	d := record.DriverRecord{OpenRides: []string{}, Totals: []money.Total{}, Ledger: []record.LedgerEntry{}}
-	now, err := db.Clock(ctx)
+func (store RideStore) Driver(ctx context.Context, id string, window time.Duration) (api.DriverRecord, error) {
+	d := api.DriverRecord{OpenRides: []string{}, Totals: []money.Total{}, Ledger: []api.LedgerEntry{}}
+	now, err := store.db.Clock(ctx)
 	if err != nil {
 		return d, err
 	}
-	if err := db.pool.SelectContext(ctx, &d.OpenRides,
+	if err := store.db.pool.SelectContext(ctx, &d.OpenRides,
 		`SELECT id FROM orders WHERE driver_id = $1 AND finished_at IS NULL ORDER BY created_at LIMIT 100`, id); err != nil {
 		return d, err
 	}
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var (
 			total    money.Total
 			timeouts int
@@ -98,8 +101,8 @@ func (db *DB) Driver(ctx context.Context, id string, window time.Duration) (reco
 	if len(d.Totals) > 0 {
 		d.Compensation = d.Totals[0].Amount
 	}
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
-		var e record.LedgerEntry
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
+		var e api.LedgerEntry
 		err := rows.Scan(&e.ID, &e.OrderID, &e.Amount, &e.Currency, stamp{&e.At})
 		d.Ledger = append(d.Ledger, e)
 		return err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
 // Route is a subscription, or the events exchange, as every process knows it.
@@ -24,12 +24,12 @@ type Route struct {
 const RoutesLast = 2 * time.Second
 
 // ExchangeRoute is the events exchange, which an installation has while it has a broker.
-func ExchangeRoute() Route { return Route{Name: record.Exchange, Patterns: []string{"#"}} }
+func ExchangeRoute() Route { return Route{Name: api.Exchange, Patterns: []string{"#"}} }
 
-// Kind is that of a record.Subscription.
+// Kind is that of an api.Subscription.
 func (r Route) Kind() string {
 	switch {
-	case r.Name == record.Exchange:
+	case r.Name == api.Exchange:
 		return "exchange"
 	case r.Webhook:
 		return "webhook"
@@ -62,7 +62,7 @@ const installedRoutes = `(SELECT CASE kind WHEN 'broker' THEN 'exchange' ELSE na
 	FROM parts WHERE kind IN ('broker', 'subscription'))`
 
 func readRoute(name string, settings []byte) (r Route, err error) {
-	if name == record.Exchange {
+	if name == api.Exchange {
 		return ExchangeRoute(), nil
 	}
 	if settings != nil {
@@ -73,7 +73,9 @@ func readRoute(name string, settings []byte) (r Route, err error) {
 }
 
 // Routes lists where the installation sends events.
-func (db *DB) Routes(ctx context.Context) ([]Route, error) { return readRoutes(ctx, db.pool) }
+func (store SubscriptionStore) Routes(ctx context.Context) ([]Route, error) {
+	return readRoutes(ctx, store.db.pool)
+}
 
 // Routes lists where the installation sends events.
 func (tx *Tx) Routes(ctx context.Context) ([]Route, error) { return readRoutes(ctx, tx.conn) }
@@ -109,19 +111,21 @@ type Routing struct {
 // SaveRouting replaces the stored routing. If it left out other events, or was
 // saved by a consumer that leaves no receipts, consumers like that one get an hour
 // to be replaced before a missing receipt counts as a loss.
-func (db *DB) SaveRouting(ctx context.Context, r Routing) error {
+func (store SubscriptionStore) SaveRouting(ctx context.Context, r Routing) error {
 	r.Receipts = true
 	text, err := json.Marshal(r)
 	if err == nil {
-		_, err = db.pool.ExecContext(ctx, `WITH excused AS (UPDATE subscriptions SET owed_since = $2 FROM routing WHERE settings::text <> '{}'
+		_, err = store.db.pool.ExecContext(ctx, `WITH excused AS (UPDATE subscriptions SET owed_since = $2 FROM routing WHERE settings::text <> '{}'
 				AND (settings->'receipts' IS NULL OR settings->>'omit' IS DISTINCT FROM $1::json->>'omit'))
-			UPDATE routing SET settings = $1::json`, string(text), db.Now().Add(time.Hour))
+			UPDATE routing SET settings = $1::json`, string(text), store.db.Now().Add(time.Hour))
 	}
 	return doing("saving the routing", err)
 }
 
 // SavedRouting gives what SaveRouting last stored.
-func (db *DB) SavedRouting(ctx context.Context) (Routing, error) { return savedRouting(ctx, db.pool) }
+func (store SubscriptionStore) SavedRouting(ctx context.Context) (Routing, error) {
+	return savedRouting(ctx, store.db.pool)
+}
 
 func savedRouting(ctx context.Context, q sqlx.QueryerContext) (r Routing, err error) {
 	var text []byte

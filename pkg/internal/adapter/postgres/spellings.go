@@ -4,16 +4,8 @@ import (
 	"context"
 	"strings"
 	"unicode"
-)
 
-// IDColumn is an indexed column of orders that holds an id.
-type IDColumn string
-
-// The ids that orders can be found by.
-const (
-	OrderID    IDColumn = "id"
-	CustomerID IDColumn = "customer_id"
-	DriverID   IDColumn = "driver_id"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
 // Spellings lists the stored ids that differ from one that a person typed only in
@@ -21,14 +13,14 @@ const (
 //
 // It walks the column's own index a character at a time, and follows only the
 // beginnings that some id has. An index on lower(id) would slow every write.
-func (db *DB) Spellings(ctx context.Context, column IDColumn, typed string) (ids []string, err error) {
+func (store OrderStore) Spellings(ctx context.Context, column api.IDColumn, typed string) (ids []string, err error) {
 	var given, lower, upper []string
 	for _, r := range strings.TrimSpace(strings.TrimPrefix(typed, "#")) {
 		given, lower, upper = append(given, string(r)), append(lower, string(unicode.ToLower(r))), append(upper, string(unicode.ToUpper(r)))
 	}
 	c := string(column)
 	first := `(SELECT ` + c + ` FROM orders WHERE ` + c + ` >= next.start ORDER BY ` + c + ` LIMIT 1)`
-	err = db.InTx(ctx, func(tx *Tx) error {
+	err = store.db.InTx(ctx, func(tx *Tx) error {
 		return tx.conn.SelectContext(ctx, &ids, `WITH RECURSIVE walk(start, n) AS (
 				VALUES ('' COLLATE "C", 0), ('#', 0)
 				UNION

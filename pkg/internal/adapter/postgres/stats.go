@@ -3,55 +3,21 @@ package postgres
 import (
 	"context"
 	"database/sql"
-	"time"
 
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 
 	"github.com/lib/pq"
-
-	"github.com/lapse/lapse/pkg/internal/order"
 )
-
-// Stats is the state of the installation, the same from any process. Counts
-// stop at 100,000, so that reading them stays cheap when things are at their worst.
-type Stats struct {
-	Now            time.Time
-	Overdue        int       // past the deadline, with the timer about to fire
-	OldestOverdue  time.Time // the deadline of the oldest of those
-	Stalled        int       // past the deadline, and alerted, failing or being checked
-	PaymentChecks  int
-	ConsumerSeenAt time.Time // renewed every record.AttendEvery while a consumer or --cron runs
-	ScannedAt      time.Time
-	Paused         order.Pause
-	UpstreamInUse  bool
-	Watermark      time.Time
-	HeldOffSince   time.Time // zero unless timeouts are waiting for the upstream queue
-	Parked         int
-	Deferred       int            // inputs that wait for their order's row
-	Held           map[string]int // orders that wait for a person, by reason
-	Parts          []record.Part
-	RefundsDue     int
-	Unpublished    int            // timer messages that should be in the broker by now
-	DeadLetters    map[string]int // open ones, by reason
-	Outbox         []Backlog
-}
-
-// Backlog is what one subscription has yet to receive.
-type Backlog struct {
-	Subscription string // "" for events that no relay has looked at yet
-	Events       int
-	Oldest       time.Time
-}
 
 func capped(from, index string) string {
 	return `(SELECT count(*) FROM (SELECT FROM ` + from + ` ORDER BY ` + index + ` LIMIT 100000) capped)`
 }
 
 // Stats reads the state of the installation, through indexes alone.
-func (db *DB) Stats(ctx context.Context) (s Stats, err error) {
+func (store ReportStore) Stats(ctx context.Context) (s api.Stats, err error) {
 	const due = `orders WHERE wake_at <= $1 AND deadline <= wake_at`
 	s.DeadLetters = map[string]int{}
-	err = db.InTx(ctx, func(tx *Tx) error {
+	err = store.db.InTx(ctx, func(tx *Tx) error {
 		if s.Now, err = tx.Clock(ctx); err != nil {
 			return err
 		}
@@ -79,7 +45,7 @@ func (db *DB) Stats(ctx context.Context) (s Stats, err error) {
 			return err
 		}
 		return each(ctx, tx.conn, func(rows *sql.Rows) error {
-			var b Backlog
+			var b api.Backlog
 			err := rows.Scan(&b.Subscription, &b.Events, stamp{&b.Oldest})
 			s.Outbox = append(s.Outbox, b)
 			return err

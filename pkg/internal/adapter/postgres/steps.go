@@ -12,6 +12,9 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
+// StepStore leases the work that orders wait for: payment checks and the closing of rows.
+type StepStore struct{ db *DB }
+
 // partyKey is a party as the table steps names it, which is as the retire command does.
 func partyKey(p expiry.Party) string { return strings.TrimSpace(string(p.Kind) + " " + p.Name) }
 
@@ -113,17 +116,17 @@ func (c StepClaim) arguments(now time.Time) []any {
 	return []any{partyKey(c.Party), stringArray(c.Flows), now, ints(ranks, same), ints(limits, same), c.DuringPause}
 }
 
-// HasDueSteps reports whether LeaseSteps would find any. It takes one round trip and no lock.
-func (db *DB) HasDueSteps(ctx context.Context, c StepClaim) (found bool, err error) {
+// AnyDue reports whether LeaseSteps would find any. It takes one round trip and no lock.
+func (store StepStore) AnyDue(ctx context.Context, c StepClaim) (found bool, err error) {
 	c.Limit = 1
 	c.RepeatLimit = min(c.RepeatLimit, 1)
-	err = db.pool.GetContext(ctx, &found, `SELECT EXISTS (`+dueSteps("")+`)`, c.arguments(db.Now())...)
+	err = store.db.pool.GetContext(ctx, &found, `SELECT EXISTS (`+dueSteps("")+`)`, c.arguments(store.db.Now())...)
 	return found, doing("looking for work", err)
 }
 
-// LeaseSteps takes due steps for a while, and reads their orders.
-func (db *DB) LeaseSteps(ctx context.Context, c StepClaim) (tasks []Task, err error) {
-	err = db.InTx(ctx, func(tx *Tx) error {
+// Lease takes due steps for a while, and reads their orders.
+func (store StepStore) Lease(ctx context.Context, c StepClaim) (tasks []Task, err error) {
+	err = store.db.InTx(ctx, func(tx *Tx) error {
 		leased, ids, err := tx.leaseSteps(ctx, c)
 		if err != nil || len(ids) == 0 {
 			return err
@@ -204,14 +207,14 @@ func (tx *Tx) readOrders(ctx context.Context, ids []string) (map[string]*order.O
 	return byID, err
 }
 
-// HastenSteps makes a party's steps for some orders due now.
-func (db *DB) HastenSteps(ctx context.Context, party expiry.Party, ids []string) error {
+// Hasten makes a party's steps for some orders due now.
+func (store StepStore) Hasten(ctx context.Context, party expiry.Party, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	_, err := db.pool.ExecContext(ctx, `UPDATE steps SET due_at = $3 WHERE party = $1 AND order_id = ANY(ARRAY(
+	_, err := store.db.pool.ExecContext(ctx, `UPDATE steps SET due_at = $3 WHERE party = $1 AND order_id = ANY(ARRAY(
 			SELECT order_id FROM steps WHERE order_id = ANY($2::text[]) AND (party = $1 AND due_at > $3) IS TRUE
-			FOR NO KEY UPDATE SKIP LOCKED))`, partyKey(party), stringArray(ids), db.Now())
+			FOR NO KEY UPDATE SKIP LOCKED))`, partyKey(party), stringArray(ids), store.db.Now())
 	return doing("hastening work", err)
 }
 
@@ -226,8 +229,8 @@ func (tx *Tx) CountWaiting(ctx context.Context, party expiry.Party) (n int, err 
 }
 
 // NextCheck is the timer.Agenda of payment checks. One that is under way is still due.
-func (db *DB) NextCheck(ctx context.Context) (next time.Time, underWay bool, err error) {
-	err = db.pool.QueryRowContext(ctx, `SELECT min(due_at) FROM steps
+func (store StepStore) NextCheck(ctx context.Context) (next time.Time, underWay bool, err error) {
+	err = store.db.pool.QueryRowContext(ctx, `SELECT min(due_at) FROM steps
 		WHERE `+isCheck+` AND NOT ARRAY[flow, '*'] && (SELECT paused_flows FROM control)`).Scan(stamp{&next})
 	return next, false, doing("looking for payment checks", err)
 }
@@ -244,8 +247,8 @@ type Leftover struct {
 
 // Leftovers gives a page of the orders that an earlier release has left waiting, and of
 // those that wait for a provider or an endpoint that has been retired.
-func (db *DB) Leftovers(ctx context.Context, after string, limit int) (page []Leftover, err error) {
-	err = db.pool.SelectContext(ctx, &page, `WITH RECURSIVE parties AS (
+func (store StepStore) Leftovers(ctx context.Context, after string, limit int) (page []Leftover, err error) {
+	err = store.db.pool.SelectContext(ctx, &page, `WITH RECURSIVE parties AS (
 			SELECT min(party) AS name FROM steps
 			UNION ALL
 			SELECT (SELECT min(party) FROM steps WHERE party > name) FROM parties WHERE name IS NOT NULL),

@@ -5,9 +5,12 @@ import (
 	"database/sql"
 	"errors"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
+
+// StockStore reads and sets the level of a counted SKU.
+type StockStore struct{ db *DB }
 
 const stockColumns = `sku, on_hand, held, on_hand - held AS available`
 
@@ -18,7 +21,7 @@ type StockWrite struct {
 }
 
 // LockStock locks and reads those of the SKUs that are counted, in key order.
-func (tx *Tx) LockStock(ctx context.Context, skus []string) (levels []record.Stock, err error) {
+func (tx *Tx) LockStock(ctx context.Context, skus []string) (levels []api.Stock, err error) {
 	err = tx.conn.SelectContext(ctx, &levels,
 		keepPlan+`SELECT `+stockColumns+` FROM stock WHERE sku = ANY($1::text[]) ORDER BY sku FOR NO KEY UPDATE`, stringArray(skus))
 	return levels, err
@@ -35,19 +38,19 @@ func (s *statement) writeStock(rows []StockWrite) {
 	}
 }
 
-// PutStock sets what is on hand. It runs in a transaction, which database/sql
+// Put sets what is on hand. It runs in a transaction, which database/sql
 // never repeats: a repeat would undo the payments made in between.
-func (db *DB) PutStock(ctx context.Context, sku string, onHand int64) (s record.Stock, err error) {
-	err = db.InTx(ctx, func(tx *Tx) error {
+func (store StockStore) Put(ctx context.Context, sku string, onHand int64) (s api.Stock, err error) {
+	err = store.db.InTx(ctx, func(tx *Tx) error {
 		return tx.conn.GetContext(ctx, &s, `INSERT INTO stock (sku, on_hand) VALUES ($1, $2)
 			ON CONFLICT (sku) DO UPDATE SET on_hand = excluded.on_hand RETURNING `+stockColumns, sku, onHand)
 	})
 	return s, err
 }
 
-// Stock reads one SKU, and reports whether it is counted.
-func (db *DB) Stock(ctx context.Context, sku string) (s record.Stock, found bool, err error) {
-	found, err = present(db.pool.GetContext(ctx, &s, `SELECT `+stockColumns+` FROM stock WHERE sku = $1`, sku))
+// Get reads one SKU, and reports whether it is counted.
+func (store StockStore) Get(ctx context.Context, sku string) (s api.Stock, found bool, err error) {
+	found, err = present(store.db.pool.GetContext(ctx, &s, `SELECT `+stockColumns+` FROM stock WHERE sku = $1`, sku))
 	return s, found, err
 }
 

@@ -5,13 +5,16 @@ import (
 	"encoding/json"
 )
 
+// SubmissionStore remembers the console's forms, so that each acts once.
+type SubmissionStore struct{ db *DB }
+
 // A form sent from the console is remembered among the Idempotency-Keys, and purged with them.
 const submissionMark = "console form "
 
-// ClaimSubmission says yes to the first who sends a form. Anyone later is given
+// Claim says yes to the first who sends a form. Anyone later is given
 // its result, which is nil while the first is still at work.
-func (db *DB) ClaimSubmission(ctx context.Context, key string) (first bool, result json.RawMessage, err error) {
-	err = db.InTx(ctx, func(tx *Tx) error {
+func (store SubmissionStore) Claim(ctx context.Context, key string) (first bool, result json.RawMessage, err error) {
+	err = store.db.InTx(ctx, func(tx *Tx) error {
 		n, err := affected(ctx, tx.conn, `INSERT INTO requests (key, fingerprint, at, result) VALUES ($1, '', $2, 'null') ON CONFLICT DO NOTHING`,
 			submissionMark+key, tx.Now())
 		if first = n > 0; first || err != nil {
@@ -22,14 +25,14 @@ func (db *DB) ClaimSubmission(ctx context.Context, key string) (first bool, resu
 	return first, result, doing("recording a form", err)
 }
 
-// FinishSubmission stores the result of a form that was claimed.
-func (db *DB) FinishSubmission(ctx context.Context, key string, result json.RawMessage) error {
-	_, err := db.pool.ExecContext(ctx, `UPDATE requests SET result = $2 WHERE key = $1`, submissionMark+key, string(result))
+// Finish stores the result of a form that was claimed.
+func (store SubmissionStore) Finish(ctx context.Context, key string, result json.RawMessage) error {
+	_, err := store.db.pool.ExecContext(ctx, `UPDATE requests SET result = $2 WHERE key = $1`, submissionMark+key, string(result))
 	return doing("storing a form's result", err)
 }
 
-// ForgetSubmission lets a form that was refused be sent again.
-func (db *DB) ForgetSubmission(ctx context.Context, key string) error {
-	_, err := db.pool.ExecContext(ctx, `DELETE FROM requests WHERE key = $1`, submissionMark+key)
+// Forget lets a form that was refused be sent again.
+func (store SubmissionStore) Forget(ctx context.Context, key string) error {
+	_, err := store.db.pool.ExecContext(ctx, `DELETE FROM requests WHERE key = $1`, submissionMark+key)
 	return doing("forgetting a form", err)
 }

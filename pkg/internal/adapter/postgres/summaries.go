@@ -3,34 +3,25 @@ package postgres
 import (
 	"context"
 	"database/sql"
-	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/money"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
-// PreviewTotals sums the amounts of the orders that a preview saw, by currency. A
+// Totals sums the amounts of the orders that a preview saw, by currency. A
 // sum too large for its type is left out.
-func (db *DB) PreviewTotals(ctx context.Context, preview string) (totals []money.Total, err error) {
-	err = db.pool.SelectContext(ctx, &totals, `SELECT currency, sum(amount)::bigint AS amount FROM (
+func (store PreviewStore) Totals(ctx context.Context, preview string) (totals []money.Total, err error) {
+	err = store.db.pool.SelectContext(ctx, &totals, `SELECT currency, sum(amount)::bigint AS amount FROM (
 			SELECT upper(coalesce(details->>'currency', '')) AS currency, (details->>'amount')::bigint AS amount
 			FROM preview_items i JOIN orders o ON o.id = i.id WHERE preview = $1) seen
 		GROUP BY 1 HAVING sum(amount) <= 9223372036854775807 ORDER BY 1 LIMIT 20`, preview)
 	return totals, doing("summing a preview's orders", err)
 }
 
-// LetterPile counts the open dead letters that share a reason and, if they are
-// deliveries, a subscription.
-type LetterPile struct {
-	Reason, Subscription string
-	Count                int
-	Oldest, Newest       time.Time
-}
-
-// LetterPiles lists the piles, the largest first.
-func (db *DB) LetterPiles(ctx context.Context) (piles []LetterPile, err error) {
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
-		var p LetterPile
+// Piles lists the piles, the largest first.
+func (store LetterStore) Piles(ctx context.Context) (piles []api.LetterPile, err error) {
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
+		var p api.LetterPile
 		err := rows.Scan(&p.Reason, &p.Subscription, &p.Count, stamp{&p.Oldest}, stamp{&p.Newest})
 		piles = append(piles, p)
 		return err
@@ -40,20 +31,20 @@ func (db *DB) LetterPiles(ctx context.Context) (piles []LetterPile, err error) {
 }
 
 // LatestCurrency gives the currency of one of a flow's recent orders, or "".
-func (db *DB) LatestCurrency(ctx context.Context, flow string, statuses []string) (currency string, err error) {
-	err = db.pool.GetContext(ctx, &currency, `SELECT coalesce((SELECT currency FROM unnest($2::text[]) stage, LATERAL (
+func (store OrderStore) LatestCurrency(ctx context.Context, flow string, statuses []string) (currency string, err error) {
+	err = store.db.pool.GetContext(ctx, &currency, `SELECT coalesce((SELECT currency FROM unnest($2::text[]) stage, LATERAL (
 			SELECT details->>'currency' AS currency, created_at FROM orders WHERE flow = $1 AND status = stage ORDER BY created_at DESC LIMIT 20) recent
 		WHERE currency <> '' ORDER BY created_at DESC LIMIT 1), '')`, flow, stringArray(statuses))
 	return currency, doing("finding a flow's currency", err)
 }
 
-// CopyPreview stores a preview with the items of another, unless it is there already.
-func (db *DB) CopyPreview(ctx context.Context, from string, p record.Preview) error {
-	_, err := db.pool.ExecContext(ctx, `WITH added AS (
+// Copy stores a preview with the items of another, unless it is there already.
+func (store PreviewStore) Copy(ctx context.Context, from string, p Preview) error {
+	_, err := store.db.pool.ExecContext(ctx, `WITH added AS (
 			INSERT INTO previews (id, action, request, created_at) VALUES ($2, $3, $4, $5) ON CONFLICT DO NOTHING RETURNING id),
 		items AS MATERIALIZED (SELECT id, version FROM preview_items WHERE preview = $1),
 		copied AS (INSERT INTO preview_items (preview, id, version) SELECT added.id, i.id, version FROM added, items i)
 		SELECT FROM added`,
-		from, p.ID, p.Action, string(p.Request), db.Now())
+		from, p.ID, p.Action, string(p.Request), store.db.Now())
 	return doing("copying a preview", err)
 }

@@ -5,73 +5,21 @@ import (
 	"database/sql"
 	"encoding/json"
 	"slices"
-	"time"
 
-	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/order/ledger"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
-
-// Timeline is the newest part of an order's history, with the fate of its events.
-type Timeline struct {
-	Moments []Moment // newest first
-	// Unsure says that the outbox was too long to search whole, so an event with
-	// nothing outstanding may still be in it.
-	Unsure bool
-}
-
-// Moment is a row of history, whether or not it changed the order.
-type Moment struct {
-	Seq         int
-	At          time.Time
-	Deadline    time.Time // of a timeout
-	Changed     bool
-	Action      string
-	From, To    string
-	Source      string
-	RequestID   string
-	EventID     string // "" if it announced nothing
-	EventKey    string
-	Told        *Told // nil if it announced nothing
-	Outstanding []Outstanding
-}
-
-// Told is what a moment's event said, without the bulk of the order.
-type Told struct {
-	Order struct {
-		Deadline     time.Time        `json:"deadline"`
-		OverdueSince time.Time        `json:"overdue_since"`
-		Policy       string           `json:"policy"`
-		CancelType   order.CancelType `json:"cancel_type"`
-		CancelReason string           `json:"cancel_reason"`
-		DriverID     string           `json:"driver_id"`
-		ArrivedAt    time.Time        `json:"arrived_at"`
-	} `json:"order"`
-	Released []order.Hold    `json:"released"`
-	Retaken  []order.Hold    `json:"retaken"`
-	Reason   string          `json:"reason"`
-	Payment  *ledger.Payment `json:"payment"`
-}
-
-// Outstanding is a delivery that is still in the outbox or became a dead letter.
-type Outstanding struct {
-	Subscription string // "" until the relay has sorted it
-	Attempts     int
-	Error        string
-	LetterID     int64 // 0 while in the outbox
-	LetterState  string
-}
 
 // outboxSearch bounds the rows that one timeline reads: the outbox has no index by order.
 const outboxSearch = 20_000
 
 // Timeline reads up to limit rows of an order's history.
-func (db *DB) Timeline(ctx context.Context, id string, limit int) (t Timeline, err error) {
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+func (store OrderStore) Timeline(ctx context.Context, id string, limit int) (t api.Timeline, err error) {
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var (
-			m     Moment
+			m     api.Moment
 			event sql.RawBytes
 			body  struct {
-				Data *Told `json:"data"`
+				Data *api.EventData `json:"data"`
 			}
 		)
 		err := rows.Scan(&m.Seq, stamp{&m.At}, stamp{&m.Deadline}, &m.Changed, &m.Action, &m.From, &m.To, &m.Source,
@@ -88,13 +36,13 @@ func (db *DB) Timeline(ctx context.Context, id string, limit int) (t Timeline, e
 		return t, err
 	}
 	// One statement, so that a delivery on its way to the dead letters is seen in one of the two.
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var (
 			seq int
-			o   Outstanding
+			o   api.Outstanding
 		)
 		err := rows.Scan(&seq, &o.Subscription, &o.Attempts, &o.Error, &o.LetterID, &o.LetterState)
-		if i := slices.IndexFunc(t.Moments, func(m Moment) bool { return m.Seq == seq }); i >= 0 {
+		if i := slices.IndexFunc(t.Moments, func(m api.Moment) bool { return m.Seq == seq }); i >= 0 {
 			t.Moments[i].Outstanding = append(t.Moments[i].Outstanding, o)
 		}
 		return err
@@ -109,6 +57,6 @@ func (db *DB) Timeline(ctx context.Context, id string, limit int) (t Timeline, e
 	if err != nil {
 		return t, err
 	}
-	err = db.pool.GetContext(ctx, &t.Unsure, `SELECT EXISTS (SELECT FROM outbox OFFSET $1)`, outboxSearch)
+	err = store.db.pool.GetContext(ctx, &t.Unsure, `SELECT EXISTS (SELECT FROM outbox OFFSET $1)`, outboxSearch)
 	return t, err
 }

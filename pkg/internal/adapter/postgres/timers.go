@@ -10,9 +10,13 @@ import (
 	"github.com/google/uuid"
 	"github.com/lib/pq"
 
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/scalar"
+	"github.com/lapse/lapse/pkg/internal/wakeup"
 )
+
+// TimerStore finds due timers, and puts off those that fail.
+type TimerStore struct{ db *DB }
 
 // running keeps the flows in $2 that are not paused. It is hidden from the
 // planner, which must go by the timer's index.
@@ -32,9 +36,9 @@ type Wakes struct {
 }
 
 // NextWake reads the clock, and the timers that a scheduler must wake for.
-func (db *DB) NextWake(ctx context.Context, s Scope) (w Wakes, c Control, err error) {
+func (store TimerStore) NextWake(ctx context.Context, s Scope) (w Wakes, c Control, err error) {
 	const first = ` AND ` + running + ` ORDER BY wake_at LIMIT 1)`
-	c, err = db.readControl(ctx, db.pool, selectControl+`, (SELECT wake_at FROM orders WHERE wake_at IS NOT NULL`+first+
+	c, err = store.db.readControl(ctx, store.db.pool, selectControl+`, (SELECT wake_at FROM orders WHERE wake_at IS NOT NULL`+first+
 		`, (SELECT wake_at FROM orders WHERE wake_at > clock.at`+first+fromControl,
 		s.MaxHoldoff, []any{stamp{&w.Next}, stamp{&w.Upcoming}}, stringArray(s.Flows))
 	return w, c, err
@@ -65,14 +69,14 @@ type Due struct {
 }
 
 // CountDue reports what a pass would find, and changes nothing.
-func (db *DB) CountDue(ctx context.Context, s Scope, by time.Time) (due Due, err error) {
+func (store TimerStore) CountDue(ctx context.Context, s Scope, by time.Time) (due Due, err error) {
 	ctx, cancel := context.WithTimeout(ctx, longWork)
 	defer cancel()
-	c, err := db.Control(ctx, s.MaxHoldoff)
+	c, err := store.db.Installation.Control(ctx, s.MaxHoldoff)
 	if err != nil {
 		return due, err
 	}
-	err = db.pool.QueryRowContext(ctx, `WITH due AS (
+	err = store.db.pool.QueryRowContext(ctx, `WITH due AS (
 			SELECT id, wake_at, deadline <= $4 AS over, ARRAY[flow, '*'] && $5::text[] AS paused, wake_at > $1 AS held
 			FROM orders WHERE wake_at <= $3 AND (flow = ANY($2::text[])) IS TRUE)
 		SELECT count(*) FILTER (WHERE over AND (paused OR NOT held)), count(*) FILTER (WHERE NOT over AND NOT held AND NOT paused),
@@ -84,8 +88,8 @@ func (db *DB) CountDue(ctx context.Context, s Scope, by time.Time) (due Due, err
 }
 
 // StillWaking keeps those of the orders whose timers wake by a moment.
-func (db *DB) StillWaking(ctx context.Context, ids []string, by time.Time) (kept []string, err error) {
-	err = db.pool.SelectContext(ctx, &kept,
+func (store TimerStore) StillWaking(ctx context.Context, ids []string, by time.Time) (kept []string, err error) {
+	err = store.db.pool.SelectContext(ctx, &kept,
 		`SELECT id FROM orders WHERE id = ANY($1::text[]) AND (wake_at <= $2) IS TRUE`, stringArray(ids), by)
 	return kept, err
 }
@@ -107,11 +111,11 @@ func (r Retries) Backoff(failures int) time.Duration {
 	return min(wait, limit)
 }
 
-// FailTimer counts a failed try and moves the timer on, so that it holds up no
+// Fail counts a failed try and moves the timer on, so that it holds up no
 // other. Out of attempts, it stops and becomes a dead letter. Only the timer's
 // columns are touched, since the rest of the row may be what is wrong.
-func (db *DB) FailTimer(ctx context.Context, id string, cause error, r Retries) error {
-	return db.InTx(ctx, func(tx *Tx) error {
+func (store TimerStore) Fail(ctx context.Context, id string, cause error, r Retries) error {
+	return store.db.InTx(ctx, func(tx *Tx) error {
 		var (
 			attempts int
 			wakeAt   time.Time
@@ -134,15 +138,15 @@ func (db *DB) FailTimer(ctx context.Context, id string, cause error, r Retries) 
 			if err != nil {
 				return err
 			} else if c.Parts.SendsWakeups() {
-				b.Wakeups = []record.Wakeup{record.NewWakeup(id, next, now)}
+				b.Wakeups = []wakeup.Wakeup{wakeup.New(id, next, now)}
 			}
 		} else {
-			body, err := json.Marshal(record.NewWakeup(id, wakeAt, now))
+			body, err := json.Marshal(wakeup.New(id, wakeAt, now))
 			if err != nil {
 				return err
 			}
-			b.DeadLetters = []record.DeadLetter{{
-				Kind: record.KindTimer, Reason: record.ReasonTimerFailed, Error: cause.Error(), Attempts: attempts,
+			b.DeadLetters = []api.DeadLetter{{
+				Kind: api.KindTimer, Reason: api.ReasonTimerFailed, Error: cause.Error(), Attempts: attempts,
 				OrderID: id, Body: body, ReceivedAt: wakeAt,
 			}}
 		}
@@ -155,19 +159,19 @@ func (db *DB) FailTimer(ctx context.Context, id string, cause error, r Retries) 
 
 // Postpone moves due timers that something else is holding up behind the others,
 // and uses no attempt. It passes over those whose own row is locked.
-func (db *DB) Postpone(ctx context.Context, ids []string, by time.Duration) error {
-	return doing("postponing timers", db.InTx(ctx, func(tx *Tx) error {
+func (store TimerStore) Postpone(ctx context.Context, ids []string, by time.Duration) error {
+	return doing("postponing timers", store.db.InTx(ctx, func(tx *Tx) error {
 		c, err := tx.Control(ctx, 0)
 		if err != nil {
 			return err
 		}
-		w := record.Wakeup{ID: uuid.New(), PublishAt: c.Now, First: c.Now.Add(by), Last: c.Now.Add(by)}
+		w := wakeup.Wakeup{ID: uuid.New(), PublishAt: c.Now, First: c.Now.Add(by), Last: c.Now.Add(by)}
 		err = tx.conn.SelectContext(ctx, &w.OrderIDs, `UPDATE orders SET wake_at = $3 WHERE id = ANY(ARRAY(
 			SELECT id FROM orders WHERE id = ANY($1::text[]) AND (wake_at <= $2) IS TRUE FOR NO KEY UPDATE SKIP LOCKED)) RETURNING id`,
 			stringArray(ids), c.Now, w.First)
 		if err != nil || len(w.OrderIDs) == 0 || !c.Parts.SendsWakeups() {
 			return err
 		}
-		return tx.Write(ctx, &Batch{Wakeups: []record.Wakeup{w}})
+		return tx.Write(ctx, &Batch{Wakeups: []wakeup.Wakeup{w}})
 	}))
 }

@@ -10,31 +10,34 @@ import (
 	"github.com/jmoiron/sqlx"
 	"github.com/lib/pq/oid"
 
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wakeup"
 )
 
-func (s *statement) writeWakeups(rows []record.Wakeup) {
+// WakeupStore keeps the wake-ups that are still to be published.
+type WakeupStore struct{ db *DB }
+
+func (s *statement) writeWakeups(rows []wakeup.Wakeup) {
 	if len(rows) == 0 {
 		return
 	}
 	s.add("armed", `INSERT INTO wakeups (id, publish_at, first_at, last_at, order_ids)
 		SELECT unnest(?::uuid[]), unnest(?::timestamptz[]), unnest(?::timestamptz[]), unnest(?::timestamptz[]), unnest(?::json[])`,
-		uuids(rows, func(w record.Wakeup) uuid.UUID { return w.ID }),
-		times(rows, func(w record.Wakeup) time.Time { return w.PublishAt }),
-		times(rows, func(w record.Wakeup) time.Time { return w.First }),
-		times(rows, func(w record.Wakeup) time.Time { return w.Last }),
-		column(oid.T_json, 64, rows, func(a *array, w record.Wakeup) {
+		uuids(rows, func(w wakeup.Wakeup) uuid.UUID { return w.ID }),
+		times(rows, func(w wakeup.Wakeup) time.Time { return w.PublishAt }),
+		times(rows, func(w wakeup.Wakeup) time.Time { return w.First }),
+		times(rows, func(w wakeup.Wakeup) time.Time { return w.Last }),
+		column(oid.T_json, 64, rows, func(a *array, w wakeup.Wakeup) {
 			ids, _ := json.Marshal(w.OrderIDs) // strings always encode
 			a.bytes(ids)
 		}))
 }
 
-// LeaseWakeups takes, for a while, wake-ups that have come within the horizon or
+// Lease takes, for a while, wake-ups that have come within the horizon or
 // that their maker failed to publish. The soonest due come first.
-func (db *DB) LeaseWakeups(ctx context.Context, limit int, lease time.Duration) (leased []record.Wakeup, err error) {
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+func (store WakeupStore) Lease(ctx context.Context, limit int, lease time.Duration) (leased []wakeup.Wakeup, err error) {
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var (
-			w   record.Wakeup
+			w   wakeup.Wakeup
 			ids []byte
 		)
 		if err := rows.Scan(&w.ID, stamp{&w.First}, stamp{&w.Last}, &ids); err != nil {
@@ -45,23 +48,23 @@ func (db *DB) LeaseWakeups(ctx context.Context, limit int, lease time.Duration) 
 		return nil
 	}, `UPDATE wakeups SET publish_at = $3::timestamptz + $1 * interval '1 microsecond'
 		WHERE id = ANY(ARRAY(SELECT id FROM wakeups WHERE publish_at <= $3 ORDER BY publish_at LIMIT $2 FOR UPDATE SKIP LOCKED))
-		RETURNING id, first_at, last_at, order_ids`, micros(lease), limit, db.Now())
+		RETURNING id, first_at, last_at, order_ids`, micros(lease), limit, store.db.Now())
 	return leased, doing("taking wake-ups to publish", err)
 }
 
-// ForgetWakeups removes wake-ups that the broker has confirmed.
-func (db *DB) ForgetWakeups(ctx context.Context, ids []uuid.UUID) error {
-	_, err := db.pool.ExecContext(ctx, `DELETE FROM wakeups WHERE id = ANY($1::uuid[])`,
+// Forget removes wake-ups that the broker has confirmed.
+func (store WakeupStore) Forget(ctx context.Context, ids []uuid.UUID) error {
+	_, err := store.db.pool.ExecContext(ctx, `DELETE FROM wakeups WHERE id = ANY($1::uuid[])`,
 		uuids(ids, func(id uuid.UUID) uuid.UUID { return id }))
 	return err
 }
 
 // Rearm has the timers that wake within a span published again, each when it is
 // within the horizon.
-func (db *DB) Rearm(ctx context.Context, span, horizon time.Duration) error {
+func (store WakeupStore) Rearm(ctx context.Context, span, horizon time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	return rearm(ctx, db.pool, db.Now(), span, horizon)
+	return rearm(ctx, store.db.pool, store.db.Now(), span, horizon)
 }
 
 // rearmDue publishes what is due, with a margin for what falls due before the commit.
@@ -81,7 +84,7 @@ func rearm(ctx context.Context, e sqlx.ExecerContext, now time.Time, span, horiz
 			SELECT id, wake_at, date_trunc('second', greatest(wake_at, $1::timestamptz)) AS second,
 				(row_number() OVER (ORDER BY wake_at) - 1) / $4 AS chunk
 			FROM orders WHERE wake_at <= $2 AND EXISTS (SELECT FROM parts WHERE kind IN ('broker', 'redis'))) timers
-		GROUP BY second, chunk`, `DO NOTHING`), now, now.Add(span), micros(horizon), record.MaxWakeupOrders, uuid.NewString())
+		GROUP BY second, chunk`, `DO NOTHING`), now, now.Add(span), micros(horizon), wakeup.MaxOrders, uuid.NewString())
 	return doing("making wake-ups for the timers", err)
 }
 

@@ -11,42 +11,46 @@ import (
 
 	"github.com/lib/pq"
 
+	"github.com/lapse/lapse/pkg/internal/api"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/money"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
-// LeaseWatch makes a process the one that reads a watched table, or keeps it so. It
+// WatchStore tracks each watched table, and the orders that mirror its rows.
+type WatchStore struct{ db *DB }
+
+// Lease makes a process the one that reads a watched table, or keeps it so. It
 // fails to while another has the lease, and once the watch is retired.
-func (db *DB) LeaseWatch(ctx context.Context, name, holder string, live bool, lease time.Duration) (bool, error) {
-	now := db.Now()
-	n, err := affected(ctx, db.pool, insertFrom(`watches AS w (name, holder, live, leased_until)`,
+func (store WatchStore) Lease(ctx context.Context, name, holder string, live bool, lease time.Duration) (bool, error) {
+	now := store.db.Now()
+	n, err := affected(ctx, store.db.pool, insertFrom(`watches AS w (name, holder, live, leased_until)`,
 		`SELECT name, $2::text, $3::bool, $4::timestamptz FROM parts WHERE kind = 'watch' AND name = $1`,
 		`(name) DO UPDATE SET holder = $2, live = $3, leased_until = $4 WHERE w.holder = $2 OR w.leased_until <= $5`),
 		name, holder, live, now.Add(lease), now)
 	return n > 0, doing("taking the lease of a watch", err)
 }
 
-// ReleaseWatch lets another process have the lease at once.
-func (db *DB) ReleaseWatch(ctx context.Context, name, holder string) error {
-	_, err := db.pool.ExecContext(ctx, `UPDATE watches SET leased_until = 'epoch' WHERE name = $1 AND holder = $2`, name, holder)
+// Release lets another process have the lease at once.
+func (store WatchStore) Release(ctx context.Context, name, holder string) error {
+	_, err := store.db.pool.ExecContext(ctx, `UPDATE watches SET leased_until = 'epoch' WHERE name = $1 AND holder = $2`, name, holder)
 	return doing("giving up the lease of a watch", err)
 }
 
-// WatchHasMode reports whether the installation has a watch, and its table is read in a mode.
-func (db *DB) WatchHasMode(ctx context.Context, name string, live bool) (has bool, err error) {
-	err = db.pool.GetContext(ctx, &has, `SELECT EXISTS (SELECT FROM watches w JOIN parts p ON p.kind = 'watch' AND p.name = w.name
+// HasMode reports whether the installation has a watch, and its table is read in a mode.
+func (store WatchStore) HasMode(ctx context.Context, name string, live bool) (has bool, err error) {
+	err = store.db.pool.GetContext(ctx, &has, `SELECT EXISTS (SELECT FROM watches w JOIN parts p ON p.kind = 'watch' AND p.name = w.name
 		WHERE w.name = $1 AND w.live = $2)`, name, live)
 	return has, doing("reading a watch's mode", err)
 }
 
-// MarkWatchPass records a look for new rows, and what is wrong with the watch, if anything.
-func (db *DB) MarkWatchPass(ctx context.Context, name string, failure error) error {
-	text, passedAt := "", db.Now()
+// MarkPass records a look for new rows, and what is wrong with the watch, if anything.
+func (store WatchStore) MarkPass(ctx context.Context, name string, failure error) error {
+	text, passedAt := "", store.db.Now()
 	if failure != nil {
 		text, passedAt = storable(failure.Error()), time.Time{}
 	}
-	_, err := db.pool.ExecContext(ctx, `UPDATE watches SET error = $2, passed_at = coalesce($3, passed_at) WHERE name = $1`, name, text, nullTime(passedAt))
+	_, err := store.db.pool.ExecContext(ctx, `UPDATE watches SET error = $2, passed_at = coalesce($3, passed_at) WHERE name = $1`, name, text, nullTime(passedAt))
 	return doing("recording a watch's pass", err)
 }
 
@@ -54,27 +58,27 @@ func (db *DB) MarkWatchPass(ctx context.Context, name string, failure error) err
 type FullPass struct {
 	StartedAt, FreshUntil time.Time
 	OpenRows, Unreadable  int
-	Problems              []record.RowProblem
+	Problems              []api.RowProblem
 }
 
 // MarkFullPass records a good full pass.
-func (db *DB) MarkFullPass(ctx context.Context, name string, p FullPass) error {
-	problems, err := json.Marshal(append([]record.RowProblem{}, p.Problems...))
+func (store WatchStore) MarkFullPass(ctx context.Context, name string, p FullPass) error {
+	problems, err := json.Marshal(append([]api.RowProblem{}, p.Problems...))
 	if err == nil {
-		_, err = db.pool.ExecContext(ctx, `UPDATE watches SET full_pass_at = $2, fresh_until = $3, open_rows = $4, unreadable = $5, problems = $6::text::json
+		_, err = store.db.pool.ExecContext(ctx, `UPDATE watches SET full_pass_at = $2, fresh_until = $3, open_rows = $4, unreadable = $5, problems = $6::text::json
 			WHERE name = $1`, name, p.StartedAt, p.FreshUntil, p.OpenRows, p.Unreadable, string(problems))
 	}
 	return doing("recording a watch's full pass", err)
 }
 
-// NextWatchWork is the timer.Agenda of watches: the rows that are to be closed and,
+// NextWork is the timer.Agenda of watches: the rows that are to be closed and,
 // after the clock has jumped, a new reading of each table that can be read.
-func (db *DB) NextWatchWork(ctx context.Context) (next time.Time, underWay bool, err error) {
-	now, err := db.Clock(ctx)
+func (store WatchStore) NextWork(ctx context.Context) (next time.Time, underWay bool, err error) {
+	now, err := store.db.Clock(ctx)
 	if err != nil {
 		return next, false, err
 	}
-	err = db.pool.QueryRowContext(ctx, `WITH working AS (
+	err = store.db.pool.QueryRowContext(ctx, `WITH working AS (
 			SELECT p.name, w.fresh_until FROM parts p LEFT JOIN watches w USING (name)
 			WHERE p.kind = 'watch' AND p.seen_at > $1::timestamptz - interval '15 seconds' AND coalesce(w.error, '') = '')
 		SELECT min(due_at), EXISTS (SELECT FROM working WHERE (fresh_until > $1) IS NOT TRUE)
@@ -82,14 +86,14 @@ func (db *DB) NextWatchWork(ctx context.Context) (next time.Time, underWay bool,
 	return next, underWay, doing("looking for the watches' work", err)
 }
 
-// Watches lists the installation's watches, with their health.
-func (db *DB) Watches(ctx context.Context) ([]record.WatchHealth, error) {
-	watches, now := []record.WatchHealth{}, db.Now()
-	err := each(ctx, db.pool, func(rows *sql.Rows) error {
+// List lists the installation's watches, with their health.
+func (store WatchStore) List(ctx context.Context) ([]api.WatchHealth, error) {
+	watches, now := []api.WatchHealth{}, store.db.Now()
+	err := each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var (
-			h                  record.WatchHealth
-			part               record.Part
-			settings           record.WatchSettings
+			h                  api.WatchHealth
+			part               installation.Part
+			settings           installation.WatchSettings
 			stored, unreadable []byte
 			live               sql.NullBool
 		)
@@ -101,7 +105,7 @@ func (db *DB) Watches(ctx context.Context) ([]record.WatchHealth, error) {
 		err = errors.Join(json.Unmarshal(stored, &settings), json.Unmarshal(unreadable, &h.Problems))
 		h.Mode, h.Tables, h.Attended = settings.Mode, settings.Tables, !part.Unattended(now)
 		if live.Valid {
-			h.Mode = record.WatchMode(live.Bool)
+			h.Mode = api.WatchMode(live.Bool)
 		}
 		watches = append(watches, h)
 		return err
@@ -114,26 +118,26 @@ func (db *DB) Watches(ctx context.Context) ([]record.WatchHealth, error) {
 	return watches, doing("reading the watches", err)
 }
 
-// WatchReport counts the outcomes of a watch's mirrors, as far back as retention keeps them.
-func (db *DB) WatchReport(ctx context.Context, name string) (*record.WatchReport, error) {
+// Report counts the outcomes of a watch's mirrors, as far back as retention keeps them.
+func (store WatchStore) Report(ctx context.Context, name string) (*api.WatchReport, error) {
 	ctx, cancel := context.WithTimeout(ctx, longWork)
 	defer cancel()
-	watches, err := db.Watches(ctx)
+	watches, err := store.List(ctx)
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(watches, func(h record.WatchHealth) bool { return h.Name == name })
+	i := slices.IndexFunc(watches, func(h api.WatchHealth) bool { return h.Name == name })
 	if i < 0 {
 		return nil, noSuchWatch(name, watches)
 	}
-	r := &record.WatchReport{Watch: watches[i], Since: watches[i].AddedAt}
-	counts := (*record.WatchOutcomes[int])(&r.WatchCounts).All()
-	sums := (*record.WatchOutcomes[[]money.Total])(&r.Money).All()
-	samples := (*record.WatchOutcomes[[]string])(&r.Samples).All()
+	r := &api.WatchReport{Watch: watches[i], Since: watches[i].AddedAt}
+	counts := (*api.WatchOutcomes[int])(&r.WatchCounts).All()
+	sums := (*api.WatchOutcomes[[]money.Total])(&r.Money).All()
+	samples := (*api.WatchOutcomes[[]string])(&r.Samples).All()
 	for line := range counts {
 		*sums[line], *samples[line] = []money.Total{}, []string{}
 	}
-	err = each(ctx, db.pool, func(rows *sql.Rows) error {
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var (
 			line, count int
 			currency    string
@@ -159,7 +163,7 @@ func (db *DB) WatchReport(ctx context.Context, name string) (*record.WatchReport
 	return r, doing("making a watch's report", err)
 }
 
-func noSuchWatch(name string, watches []record.WatchHealth) error {
+func noSuchWatch(name string, watches []api.WatchHealth) error {
 	if len(watches) == 0 {
 		return order.Errorf(order.NotFound, "there is no watch %.64q; one is added when a consumer starts with it in its settings", name)
 	}

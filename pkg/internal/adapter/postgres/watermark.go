@@ -5,10 +5,13 @@ import (
 	"time"
 )
 
-// NoteUpstreamRead records that the upstream queue is being worked off. After a
+// UpstreamStore tracks incoming events: those that wait, and how far the queue has been read.
+type UpstreamStore struct{ db *DB }
+
+// NoteRead records that the upstream queue is being worked off. After a
 // real event, timeouts wait for the watermark from now on.
-func (db *DB) NoteUpstreamRead(ctx context.Context, realEvent bool) error {
-	_, err := db.pool.ExecContext(ctx, `UPDATE control SET upstream_read_at = $1, upstream_in_use = upstream_in_use OR $2`, db.Now(), realEvent)
+func (store UpstreamStore) NoteRead(ctx context.Context, realEvent bool) error {
+	_, err := store.db.pool.ExecContext(ctx, `UPDATE control SET upstream_read_at = $1, upstream_in_use = upstream_in_use OR $2`, store.db.Now(), realEvent)
 	return doing("recording that the upstream queue is read", err)
 }
 
@@ -21,23 +24,23 @@ func (tx *Tx) RetireUpstream(ctx context.Context) error {
 // RaiseWatermark records that every event queued before a moment has committed.
 // It does not wait for the disk: a lost watermark only makes timeouts wait, and
 // any timeout that relied on it flushes it along with its own commit.
-func (db *DB) RaiseWatermark(ctx context.Context, to time.Time) error {
-	now := db.Now()
+func (store UpstreamStore) RaiseWatermark(ctx context.Context, to time.Time) error {
+	now := store.db.Now()
 	if to.After(now) { // no marker may vouch for the future
 		var err error
-		if now, err = db.Clock(ctx); err != nil {
+		if now, err = store.db.Clock(ctx); err != nil {
 			return err
 		}
 	}
-	_, err := db.pool.ExecContext(ctx, `WITH over AS (DELETE FROM holdoffs WHERE at <= $1),
+	_, err := store.db.pool.ExecContext(ctx, `WITH over AS (DELETE FROM holdoffs WHERE at <= $1),
 		raised AS (UPDATE control SET watermark = least($1, $2::timestamptz) WHERE watermark < $1)
 		SELECT set_config('synchronous_commit', 'off', true)`, to, now)
 	return doing("raising the watermark", err)
 }
 
 // PutOff starts upstream.max_holdoff for everything that is due at a moment.
-func (db *DB) PutOff(ctx context.Context, at time.Time) error {
-	_, err := db.pool.ExecContext(ctx, insertFrom(`holdoffs (at)`, `SELECT $1::timestamptz FROM control
+func (store UpstreamStore) PutOff(ctx context.Context, at time.Time) error {
+	_, err := store.db.pool.ExecContext(ctx, insertFrom(`holdoffs (at)`, `SELECT $1::timestamptz FROM control
 		WHERE watermark < $1 AND NOT EXISTS (SELECT FROM holdoffs WHERE at > $1::timestamptz - interval '500 ms')`,
 		`DO NOTHING`), at)
 	return doing("putting timeouts off", err)

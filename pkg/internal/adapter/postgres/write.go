@@ -11,9 +11,10 @@ import (
 
 	"github.com/lib/pq/oid"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wakeup"
 )
 
 // Batch is everything that one transaction's decisions write.
@@ -23,11 +24,11 @@ type Batch struct {
 	Changed     []*OrderWrite
 	History     []*HistoryWrite
 	Stock       []StockWrite
-	Wakeups     []record.Wakeup
+	Wakeups     []wakeup.Wakeup
 	Parked      []order.Parked
 	Unparked    []RequestKey
 	Undeferred  []int64
-	DeadLetters []record.DeadLetter
+	DeadLetters []api.DeadLetter
 	Requests    []Request
 	// Shared says that a relay has made Parcels of the events. Otherwise the next relay to look does.
 	Shared  bool

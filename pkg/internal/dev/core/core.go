@@ -16,10 +16,10 @@ import (
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -47,7 +47,7 @@ type Core struct {
 }
 
 // New makes a Core with some parts, and lets the test run beside others.
-func New(t *testing.T, parts ...record.Part) *Core {
+func New(t *testing.T, parts ...installation.Part) *Core {
 	t.Helper()
 	t.Parallel()
 	url := testenv.Database(t)
@@ -57,7 +57,7 @@ func New(t *testing.T, parts ...record.Part) *Core {
 	t.Cleanup(func() { _, _ = db.Close(), c.sql.Close() })
 	_, err = db.Migrate(t.Context())
 	rig.Must(t, err)
-	_, err = db.AddParts(t.Context(), parts)
+	_, err = db.Installation.AddParts(t.Context(), parts)
 	rig.Must(t, err)
 	source, err := configs.Flows.ReadFile("flows/purchase.yaml")
 	rig.Must(t, err)

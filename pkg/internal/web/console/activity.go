@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 type activity struct {
 	mu      sync.Mutex
 	readAt  time.Time // on the installation's clock, which may be a test clock
-	minutes []postgres.Minute
+	minutes []api.Minute
 	state   []readState
 }
 
@@ -37,7 +38,7 @@ const (
 
 // lastHour gives every minute, oldest first. They are read from the newest back
 // until the budget is spent; whole is false if some are left for a later call.
-func (a *activity) lastHour(ctx context.Context, db *postgres.DB, now time.Time) (minutes []postgres.Minute, whole bool, err error) {
+func (a *activity) lastHour(ctx context.Context, db *postgres.DB, now time.Time) (minutes []api.Minute, whole bool, err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if now.Sub(a.readAt).Abs() > activityFresh {
@@ -49,11 +50,11 @@ func (a *activity) lastHour(ctx context.Context, db *postgres.DB, now time.Time)
 }
 
 func (a *activity) slide(now time.Time) {
-	minutes, state := make([]postgres.Minute, activityMinutes), make([]readState, activityMinutes)
+	minutes, state := make([]api.Minute, activityMinutes), make([]readState, activityMinutes)
 	for i := range minutes {
 		start := now.Truncate(time.Minute).Add(time.Duration(i+1-activityMinutes) * time.Minute)
 		minutes[i].Start = start
-		if was := slices.IndexFunc(a.minutes, func(m postgres.Minute) bool { return m.Start.Equal(start) }); was >= 0 && a.state[was] == settled {
+		if was := slices.IndexFunc(a.minutes, func(m api.Minute) bool { return m.Start.Equal(start) }); was >= 0 && a.state[was] == settled {
 			minutes[i], state[i] = a.minutes[was], settled
 		}
 	}
@@ -72,7 +73,7 @@ func (a *activity) read(ctx context.Context, db *postgres.DB, now time.Time) err
 			first--
 		}
 		size = min(2*size, largestRead)
-		found, err := db.Minutes(ctx, a.minutes[first].Start, a.minutes[last].Start.Add(time.Minute))
+		found, err := db.Reports.Minutes(ctx, a.minutes[first].Start, a.minutes[last].Start.Add(time.Minute))
 		if err != nil {
 			return err
 		}

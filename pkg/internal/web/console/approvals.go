@@ -4,12 +4,11 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
 type approval struct {
-	record.Approval
+	api.Approval
 	Title, Explains string
 	Own             bool
 	Facts           facts
@@ -18,7 +17,7 @@ type approval struct {
 	Outcome         string
 }
 
-func approvalTitle(a record.Approval) string {
+func approvalTitle(a api.Approval) string {
 	return corrections[a.Action].Verb + " " + counted(a.Matched, corrections[a.Action].Noun)
 }
 
@@ -44,19 +43,19 @@ func (c *Console) approvals(v *visit) error {
 	return render(v, "approvals", page)
 }
 
-func (c *Console) describeApproval(v *visit, stored record.Approval) (a approval, err error) {
+func (c *Console) describeApproval(v *visit, stored api.Approval) (a approval, err error) {
 	a = approval{
 		Approval: stored, Title: approvalTitle(stored), Explains: corrections[stored.Action].Explains,
 		Own: strings.EqualFold(stored.RequestedBy, v.actor()), Facts: c.requestFacts(stored.Action, stored.Request, stored.RequestedAt),
 	}
-	var report operator.Report
+	var report api.Report
 	if json.Unmarshal(a.Result, &report) == nil {
 		a.Outcome, a.Failed = reportText(a.Action, report), a.Failure != "" || report.Failed > 0 || report.Stopped
 		if report.Stopped {
 			a.Outcome += " The run stopped early. " + sentence(a.Failure)
 		}
 	}
-	if a.State == record.ApprovalPending {
+	if a.State == api.ApprovalPending {
 		a.Sample, err = c.sampleOf(v, a.Action, a.Preview, a.Matched)
 	}
 	return a, err

@@ -5,9 +5,8 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // auditTopics group the log's actions for its filter.
@@ -41,7 +40,7 @@ type auditPage struct {
 }
 
 type auditRow struct {
-	record.AuditEntry
+	api.AuditEntry
 	Title    string
 	IsResult bool
 	Facts    facts
@@ -53,7 +52,7 @@ func (c *Console) audit(v *visit) error {
 		return err
 	}
 	p := auditPage{Filtered: len(v.form.only("who", "q", "topic", "since", "until")) > 0}
-	filter := postgres.AuditFilter{Actor: v.form.text("who"), Text: v.form.text("q")}
+	filter := api.AuditFilter{Actor: v.form.text("who"), Text: v.form.text("q")}
 	for _, topic := range auditTopics {
 		if p.Topics = append(p.Topics, topic.choice); topic.Value == v.Form.Get("topic") {
 			filter.Actions = topic.actions
@@ -62,7 +61,7 @@ func (c *Console) audit(v *visit) error {
 	if filter.Since, filter.Until = v.form.period(); v.form.err() != nil {
 		return render(v, "audit", p)
 	}
-	entries, err := c.DB.SearchAudit(v.Context(), filter, before, pageSize+1)
+	entries, err := c.DB.Audit.Search(v.Context(), filter, before, pageSize+1)
 	if err != nil {
 		return err
 	}
@@ -87,7 +86,7 @@ func detailOf[Detail any](text json.RawMessage) (detail Detail) {
 
 func resultFacts(action string, detail json.RawMessage) (fs facts) {
 	r := detailOf[struct {
-		operator.Report
+		api.Report
 		Error string `json:"error"`
 	}](detail)
 	if _, many := corrections[action]; many {
@@ -101,20 +100,20 @@ func resultFacts(action string, detail json.RawMessage) (fs facts) {
 	return fs
 }
 
-func (c *Console) auditFacts(e record.AuditEntry) (fs facts) {
+func (c *Console) auditFacts(e api.AuditEntry) (fs facts) {
 	switch e.Action {
 	case "retime", "reopen", "cancel", "release", "replay", "discard":
 		return c.requestFacts(e.Action, e.Detail, e.At)
 	case "request-approval", "approve", "reject":
-		a := detailOf[record.Approval](e.Detail)
+		a := detailOf[api.Approval](e.Detail)
 		fs.add("Request "+decimal(a.ID), approvalTitle(a))
 		return append(fs, c.requestFacts(a.Action, a.Request, a.RequestedAt)...)
 	case "extend-order", "set-deadline", "time-out-order", "cancel-order":
 		return c.oneOrderFacts(e.Detail)
 	case "pause", "resume":
-		fs.add("Flow", cmp.Or(detailOf[operator.PauseRequest](e.Detail).Flow, "Every flow"))
+		fs.add("Flow", cmp.Or(detailOf[api.PauseRequest](e.Detail).Flow, "Every flow"))
 	case "resolve-refund", "unresolve-refund":
-		r := detailOf[record.Refund](e.Detail)
+		r := detailOf[api.Refund](e.Detail)
 		if fs.link("Order", r.OrderID, link("/order", "id", r.OrderID)); r.OrderID == "" {
 			fs.add("Refund", decimal(r.ID))
 		} else {

@@ -10,15 +10,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/money"
-	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // runPage shows a correction of many orders or letters: its preview, or its result.
 type runPage struct {
-	operator.Report
+	api.Report
 	correctionWords
 	Do            string
 	Selected      facts
@@ -31,7 +30,7 @@ type runPage struct {
 // sample is the start of what a preview covers.
 type sample struct {
 	Orders  []*order.View
-	Letters []record.DeadLetter
+	Letters []api.DeadLetter
 	More    int
 	Totals  []money.Total
 }
@@ -39,26 +38,26 @@ type sample struct {
 func (c *Console) sampleOf(v *visit, do, preview string, matched int) (s sample, err error) {
 	const shown, mostSummed = 10, 100_000
 	ctx := v.Context()
-	items, err := c.DB.PreviewItems(ctx, preview, "", shown)
+	items, err := c.DB.Previews.Items(ctx, preview, "", shown)
 	if err != nil || len(items) == 0 {
 		return s, err
 	}
 	s.More = max(matched-len(items), 0)
 	var (
-		orders  record.OrderFilter
-		letters record.LetterFilter
+		orders  api.OrderFilter
+		letters api.LetterFilter
 	)
 	for _, item := range items {
 		id, _ := strconv.ParseInt(item.ID, 10, 64) // used only if they are letters
 		orders.IDs, letters.IDs = append(orders.IDs, item.ID), append(letters.IDs, id)
 	}
 	if corrections[do].Noun == "letter" {
-		s.Letters, err = c.DB.DeadLetters(ctx, letters, 0, shown)
+		s.Letters, err = c.DB.Letters.List(ctx, letters, 0, shown)
 		return s, err
 	}
-	found, _, err := c.DB.Orders(ctx, orders, record.OrderCursor{}, shown)
+	found, _, err := c.DB.Orders.List(ctx, orders, api.OrderCursor{}, shown)
 	if s.Orders = c.views(found, v.frame.Now); err == nil && matched <= mostSummed {
-		s.Totals, err = c.DB.PreviewTotals(ctx, preview)
+		s.Totals, err = c.DB.Previews.Totals(ctx, preview)
 	}
 	return s, err
 }
@@ -83,7 +82,7 @@ func (c *Console) previewOrders(v *visit) error {
 		return errBadAddress
 	}
 	p := runPage{Do: v.Form.Get("do"), Search: s.Given, Selected: c.searchFacts(s.OrderFilter, v.frame.Now)}
-	if p.Report, err = c.correct(v, p.Do, operator.Orders{OrderFilter: s.OrderFilter, DryRun: true}); err != nil {
+	if p.Report, err = c.correct(v, p.Do, api.Orders{OrderFilter: s.OrderFilter, DryRun: true}); err != nil {
 		return err
 	}
 	return c.showPreview(v, p)
@@ -103,11 +102,11 @@ func (c *Console) confirm(v *visit) (r result, err error) {
 	case timeout != 0:
 		preview, err = c.Operator.WithTimeout(v.Context(), preview, timeout)
 	}
-	var report operator.Report
+	var report api.Report
 	if err == nil && corrections[do].Noun == "letter" {
-		report, err = c.settle(v, do, operator.Letters{Preview: preview})
+		report, err = c.settle(v, do, api.Letters{Preview: preview})
 	} else if err == nil {
-		report, err = c.correct(v, do, operator.Orders{Preview: preview})
+		report, err = c.correct(v, do, api.Orders{Preview: preview})
 	}
 	if e, ok := errors.AsType[*order.Error](err); ok && e.Field == "preview" {
 		return r, order.Errorf(order.Conflict, "nothing was done: that preview is too old, so make it again")
@@ -119,7 +118,7 @@ func (c *Console) confirm(v *visit) (r result, err error) {
 }
 
 func (c *Console) runResult(v *visit) error {
-	stored, found, err := c.DB.Preview(v.Context(), v.Form.Get("id"))
+	stored, found, err := c.DB.Previews.Get(v.Context(), v.Form.Get("id"))
 	if !found || stored.Result == nil {
 		return cmp.Or[error](err, order.Errorf(order.NotFound, "there is no such result; after a day only the audit log has it"))
 	}
@@ -135,7 +134,7 @@ func (c *Console) runResult(v *visit) error {
 }
 
 // outcome puts a run's report in words. One that broke off still says how far it got.
-func (v *visit) outcome(do string, r operator.Report, err error) (result, error) {
+func (v *visit) outcome(do string, r api.Report, err error) (result, error) {
 	if err != nil && r.Matched == 0 {
 		return result{}, err
 	}
@@ -157,7 +156,7 @@ func (v *visit) outcome(do string, r operator.Report, err error) (result, error)
 	return result{Notice: n}, nil
 }
 
-func reportText(do string, r operator.Report) string {
+func reportText(do string, r api.Report) string {
 	text := corrections[do].Past + " " + counted(r.Done, corrections[do].Noun) + "."
 	if r.Unchanged > 0 {
 		text += " " + count(r.Unchanged) + " needed no change."
@@ -174,7 +173,7 @@ func reportText(do string, r operator.Report) string {
 	return text
 }
 
-func failureText(f operator.Failure) string {
+func failureText(f api.Failure) string {
 	if f.Code == string(order.OutOfStock) {
 		return "out of stock: " + f.Detail
 	}
@@ -184,12 +183,12 @@ func failureText(f operator.Failure) string {
 // requestFacts puts a stored request for a correction in words.
 func (c *Console) requestFacts(do string, request json.RawMessage, asked time.Time) facts {
 	if corrections[do].Noun == "letter" {
-		var r operator.Letters
+		var r api.Letters
 		_ = json.Unmarshal(request, &r) // what cannot be read is left out
 		return c.letterFacts(r.LetterFilter, asked)
 	}
 	var r struct {
-		operator.ReopenRequest
+		api.ReopenRequest
 		Reason string `json:"reason"`
 	}
 	_ = json.Unmarshal(request, &r) // likewise

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
 // A chart is drawn ten units wide for each minute and a hundred high.
@@ -35,7 +35,7 @@ type column struct {
 	Tip                      string
 }
 
-func newChart(title string, minutes []postgres.Minute, zone *time.Location, fromBottom []string) chart {
+func newChart(title string, minutes []api.Minute, zone *time.Location, fromBottom []string) chart {
 	slices.Reverse(fromBottom)
 	c := newPlot(title, len(minutes), fromBottom...)
 	clock := func(t time.Time) string { return t.In(zone).Format("15:04") }
@@ -53,7 +53,7 @@ func newChart(title string, minutes []postgres.Minute, zone *time.Location, from
 	return c
 }
 
-func timeoutsChart(minutes []postgres.Minute, zone *time.Location) chart {
+func timeoutsChart(minutes []api.Minute, zone *time.Location) chart {
 	const steps = 4
 	var most int
 	for _, m := range minutes {
@@ -87,7 +87,7 @@ func roundUp(n int) int {
 }
 
 // latenessChart is logarithmic: a timer is late by milliseconds and a backlog by minutes.
-func latenessChart(minutes []postgres.Minute, zone *time.Location) chart {
+func latenessChart(minutes []api.Minute, zone *time.Location) chart {
 	decades := func(d time.Duration) float64 {
 		return math.Log10(float64(max(d, time.Millisecond)) / float64(time.Millisecond))
 	}
@@ -100,7 +100,7 @@ func latenessChart(minutes []postgres.Minute, zone *time.Location) chart {
 		labels = append(labels, span(time.Duration(math.Pow10(i))*time.Millisecond))
 	}
 	c := newChart("Lateness in each minute of the last hour", minutes, zone, labels)
-	line := func(of func(postgres.Minute) time.Duration) string {
+	line := func(of func(api.Minute) time.Duration) string {
 		var path strings.Builder
 		for i, m := range minutes {
 			if m.Timeouts == 0 {
@@ -115,8 +115,8 @@ func latenessChart(minutes []postgres.Minute, zone *time.Location) chart {
 		}
 		return path.String()
 	}
-	c.First = line(func(m postgres.Minute) time.Duration { return m.Median })
-	c.Second = line(func(m postgres.Minute) time.Duration { return m.P99 })
+	c.First = line(func(m api.Minute) time.Duration { return m.Median })
+	c.Second = line(func(m api.Minute) time.Duration { return m.P99 })
 	return c
 }
 

@@ -1,15 +1,15 @@
 package console
 
 import (
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
 // watches shows each watch's health and report.
 func (c *Console) watches(v *visit) error {
-	all, err := c.DB.Watches(v.Context())
-	reports := make([]*record.WatchReport, len(all))
+	all, err := c.DB.Watches.List(v.Context())
+	reports := make([]*api.WatchReport, len(all))
 	for i := 0; i < len(all) && err == nil; i++ {
-		reports[i], err = c.DB.WatchReport(v.untimed, all[i].Name)
+		reports[i], err = c.DB.Watches.Report(v.untimed, all[i].Name)
 	}
 	if err != nil {
 		return err
@@ -18,7 +18,7 @@ func (c *Console) watches(v *visit) error {
 }
 
 func (c *Console) subscriptions(v *visit) error {
-	all, err := c.DB.Subscriptions(v.Context())
+	all, err := c.DB.Subscriptions.List(v.Context())
 	if err != nil {
 		return err
 	}

@@ -166,7 +166,7 @@ func (c *Console) route(pattern string, role access.Role, section string, handle
 func (c *Console) serve(v *visit, handle handler) (err error) {
 	ctx, cancel := context.WithTimeout(v.Context(), c.Timeout)
 	defer cancel()
-	if v.frame.Attention, err = c.DB.Attention(ctx); err != nil {
+	if v.frame.Attention, err = c.DB.Reports.Attention(ctx); err != nil {
 		return err
 	}
 	if v.frame.Guarded, err = c.Operator.ApprovalsRequired(ctx); err != nil {

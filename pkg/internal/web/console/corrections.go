@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -17,7 +17,7 @@ func (c *Console) pause(v *visit) (result, error) {
 
 // resume ends the one pause that its banner named.
 func (c *Console) resume(v *visit) (r result, err error) {
-	var left operator.Paused
+	var left api.Paused
 	switch flow := v.Form.Get("flow"); {
 	case flow == "":
 		left, err = c.Operator.EndPauseOfAll(v.Context(), v.actor())
@@ -85,7 +85,7 @@ func (c *Console) cancel(v *visit) (result, error) {
 func (c *Console) correctOne(do string) action {
 	return func(v *visit) (result, error) {
 		t := v.target()
-		dry, err := c.correct(v, do, operator.Orders{OrderFilter: record.OrderFilter{IDs: []string{t.ID}}, DryRun: true})
+		dry, err := c.correct(v, do, api.Orders{OrderFilter: api.OrderFilter{IDs: []string{t.ID}}, DryRun: true})
 		if err == nil {
 			_, _, err = c.Operator.Find(v.Context(), t)
 		}
@@ -97,7 +97,7 @@ func (c *Console) correctOne(do string) action {
 		case dry.Done == 0 && do == "retime":
 			return result{Notice: notice{warn, "Nothing has changed: what holds the order is still there."}}, nil
 		}
-		report, err := c.correct(v, do, operator.Orders{Preview: dry.Preview})
+		report, err := c.correct(v, do, api.Orders{Preview: dry.Preview})
 		if do == "retime" && report.Done > 0 {
 			return done("The order is being checked again."), err
 		}
@@ -105,7 +105,7 @@ func (c *Console) correctOne(do string) action {
 	}
 }
 
-func (c *Console) correct(v *visit, do string, orders operator.Orders) (operator.Report, error) {
+func (c *Console) correct(v *visit, do string, orders api.Orders) (api.Report, error) {
 	ctx, actor := v.Context(), v.actor()
 	switch do {
 	case "retime":
@@ -113,9 +113,9 @@ func (c *Console) correct(v *visit, do string, orders operator.Orders) (operator
 	case "release":
 		return c.Operator.Release(ctx, actor, orders, nil)
 	case "reopen":
-		return c.Operator.Reopen(ctx, actor, operator.ReopenRequest{Orders: orders, AcceptPayment: orders.Preview == "" && v.Form.Has("accept")}, nil)
+		return c.Operator.Reopen(ctx, actor, api.ReopenRequest{Orders: orders, AcceptPayment: orders.Preview == "" && v.Form.Has("accept")}, nil)
 	case "cancel":
-		return c.Operator.Cancel(ctx, actor, operator.CancelRequest{Orders: orders}, nil)
+		return c.Operator.Cancel(ctx, actor, api.CancelRequest{Orders: orders}, nil)
 	}
-	return operator.Report{}, errBadAddress
+	return api.Report{}, errBadAddress
 }

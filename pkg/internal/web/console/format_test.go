@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/zap"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -44,8 +44,8 @@ func TestValuesReadWell(t *testing.T) {
 }
 
 func TestChartsAreToScale(t *testing.T) {
-	minutes := make([]postgres.Minute, activityMinutes)
-	minutes[1] = postgres.Minute{Timeouts: 400, Late: 100, Median: 10 * time.Millisecond, P99: 10 * time.Second}
+	minutes := make([]api.Minute, activityMinutes)
+	minutes[1] = api.Minute{Timeouts: 400, Late: 100, Median: 10 * time.Millisecond, P99: 10 * time.Second}
 	rate := timeoutsChart(minutes, time.UTC)
 	if bar := rate.Columns[1]; rate.Y[0] != "400" || bar.LowerHeight != 75 || bar.UpperHeight != 25 || bar.Top != 0 {
 		t.Errorf("the axis is %v and the bar %+v", rate.Y, bar)

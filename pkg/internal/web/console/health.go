@@ -7,16 +7,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/message"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
-func silent(s postgres.Stats) bool { return record.Part{SeenAt: s.ConsumerSeenAt}.Unattended(s.Now) }
+func silent(s api.Stats) bool { return installation.Part{SeenAt: s.ConsumerSeenAt}.Unattended(s.Now) }
 
 // alarms lists what keeps work from being done at all.
-func (c *Console) alarms(s postgres.Stats) (fs facts) {
+func (c *Console) alarms(s api.Stats) (fs facts) {
 	if silent(s) {
 		return facts{{Tone: bad, Text: "No lapse-consumer is running. Until one is, no order times out and no event is sent."}}
 	}
@@ -33,12 +33,12 @@ func (c *Console) alarms(s postgres.Stats) (fs facts) {
 	return fs
 }
 
-func partName(id record.PartID) string {
-	return cmp.Or(map[record.PartKind]string{record.PartBroker: "RabbitMQ", record.PartRedis: "Redis", record.PartPaymentCheck: "the payment check"}[id.Kind],
+func partName(id installation.PartID) string {
+	return cmp.Or(map[installation.PartKind]string{installation.PartBroker: "RabbitMQ", installation.PartRedis: "Redis", installation.PartPaymentCheck: "the payment check"}[id.Kind],
 		"the "+id.String())
 }
 
-func consumers(s postgres.Stats) fact {
+func consumers(s api.Stats) fact {
 	f := fact{Label: "Timeout service", Text: "Running", Tone: good}
 	if s.ConsumerSeenAt.Unix() <= 0 {
 		f.Text, f.Tone = "Has never run", bad
@@ -49,13 +49,13 @@ func consumers(s postgres.Stats) fact {
 }
 
 // wakeUps describes what tells consumers that a timer is due, as this process sees it.
-func (c *Console) wakeUps(s postgres.Stats) fact {
+func (c *Console) wakeUps(s api.Stats) fact {
 	name, status := "RabbitMQ", c.Broker
 	if status == nil {
 		name, status = "Redis", c.Redis
 	}
 	if status == nil {
-		if slices.ContainsFunc(s.Parts, func(p record.Part) bool { return record.Installed{p.PartID}.SendsWakeups() }) {
+		if slices.ContainsFunc(s.Parts, func(p installation.Part) bool { return installation.Parts{p.PartID}.SendsWakeups() }) {
 			return fact{Label: "Timers", Text: "Carried by a server that this instance does not use"}
 		}
 		return fact{Label: "Timers", Text: "Run from the database alone", Tone: good}
@@ -72,7 +72,7 @@ func (c *Console) wakeUps(s postgres.Stats) fact {
 }
 
 // scan blames nobody for what it ended: after a pause, or under a rate limit, it shares the backlog with the timers.
-func (c *Console) scan(s postgres.Stats, ended int) fact {
+func (c *Console) scan(s api.Stats, ended int) fact {
 	f := fact{Label: "Fallback scan", Text: "Ran " + ago(s.Now, s.ScannedAt), Tone: good}
 	if s.ScannedAt.IsZero() {
 		f.Text = "Has not run yet"
@@ -86,7 +86,7 @@ func (c *Console) scan(s postgres.Stats, ended int) fact {
 	return f
 }
 
-func (c *Console) incoming(ctx context.Context, s postgres.Stats) fact {
+func (c *Console) incoming(ctx context.Context, s api.Stats) fact {
 	f := fact{Label: "Incoming events", Tone: good}
 	var parts []string
 	say := func(n int, text string) {
@@ -115,7 +115,7 @@ func (c *Console) incoming(ctx context.Context, s postgres.Stats) fact {
 // slowDelivery is how old an undelivered event must be to deserve a warning.
 const slowDelivery = 30 * time.Second
 
-func outgoing(s postgres.Stats) fact {
+func outgoing(s api.Stats) fact {
 	f := fact{Label: "Outgoing events", Text: "All delivered", Tone: good, Link: "/subscriptions"}
 	events, oldest := 0, s.Now
 	for _, b := range s.Outbox {
@@ -125,7 +125,7 @@ func outgoing(s postgres.Stats) fact {
 	}
 	if events > 0 {
 		f.Text = count(events) + " waiting, the oldest for " + span(s.Now.Sub(oldest))
-	} else if failed := s.DeadLetters[record.ReasonDeliveryFailed] + s.DeadLetters[record.ReasonUnroutable]; failed > 0 {
+	} else if failed := s.DeadLetters[api.ReasonDeliveryFailed] + s.DeadLetters[api.ReasonUnroutable]; failed > 0 {
 		f.Text, f.Tone, f.Link = count(failed)+" could not be delivered", warn, "/dead-letters"
 	}
 	if s.Now.Sub(oldest) > slowDelivery {
@@ -134,7 +134,7 @@ func outgoing(s postgres.Stats) fact {
 	return f
 }
 
-func paymentChecks(s postgres.Stats) fact {
+func paymentChecks(s api.Stats) fact {
 	if failed := s.Held[string(expiry.CheckFailed)]; failed > 0 {
 		return fact{Label: "Payment checks", Text: count(failed) + " gave no answer", Tone: warn, Link: "/orders?held=on"}
 	} else if s.PaymentChecks > 0 {
@@ -143,7 +143,7 @@ func paymentChecks(s postgres.Stats) fact {
 	return fact{Label: "Payment checks", Text: "None waiting", Tone: good}
 }
 
-func selfCheck(now time.Time, r *record.Reconciliation) fact {
+func selfCheck(now time.Time, r *api.Reconciliation) fact {
 	switch {
 	case r == nil:
 		return fact{Label: "Check of the data", Text: "Has not run yet"}

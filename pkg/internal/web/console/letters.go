@@ -5,21 +5,19 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
-	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
 type lettersPage struct {
-	list[record.DeadLetter]
-	Piles  []postgres.LetterPile
-	Filter record.LetterFilter
+	list[api.DeadLetter]
+	Piles  []api.LetterPile
+	Filter api.LetterFilter
 	// Waiting are the subscriptions with events still to deliver, replayed ones among them.
-	Waiting []postgres.Backlog
+	Waiting []api.Backlog
 }
 
-func (v *visit) letterFilter() record.LetterFilter {
-	return record.LetterFilter{State: record.LetterOpen, Reason: v.Form.Get("reason"), Subscription: v.Form.Get("subscription")}
+func (v *visit) letterFilter() api.LetterFilter {
+	return api.LetterFilter{State: api.LetterOpen, Reason: v.Form.Get("reason"), Subscription: v.Form.Get("subscription")}
 }
 
 func (c *Console) deadLetters(v *visit) error {
@@ -28,31 +26,31 @@ func (c *Console) deadLetters(v *visit) error {
 		return err
 	}
 	p := lettersPage{Filter: v.letterFilter()}
-	if p.Piles, err = c.DB.LetterPiles(v.Context()); err != nil {
+	if p.Piles, err = c.DB.Letters.Piles(v.Context()); err != nil {
 		return err
 	}
-	stats, err := c.DB.Stats(v.Context())
+	stats, err := c.DB.Reports.Stats(v.Context())
 	if err != nil {
 		return err
 	}
 	p.Waiting = stats.Outbox
-	letters, err := c.DB.DeadLetters(v.Context(), p.Filter, after, pageSize+1)
+	letters, err := c.DB.Letters.List(v.Context(), p.Filter, after, pageSize+1)
 	if err != nil {
 		return err
 	}
-	if p.list = listOf(v, letters, func(l record.DeadLetter) string { return decimal(l.ID) }); p.spent() {
+	if p.list = listOf(v, letters, func(l api.DeadLetter) string { return decimal(l.ID) }); p.spent() {
 		return v.restart(p.First)
 	}
 	return render(v, "dead-letters", p)
 }
 
 type letterPage struct {
-	operator.Letter
+	api.Letter
 	Facts, HeaderFacts facts
 }
 
 var letterKinds = map[string]string{
-	record.KindUpstream: "An incoming event", record.KindTimer: "A timeout", record.KindDelivery: "An outgoing event",
+	api.KindUpstream: "An incoming event", api.KindTimer: "A timeout", api.KindDelivery: "An outgoing event",
 }
 
 func (c *Console) deadLetter(v *visit) error {
@@ -81,7 +79,7 @@ func (c *Console) deadLetter(v *visit) error {
 	return render(v, "dead-letter", p)
 }
 
-func (c *Console) letterFacts(f record.LetterFilter, asked time.Time) (fs facts) {
+func (c *Console) letterFacts(f api.LetterFilter, asked time.Time) (fs facts) {
 	var ids []string
 	for _, id := range f.IDs[:min(len(f.IDs), 20)] {
 		ids = append(ids, decimal(id))
@@ -96,7 +94,7 @@ func (c *Console) letterFacts(f record.LetterFilter, asked time.Time) (fs facts)
 
 // previewLetters covers a pile as the page showed it: up to its newest.
 func (c *Console) previewLetters(v *visit) (err error) {
-	r := operator.Letters{LetterFilter: v.letterFilter(), DryRun: true}
+	r := api.Letters{LetterFilter: v.letterFilter(), DryRun: true}
 	newest := v.form.time("newest", start)
 	if r.Reason == "" || newest.IsZero() {
 		return errBadAddress
@@ -109,14 +107,14 @@ func (c *Console) previewLetters(v *visit) (err error) {
 	return c.showPreview(v, p)
 }
 
-func (c *Console) settle(v *visit, do string, letters operator.Letters) (operator.Report, error) {
+func (c *Console) settle(v *visit, do string, letters api.Letters) (api.Report, error) {
 	switch do {
 	case "replay":
 		return c.Operator.Replay(v.Context(), v.actor(), letters, nil)
 	case "discard":
 		return c.Operator.Discard(v.Context(), v.actor(), letters, nil)
 	}
-	return operator.Report{}, errBadAddress
+	return api.Report{}, errBadAddress
 }
 
 func (c *Console) settleLetter(do string) action {
@@ -125,7 +123,7 @@ func (c *Console) settleLetter(do string) action {
 		if id == 0 {
 			return result{}, cmp.Or[error](err, errBadAddress)
 		}
-		report, err := c.settle(v, do, operator.Letters{LetterFilter: record.LetterFilter{IDs: []int64{id}}})
+		report, err := c.settle(v, do, api.Letters{LetterFilter: api.LetterFilter{IDs: []int64{id}}})
 		return v.outcome(do, report, err)
 	}
 }

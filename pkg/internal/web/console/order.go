@@ -7,10 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 type orderPage struct {
@@ -26,16 +25,16 @@ type orderPage struct {
 	Facts, Ride facts
 	Money       facts // its payments, and what providers answered
 	Notes       facts // its metadata
-	Refunds     []record.Refund
-	Letters     []record.DeadLetter
-	Requests    []record.Approval // that wait, and would change it
-	Asked       map[string]bool   // their actions
+	Refunds     []api.Refund
+	Letters     []api.DeadLetter
+	Requests    []api.Approval  // that wait, and would change it
+	Asked       map[string]bool // their actions
 }
 
 func (c *Console) order(v *visit) error {
 	const maxMoments = 200
 	ctx := v.Context()
-	o, now, err := c.DB.Order(ctx, v.Form.Get("id"))
+	o, now, err := c.DB.Orders.Get(ctx, v.Form.Get("id"))
 	if o == nil {
 		return cmp.Or[error](err, order.Errorf(order.NotFound, "there is no order %.130q", v.Form.Get("id")))
 	}
@@ -52,7 +51,7 @@ func (c *Console) order(v *visit) error {
 			return a.To == flow.Cancelled && slices.Contains(a.From, o.Status)
 		})
 	}
-	timeline, err := c.DB.Timeline(ctx, o.ID, maxMoments)
+	timeline, err := c.DB.Orders.Timeline(ctx, o.ID, maxMoments)
 	if err != nil {
 		return err
 	}
@@ -65,13 +64,13 @@ func (c *Console) order(v *visit) error {
 	if p.HeldReason != "" {
 		p.HeldBecause = heldReason(p.HeldReason)
 	}
-	if p.Refunds, err = c.DB.Refunds(ctx, record.RefundFilter{OrderID: o.ID, WithResolved: true}, 0, pageSize); err != nil {
+	if p.Refunds, err = c.DB.Refunds.List(ctx, api.RefundFilter{OrderID: o.ID, WithResolved: true}, 0, pageSize); err != nil {
 		return err
 	}
-	if p.Letters, err = c.DB.DeadLetters(ctx, record.LetterFilter{OrderID: o.ID, State: record.LetterOpen}, 0, pageSize); err != nil {
+	if p.Letters, err = c.DB.Letters.List(ctx, api.LetterFilter{OrderID: o.ID, State: api.LetterOpen}, 0, pageSize); err != nil {
 		return err
 	}
-	if p.Requests, err = c.DB.PendingApprovalsOf(ctx, o.ID); err != nil {
+	if p.Requests, err = c.DB.Approvals.PendingOf(ctx, o.ID); err != nil {
 		return err
 	}
 	for _, a := range p.Requests {
@@ -81,8 +80,8 @@ func (c *Console) order(v *visit) error {
 }
 
 // Due lists the refunds that have not been made.
-func (p orderPage) Due() []record.Refund {
-	return slices.DeleteFunc(slices.Clone(p.Refunds), func(r record.Refund) bool { return !r.ResolvedAt.IsZero() })
+func (p orderPage) Due() []api.Refund {
+	return slices.DeleteFunc(slices.Clone(p.Refunds), func(r api.Refund) bool { return !r.ResolvedAt.IsZero() })
 }
 
 func holdsState(o *order.Order) string {
@@ -139,7 +138,7 @@ func (c *Console) moneyFacts(o *order.Order) (fs facts) {
 	return fs
 }
 
-func (c *Console) rideFacts(o *order.View, ride order.RideState, newestFirst []postgres.Moment, now time.Time) (fs facts) {
+func (c *Console) rideFacts(o *order.View, ride order.RideState, newestFirst []api.Moment, now time.Time) (fs facts) {
 	if o.RideView == nil {
 		return nil
 	}
@@ -169,7 +168,7 @@ func (c *Console) rideFacts(o *order.View, ride order.RideState, newestFirst []p
 }
 
 // waitedUntil finds when the driver stopped waiting: the first move after the arrival's own.
-func waitedUntil(ride order.RideState, newestFirst []postgres.Moment, now time.Time) time.Time {
+func waitedUntil(ride order.RideState, newestFirst []api.Moment, now time.Time) time.Time {
 	if ride.Waiting {
 		return now
 	}

@@ -10,25 +10,24 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // search is the Orders page's form, read.
 type search struct {
-	record.OrderFilter
+	api.OrderFilter
 	Given  url.Values // the fields that narrow it
 	Others facts      // customers or drivers whose ids differ only in letter case
 }
 
-var searchColumns = map[string]postgres.IDColumn{"customer": postgres.CustomerID, "driver": postgres.DriverID}
+var searchColumns = map[string]api.IDColumn{"customer": api.CustomerID, "driver": api.DriverID}
 
 // search leaves mistakes in the form.
 func (c *Console) search(v *visit) (s search, err error) {
 	f := v.form
 	s.Given = f.only("by", "q", "flow", "status", "cancel_type", "policy", "since", "until", "overdue", "held")
-	s.OrderFilter = record.OrderFilter{
+	s.OrderFilter = api.OrderFilter{
 		Flow: f.text("flow"), Status: f.text("status"), CancelType: f.text("cancel_type"), Policy: f.text("policy"), Held: s.Given.Has("held"),
 	}
 	if s.Given.Has("overdue") {
@@ -44,19 +43,19 @@ func (c *Console) search(v *visit) (s search, err error) {
 		f.mistake("q", "this is longer than any id")
 		return s, nil
 	}
-	column := cmp.Or(searchColumns[by], postgres.OrderID)
-	ids, err := c.DB.Spellings(v.Context(), column, typed)
+	column := cmp.Or(searchColumns[by], api.OrderID)
+	ids, err := c.DB.Orders.Spellings(v.Context(), column, typed)
 	if len(ids) == 0 {
 		ids = []string{typed}
 	}
 	id := ids[max(slices.Index(ids, typed), 0)]
 	switch column {
-	case postgres.OrderID:
+	case api.OrderID:
 		s.IDs = ids
 		return s, err
-	case postgres.CustomerID:
+	case api.CustomerID:
 		s.CustomerID = id
-	case postgres.DriverID:
+	case api.DriverID:
 		s.DriverID = id
 	}
 	for _, other := range ids {
@@ -68,7 +67,7 @@ func (c *Console) search(v *visit) (s search, err error) {
 }
 
 // searchFacts puts a filter in words. Its end is left out if that is only the moment of asking.
-func (c *Console) searchFacts(f record.OrderFilter, asked time.Time) (fs facts) {
+func (c *Console) searchFacts(f api.OrderFilter, asked time.Time) (fs facts) {
 	const most = 20
 	switch {
 	case len(f.IDs) == 1:
@@ -116,7 +115,7 @@ func (c *Console) orders(v *visit) (err error) {
 	for _, flow := range c.Engine.Flows().All() {
 		statuses = append(statuses, flow.Statuses...)
 	}
-	stored, err := c.DB.Policies(v.Context())
+	stored, err := c.DB.Policies.List(v.Context())
 	if err != nil {
 		return err
 	}
@@ -141,7 +140,7 @@ func (c *Console) orders(v *visit) (err error) {
 	} else if v.form.err() != nil {
 		return render(v, "orders", p)
 	}
-	orders, more, err := c.DB.Orders(v.Context(), p.OrderFilter, after, pageSize)
+	orders, more, err := c.DB.Orders.List(v.Context(), p.OrderFilter, after, pageSize)
 	if err != nil {
 		return err
 	}
@@ -156,11 +155,11 @@ func (c *Console) orders(v *visit) (err error) {
 }
 
 // countOrders gives up on a count that is slow, since the list is of use without it.
-func (c *Console) countOrders(v *visit, f record.OrderFilter) string {
+func (c *Console) countOrders(v *visit, f api.OrderFilter) string {
 	const most = 100_000
 	ctx, cancel := context.WithTimeout(v.Context(), 2*time.Second)
 	defer cancel()
-	switch n, err := c.DB.CountOrders(ctx, f, most+1); {
+	switch n, err := c.DB.Orders.Count(ctx, f, most+1); {
 	case err != nil:
 		return "More orders than can be counted quickly"
 	case n > most:
@@ -170,16 +169,16 @@ func (c *Console) countOrders(v *visit, f record.OrderFilter) string {
 	}
 }
 
-func readCursor(cursor string) (record.OrderCursor, error) {
+func readCursor(cursor string) (api.OrderCursor, error) {
 	if cursor == "" {
-		return record.OrderCursor{}, nil
+		return api.OrderCursor{}, nil
 	}
 	number, id, _ := strings.Cut(cursor, ".")
 	micros, err := strconv.ParseUint(number, 10, 57)
 	if err != nil {
-		return record.OrderCursor{}, errBadAddress
+		return api.OrderCursor{}, errBadAddress
 	}
-	return record.OrderCursor{CreatedAt: time.UnixMicro(int64(micros)), ID: id}, nil
+	return api.OrderCursor{CreatedAt: time.UnixMicro(int64(micros)), ID: id}, nil
 }
 
 func (c *Console) views(orders []*order.Order, now time.Time) []*order.View {

@@ -6,9 +6,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 type overview struct {
@@ -18,31 +17,31 @@ type overview struct {
 	NextDue        []*order.View
 	Flows          []string
 	Alarms, Health facts
-	Reconciliation *record.Reconciliation
+	Reconciliation *api.Reconciliation
 }
 
 type hour struct {
 	Timeouts, OnTime, Late, ByScan int
 	Busiest                        int
-	Latest                         postgres.Minute // the last that had a timeout
+	Latest                         api.Minute // the last that had a timeout
 	Partial                        bool
 	Rate, Lateness                 chart
 }
 
 func (c *Console) overview(v *visit) error {
 	ctx := v.Context()
-	stats, err := c.DB.Stats(ctx)
+	stats, err := c.DB.Reports.Stats(ctx)
 	if err != nil {
 		return err
 	}
 	o := overview{Flows: c.Engine.Flows().Names(), PastDeadline: stats.Overdue + stats.Stalled}
-	if o.Reconciliation, err = c.DB.LastReconciliation(ctx); err != nil {
+	if o.Reconciliation, err = c.DB.Reconciliations.Last(ctx); err != nil {
 		return err
 	}
-	if o.OldestDeadline, err = c.DB.OldestDeadline(ctx, stats.Now); err != nil {
+	if o.OldestDeadline, err = c.DB.Orders.OldestDeadline(ctx, stats.Now); err != nil {
 		return err
 	}
-	due, err := c.DB.NextDue(ctx, 7)
+	due, err := c.DB.Orders.NextDue(ctx, 7)
 	if err != nil {
 		return err
 	}

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/money"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -38,7 +38,7 @@ type trial struct {
 }
 
 func (c *Console) policies(v *visit) error {
-	set, err := c.DB.PolicySet(v.Context())
+	set, err := c.DB.Policies.Ranked(v.Context())
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func digest[T order.Policy | []string](of T) string {
 func (c *Console) policy(v *visit) error {
 	p, values := policyPage{}, url.Values{}
 	if name := v.Form.Get("name"); name != "" {
-		policies, err := c.DB.Policies(v.Context())
+		policies, err := c.DB.Policies.List(v.Context())
 		i := slices.IndexFunc(policies, func(p order.Policy) bool { return p.Name == name })
 		if i < 0 {
 			return cmp.Or[error](err, order.Errorf(order.NotFound, "there is no policy %.130q", name))
@@ -134,7 +134,7 @@ func (c *Console) usualCurrency(v *visit, name string) string {
 	if err != nil {
 		return ""
 	}
-	currency, _ := c.DB.LatestCurrency(v.Context(), flow.Name, flow.Statuses) // the form then asks for one
+	currency, _ := c.DB.Orders.LatestCurrency(v.Context(), flow.Name, flow.Statuses) // the form then asks for one
 	return money.Code(currency)
 }
 
@@ -144,7 +144,7 @@ func (c *Console) policyAgain(v *visit) error {
 }
 
 func (c *Console) showPolicy(v *visit, p policyPage) error {
-	calendars, err := c.DB.Calendars(v.Context())
+	calendars, err := c.DB.Policies.Calendars(v.Context())
 	if err != nil {
 		return err
 	}
@@ -222,7 +222,7 @@ func (c *Console) previewPolicy(v *visit) error {
 	v.form.Set("name", cmp.Or(v.form.text("name"), "new"))
 	p := c.readPolicy(v)
 	if v.form.err() != nil {
-		return render(v, "policy-preview", (*record.PolicyPreview)(nil))
+		return render(v, "policy-preview", (*api.PolicyPreview)(nil))
 	}
 	preview, err := c.Operator.PreviewPolicy(v.untimed, p, time.Time{})
 	if err != nil {

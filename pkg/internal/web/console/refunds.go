@@ -5,18 +5,18 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 type refundsPage struct {
-	list[record.Refund]
-	record.RefundFilter
+	list[api.Refund]
+	api.RefundFilter
 	Total  int
-	Marked *record.Refund // just now, and so offered for an undo
+	Marked *api.Refund // just now, and so offered for an undo
 }
 
-func refundText(r record.Refund) string {
+func refundText(r api.Refund) string {
 	if r.Amount == nil {
 		return paymentName(r.Payment)
 	}
@@ -28,18 +28,18 @@ func (c *Console) refunds(v *visit) error {
 	if err != nil {
 		return err
 	}
-	p := refundsPage{RefundFilter: record.RefundFilter{WithResolved: v.form.text("all") != "", Search: v.form.text("q")}}
+	p := refundsPage{RefundFilter: api.RefundFilter{WithResolved: v.form.text("all") != "", Search: v.form.text("q")}}
 	if p.Search != "#" {
 		p.Search = strings.TrimPrefix(p.Search, "#")
 	}
-	refunds, err := c.DB.Refunds(v.Context(), p.RefundFilter, after, pageSize+1)
+	refunds, err := c.DB.Refunds.List(v.Context(), p.RefundFilter, after, pageSize+1)
 	if err != nil {
 		return err
 	}
-	if p.list = listOf(v, refunds, func(r record.Refund) string { return decimal(r.ID) }); p.spent() {
+	if p.list = listOf(v, refunds, func(r api.Refund) string { return decimal(r.ID) }); p.spent() {
 		return v.restart(p.First)
 	}
-	if p.Total, err = c.DB.CountRefunds(v.Context(), p.RefundFilter); err != nil {
+	if p.Total, err = c.DB.Refunds.Count(v.Context(), p.RefundFilter); err != nil {
 		return err
 	}
 	if v.Form.Has("marked") {
@@ -50,14 +50,14 @@ func (c *Console) refunds(v *visit) error {
 	return render(v, "refunds", p)
 }
 
-func (c *Console) findRefund(v *visit, field string) (record.Refund, error) {
+func (c *Console) findRefund(v *visit, field string) (api.Refund, error) {
 	id, err := v.number(field)
 	if id == 0 {
-		return record.Refund{}, cmp.Or[error](err, errBadAddress)
+		return api.Refund{}, cmp.Or[error](err, errBadAddress)
 	}
-	found, err := c.DB.Refunds(v.Context(), record.RefundFilter{ID: id, WithResolved: true}, 0, 1)
+	found, err := c.DB.Refunds.List(v.Context(), api.RefundFilter{ID: id, WithResolved: true}, 0, 1)
 	if len(found) == 0 {
-		return record.Refund{}, cmp.Or[error](err, order.Errorf(order.NotFound, "there is no refund %d", id))
+		return api.Refund{}, cmp.Or[error](err, order.Errorf(order.NotFound, "there is no refund %d", id))
 	}
 	return found[0], nil
 }

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 )
@@ -21,7 +22,7 @@ const forbidden order.Code = "forbidden"
 
 // frame is what surrounds every page.
 type frame struct {
-	postgres.Attention
+	api.Attention
 	Section   string // its entry in the navigation
 	Here      string
 	Caller    access.Caller

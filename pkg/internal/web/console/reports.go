@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/sheet"
 )
@@ -26,9 +26,9 @@ const (
 type reportsPage struct {
 	Bys, Flows, Policies []choice
 	ByDay                bool
-	Rows                 []record.ReportRow
+	Rows                 []api.ReportRow
 	More                 int
-	Sums                 []record.ReportRow // one for each currency
+	Sums                 []api.ReportRow // one for each currency
 	Bars                 chart
 	Curve                *curve
 	Query                template.URL
@@ -51,7 +51,7 @@ func (v *visit) reportRequest() (p operator.Period, by string) {
 }
 
 func (c *Console) reports(v *visit) error {
-	policies, err := c.DB.Policies(v.Context())
+	policies, err := c.DB.Policies.List(v.Context())
 	if err != nil {
 		return err
 	}
@@ -80,10 +80,10 @@ func (c *Console) reports(v *visit) error {
 	return render(v, "reports", p)
 }
 
-func (p *reportsPage) add(r record.ReportRow) error {
-	i := slices.IndexFunc(p.Sums, func(sum record.ReportRow) bool { return sum.Currency == r.Currency })
+func (p *reportsPage) add(r api.ReportRow) error {
+	i := slices.IndexFunc(p.Sums, func(sum api.ReportRow) bool { return sum.Currency == r.Currency })
 	if i < 0 {
-		i, p.Sums = len(p.Sums), append(p.Sums, record.ReportRow{Currency: r.Currency})
+		i, p.Sums = len(p.Sums), append(p.Sums, api.ReportRow{Currency: r.Currency})
 	}
 	sum := &p.Sums[i]
 	sum.Created, sum.Paid, sum.TimedOut = sum.Created+r.Created, sum.Paid+r.Paid, sum.TimedOut+r.TimedOut
@@ -96,7 +96,7 @@ func (p *reportsPage) add(r record.ReportRow) error {
 
 // trim keeps the latest days, or the keys with the most timeouts.
 func (p *reportsPage) trim() {
-	slices.SortStableFunc(p.Rows, func(a, b record.ReportRow) int {
+	slices.SortStableFunc(p.Rows, func(a, b api.ReportRow) int {
 		if p.ByDay {
 			return strings.Compare(b.Key, a.Key)
 		}

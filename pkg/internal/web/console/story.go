@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
@@ -14,7 +14,7 @@ import (
 
 // chapter is a row of an order's history, told in words.
 type chapter struct {
-	postgres.Moment
+	api.Moment
 	Title, Who string
 	Lines      []string
 	Bad        bool
@@ -25,12 +25,12 @@ type teller struct {
 	*Console
 	flow     *order.Flow // nil if it is no longer known
 	currency string
-	before   postgres.Told // what the last event said
+	before   api.EventData // what the last event said
 	known    bool          // whether that was the last change
 	entered  time.Time     // the present status
 }
 
-func (c *Console) story(newestFirst []postgres.Moment, flow *order.Flow, currency string) []chapter {
+func (c *Console) story(newestFirst []api.Moment, flow *order.Flow, currency string) []chapter {
 	t, chapters := teller{Console: c, flow: flow, currency: currency}, make([]chapter, len(newestFirst))
 	for i, m := range slices.Backward(newestFirst) {
 		chapters[i] = t.tell(m)
@@ -44,12 +44,12 @@ func (c *Console) story(newestFirst []postgres.Moment, flow *order.Flow, currenc
 	return chapters
 }
 
-func (t *teller) tell(m postgres.Moment) chapter {
+func (t *teller) tell(m api.Moment) chapter {
 	ch := chapter{Moment: m, Who: cmp.Or(sourceWords[order.Source(m.Source)], words(m.Source))}
 	if actor := operator.ActorOf(m.RequestID); actor != "" && m.Source == string(order.FromOperator) {
 		ch.Who = "By " + actor
 	}
-	told := cmp.Or(m.Told, &postgres.Told{})
+	told := cmp.Or(m.Told, &api.EventData{})
 	if !m.Changed {
 		t.tellAside(&ch, told)
 		return ch
@@ -84,7 +84,7 @@ func setBy(policy string) string {
 	return ", set by the policy " + policy
 }
 
-func (t *teller) title(m postgres.Moment, told *postgres.Told) string {
+func (t *teller) title(m api.Moment, told *api.EventData) string {
 	switch m.Action {
 	case order.ActionCreate:
 		return "Created"
@@ -115,7 +115,7 @@ func (t *teller) pays(action string) bool {
 }
 
 // moved says what became of the deadline.
-func (t *teller) moved(m postgres.Moment) string {
+func (t *teller) moved(m api.Moment) string {
 	if m.Told == nil || !t.known {
 		return "Deadline changed"
 	}
@@ -133,7 +133,7 @@ func (t *teller) moved(m postgres.Moment) string {
 		return "Given a deadline"
 	case is.Before(was):
 		return "Deadline brought forward by " + elapsed(was.Sub(is))
-	case m.At.Sub(was) > postgres.OnTime:
+	case m.At.Sub(was) > api.OnTime:
 		return "Given another " + elapsed(is.Sub(m.At))
 	}
 	return "Extended by " + elapsed(is.Sub(was))
@@ -144,14 +144,14 @@ func (t *teller) tellTimeout(ch *chapter) {
 	if !t.entered.IsZero() && ch.Deadline.After(t.entered) {
 		text = "It stayed " + elapsed(ch.Deadline.Sub(t.entered)) + " in " + ch.From + ". " + text
 	}
-	if late := ch.At.Sub(ch.Deadline); late > postgres.OnTime {
+	if late := ch.At.Sub(ch.Deadline); late > api.OnTime {
 		text += ". It ended " + span(late) + " after that"
 	}
 	ch.Lines = append(ch.Lines, text+".")
 }
 
 // tellAside tells of a row that changed nothing.
-func (t *teller) tellAside(ch *chapter, told *postgres.Told) {
+func (t *teller) tellAside(ch *chapter, told *api.EventData) {
 	switch {
 	case ch.Action == order.ActionRemind:
 		ch.Title = "Reminder of the deadline"

@@ -55,7 +55,7 @@ func (c *Console) once(v *visit, act action) (r result, err error) {
 	const patience = 20 * time.Second
 	ctx, key := v.Context(), fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", v.actor(), v.URL.Path, v.Form.Encode())))
 	for giveUp := time.Now().Add(patience); ; {
-		first, stored, err := c.DB.ClaimSubmission(ctx, key)
+		first, stored, err := c.DB.Submissions.Claim(ctx, key)
 		if err == nil && first {
 			break
 		}
@@ -71,10 +71,10 @@ func (c *Console) once(v *visit, act action) (r result, err error) {
 	}
 	var lost error
 	if r, err = act(v); err != nil {
-		lost = c.DB.ForgetSubmission(ctx, key)
+		lost = c.DB.Submissions.Forget(ctx, key)
 	} else {
 		stored, _ := json.Marshal(r) // only strings
-		lost = c.DB.FinishSubmission(ctx, key, stored)
+		lost = c.DB.Submissions.Finish(ctx, key, stored)
 	}
 	if lost != nil {
 		c.Log.Warn("a console form's result was not recorded", zap.String("route", v.Pattern), zap.Error(lost))

@@ -7,10 +7,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -93,26 +93,26 @@ func heldReason(reason expiry.Reason) string {
 }
 
 var letterWords = map[string]string{
-	string(order.Malformed):          "Could not be read",
-	string(order.Invalid):            "Has a wrong or missing value",
-	string(order.TooLarge):           "Too large",
-	string(order.NotFound):           "Its order never came",
-	string(order.Conflict):           "Conflicts with its order",
-	string(order.InvalidTransition):  "Not allowed in its order's status",
-	string(order.UnknownAction):      "Names an unknown action",
-	string(order.OutOfStock):         "Out of stock",
-	string(order.DriverBusy):         "The driver has another ride",
-	string(order.ParkedTooLong):      "Waited too long for an earlier event",
-	record.ReasonTimerFailed:         "A timeout kept failing",
-	record.ReasonEventFailed:         "An event kept failing",
-	record.ReasonDeliveryFailed:      "Could not be delivered",
-	record.ReasonUnroutable:          "No queue took it",
-	record.ReasonUnknownSubscription: "Its subscription is gone",
-	record.ReasonGone:                "Its subscriber said it is gone for good",
-	record.ReasonBodyFailed:          "Its subscription's template failed",
-	record.ReasonCloseFailed:         "A watched row could not be closed",
-	string(wire.ProgramFailed):       "Its source's program failed",
-	record.ReasonBroker:              "Rejected by RabbitMQ",
+	string(order.Malformed):         "Could not be read",
+	string(order.Invalid):           "Has a wrong or missing value",
+	string(order.TooLarge):          "Too large",
+	string(order.NotFound):          "Its order never came",
+	string(order.Conflict):          "Conflicts with its order",
+	string(order.InvalidTransition): "Not allowed in its order's status",
+	string(order.UnknownAction):     "Names an unknown action",
+	string(order.OutOfStock):        "Out of stock",
+	string(order.DriverBusy):        "The driver has another ride",
+	string(order.ParkedTooLong):     "Waited too long for an earlier event",
+	api.ReasonTimerFailed:           "A timeout kept failing",
+	api.ReasonEventFailed:           "An event kept failing",
+	api.ReasonDeliveryFailed:        "Could not be delivered",
+	api.ReasonUnroutable:            "No queue took it",
+	api.ReasonUnknownSubscription:   "Its subscription is gone",
+	api.ReasonGone:                  "Its subscriber said it is gone for good",
+	api.ReasonBodyFailed:            "Its subscription's template failed",
+	api.ReasonCloseFailed:           "A watched row could not be closed",
+	string(wire.ProgramFailed):      "Its source's program failed",
+	api.ReasonBroker:                "Rejected by RabbitMQ",
 }
 
 func letterReason(reason string) string { return cmp.Or(letterWords[reason], words(reason)) }

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 )
 
@@ -34,27 +34,27 @@ func (a *API) adminRoutes() {
 	handleRun(a, route{pattern: "POST /v1/admin/resend", id: "resend", summary: "Send events again under the same ids"}, a.Operator.Resend)
 	handle(a, route{
 		pattern: "GET /v1/admin/audit", id: "list-audit", summary: "List what operators did, newest first", role: access.Viewer, query: pageParams,
-	}, func(c *call) (Page[record.AuditEntry], error) {
-		return serialPage(c, func(e record.AuditEntry) int64 { return e.ID }, func(before int64, limit int) ([]record.AuditEntry, error) {
-			return a.DB.AuditLog(c.Context(), before, limit)
+	}, func(c *call) (api.Page[api.AuditEntry], error) {
+		return serialPage(c, func(e api.AuditEntry) int64 { return e.ID }, func(before int64, limit int) ([]api.AuditEntry, error) {
+			return a.DB.Audit.List(c.Context(), before, limit)
 		})
 	})
 }
 
 // handleRun registers an action that works through many orders, letters or events.
-func handleRun[Request any](a *API, rt route, run func(context.Context, string, Request, operator.Progress) (operator.Report, error)) {
+func handleRun[Request any](a *API, rt route, run func(context.Context, string, Request, operator.Progress) (api.Report, error)) {
 	rt.role, rt.body = access.Operator, body[Request]()
-	handle(a, rt, func(c *call) (operator.Report, error) {
+	handle(a, rt, func(c *call) (api.Report, error) {
 		request, err := readRequest[Request](c)
 		if err != nil {
-			return operator.Report{}, err
+			return api.Report{}, err
 		}
-		return c.longRun(func() (operator.Report, error) { return run(c.Context(), c.caller.Name, request, nil) })
+		return c.longRun(func() (api.Report, error) { return run(c.Context(), c.caller.Name, request, nil) })
 	})
 }
 
 // longRun lets a run last for as long as its caller waits.
-func (c *call) longRun(run func() (operator.Report, error)) (operator.Report, error) {
+func (c *call) longRun(run func() (api.Report, error)) (api.Report, error) {
 	// These fail only on a connection that is gone, which ends the run as well.
 	connection := http.NewResponseController(c.w)
 	_ = connection.SetWriteDeadline(time.Time{})
@@ -69,13 +69,13 @@ func (c *call) longRun(run func() (operator.Report, error)) (operator.Report, er
 func (a *API) pauseRoutes() {
 	handle(a, route{
 		pattern: "GET /v1/admin/pause", id: "get-pause", summary: "List the flows that are paused", role: access.Viewer,
-	}, func(c *call) (operator.Paused, error) { return a.Operator.Paused(c.Context()) })
-	brake := func(rt route, change func(context.Context, string, string) (operator.Paused, error)) {
-		rt.role, rt.body = access.Operator, optionalBody[operator.PauseRequest]()
-		handle(a, rt, func(c *call) (operator.Paused, error) {
-			request, err := readRequest[operator.PauseRequest](c)
+	}, func(c *call) (api.Paused, error) { return a.Operator.Paused(c.Context()) })
+	brake := func(rt route, change func(context.Context, string, string) (api.Paused, error)) {
+		rt.role, rt.body = access.Operator, optionalBody[api.PauseRequest]()
+		handle(a, rt, func(c *call) (api.Paused, error) {
+			request, err := readRequest[api.PauseRequest](c)
 			if err != nil {
-				return operator.Paused{}, err
+				return api.Paused{}, err
 			}
 			return change(c.Context(), c.caller.Name, request.Flow)
 		})
@@ -87,32 +87,29 @@ func (a *API) pauseRoutes() {
 // bodiless reads the path of an action that takes no fields. One that is sent,
 // such as dry_run, is refused and not ignored.
 func (c *call) bodiless() (int64, error) {
-	if _, err := readRequest[NoFields](c); err != nil {
+	if _, err := readRequest[api.NoFields](c); err != nil {
 		return 0, err
 	}
 	return c.serial()
 }
 
-// NoFields is an empty body.
-type NoFields struct{}
-
 func (a *API) refundRoutes() {
 	handle(a, route{
 		pattern: "GET /v1/admin/refunds", id: "list-refunds", summary: "List the payments that must go back, oldest first", role: access.Viewer,
 		query: append([]param{{"order_id", "string", ""}, {"all", "boolean", "The resolved ones too."}}, pageParams...),
-	}, func(c *call) (Page[record.Refund], error) {
+	}, func(c *call) (api.Page[api.Refund], error) {
 		all, err := c.flag("all")
 		if err != nil {
-			return Page[record.Refund]{}, err
+			return api.Page[api.Refund]{}, err
 		}
-		filter := record.RefundFilter{OrderID: c.query.Get("order_id"), WithResolved: all != nil && *all}
-		return serialPage(c, func(r record.Refund) int64 { return r.ID }, func(after int64, limit int) ([]record.Refund, error) {
-			return a.DB.Refunds(c.Context(), filter, after, limit)
+		filter := api.RefundFilter{OrderID: c.query.Get("order_id"), WithResolved: all != nil && *all}
+		return serialPage(c, func(r api.Refund) int64 { return r.ID }, func(after int64, limit int) ([]api.Refund, error) {
+			return a.DB.Refunds.List(c.Context(), filter, after, limit)
 		})
 	})
 	handle(a, route{
 		pattern: "POST /v1/admin/refunds/{id}/resolve", id: "resolve-refund", summary: "Take a refund off the list",
-		role: access.Operator, body: optionalBody[NoFields](), statuses: []int{http.StatusNoContent},
+		role: access.Operator, body: optionalBody[api.NoFields](), statuses: []int{http.StatusNoContent},
 	}, func(c *call) (struct{}, error) {
 		id, err := c.bodiless()
 		if err != nil {
@@ -127,24 +124,24 @@ func (a *API) approvalRoutes() {
 	handle(a, route{
 		pattern: "GET /v1/admin/approvals", id: "list-approvals", summary: "List requests for a second operator, oldest first", role: access.Viewer,
 		query: append([]param{{"state", "string", "pending (the default), approved, rejected or any."}}, pageParams...),
-	}, func(c *call) (Page[record.Approval], error) {
-		return serialPage(c, func(r record.Approval) int64 { return r.ID }, func(after int64, limit int) ([]record.Approval, error) {
+	}, func(c *call) (api.Page[api.Approval], error) {
+		return serialPage(c, func(r api.Approval) int64 { return r.ID }, func(after int64, limit int) ([]api.Approval, error) {
 			return a.Operator.Approvals(c.Context(), c.query.Get("state"), after, limit)
 		})
 	})
 	handle(a, route{
 		pattern: "POST /v1/admin/approvals/{id}/approve", id: "approve", summary: "Run another operator's request",
-		role: access.Operator, body: optionalBody[NoFields](),
-	}, func(c *call) (operator.Report, error) {
+		role: access.Operator, body: optionalBody[api.NoFields](),
+	}, func(c *call) (api.Report, error) {
 		id, err := c.bodiless()
 		if err != nil {
-			return operator.Report{}, err
+			return api.Report{}, err
 		}
-		return c.longRun(func() (operator.Report, error) { return a.Operator.Approve(c.Context(), c.caller.Name, id, nil) })
+		return c.longRun(func() (api.Report, error) { return a.Operator.Approve(c.Context(), c.caller.Name, id, nil) })
 	})
 	handle(a, route{
-		pattern: "POST /v1/admin/approvals/{id}/reject", id: "reject", summary: "Drop a request", role: access.Operator, body: optionalBody[NoFields](),
-	}, func(c *call) (*record.Approval, error) {
+		pattern: "POST /v1/admin/approvals/{id}/reject", id: "reject", summary: "Drop a request", role: access.Operator, body: optionalBody[api.NoFields](),
+	}, func(c *call) (*api.Approval, error) {
 		id, err := c.bodiless()
 		if err != nil {
 			return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
@@ -90,7 +91,7 @@ func (c *call) serial() (int64, error) {
 }
 
 // serialPage serves a page of a list whose items are numbered.
-func serialPage[Item any](c *call, id func(Item) int64, read func(cursor int64, limit int) ([]Item, error)) (page Page[Item], err error) {
+func serialPage[Item any](c *call, id func(Item) int64, read func(cursor int64, limit int) ([]Item, error)) (page api.Page[Item], err error) {
 	limit, err := c.limit()
 	if err != nil {
 		return page, err

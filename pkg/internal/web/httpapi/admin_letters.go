@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 )
 
@@ -14,11 +14,6 @@ var letterParams = []param{
 	{"reason", "string", ""}, {"kind", "string", "upstream, timer or delivery."}, {"order_id", "string", ""},
 	{"state", "string", "open (the default), replayed, discarded or any."},
 	{"since", "string", "Stored at or after this time."}, {"until", "string", "Stored before this time."},
-}
-
-// LetterOptions go with the replay or discard of one letter.
-type LetterOptions struct {
-	DryRun bool `json:"dry_run,omitempty"`
 }
 
 func (a *API) letterRoutes() {
@@ -32,10 +27,10 @@ func (a *API) letterRoutes() {
 	}, a.groupLetters)
 	handle(a, route{
 		pattern: "GET /v1/admin/dead-letters/{id}", id: "get-dead-letter", summary: "Get a dead letter with its body and headers", role: access.Viewer,
-	}, func(c *call) (operator.Letter, error) {
+	}, func(c *call) (api.Letter, error) {
 		id, err := c.serial()
 		if err != nil {
-			return operator.Letter{}, err
+			return api.Letter{}, err
 		}
 		return a.Operator.Letter(c.Context(), id)
 	})
@@ -51,43 +46,43 @@ func (a *API) letterRoutes() {
 	}, a.Operator.Discard)
 }
 
-func (a *API) handleLetter(rt route, run func(context.Context, string, operator.Letters, operator.Progress) (operator.Report, error)) {
-	rt.role, rt.body = access.Operator, optionalBody[LetterOptions]()
-	handle(a, rt, func(c *call) (operator.Report, error) {
+func (a *API) handleLetter(rt route, run func(context.Context, string, api.Letters, operator.Progress) (api.Report, error)) {
+	rt.role, rt.body = access.Operator, optionalBody[api.LetterOptions]()
+	handle(a, rt, func(c *call) (api.Report, error) {
 		id, idErr := c.serial()
-		options, err := readRequest[LetterOptions](c)
+		options, err := readRequest[api.LetterOptions](c)
 		if err = cmp.Or(idErr, err); err != nil {
-			return operator.Report{}, err
+			return api.Report{}, err
 		}
-		request := operator.Letters{LetterFilter: record.LetterFilter{IDs: []int64{id}}, DryRun: options.DryRun}
-		return c.longRun(func() (operator.Report, error) { return run(c.Context(), c.caller.Name, request, nil) })
+		request := api.Letters{LetterFilter: api.LetterFilter{IDs: []int64{id}}, DryRun: options.DryRun}
+		return c.longRun(func() (api.Report, error) { return run(c.Context(), c.caller.Name, request, nil) })
 	})
 }
 
-func (c *call) letterFilter() (record.LetterFilter, error) {
+func (c *call) letterFilter() (api.LetterFilter, error) {
 	q := c.query
 	since, sinceErr := c.time("since")
 	until, untilErr := c.time("until")
-	f := record.LetterFilter{Reason: q.Get("reason"), Kind: q.Get("kind"), OrderID: q.Get("order_id"), State: q.Get("state"), Since: since, Until: until}
+	f := api.LetterFilter{Reason: q.Get("reason"), Kind: q.Get("kind"), OrderID: q.Get("order_id"), State: q.Get("state"), Since: since, Until: until}
 	err := cmp.Or(sinceErr, untilErr, operator.CheckLetterFilter(&f))
 	return f, err
 }
 
-func (a *API) listLetters(c *call) (Page[record.DeadLetter], error) {
+func (a *API) listLetters(c *call) (api.Page[api.DeadLetter], error) {
 	filter, err := c.letterFilter()
 	if err != nil {
-		return Page[record.DeadLetter]{}, err
+		return api.Page[api.DeadLetter]{}, err
 	}
-	return serialPage(c, func(l record.DeadLetter) int64 { return l.ID }, func(after int64, limit int) ([]record.DeadLetter, error) {
-		return a.DB.DeadLetters(c.Context(), filter, after, limit)
+	return serialPage(c, func(l api.DeadLetter) int64 { return l.ID }, func(after int64, limit int) ([]api.DeadLetter, error) {
+		return a.DB.Letters.List(c.Context(), filter, after, limit)
 	})
 }
 
-func (a *API) groupLetters(c *call) (List[record.LetterGroup], error) {
+func (a *API) groupLetters(c *call) (api.List[api.LetterGroup], error) {
 	filter, err := c.letterFilter()
 	if err != nil {
-		return List[record.LetterGroup]{}, err
+		return api.List[api.LetterGroup]{}, err
 	}
-	groups, err := a.DB.LetterGroups(c.Context(), filter)
+	groups, err := a.DB.Letters.Groups(c.Context(), filter)
 	return listOf(groups), err
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 	"github.com/lapse/lapse/pkg/internal/wire"
@@ -195,23 +196,14 @@ func (c *call) limit() (int, error) {
 	return n, nil
 }
 
-// List is a whole list.
-type List[Item any] struct {
-	Items []Item `json:"items" nullable:"false"`
-}
-
-func listOf[Item any](items []Item) List[Item] { return List[Item]{append([]Item{}, items...)} }
-
-// Page is a part of a list.
-type Page[Item any] struct {
-	Items      []Item  `json:"items" nullable:"false"`
-	NextCursor *string `json:"next_cursor" doc:"Null on the last page."`
+func listOf[Item any](items []Item) api.List[Item] {
+	return api.List[Item]{Items: append([]Item{}, items...)}
 }
 
 // pageOf takes one item more than the limit, if there is one, as the sign of a next page.
-func pageOf[Item any](items []Item, limit int, cursor func(Item) string) Page[Item] {
+func pageOf[Item any](items []Item, limit int, cursor func(Item) string) api.Page[Item] {
 	if len(items) <= limit {
-		return Page[Item]{Items: listOf(items).Items}
+		return api.Page[Item]{Items: listOf(items).Items}
 	}
-	return Page[Item]{items[:limit], new(cursor(items[limit-1]))}
+	return api.Page[Item]{Items: items[:limit], NextCursor: new(cursor(items[limit-1]))}
 }

@@ -4,36 +4,28 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
-// EventResult answers one member of a batch.
-type EventResult struct {
-	EventID string        `json:"event_id"`
-	OrderID string        `json:"order_id"`
-	Outcome order.Outcome `json:"outcome" enum:"applied,duplicate,parked,rejected"`
-	Code    order.Code    `json:"code,omitempty" doc:"Why it was rejected."`
-	Detail  string        `json:"detail,omitempty"`
-}
-
 func (a *API) eventRoutes() {
 	const forms = "An array or JSON Lines, up to 10,000 members and 16 MiB. Each is answered on its own; after a 503, send them all again."
 	handle(a, route{
 		pattern: "POST /v1/events", id: "post-events", summary: "Apply upstream events", description: forms,
-		role: access.Service, body: batchBody[wire.UpstreamEvent](),
-	}, func(c *call) (List[EventResult], error) {
+		role: access.Service, body: batchBody[api.UpstreamEvent](),
+	}, func(c *call) (api.List[api.EventResult], error) {
 		return c.applyBatch(a.Decoder.Events, order.FromUpstream, a.Engine.Apply)
 	})
 	handle(a, route{
 		pattern: "POST /v1/imports", id: "import-orders", summary: "Bring over another system's open orders", description: forms,
-		role: access.Service, body: batchBody[wire.ImportedOrder](), query: []param{{"dry_run", "boolean", "Answer, but store nothing."}},
-	}, func(c *call) (List[EventResult], error) {
+		role: access.Service, body: batchBody[api.ImportedOrder](), query: []param{{"dry_run", "boolean", "Answer, but store nothing."}},
+	}, func(c *call) (api.List[api.EventResult], error) {
 		apply := a.Engine.Apply
 		if dryRun, err := c.flag("dry_run"); err != nil {
-			return List[EventResult]{}, err
+			return api.List[api.EventResult]{}, err
 		} else if dryRun != nil && *dryRun || dryRun == nil && c.query.Has("dry_run") {
 			apply = a.Engine.DryRun
 		}
@@ -43,7 +35,7 @@ func (a *API) eventRoutes() {
 
 func (c *call) applyBatch(read func([]byte) ([]wire.Parsed, error), source order.Source,
 	apply func(context.Context, []order.Input) []engine.Result,
-) (reply List[EventResult], err error) {
+) (reply api.List[api.EventResult], err error) {
 	members, err := read(c.body)
 	if err != nil {
 		return reply, err
@@ -55,7 +47,7 @@ func (c *call) applyBatch(read func([]byte) ([]wire.Parsed, error), source order
 // applyAll also gives the cause of each member's rejection.
 func (c *call) applyAll(members []wire.Parsed, source order.Source,
 	apply func(context.Context, []order.Input) []engine.Result,
-) (reply List[EventResult], causes []error, err error) {
+) (reply api.List[api.EventResult], causes []error, err error) {
 	var inputs []order.Input
 	trace := wire.TraceParent(c.Header.Get("Traceparent"))
 	for _, m := range members {
@@ -65,13 +57,13 @@ func (c *call) applyAll(members []wire.Parsed, source order.Source,
 		}
 	}
 	results := apply(c.Context(), inputs)
-	reply.Items = make([]EventResult, len(members))
+	reply.Items = make([]api.EventResult, len(members))
 	for i, m := range members {
 		result := engine.Result{Outcome: order.Rejected, Err: m.Err}
 		if m.Err == nil {
 			result, results = results[0], results[1:]
 		}
-		reply.Items[i] = EventResult{EventID: m.Input.RequestID, OrderID: m.Input.OrderID, Outcome: result.Outcome}
+		reply.Items[i] = api.EventResult{EventID: m.Input.RequestID, OrderID: m.Input.OrderID, Outcome: result.Outcome}
 		if causes = append(causes, result.Err); result.Err != nil {
 			refusal := c.api.refusal(c.Request, result.Err)
 			if refusal.Code == order.Unavailable {

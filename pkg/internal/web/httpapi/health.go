@@ -9,27 +9,19 @@ import (
 	"github.com/lapse/lapse/pkg/internal/message"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
-
-// Health is the answer of /healthz and /readyz.
-type Health struct {
-	Status    string `json:"status" enum:"ok,degraded,starting,unavailable"`
-	Database  string `json:"database,omitempty" enum:"ok,down,disk_full"`
-	Broker    string `json:"broker,omitempty" enum:"ok,down,blocked,refused"`
-	Redis     string `json:"redis,omitempty" enum:"ok,down"`
-	DelayMode string `json:"delay_mode,omitempty" enum:"plugin,ladder"`
-}
 
 // Live answers /healthz: the process is running.
 func Live(w http.ResponseWriter, _ *http.Request) {
-	_ = writeJSON(w, http.StatusOK, "application/json", Health{Status: "ok"})
+	_ = writeJSON(w, http.StatusOK, "application/json", api.Health{Status: "ok"})
 }
 
 // Ready answers /readyz. Lapse cannot work without the database. Without the
 // broker or Redis, each nil in a process that has none, it can.
 func Ready(started func() bool, db *postgres.DB, broker, redis func() message.Status) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		status, h := http.StatusOK, Health{Status: "ok", Database: "ok"}
+		status, h := http.StatusOK, api.Health{Status: "ok", Database: "ok"}
 		if broker != nil {
 			s := broker()
 			switch h.Broker, h.DelayMode = "ok", s.Mode; {

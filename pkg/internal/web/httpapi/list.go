@@ -10,16 +10,16 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/sheet"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
-func (c *call) orderFilter() (f record.OrderFilter, err error) {
+func (c *call) orderFilter() (f api.OrderFilter, err error) {
 	q := c.query
-	f = record.OrderFilter{
+	f = api.OrderFilter{
 		Flow: q.Get("flow"), Status: q.Get("status"), CustomerID: q.Get("customer_id"), DriverID: q.Get("driver_id"),
 		Policy: q.Get("policy"), CancelType: strings.ToUpper(q.Get("cancel_type")), Phase: strings.ToLower(q.Get("phase")),
 	}
@@ -64,7 +64,7 @@ func (c *call) streamCSV(name string, write func(context.Context, io.Writer) err
 	return err
 }
 
-func (a *API) listOrders(c *call) (page Page[*order.View], err error) {
+func (a *API) listOrders(c *call) (page api.Page[*order.View], err error) {
 	q := c.query
 	filter, err := c.orderFilter()
 	asCSV, formatErr := c.wantsCSV()
@@ -75,7 +75,7 @@ func (a *API) listOrders(c *call) (page Page[*order.View], err error) {
 	} else if asCSV {
 		return page, c.streamCSV("orders", func(ctx context.Context, w io.Writer) error { return a.Operator.ExportOrders(ctx, w, filter) })
 	}
-	orders, more, err := a.DB.Orders(c.Context(), filter, after, limit)
+	orders, more, err := a.DB.Orders.List(c.Context(), filter, after, limit)
 	if err != nil {
 		return page, err
 	}
@@ -90,15 +90,15 @@ func (a *API) listOrders(c *call) (page Page[*order.View], err error) {
 	}
 	return page, err
 }
-func readOrderCursor(cursor string) (record.OrderCursor, error) {
+func readOrderCursor(cursor string) (api.OrderCursor, error) {
 	if cursor == "" {
-		return record.OrderCursor{}, nil
+		return api.OrderCursor{}, nil
 	}
 	text, decodeErr := base64.RawURLEncoding.DecodeString(cursor)
 	number, id, _ := strings.Cut(string(text), " ")
 	micros, err := strconv.ParseUint(number, 10, 57)
 	if cmp.Or(decodeErr, err, wire.CheckID("cursor", id)) != nil {
-		return record.OrderCursor{}, order.Invalidf("cursor", "is not one that this list gave")
+		return api.OrderCursor{}, order.Invalidf("cursor", "is not one that this list gave")
 	}
-	return record.OrderCursor{CreatedAt: time.UnixMicro(int64(micros)), ID: id}, nil
+	return api.OrderCursor{CreatedAt: time.UnixMicro(int64(micros)), ID: id}, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
@@ -42,12 +43,12 @@ func newSpec(version string) *huma.OpenAPI {
 		return strings.ReplaceAll(huma.DefaultSchemaNamer(t, hint), "View", "Order")
 	})
 	schemas.RegisterTypeAlias(reflect.TypeFor[scalar.Duration](), reflect.TypeFor[string]())
-	schemas.RegisterTypeAlias(reflect.TypeFor[wire.Minor](), reflect.TypeFor[int64]())
-	schemas.RegisterTypeAlias(reflect.TypeFor[wire.Object](), reflect.TypeFor[map[string]any]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[api.Minor](), reflect.TypeFor[int64]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[api.Object](), reflect.TypeFor[map[string]any]())
 	// An enum refuses null unless it lists it, whatever the type allows.
 	cancelType := schemas.Schema(reflect.TypeFor[order.View](), false, "").Properties["cancel_type"]
 	cancelType.Enum = append(cancelType.Enum, nil)
-	schemas.Schema(reflect.TypeFor[TriedOrder](), true, "")
+	schemas.Schema(reflect.TypeFor[api.TriedOrder](), true, "")
 	spec := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info: &huma.Info{Title: "Lapse", Version: version, Description: "Orders that end when their time runs out. " +
@@ -57,8 +58,8 @@ func newSpec(version string) *huma.OpenAPI {
 			SecuritySchemes: map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer"}},
 		},
 	}
-	describe[Health](spec, route{pattern: "GET /healthz", id: "live", summary: "Whether the process runs"})
-	describe[Health](spec, route{pattern: "GET /readyz", id: "ready", summary: "Whether it can serve", statuses: []int{200, 503}})
+	describe[api.Health](spec, route{pattern: "GET /healthz", id: "live", summary: "Whether the process runs"})
+	describe[api.Health](spec, route{pattern: "GET /readyz", id: "ready", summary: "Whether it can serve", statuses: []int{200, 503}})
 	return spec
 }
 
@@ -76,7 +77,7 @@ func describe[Reply any](spec *huma.OpenAPI, rt route) {
 		op.Tags = []string{strings.Split(op.Path, "/")[2]}
 		op.Security = []map[string][]string{{"key": {}}}
 		op.Description = strings.TrimSpace(fmt.Sprintf("%s Needs the role %s.", op.Description, rt.role))
-		op.Responses["default"] = &huma.Response{Description: "A refusal", Content: content("application/problem+json", reflect.TypeFor[Problem]())}
+		op.Responses["default"] = &huma.Response{Description: "A refusal", Content: content("application/problem+json", reflect.TypeFor[api.Problem]())}
 	}
 	add := func(in string, p param) {
 		op.Parameters = append(op.Parameters, &huma.Param{

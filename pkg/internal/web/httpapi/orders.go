@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
@@ -16,12 +16,12 @@ func (a *API) orderRoutes() {
 	handle(a, route{
 		pattern: "POST /v1/orders", id: "create-order", summary: "Create an order",
 		description: "200 if the same order exists, and a conflict if one with this id differs.",
-		role:        access.Service, body: body[wire.NewOrder](), idempotent: true, statuses: []int{201, 200},
+		role:        access.Service, body: body[api.NewOrder](), idempotent: true, statuses: []int{201, 200},
 		query: []param{{"dry_run", "boolean", "Store nothing. Answer 200 with the order, and with policies: those that match it, winner first."}},
 	}, a.createOrder)
 	handle(a, route{
 		pattern: "POST /v1/orders/{id}/{action}", id: "act", summary: "Apply one of the flow's actions",
-		role: access.Service, body: optionalBody[wire.ActionRequest](), idempotent: true,
+		role: access.Service, body: optionalBody[api.ActionRequest](), idempotent: true,
 	}, change(func(c *call, id string) (order.Input, error) {
 		action, err := c.path("action")
 		if err != nil {
@@ -31,11 +31,11 @@ func (a *API) orderRoutes() {
 	}))
 	handle(a, route{
 		pattern: "PATCH /v1/orders/{id}", id: "update-order", summary: "Change an order's details",
-		role: access.Service, body: body[wire.OrderPatch](), idempotent: true,
+		role: access.Service, body: body[api.OrderPatch](), idempotent: true,
 	}, change(func(c *call, id string) (order.Input, error) { return a.Decoder.Update(id, c.body) }))
 	handle(a, route{
 		pattern: "PUT /v1/orders/{id}/deadline", id: "set-deadline", summary: "Move or remove the deadline",
-		description: "A timeout counts from now.", role: access.Service, body: body[wire.Timing](), idempotent: true,
+		description: "A timeout counts from now.", role: access.Service, body: body[api.Timing](), idempotent: true,
 	}, change(func(c *call, id string) (order.Input, error) { return a.Decoder.Deadline(id, c.body) }))
 	handle(a, route{pattern: "GET /v1/orders/{id}", id: "get-order", summary: "Get an order", role: access.Viewer}, a.getOrder)
 	handle(a, route{
@@ -85,16 +85,10 @@ func (a *API) createOrder(c *call) (*order.View, error) {
 	return result.Order, result.Err
 }
 
-// TriedOrder is the order that a create would make.
-type TriedOrder struct {
-	*order.View
-	Policies []order.PolicyMatch `json:"policies"`
-}
-
 func (a *API) tryOrder(c *call, in order.Input) error {
 	view, policies, err := a.Engine.TryOrder(c.Context(), in)
 	if err == nil {
-		err = writeJSON(c.w, http.StatusOK, "application/json", TriedOrder{view, policies})
+		err = writeJSON(c.w, http.StatusOK, "application/json", api.TriedOrder{View: view, Policies: policies})
 	}
 	c.answered = err == nil
 	return err
@@ -122,19 +116,19 @@ func (a *API) getOrder(c *call) (*order.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	o, now, err := a.DB.Order(c.Context(), id)
+	o, now, err := a.DB.Orders.Get(c.Context(), id)
 	if o == nil || err != nil {
 		return nil, cmp.Or(err, noOrder(id))
 	}
 	return a.Engine.View(o, now), nil
 }
 
-func (a *API) getHistory(c *call) (history List[record.Change], err error) {
+func (a *API) getHistory(c *call) (history api.List[api.Change], err error) {
 	id, err := c.path("id")
 	if err != nil {
 		return history, err
 	}
-	if history.Items, err = a.DB.History(c.Context(), id); err == nil && history.Items == nil {
+	if history.Items, err = a.DB.Orders.History(c.Context(), id); err == nil && history.Items == nil {
 		err = noOrder(id)
 	}
 	return history, err

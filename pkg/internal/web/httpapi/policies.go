@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 )
@@ -12,8 +13,8 @@ import (
 func (a *API) policyRoutes() {
 	handle(a, route{
 		pattern: "GET /v1/policies", id: "list-policies", summary: "List the policies by name", role: access.Viewer,
-	}, func(c *call) (List[order.Policy], error) {
-		policies, err := a.DB.Policies(c.Context())
+	}, func(c *call) (api.List[order.Policy], error) {
+		policies, err := a.DB.Policies.List(c.Context())
 		return listOf(policies), err
 	})
 	handle(a, route{pattern: "GET /v1/policies/{name}", id: "get-policy", summary: "Get a policy", role: access.Viewer}, a.getPolicy)
@@ -31,18 +32,12 @@ func noPolicy(name string) error { return order.Errorf(order.NotFound, "there is
 
 func (a *API) getPolicy(c *call) (order.Policy, error) {
 	name := c.PathValue("name")
-	policies, err := a.DB.Policies(c.Context())
+	policies, err := a.DB.Policies.List(c.Context())
 	i := slices.IndexFunc(policies, func(p order.Policy) bool { return p.Name == name })
 	if i < 0 || err != nil {
 		return order.Policy{}, cmp.Or(err, noPolicy(name))
 	}
 	return policies[i], nil
-}
-
-// SavedPolicy is a policy as it was stored.
-type SavedPolicy struct {
-	order.Policy
-	Warnings []string `json:"warnings,omitempty" doc:"One for each term that its flow and status will ignore."`
 }
 
 func (a *API) policyIn(c *call) (order.Policy, error) {
@@ -53,7 +48,7 @@ func (a *API) policyIn(c *call) (order.Policy, error) {
 	return a.Decoder.Policy(name, c.body)
 }
 
-func (a *API) putPolicy(c *call) (saved SavedPolicy, err error) {
+func (a *API) putPolicy(c *call) (saved api.SavedPolicy, err error) {
 	p, err := a.policyIn(c)
 	if err != nil {
 		return saved, err

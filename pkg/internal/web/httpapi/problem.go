@@ -7,6 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
@@ -37,17 +38,6 @@ var statuses = map[order.Code]int{
 	order.Unavailable:       http.StatusServiceUnavailable,
 }
 
-// Problem is an error as RFC 9457 has it.
-type Problem struct {
-	Type        string     `json:"type"`
-	Title       string     `json:"title"`
-	Status      int        `json:"status"`
-	Detail      string     `json:"detail"`
-	Code        order.Code `json:"code"`
-	Field       string     `json:"field,omitempty"`
-	OrderStatus string     `json:"order_status,omitempty"`
-}
-
 // publicCode folds in the codes that only a dead letter's reason tells apart.
 func publicCode(code order.Code) order.Code {
 	if code == order.Malformed || code == order.UnknownAction {
@@ -66,7 +56,15 @@ func WriteProblem(w http.ResponseWriter, e *order.Error) int {
 		w.Header().Set("Retry-After", "1")
 	}
 	_ = writeJSON(w, status, "application/problem+json",
-		Problem{"about:blank", http.StatusText(status), status, e.Error(), publicCode(e.Code), e.Field, e.OrderStatus})
+		api.Problem{
+			Type:        "about:blank",
+			Title:       http.StatusText(status),
+			Status:      status,
+			Detail:      e.Error(),
+			Code:        publicCode(e.Code),
+			Field:       e.Field,
+			OrderStatus: e.OrderStatus,
+		})
 	return status
 }
 

@@ -5,9 +5,9 @@ import (
 	"context"
 	"io"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 )
 
@@ -23,11 +23,11 @@ func (a *API) reportRoutes() {
 	handle(a, route{
 		pattern: "POST /v1/policies/{name}/preview", id: "preview-policy", summary: "See what a policy would have done to past orders",
 		description: "It saves nothing.", role: access.Viewer, body: body[order.Policy](), query: []param{{"since", "string", "30d by default; " + momentForms}},
-	}, func(c *call) (record.PolicyPreview, error) {
+	}, func(c *call) (api.PolicyPreview, error) {
 		p, err := a.policyIn(c)
 		since, _, sinceErr := c.period()
 		if err = cmp.Or(err, sinceErr); err != nil {
-			return record.PolicyPreview{}, err
+			return api.PolicyPreview{}, err
 		}
 		return a.Operator.PreviewPolicy(c.Context(), p, since)
 	})
@@ -36,7 +36,7 @@ func (a *API) reportRoutes() {
 // maxReportRows bounds a reply in JSON, which is built in memory.
 const maxReportRows = 200_000
 
-func (a *API) reportTimeouts(c *call) (report List[record.ReportRow], err error) {
+func (a *API) reportTimeouts(c *call) (report api.List[api.ReportRow], err error) {
 	period, by := operator.Period{Flow: c.query.Get("flow")}, c.query.Get("by")
 	asCSV, formatErr := c.wantsCSV()
 	if period.Since, period.Until, err = c.period(); cmp.Or(err, formatErr) != nil {
@@ -44,8 +44,8 @@ func (a *API) reportTimeouts(c *call) (report List[record.ReportRow], err error)
 	} else if asCSV {
 		return report, c.streamCSV("timeouts", func(ctx context.Context, w io.Writer) error { return a.Operator.ExportTimeouts(ctx, w, period, by) })
 	}
-	report.Items = []record.ReportRow{}
-	err = a.Operator.ReportTimeouts(c.untimed, period, by, func(r record.ReportRow) error {
+	report.Items = []api.ReportRow{}
+	err = a.Operator.ReportTimeouts(c.untimed, period, by, func(r api.ReportRow) error {
 		if report.Items = append(report.Items, r); len(report.Items) > maxReportRows {
 			return order.Invalidf("format", "must be csv for a report of more than %d rows", maxReportRows)
 		}

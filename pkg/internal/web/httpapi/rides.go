@@ -1,30 +1,14 @@
 package httpapi
 
 import (
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 )
 
 // compensationReview tags a driver with an unusual run of compensated no-shows.
 const compensationReview = "compensation_review"
-
-// Customer is a passenger's record.
-type Customer struct {
-	ID      string          `json:"id"`
-	NoShows int             `json:"no_shows" doc:"Within the window."`
-	Window  scalar.Duration `json:"window"`
-	Tags    []string        `json:"tags"`
-}
-
-// Driver is a driver's record.
-type Driver struct {
-	ID string `json:"id"`
-	record.DriverRecord
-	Window scalar.Duration `json:"window"`
-	Tags   []string        `json:"tags"`
-}
 
 func tagIf(earned bool, tag string) []string {
 	if earned {
@@ -37,22 +21,24 @@ func (a *API) rideRoutes() {
 	window := scalar.Duration(a.Rides.Window)
 	handle(a, route{
 		pattern: "GET /v1/customers/{id}", id: "get-customer", summary: "Get a customer's no-shows and tags", role: access.Viewer,
-	}, func(c *call) (Customer, error) {
+	}, func(c *call) (api.Customer, error) {
 		id, err := c.path("id")
 		if err != nil {
-			return Customer{}, err
+			return api.Customer{}, err
 		}
-		n, err := a.DB.CustomerNoShows(c.Context(), id, a.Rides.Window)
-		return Customer{id, n, window, tagIf(n >= a.Rides.FrequentNoShows, order.FrequentNoShow)}, err
+		n, err := a.DB.Rides.CustomerNoShows(c.Context(), id, a.Rides.Window)
+		tags := tagIf(n >= a.Rides.FrequentNoShows, order.FrequentNoShow)
+		return api.Customer{ID: id, NoShows: n, Window: window, Tags: tags}, err
 	})
 	handle(a, route{
 		pattern: "GET /v1/drivers/{id}", id: "get-driver", summary: "Get a driver's open rides, compensation and tags", role: access.Viewer,
-	}, func(c *call) (Driver, error) {
+	}, func(c *call) (api.Driver, error) {
 		id, err := c.path("id")
 		if err != nil {
-			return Driver{}, err
+			return api.Driver{}, err
 		}
-		d, err := a.DB.Driver(c.Context(), id, a.Rides.Window)
-		return Driver{id, d, window, tagIf(d.CompensatedTimeouts >= a.Rides.ReviewCompensations, compensationReview)}, err
+		d, err := a.DB.Rides.Driver(c.Context(), id, a.Rides.Window)
+		tags := tagIf(d.CompensatedTimeouts >= a.Rides.ReviewCompensations, compensationReview)
+		return api.Driver{ID: id, DriverRecord: d, Window: window, Tags: tags}, err
 	})
 }

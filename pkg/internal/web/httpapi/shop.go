@@ -1,17 +1,16 @@
 package httpapi
 
 import (
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/web/access"
-	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
 func (a *API) shopRoutes() {
 	handle(a, route{
 		pattern: "PUT /v1/stock/{sku}", id: "put-stock", summary: "Set what is on hand, and start counting the SKU",
-		role: access.Service, body: body[wire.StockRequest](),
-	}, func(c *call) (stock record.Stock, err error) {
+		role: access.Service, body: body[api.StockRequest](),
+	}, func(c *call) (stock api.Stock, err error) {
 		sku, err := c.path("sku")
 		if err != nil {
 			return stock, err
@@ -20,16 +19,16 @@ func (a *API) shopRoutes() {
 		if err != nil {
 			return stock, err
 		}
-		return a.DB.PutStock(c.Context(), sku, onHand)
+		return a.DB.Stock.Put(c.Context(), sku, onHand)
 	})
 	handle(a, route{
 		pattern: "GET /v1/stock/{sku}", id: "get-stock", summary: "Get a SKU's level", role: access.Viewer,
-	}, func(c *call) (stock record.Stock, err error) {
+	}, func(c *call) (stock api.Stock, err error) {
 		sku, err := c.path("sku")
 		if err != nil {
 			return stock, err
 		}
-		stock, found, err := a.DB.Stock(c.Context(), sku)
+		stock, found, err := a.DB.Stock.Get(c.Context(), sku)
 		if err == nil && !found {
 			err = order.Errorf(order.NotFound, "SKU %q is not counted; PUT its on_hand to start", sku)
 		}

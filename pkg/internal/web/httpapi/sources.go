@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
@@ -24,7 +24,7 @@ func (a *API) sourceRoutes() {
 	}, a.postToSource)
 }
 
-func (a *API) postToSource(c *call) (reply List[EventResult], err error) {
+func (a *API) postToSource(c *call) (reply api.List[api.EventResult], err error) {
 	i := slices.IndexFunc(a.Decoder.Sources, func(s wire.Source) bool { return s.Exchange == "" && s.Name == c.PathValue("name") })
 	if i < 0 {
 		return reply, cmp.Or[error](c.require(access.Service), order.Errorf(order.NotFound, "upstream.sources has none named %.80q that is posted to", c.PathValue("name")))
@@ -38,17 +38,17 @@ func (a *API) postToSource(c *call) (reply List[EventResult], err error) {
 	if err != nil {
 		return reply, err
 	}
-	var letters []record.DeadLetter
+	var letters []api.DeadLetter
 	for i, cause := range causes {
 		if cause != nil && order.CodeOf(cause) != order.LatePayment { // whose refund is announced
-			letters = append(letters, record.UpstreamLetter(members[i].Input, cause, 1))
+			letters = append(letters, api.UpstreamLetter(members[i].Input, cause, 1))
 		}
 		a.Metrics.UpstreamEvents.WithLabelValues(string(reply.Items[i].Outcome)).Inc()
 	}
 	if len(members) == 0 {
 		a.Metrics.UpstreamEvents.WithLabelValues(metrics.Skipped).Inc()
 	}
-	return reply, a.DB.AddDeadLetters(context.WithoutCancel(c.Context()), letters)
+	return reply, a.DB.Letters.Add(context.WithoutCancel(c.Context()), letters)
 }
 
 // checkSignature lets a key stand in for a signature, unless the API has no keys.

@@ -153,7 +153,7 @@ func (c *Checker) noteSighting(ctx context.Context, name string, verdict ledger.
 		found bool
 	}
 	seen := sighting{name, verdict != ledger.NotFoundAndExpiring}
-	if _, stored := c.noted.LoadOrStore(seen, true); !stored && c.DB.NoteSighting(ctx, name, seen.found) != nil {
+	if _, stored := c.noted.LoadOrStore(seen, true); !stored && c.DB.Installation.NoteSighting(ctx, name, seen.found) != nil {
 		c.noted.Delete(seen) // the next check stores it
 	}
 }

@@ -10,11 +10,11 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/dev/core"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/provider"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // account is a Provider with one payment. With no state, it does not answer.
@@ -48,7 +48,7 @@ func (*account) Resting() bool { return false }
 // install gives a Core with one order to be paid at the account, and a way to move
 // its clock and then fire the timers and make the checks that are due.
 func install(t *testing.T, a *account) (c *core.Core, after func(time.Duration)) {
-	c = core.New(t, record.Part{PartID: record.PartID{Kind: record.PartProvider, Name: "bank"}})
+	c = core.New(t, installation.Part{PartID: installation.PartID{Kind: installation.PartProvider, Name: "bank"}})
 	c.Apply("o", order.Create{Flow: "purchase", Details: order.Details{Payment: &ledger.Payment{Provider: "bank", Reference: "p-1"}}})
 	checker := &Checker{
 		DB: c.DB, Engine: c.Engine, Parties: []Party{{Provider: a, ID: expiry.Party{Kind: expiry.Provider, Name: "bank"}, Rate: 1}},

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // Notices applies providers' notices, and keeps those whose order is not there yet.
@@ -24,17 +24,17 @@ func (n *Notices) Take(ctx context.Context, notice ledger.Notice) error {
 	if err != nil || applied {
 		return err
 	}
-	return n.DB.KeepNotice(ctx, notice)
+	return n.DB.Notices.Keep(ctx, notice)
 }
 
 // Pass looks again for the orders of kept notices.
 func (n *Notices) Pass(ctx context.Context) (more bool, err error) {
 	const page = 100
-	due, err := n.DB.DueNotices(ctx, page)
+	due, err := n.DB.Notices.Due(ctx, page)
 	for _, notice := range due {
 		applied, failure := n.apply(ctx, notice)
 		if applied && failure == nil {
-			failure = n.DB.DropNotice(ctx, notice)
+			failure = n.DB.Notices.Drop(ctx, notice)
 		}
 		err = cmp.Or(err, failure)
 	}
@@ -44,7 +44,7 @@ func (n *Notices) Pass(ctx context.Context) (more bool, err error) {
 // apply gives the notice to all of its orders in one transaction, so that each sees what
 // the others have taken of the payment.
 func (n *Notices) apply(ctx context.Context, notice ledger.Notice) (applied bool, err error) {
-	orders, err := n.DB.OrdersOf(ctx, notice)
+	orders, err := n.DB.Notices.OrdersOf(ctx, notice)
 	if len(orders) == 0 {
 		return false, err
 	}
@@ -52,17 +52,17 @@ func (n *Notices) apply(ctx context.Context, notice ledger.Notice) (applied bool
 	for i, o := range orders {
 		inputs[i] = n.inputFor(o, notice)
 	}
-	var refused []record.DeadLetter
+	var refused []api.DeadLetter
 	for i, result := range n.Engine.Apply(ctx, inputs) {
 		switch code := order.CodeOf(result.Err); {
 		case result.Err == nil || code == order.LatePayment: // whose refund is announced
 		case code == order.Unavailable:
 			return false, result.Err
 		default:
-			refused = append(refused, record.UpstreamLetter(inputs[i], result.Err, 1))
+			refused = append(refused, api.UpstreamLetter(inputs[i], result.Err, 1))
 		}
 	}
-	return true, n.DB.AddDeadLetters(ctx, refused)
+	return true, n.DB.Letters.Add(ctx, refused)
 }
 
 func (n *Notices) inputFor(o postgres.OrderRef, notice ledger.Notice) order.Input {

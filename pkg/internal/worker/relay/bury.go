@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
 const (
@@ -27,7 +27,7 @@ func (r *Relay) buryRetired(ctx context.Context) (more bool, err error) {
 	if names := r.retired.Load(); names == nil || len(*names) == 0 {
 		return false, nil
 	}
-	o, err := r.DB.Outbox(ctx) // one may have been added again since
+	o, err := r.DB.Outbox.State(ctx) // one may have been added again since
 	for _, l := range o.Lines {
 		if l.Installed || l.First.IsZero() {
 			continue
@@ -46,10 +46,10 @@ func (r *Relay) buryRetired(ctx context.Context) (more bool, err error) {
 }
 
 func (r *Relay) tidy(ctx context.Context) (more bool, err error) {
-	if n, err := r.DB.PurgeReceipts(ctx, purgeAtOnce); n == purgeAtOnce || err != nil {
+	if n, err := r.DB.Retention.PurgeReceipts(ctx, purgeAtOnce); n == purgeAtOnce || err != nil {
 		return true, err
 	}
-	names, err := r.DB.Abandoned(ctx, abandonedAfter)
+	names, err := r.DB.Outbox.Abandoned(ctx, abandonedAfter)
 	if err != nil || len(names) == 0 {
 		return false, err
 	}
@@ -57,11 +57,11 @@ func (r *Relay) tidy(ctx context.Context) (more bool, err error) {
 }
 
 func (r *Relay) buryUnknown(ctx context.Context, name, why string) (some bool, err error) {
-	parcels, err := r.DB.LeaseParcels(ctx, leaseToBury(name))
+	parcels, err := r.DB.Outbox.LeaseParcels(ctx, leaseToBury(name))
 	if err != nil || len(parcels) == 0 {
 		return false, err
 	}
-	return true, r.buryParcels(ctx, postgres.Route{Name: name}, parcels, record.ReasonUnknownSubscription, why)
+	return true, r.buryParcels(ctx, postgres.Route{Name: name}, parcels, api.ReasonUnknownSubscription, why)
 }
 
 // buryParcels makes dead letters of leased events without trying them.
@@ -74,7 +74,7 @@ func (r *Relay) buryParcels(ctx context.Context, route postgres.Route, parcels [
 		}
 		events += len(p.Read)
 	}
-	if err := r.DB.Settle(ctx, route.Name, outcomes, postgres.Health{}); err != nil {
+	if err := r.DB.Outbox.RecordOutcomes(ctx, route.Name, outcomes, postgres.Health{}); err != nil {
 		return err
 	}
 	r.Metrics.Deliveries.WithLabelValues(route.Name, dead).Add(float64(events))
@@ -92,8 +92,8 @@ func addLetter(to *postgres.Outcome, p *postgres.Leased, e postgres.Event, attem
 		TraceParent string `json:"traceparent,omitempty"`
 	}{e.TraceParent})
 	to.Done = append(to.Done, e.ID)
-	to.Dead = append(to.Dead, record.DeadLetter{
-		Kind: record.KindDelivery, Reason: reason, Error: cause, Attempts: attempts, ReceivedAt: p.CreatedAt,
+	to.Dead = append(to.Dead, api.DeadLetter{
+		Kind: api.KindDelivery, Reason: reason, Error: cause, Attempts: attempts, ReceivedAt: p.CreatedAt,
 		OrderID: e.OrderID, Seq: e.Seq, EventID: e.ID.String(), Subscription: p.Subscription, RoutingKey: e.Key, Headers: headers, Body: e.Body,
 	})
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/jq"
 	"github.com/lapse/lapse/pkg/internal/message"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // The outcomes that are counted.
@@ -97,19 +97,19 @@ func makeBody(program *jq.Program, event []byte) ([]byte, error) {
 
 // sendTest sends the test event that an operator asked for, unless another relay does.
 func (c *courier) sendTest(ctx context.Context) error {
-	id, err := c.DB.TakeTest(ctx, c.Name)
+	id, err := c.DB.Subscriptions.TakeTest(ctx, c.Name)
 	if err != nil || id == uuid.Nil {
 		return err
 	}
 	source, _ := json.Marshal(c.Source) // a string always encodes
 	body := fmt.Appendf(nil, `{"specversion":"1.0","id":"%s","source":%s,"type":"%s","subject":"test","time":"%s","datacontenttype":"application/json",`+
 		`"data":{"order":{"id":"test","flow":"test","status":"TEST","version":1},"action":"test","source":"operator"}}`,
-		id, source, record.TestEvent, c.DB.Now().UTC().Format(time.RFC3339Nano))
-	result := record.SubscriptionTest{Delivered: true, Detail: "the test event was delivered"}
-	if err := c.send(ctx, []message.Event{{ID: id.String(), Key: "test." + record.TestEvent, Body: body}})[0]; err != nil {
-		result = record.SubscriptionTest{Detail: err.Error()}
+		id, source, api.TestEvent, c.DB.Now().UTC().Format(time.RFC3339Nano))
+	result := api.SubscriptionTest{Delivered: true, Detail: "the test event was delivered"}
+	if err := c.send(ctx, []message.Event{{ID: id.String(), Key: "test." + api.TestEvent, Body: body}})[0]; err != nil {
+		result = api.SubscriptionTest{Detail: err.Error()}
 	}
-	return c.DB.FinishTest(ctx, id, result)
+	return c.DB.Subscriptions.FinishTest(ctx, id, result)
 }
 
 // handBack returns a parcel to the outbox untried.

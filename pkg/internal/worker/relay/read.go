@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
 // read does what the outbox asks of a courier: above all, it fills the queue with due rows.
@@ -22,7 +22,7 @@ func (c *courier) read(ctx context.Context) (more bool, err error) {
 	}
 	switch why := c.Sink.Unreachable(); {
 	case why == "" && line.Unreachable, why != "" && !line.Unreachable && behind:
-		if err := c.DB.SetUnreachable(ctx, c.Name, why); err != nil || why != "" {
+		if err := c.DB.Subscriptions.SetUnreachable(ctx, c.Name, why); err != nil || why != "" {
 			return false, err
 		}
 	case why != "":
@@ -39,14 +39,14 @@ func (c *courier) read(ctx context.Context) (more bool, err error) {
 
 func (c *courier) fill(ctx context.Context) (more bool, err error) {
 	c.mu.Lock()
-	probe, lease := c.down(), c.DB.LeaseParcels
+	probe, lease := c.down(), c.DB.Outbox.LeaseParcels
 	want := postgres.Lease{Subscription: c.Name, For: c.leaseFor(), Events: min(c.maxEvents-c.queued, readAtOnce), Bytes: min(c.maxBytes-c.bytes, readBytes)}
 	if !c.behind || c.queued > c.maxEvents/2 || c.bytes > c.maxBytes/2 || probe && (c.held > 0 || c.line.ProbeAt.After(c.DB.Now())) {
 		c.mu.Unlock()
 		return false, nil
 	}
 	if probe {
-		want.Events, lease = 1, c.DB.LeaseProbe
+		want.Events, lease = 1, c.DB.Outbox.LeaseProbe
 	}
 	c.behind, c.reading = false, true
 	c.mu.Unlock()
@@ -67,7 +67,7 @@ func (c *courier) fill(ctx context.Context) (more bool, err error) {
 // buryExpired makes dead letters of the events whose time ran out while their
 // subscriber was down, and so was not sent them.
 func (c *courier) buryExpired(ctx context.Context) error {
-	parcels, err := c.DB.LeaseExpired(ctx, leaseToBury(c.Name), c.RetryFor)
+	parcels, err := c.DB.Outbox.LeaseExpired(ctx, leaseToBury(c.Name), c.RetryFor)
 	if err != nil {
 		return err
 	}
@@ -78,5 +78,5 @@ func (c *courier) buryExpired(ctx context.Context) error {
 	if len(parcels) == 0 {
 		return nil
 	}
-	return c.buryParcels(ctx, c.Route, parcels, record.ReasonDeliveryFailed, why)
+	return c.buryParcels(ctx, c.Route, parcels, api.ReasonDeliveryFailed, why)
 }

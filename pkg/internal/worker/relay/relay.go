@@ -160,7 +160,7 @@ func (r *Relay) owes(o postgres.Outbox, by time.Time) bool {
 // look reads how deliveries stand, tells each courier, and shares out new events.
 func (r *Relay) look(ctx context.Context) (postgres.Outbox, error) {
 	asked := time.Now()
-	o, err := r.DB.Outbox(ctx)
+	o, err := r.DB.Outbox.State(ctx)
 	if err != nil {
 		return o, err
 	}
@@ -170,7 +170,7 @@ func (r *Relay) look(ctx context.Context) (postgres.Outbox, error) {
 	)
 	for _, l := range o.Lines {
 		if l.Untracked {
-			if err := r.DB.TrackSubscriptions(ctx); err != nil {
+			if err := r.DB.Subscriptions.Track(ctx); err != nil {
 				return o, err
 			}
 		}

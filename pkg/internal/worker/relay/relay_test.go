@@ -13,9 +13,9 @@ import (
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/dev/core"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/message"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // subscriber is a Sink that gives the answer that the test has set.
@@ -45,14 +45,14 @@ var errBroken = errors.New("it answered 500")
 // deliveries that are due. Each pass is a new Relay, so all that it knows is from the database.
 func install(t *testing.T, subscribers ...*subscriber) (c *core.Core, after func(time.Duration)) {
 	var (
-		parts         []record.Part
+		parts         []installation.Part
 		subscriptions []Subscription
 	)
 	for _, s := range subscribers {
 		route := postgres.Route{Name: s.name, Patterns: []string{"#"}, Webhook: true}
 		settings, err := json.Marshal(route)
 		rig.Must(t, err)
-		parts = append(parts, record.Part{PartID: record.PartID{Kind: record.PartSubscription, Name: s.name}, Settings: settings})
+		parts = append(parts, installation.Part{PartID: installation.PartID{Kind: installation.PartSubscription, Name: s.name}, Settings: settings})
 		subscriptions = append(subscriptions, Subscription{Route: route, Sink: s, Lanes: 1, Timeout: time.Minute, RetryFor: s.retryFor})
 	}
 	c = core.New(t, parts...)

@@ -10,8 +10,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/message"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 const (
@@ -51,9 +51,9 @@ func (c *courier) judge(p parcel, results []error, stopping bool) postgres.Outco
 		case errors.Is(err, errNoBody):
 			o.Done, counts[skipped] = append(o.Done, e.ID), counts[skipped]+1
 		case errors.Is(err, errBody):
-			addLetter(&o, p.Leased, e, p.Attempts+1, record.ReasonBodyFailed, err.Error())
+			addLetter(&o, p.Leased, e, p.Attempts+1, api.ReasonBodyFailed, err.Error())
 		case errors.Is(err, message.ErrGone):
-			addLetter(&o, p.Leased, e, p.Attempts+1, record.ReasonGone, err.Error())
+			addLetter(&o, p.Leased, e, p.Attempts+1, api.ReasonGone, err.Error())
 		default:
 			again, cause = append(again, e), err
 		}
@@ -96,9 +96,9 @@ func (c *courier) retry(o *postgres.Outcome, p parcel, events []postgres.Event, 
 		next.Attempts++
 		next.NextAt = c.noteFailure(p, cause, now)
 		if c.RetryFor == 0 && next.Attempts >= c.Retries.MaxAttempts || c.RetryFor > 0 && now.Sub(p.CreatedAt) >= c.RetryFor {
-			reason := record.ReasonDeliveryFailed
+			reason := api.ReasonDeliveryFailed
 			if errors.Is(cause, message.ErrReturned) {
-				reason = record.ReasonUnroutable
+				reason = api.ReasonUnroutable
 			}
 			for _, e := range events {
 				addLetter(o, p.Leased, e, next.Attempts, reason, next.LastError)

@@ -43,7 +43,7 @@ func (c *courier) settle(ctx context.Context) error {
 	if len(s.outcomes) == 0 {
 		return nil
 	}
-	err := c.DB.Settle(ctx, c.Name, s.outcomes, s.news)
+	err := c.DB.Outbox.RecordOutcomes(ctx, c.Name, s.outcomes, s.news)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/message"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -21,13 +22,13 @@ type knownRoutes struct {
 }
 
 // current reports whether they are those of an installation with these parts.
-func (k *knownRoutes) current(parts record.Installed) bool {
+func (k *knownRoutes) current(parts installation.Parts) bool {
 	if k == nil || time.Since(k.at) > postgres.RoutesLast {
 		return false
 	}
-	names := parts.Names(record.PartSubscription)
-	if parts.Has(record.PartBroker, "") {
-		names = append(names, record.Exchange)
+	names := parts.Names(installation.PartSubscription)
+	if parts.Has(installation.PartBroker, "") {
+		names = append(names, api.Exchange)
 	}
 	return len(names) == len(k.routes) && !slices.ContainsFunc(k.routes, func(r postgres.Route) bool { return !slices.Contains(names, r.Name) })
 }
@@ -35,7 +36,7 @@ func (k *knownRoutes) current(parts record.Installed) bool {
 // Dispatch shares out the events of a batch that is about to be written, and leases
 // those that this process can send at once. What it returns sends them, after the
 // commit. It returns nil, and leaves the batch alone, if it is not sure of the routes.
-func (r *Relay) Dispatch(b *postgres.Batch, parts record.Installed) (committed func()) {
+func (r *Relay) Dispatch(b *postgres.Batch, parts installation.Parts) (committed func()) {
 	known := r.known.Load()
 	if !known.current(parts) {
 		return nil
@@ -62,7 +63,7 @@ func (r *Relay) Dispatch(b *postgres.Batch, parts record.Installed) (committed f
 func (r *Relay) shareOut(ctx context.Context) error {
 	r.Priority.Yield(ctx)
 	var wanted []*courier
-	err := r.DB.ShareOut(ctx, shareAtOnce, func(routes []postgres.Route, events []postgres.EventRef, oldest time.Time) (parcels []postgres.Parcel) {
+	err := r.DB.Outbox.ShareOut(ctx, shareAtOnce, func(routes []postgres.Route, events []postgres.EventRef, oldest time.Time) (parcels []postgres.Parcel) {
 		for _, route := range routes {
 			owed := matching(events, r.wants(route), func(e postgres.EventRef) string { return e.Key })
 			parcels = append(parcels, route.Pack(owed, postgres.Parcel{CreatedAt: oldest})...)

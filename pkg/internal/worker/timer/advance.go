@@ -60,7 +60,7 @@ func (a *Advancer) Advance(ctx context.Context, span scalar.Duration) (time.Time
 
 // work does what this process can of the work that is due, and finds the next.
 func (a *Advancer) work(ctx context.Context) (now, next time.Time, err error) {
-	wakes, c, err := a.DB.NextWake(ctx, a.Engine.Scope())
+	wakes, c, err := a.DB.Timers.NextWake(ctx, a.Engine.Scope())
 	if now, next = c.Now, wakes.Next; err != nil {
 		return now, next, err
 	} else if !c.TestClock {
@@ -77,7 +77,7 @@ func (a *Advancer) work(ctx context.Context) (now, next time.Time, err error) {
 	}
 	// The timers again, last: work that ends while it is asked about may start one.
 	timers := func(ctx context.Context) (time.Time, bool, error) {
-		wakes, _, err := a.DB.NextWake(ctx, a.Engine.Scope())
+		wakes, _, err := a.DB.Timers.NextWake(ctx, a.Engine.Scope())
 		return wakes.Next, false, err
 	}
 	for _, agenda := range append(slices.Clip(a.Agendas), timers) {

@@ -10,9 +10,10 @@ import (
 	"github.com/lapse/lapse/pkg/internal/message"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wakeup"
 )
 
 const (
@@ -50,7 +51,7 @@ type session struct {
 
 type heldMessage struct {
 	delivery   message.Delivery
-	wakeup     record.Wakeup
+	wakeup     wakeup.Wakeup
 	unreadable error
 	received   time.Time
 	acked      bool
@@ -119,13 +120,13 @@ func (m *heldMessage) ack() { _, m.acked = m.delivery.Ack(), true }
 func (s *session) sendBack(ctx context.Context, messages []*heldMessage) error {
 	var (
 		needed  []*heldMessage
-		wakeups []record.Wakeup
+		wakeups []wakeup.Wakeup
 	)
 	// A few at a time, so that firing is not kept waiting.
 	for _, m := range messages[:min(len(messages), 50)] {
 		w := m.wakeup
 		var err error
-		switch w.OrderIDs, err = s.DB.StillWaking(ctx, w.OrderIDs, w.Last); {
+		switch w.OrderIDs, err = s.DB.Timers.StillWaking(ctx, w.OrderIDs, w.Last); {
 		case err != nil && postgres.Classify(err) == postgres.BadData:
 			m.unreadable = err
 		case err != nil:
@@ -150,8 +151,8 @@ func (s *session) sendBack(ctx context.Context, messages []*heldMessage) error {
 
 func (s *session) bury(ctx context.Context, m *heldMessage) error {
 	d := m.delivery
-	err := s.DB.AddDeadLetters(ctx, []record.DeadLetter{{
-		Kind: record.KindTimer, Reason: string(order.Malformed), Error: "not a timer message: " + m.unreadable.Error(), Attempts: 1,
+	err := s.DB.Letters.Add(ctx, []api.DeadLetter{{
+		Kind: api.KindTimer, Reason: string(order.Malformed), Error: "not a timer message: " + m.unreadable.Error(), Attempts: 1,
 		Exchange: d.Exchange, RoutingKey: d.RoutingKey, MessageID: d.ID, Headers: d.Headers(), Body: d.Body, MaybeStored: d.Redelivered,
 	}})
 	if err == nil {

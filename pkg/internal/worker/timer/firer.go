@@ -129,7 +129,7 @@ func (p *pass) fireBatch(ctx context.Context) (more bool, err error) {
 	}
 	if len(busy) > 0 { // which uses no attempt
 		p.Log.Warn("timers are held up by a lock", zap.Int("orders", len(busy)), zap.String("first_id", busy[0]),
-			zap.NamedError("postponing", p.DB.Postpone(ctx, busy, busyWait)))
+			zap.NamedError("postponing", p.DB.Timers.Postpone(ctx, busy, busyWait)))
 	}
 	return fired.More, err
 }
@@ -140,7 +140,7 @@ func (p *pass) recordFailure(ctx context.Context, f engine.Failure) {
 	}
 	log := p.Log.With(zap.String("order_id", f.OrderID), zap.Error(f.Err))
 	p.Metrics.Failures.Inc()
-	log.Error("a timer failed", zap.NamedError("recording", p.DB.FailTimer(ctx, f.OrderID, f.Err, p.Retries)))
+	log.Error("a timer failed", zap.NamedError("recording", p.DB.Timers.Fail(ctx, f.OrderID, f.Err, p.Retries)))
 }
 
 // pace waits for this batch's turn under timeouts.max_rate, and gives its size:
@@ -150,7 +150,7 @@ func (p *pass) pace(ctx context.Context) (limit int, err error) {
 		return p.BatchSize, nil
 	}
 	limit = int(min(max(p.MaxRate/10, 1), float64(p.BatchSize)))
-	wait, err := p.DB.Pace(ctx, time.Duration(float64(limit)/p.MaxRate*float64(time.Second)))
+	wait, err := p.DB.Timers.Pace(ctx, time.Duration(float64(limit)/p.MaxRate*float64(time.Second)))
 	if err == nil && !loop.Sleep(ctx, wait, nil) {
 		err = ctx.Err()
 	}

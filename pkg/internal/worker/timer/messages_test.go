@@ -9,10 +9,11 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/dev/core"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/message"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
+	"github.com/lapse/lapse/pkg/internal/wakeup"
 )
 
 // scripted is a Carrier that fails and delivers when the test says, as no broker can be made to.
@@ -58,7 +59,7 @@ func (s *scripted) wantSent(t *testing.T, toDeadline time.Duration, ids ...strin
 	if len(s.sent) != 1 {
 		t.Fatalf("%d messages were sent, want 1", len(s.sent))
 	}
-	var w record.Wakeup
+	var w wakeup.Wakeup
 	m := <-s.sent
 	rig.Must(t, json.Unmarshal(m.Body, &w))
 	rig.Equal(t, "the orders named", w.OrderIDs, ids)
@@ -69,7 +70,7 @@ func (s *scripted) wantSent(t *testing.T, toDeadline time.Duration, ids ...strin
 }
 
 func withCarrier(t *testing.T) (*core.Core, *scripted, *Publisher) {
-	c := core.New(t, record.Part{PartID: record.PartID{Kind: record.PartBroker}})
+	c := core.New(t, installation.Part{PartID: installation.PartID{Kind: installation.PartBroker}})
 	carrier := &scripted{sent: make(chan message.Delayed, 10), deliveries: make(chan message.Delivery, 1)}
 	return c, carrier, NewPublisher(c.DB, carrier, core.Horizon, c.Metrics)
 }

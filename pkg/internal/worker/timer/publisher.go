@@ -14,11 +14,11 @@ import (
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/metrics"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wakeup"
 )
 
 const (
-	// messageType names the format of a timer message, a record.Wakeup.
+	// messageType names the format of a timer message, a wakeup.Wakeup.
 	messageType = "lapse.timer.v1"
 	// lead is how early a message is meant to arrive. The consumer keeps it for
 	// the rest, and so fires on time however the broker rounds.
@@ -46,17 +46,17 @@ type Publisher struct {
 	carrier Carrier
 	horizon time.Duration
 	metrics *metrics.Metrics
-	fresh   chan []record.Wakeup
+	fresh   chan []wakeup.Wakeup
 	emptied atomic.Bool
 }
 
 // NewPublisher makes a Publisher.
 func NewPublisher(db *postgres.DB, carrier Carrier, horizon time.Duration, m *metrics.Metrics) *Publisher {
-	return &Publisher{db: db, carrier: carrier, horizon: horizon, metrics: m, fresh: make(chan []record.Wakeup, 512)}
+	return &Publisher{db: db, carrier: carrier, horizon: horizon, metrics: m, fresh: make(chan []wakeup.Wakeup, 512)}
 }
 
 // Arm takes timers that have just been committed. It never blocks.
-func (p *Publisher) Arm(wakeups []record.Wakeup) {
+func (p *Publisher) Arm(wakeups []wakeup.Wakeup) {
 	select {
 	case p.fresh <- wakeups:
 	default:
@@ -81,12 +81,12 @@ func (p *Publisher) Run(ctx context.Context, log *zap.Logger) {
 }
 
 // gather waits for timers, and then for more, for as long as the soonest can spare.
-func (p *Publisher) gather(ctx context.Context) (wakeups []record.Wakeup) {
+func (p *Publisher) gather(ctx context.Context) (wakeups []wakeup.Wakeup) {
 	var (
 		sendAt time.Time
 		send   <-chan time.Time
 	)
-	for ready := false; !ready && len(wakeups) < 10*record.MaxWakeupOrders; {
+	for ready := false; !ready && len(wakeups) < 10*wakeup.MaxOrders; {
 		select {
 		case more := <-p.fresh:
 			wakeups = append(wakeups, more...)
@@ -108,13 +108,13 @@ func (p *Publisher) gather(ctx context.Context) (wakeups []record.Wakeup) {
 	return wakeups
 }
 
-func (p *Publisher) delay(w record.Wakeup) time.Duration { return w.First.Sub(p.db.Now()) - lead }
+func (p *Publisher) delay(w wakeup.Wakeup) time.Duration { return w.First.Sub(p.db.Now()) - lead }
 
 // Promote publishes timers that have come within the horizon, and those that
 // their maker could not publish.
 func (p *Publisher) Promote(ctx context.Context) (more bool, err error) {
 	if p.emptied.Swap(false) {
-		if err := p.db.Rearm(ctx, p.horizon, p.horizon); err != nil {
+		if err := p.db.Wakeups.Rearm(ctx, p.horizon, p.horizon); err != nil {
 			p.emptied.Store(true)
 			return false, err
 		}
@@ -122,7 +122,7 @@ func (p *Publisher) Promote(ctx context.Context) (more bool, err error) {
 	if !p.carrier.Status().Usable() {
 		return false, nil
 	}
-	wakeups, err := p.db.LeaseWakeups(ctx, promoteLimit, promoteLease)
+	wakeups, err := p.db.Wakeups.Lease(ctx, promoteLimit, promoteLease)
 	if err != nil || len(wakeups) == 0 {
 		return false, err
 	}
@@ -131,17 +131,17 @@ func (p *Publisher) Promote(ctx context.Context) (more bool, err error) {
 
 // publish merges wake-ups of the same second, since the broker's cost is for
 // each message, and forgets those that it confirms.
-func (p *Publisher) publish(ctx context.Context, wakeups []record.Wakeup) error {
+func (p *Publisher) publish(ctx context.Context, wakeups []wakeup.Wakeup) error {
 	var (
-		merged   []record.Wakeup
+		merged   []wakeup.Wakeup
 		rows     [][]uuid.UUID
 		bySecond = map[int64]int{}
 	)
 	for _, w := range wakeups {
 		i, ok := bySecond[w.First.Unix()]
-		if !ok || len(merged[i].OrderIDs)+len(w.OrderIDs) > record.MaxWakeupOrders {
+		if !ok || len(merged[i].OrderIDs)+len(w.OrderIDs) > wakeup.MaxOrders {
 			i, bySecond[w.First.Unix()] = len(merged), len(merged)
-			merged, rows = append(merged, record.Wakeup{}), append(rows, nil)
+			merged, rows = append(merged, wakeup.Wakeup{}), append(rows, nil)
 		}
 		merged[i].Add(w.First, w.Last, w.OrderIDs...)
 		rows[i] = append(rows[i], w.ID)
@@ -158,7 +158,7 @@ func (p *Publisher) publish(ctx context.Context, wakeups []record.Wakeup) error 
 		}
 	}
 	if len(confirmed) > 0 {
-		if err := p.db.ForgetWakeups(ctx, confirmed); err != nil {
+		if err := p.db.Wakeups.Forget(ctx, confirmed); err != nil {
 			return err
 		}
 	}
@@ -166,7 +166,7 @@ func (p *Publisher) publish(ctx context.Context, wakeups []record.Wakeup) error 
 }
 
 // send publishes each wake-up with the time that remains to it, or at least minDelay.
-func (p *Publisher) send(ctx context.Context, wakeups []record.Wakeup, minDelay time.Duration) []error {
+func (p *Publisher) send(ctx context.Context, wakeups []wakeup.Wakeup, minDelay time.Duration) []error {
 	messages := make([]message.Delayed, len(wakeups))
 	for i, w := range wakeups {
 		body, _ := json.Marshal(w) // times and strings always encode

@@ -11,7 +11,7 @@ import (
 // Scan fires every timer that has been due for longer than grace. It needs no
 // broker, and any number of processes can share the work.
 func (f *Firer) Scan(ctx context.Context, grace time.Duration) (fired engine.Fired, err error) {
-	wakes, c, err := f.DB.NextWake(ctx, f.Engine.Scope())
+	wakes, c, err := f.DB.Timers.NextWake(ctx, f.Engine.Scope())
 	next := wakes.Next
 	if err != nil {
 		return fired, err
@@ -22,5 +22,5 @@ func (f *Firer) Scan(ctx context.Context, grace time.Duration) (fired engine.Fir
 			return fired, err
 		}
 	}
-	return fired, f.DB.MarkScanned(ctx)
+	return fired, f.DB.Timers.MarkScanned(ctx)
 }

@@ -34,7 +34,7 @@ type look struct {
 }
 
 func (s *scheduler) step(ctx context.Context) (look, error) {
-	wakes, control, err := s.DB.NextWake(ctx, s.Engine.Scope())
+	wakes, control, err := s.DB.Timers.NextWake(ctx, s.Engine.Scope())
 	if err != nil {
 		return look{wakeAt: s.backOff()}, err
 	}

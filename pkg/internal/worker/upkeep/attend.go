@@ -8,7 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/installation"
 )
 
 // Attendant tells the installation which parts this process works for, and warns
@@ -16,38 +16,38 @@ import (
 type Attendant struct {
 	DB       *postgres.DB
 	Consumer bool // false in the API, which only warns
-	Mine     record.Installed
+	Mine     installation.Parts
 	Log      *zap.Logger
 
-	installed atomic.Pointer[record.Installed]
-	warned    map[record.PartID]time.Time
+	installed atomic.Pointer[installation.Parts]
+	warned    map[installation.PartID]time.Time
 }
 
 // Installed gives the installation's parts as last read, or none before the first pass.
-func (a *Attendant) Installed() record.Installed {
+func (a *Attendant) Installed() installation.Parts {
 	if parts := a.installed.Load(); parts != nil {
 		return *parts
 	}
 	return nil
 }
 
-// Pass is one beat, due every record.AttendEvery.
+// Pass is one beat, due every installation.AttendEvery.
 func (a *Attendant) Pass(ctx context.Context) (more bool, err error) {
 	now, err := a.DB.Clock(ctx) // which also keeps DB.Now true in an idle process
 	if err == nil && a.Consumer {
-		err = a.DB.Attend(ctx, a.Mine)
+		err = a.DB.Installation.Attend(ctx, a.Mine)
 	}
 	if err != nil {
 		return false, err
 	}
-	parts, err := a.DB.Parts(ctx, "")
+	parts, err := a.DB.Installation.Parts(ctx, "")
 	if err != nil {
 		return false, err
 	}
 	if a.warned == nil {
-		a.warned = map[record.PartID]time.Time{}
+		a.warned = map[installation.PartID]time.Time{}
 	}
-	var installed record.Installed
+	var installed installation.Parts
 	for _, p := range parts {
 		installed = append(installed, p.PartID)
 		if p.Unattended(now) && time.Since(a.warned[p.PartID]) > time.Minute {

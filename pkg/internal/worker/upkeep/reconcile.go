@@ -11,13 +11,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/api"
 )
 
 // Reconciler has one process of the fleet make a report every Interval.
 type Reconciler struct {
 	DB       *postgres.DB
-	Check    func(ctx context.Context, since time.Time) (*record.Reconciliation, error)
+	Check    func(ctx context.Context, since time.Time) (*api.Reconciliation, error)
 	Interval time.Duration
 	// NotBefore keeps this process out of it until then.
 	NotBefore time.Time
@@ -29,10 +29,10 @@ func (s *Reconciler) Pass(ctx context.Context) (more bool, err error) {
 	if time.Now().Before(s.NotBefore) {
 		return false, nil
 	}
-	if ours, err := s.DB.LeaseReconciliation(ctx, s.Interval); err != nil || !ours {
+	if ours, err := s.DB.Reconciliations.Lease(ctx, s.Interval); err != nil || !ours {
 		return false, err
 	}
-	last, err := s.DB.LastReconciliation(ctx)
+	last, err := s.DB.Reconciliations.Last(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -44,12 +44,12 @@ func (s *Reconciler) Pass(ctx context.Context) (more bool, err error) {
 		s.Log.Error("reconcile found "+f.Meaning, zap.String("kind", f.Kind), zap.Int64("count", f.Count), zap.Strings("sample", f.Sample))
 	}
 	s.Log.Info("reconciled", zap.Int64("orders", report.Orders), zap.Int("findings", len(report.Findings)), zap.Int64("ms", report.DurationMS))
-	return false, s.DB.SaveReconciliation(ctx, report)
+	return false, s.DB.Reconciliations.Save(ctx, report)
 }
 
 // soundUntil is the moment before which no change needs another look. It stays
 // where it is while there are findings, so that none is forgotten unmended.
-func soundUntil(last *record.Reconciliation) time.Time {
+func soundUntil(last *api.Reconciliation) time.Time {
 	const commitTakes = 5 * time.Minute // at most, from the time on a change's row
 	switch {
 	case last == nil:
@@ -61,7 +61,7 @@ func soundUntil(last *record.Reconciliation) time.Time {
 }
 
 // PrintReport writes a report for a terminal. Ids are quoted, since users chose them.
-func PrintReport(out io.Writer, r *record.Reconciliation) {
+func PrintReport(out io.Writer, r *api.Reconciliation) {
 	verdict := "no findings."
 	if len(r.Findings) > 0 {
 		verdict = "found:"

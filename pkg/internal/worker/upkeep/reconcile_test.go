@@ -16,9 +16,9 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
 )
@@ -26,12 +26,12 @@ import (
 var tables = []string{"orders", "history", "stock", "ledger", "refunds", "dead_letters", "control", "holdoffs", "reconciliation"}
 
 // installation has an order in each state that the checks must tell from damage.
-type installation struct {
+type checked struct {
 	*rig.Rig
 	db *postgres.DB
 }
 
-func newInstallation(t *testing.T) installation {
+func newInstallation(t *testing.T) checked {
 	r := rig.New(t, rig.Env{"LAPSE_SCAN_GRACE": "1ms"})
 	r.StartAPI()
 	db, err := postgres.Open(postgres.Options{URL: r.DatabaseURL, MaxConnections: 4, Timeout: rig.Patience})
@@ -54,7 +54,7 @@ func newInstallation(t *testing.T) installation {
 	buy("lapsed", past)
 	buy("alerted", `"labels":{"watch":"yes"},`+past)
 	buy("failing", past)
-	rig.Must(t, db.FailTimer(t.Context(), "failing", errors.New("it failed"), postgres.Retries{MaxAttempts: 1}))
+	rig.Must(t, db.Timers.Fail(t.Context(), "failing", errors.New("it failed"), postgres.Retries{MaxAttempts: 1}))
 	r.Act("paid", "pay", "")
 	r.Act("cancelled", "cancel", "")
 	r.Act("done", "pay", "")
@@ -76,10 +76,10 @@ func newInstallation(t *testing.T) installation {
 	for _, table := range tables {
 		r.Exec(`CREATE TABLE healthy_` + table + ` AS TABLE ` + table)
 	}
-	return installation{r, db}
+	return checked{r, db}
 }
 
-func (in installation) heal() {
+func (in checked) heal() {
 	script := `UPDATE outbox SET created_at = now();`
 	for _, table := range tables {
 		script += fmt.Sprintf(`DELETE FROM %[1]s; INSERT INTO %[1]s OVERRIDING SYSTEM VALUE TABLE healthy_%[1]s;`, table)
@@ -87,8 +87,8 @@ func (in installation) heal() {
 	in.Exec(script)
 }
 
-func (in installation) last() *record.Reconciliation {
-	report, err := in.db.LastReconciliation(in.T.Context())
+func (in checked) last() *api.Reconciliation {
+	report, err := in.db.Reconciliations.Last(in.T.Context())
 	rig.Must(in.T, err)
 	return report
 }
@@ -134,7 +134,7 @@ var damages = []struct{ name, plant, want string }{
 		VALUES ('exchange', now(), 1, '{never}', '{1}', '{purchase.order.created}', now() - interval '1h')`, "undelivered_events never"},
 }
 
-func named(report *record.Reconciliation) string {
+func named(report *api.Reconciliation) string {
 	var found []string
 	for _, f := range report.Findings {
 		found = append(append(found, f.Kind), f.Sample...)
@@ -150,7 +150,7 @@ func TestReconcile(t *testing.T) {
 			in.heal()
 			in.Exec(d.plant)
 			p, status := in.Run(rig.NoBroker, "reconcile", "--json")
-			var report record.Reconciliation
+			var report api.Reconciliation
 			if err := json.Unmarshal([]byte(p.Stdout()), &report); err != nil {
 				t.Fatalf("%v:\n%s", err, p.Output())
 			}
@@ -226,8 +226,8 @@ func TestReconcile(t *testing.T) {
 			for range 4 {
 				passes.Go(func() {
 					s := upkeep.Reconciler{
-						Check: func(ctx context.Context, _ time.Time) (*record.Reconciliation, error) {
-							return in.db.CheckPromises(ctx, postgres.Promises{Flows: flows, Grace: time.Hour, Matches: wire.MatchTopic})
+						Check: func(ctx context.Context, _ time.Time) (*api.Reconciliation, error) {
+							return in.db.Reconciliations.Check(ctx, postgres.Promises{Flows: flows, Grace: time.Hour, Matches: wire.MatchTopic})
 						},
 						DB: in.db, Interval: time.Hour, NotBefore: notBefore, Log: zap.New(core),
 					}

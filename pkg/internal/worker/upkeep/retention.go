@@ -7,8 +7,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/config"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
@@ -43,10 +43,10 @@ func (p *Purger) Pass(ctx context.Context) (more bool, err error) {
 		keep  scalar.Duration
 		purge purge
 	}{
-		{"hold-offs", holdoffs, p.inBatches(p.DB.PurgeHoldoffs)},
-		{"previews", keepPreviews, p.inBatches(p.DB.PurgePreviews)},
-		{"idempotency keys", p.Keep.IdempotencyKeys, p.inBatches(p.DB.PurgeRequests)},
-		{"dead letters", p.Keep.DeadLetters, p.inBatches(p.DB.PurgeDeadLetters)},
+		{"hold-offs", holdoffs, p.inBatches(p.DB.Retention.PurgeHoldoffs)},
+		{"previews", keepPreviews, p.inBatches(p.DB.Retention.PurgePreviews)},
+		{"idempotency keys", p.Keep.IdempotencyKeys, p.inBatches(p.DB.Retention.PurgeRequests)},
+		{"dead letters", p.Keep.DeadLetters, p.inBatches(p.DB.Retention.PurgeDeadLetters)},
 		{"orders", p.Keep.Orders, p.orders},
 	} {
 		if kind.keep == scalar.Never {
@@ -76,15 +76,15 @@ func (p *Purger) inBatches(batch func(context.Context, time.Time, int) (int, err
 
 // orders goes by a cursor, so that those it spares hold up no others.
 func (p *Purger) orders(ctx context.Context, before time.Time) (total int, err error) {
-	stages, err := p.DB.Stages(ctx)
+	stages, err := p.DB.Orders.Stages(ctx)
 	if err != nil {
 		return 0, err
 	}
 	for _, stage := range stages {
-		var after record.OrderCursor
+		var after api.OrderCursor
 		for more := !stage.Open; more; more = after.ID != "" {
 			var n int
-			if n, after, err = p.DB.PurgeOrders(ctx, stage, before, after, p.BatchSize); err != nil {
+			if n, after, err = p.DB.Retention.PurgeOrders(ctx, stage, before, after, p.BatchSize); err != nil {
 				return total, err
 			}
 			total += n

@@ -28,7 +28,7 @@ type Sweeper struct {
 // Parked is one pass over the actions that came before their turn. The expired
 // ones become dead letters.
 func (s *Sweeper) Parked(ctx context.Context) (more bool, err error) {
-	ids, err := s.DB.LeaseParked(ctx, s.ParkFor, engine.MaxBatch)
+	ids, err := s.DB.Upstream.LeaseParked(ctx, s.ParkFor, engine.MaxBatch)
 	if err != nil {
 		return false, err
 	}
@@ -37,18 +37,18 @@ func (s *Sweeper) Parked(ctx context.Context) (more bool, err error) {
 
 // Deferred is one pass over the inputs whose order could not be changed.
 func (s *Sweeper) Deferred(ctx context.Context) (more bool, err error) {
-	ids, err := s.DB.LeaseDeferred(ctx, engine.MaxBatch, deferredRetry)
+	ids, err := s.DB.Upstream.LeaseDeferred(ctx, engine.MaxBatch, deferredRetry)
 	if err != nil {
 		return false, err
 	}
-	return false, s.settle(ctx, ids, func(id string, cause error) error { return s.DB.FailDeferred(ctx, id, cause, s.MaxAttempts) })
+	return false, s.settle(ctx, ids, func(id string, cause error) error { return s.DB.Upstream.FailDeferred(ctx, id, cause, s.MaxAttempts) })
 }
 
 // Leftovers is one pass over the orders that an earlier release has left waiting, or
 // that wait for a party that has been retired. It has the rules work out their steps.
 func (s *Sweeper) Leftovers(ctx context.Context) (more bool, err error) {
 	for after := ""; ; {
-		page, readErr := s.DB.Leftovers(ctx, after, engine.MaxBatch)
+		page, readErr := s.DB.Steps.Leftovers(ctx, after, engine.MaxBatch)
 		if len(page) == 0 {
 			return false, readErr
 		}

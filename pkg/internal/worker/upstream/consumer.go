@@ -12,11 +12,11 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -90,7 +90,7 @@ func (c *Consumer) readAhead(ctx context.Context, deliveries <-chan message.Deli
 type batch struct {
 	events     []event
 	failed     []order.Input // for a fault of their order's data, to be tried again apart from the queue
-	dead       []record.DeadLetter
+	dead       []api.DeadLetter
 	marker     time.Time
 	ackThrough *message.Delivery // nil if a later batch has more of the same messages
 	anyMessage bool              // other than a marker
@@ -141,7 +141,7 @@ func (c *Consumer) read(messages []message.Delivery, since time.Time) (b *batch,
 }
 
 func (c *Consumer) reject(b *batch, e event, cause error) {
-	letter := record.UpstreamLetter(e.input, cause, 1)
+	letter := api.UpstreamLetter(e.input, cause, 1)
 	letter.MaybeStored = e.redelivered
 	b.dead = append(b.dead, letter)
 	c.Metrics.UpstreamEvents.WithLabelValues(string(order.Rejected)).Inc()
@@ -176,7 +176,7 @@ func (c *Consumer) try(ctx context.Context, b *batch) error {
 		return err
 	}
 	b.failed = nil
-	if err := c.DB.AddDeadLetters(ctx, b.dead); err != nil {
+	if err := c.DB.Letters.Add(ctx, b.dead); err != nil {
 		return err
 	}
 	if len(b.dead) > 0 {
@@ -202,7 +202,7 @@ func (c *Consumer) noteRead(ctx context.Context, b *batch) error {
 	if !b.anyMessage || time.Since(*last) < every {
 		return nil
 	}
-	err := c.DB.NoteUpstreamRead(ctx, realEvent)
+	err := c.DB.Upstream.NoteRead(ctx, realEvent)
 	if err == nil {
 		*last = time.Now()
 	}

@@ -9,8 +9,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/loop"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/wakeup"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -46,7 +47,7 @@ func (d *Drain) Run(ctx context.Context) {
 
 // store keeps the messages through an outage, and gives up only when ctx ends.
 func (d *Drain) store(ctx context.Context, messages []message.Delivery) bool {
-	var letters []record.DeadLetter
+	var letters []api.DeadLetter
 	for _, m := range messages {
 		if m.Type != markerType {
 			letters = append(letters, d.letters(m)...)
@@ -54,7 +55,7 @@ func (d *Drain) store(ctx context.Context, messages []message.Delivery) bool {
 	}
 	failures := loop.FailureLog{Log: d.Log, What: "storing the broker's dead letters"}
 	for {
-		err := d.DB.AddDeadLetters(context.WithoutCancel(ctx), letters)
+		err := d.DB.Letters.Add(context.WithoutCancel(ctx), letters)
 		if failures.Report(err); err == nil {
 			break
 		}
@@ -72,20 +73,20 @@ func (d *Drain) store(ctx context.Context, messages []message.Delivery) bool {
 }
 
 // letters gives one for each order that the message is about, so that each is held.
-func (d *Drain) letters(m message.Delivery) (all []record.DeadLetter) {
+func (d *Drain) letters(m message.Delivery) (all []api.DeadLetter) {
 	queue, why, exchange, routingKey := d.Queue.Death(m)
-	l := record.DeadLetter{
-		Kind: record.KindUpstream, Reason: record.ReasonBroker, Attempts: 1, MaybeStored: m.Redelivered,
+	l := api.DeadLetter{
+		Kind: api.KindUpstream, Reason: api.ReasonBroker, Attempts: 1, MaybeStored: m.Redelivered,
 		Error:    fmt.Sprintf("the broker dead-lettered it from queue %s: %s", queue, why),
 		Exchange: exchange, RoutingKey: routingKey, MessageID: m.ID, Headers: m.Headers(), Body: m.Body,
 	}
 	switch {
 	case d.Queue.IsTimers(queue):
-		l.Kind = record.KindTimer
-		if w, err := record.ReadWakeup(m.Body); err == nil && len(w.OrderIDs) == 1 {
+		l.Kind = api.KindTimer
+		if w, err := wakeup.Read(m.Body); err == nil && len(w.OrderIDs) == 1 {
 			l.OrderID = w.OrderIDs[0]
 		}
-		return []record.DeadLetter{l}
+		return []api.DeadLetter{l}
 	case queue == "":
 		l.Error, l.Exchange, l.RoutingKey = "it was published straight to the dead-letter queue", m.Exchange, m.RoutingKey
 	}
@@ -96,7 +97,7 @@ func (d *Drain) letters(m message.Delivery) (all []record.DeadLetter) {
 		all = append(all, one)
 	}
 	if all == nil {
-		return []record.DeadLetter{l}
+		return []api.DeadLetter{l}
 	}
 	return all
 }

@@ -89,7 +89,7 @@ func (g *Gate) Await(ctx context.Context, c postgres.Control, upTo time.Time) (t
 	if limit.After(upTo) {
 		limit = upTo
 	}
-	return limit, g.db.PutOff(ctx, c.Now)
+	return limit, g.db.Upstream.PutOff(ctx, c.Now)
 }
 
 // expectsFirstEvents covers the time before any event has been consumed, when the
@@ -132,7 +132,7 @@ func (g *Gate) waitFor(ctx context.Context, now, upTo time.Time) (bool, error) {
 		if marked = marked || g.mark(ctx, now); !loop.Sleep(ctx, pause, g.raised) {
 			return false, ctx.Err()
 		}
-		c, err := g.db.Control(ctx, g.maxHoldoff)
+		c, err := g.db.Installation.Control(ctx, g.maxHoldoff)
 		if now = c.Now; err != nil || !c.Watermark.Before(upTo) {
 			return err == nil, err
 		}
@@ -153,13 +153,13 @@ func (g *Gate) mark(ctx context.Context, now time.Time) bool {
 
 func (g *Gate) passed(ctx context.Context, marker time.Time) error {
 	defer g.raised.Notify()
-	return g.db.RaiseWatermark(ctx, marker)
+	return g.db.Upstream.RaiseWatermark(ctx, marker)
 }
 
 // Beat is one pass of the heartbeat.
 func (g *Gate) Beat(ctx context.Context) (more bool, err error) {
 	wanted := g.wanted.Swap(false)
-	c, err := g.db.Control(ctx, g.maxHoldoff)
+	c, err := g.db.Installation.Control(ctx, g.maxHoldoff)
 	if err == nil && (wanted || c.UpstreamInUse && c.Now.Sub(c.Watermark) > Heartbeat/2) {
 		g.mark(ctx, c.Now)
 	}

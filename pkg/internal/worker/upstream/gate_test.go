@@ -11,14 +11,14 @@ import (
 	"github.com/lapse/lapse/pkg/internal/dev/core"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
-	"github.com/lapse/lapse/pkg/internal/record"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/worker/upstream"
 )
 
 func TestBeforeAnyEventTimeoutsWaitForAConnectingBrokerButNotAnAbsentOne(t *testing.T) {
 	db := core.New(t).DB
-	control, err := db.Control(t.Context(), scalar.Never)
+	control, err := db.Installation.Control(t.Context(), scalar.Never)
 	rig.Must(t, err)
 	broker := rabbitmq.New(rabbitmq.Options{URLs: []string{"amqp://" + testenv.FreeAddr() + "/"}, Prefix: "lapse"}, zap.NewNop())
 	gate := upstream.NewGate(db, scalar.Never, broker.Upstream())
@@ -40,14 +40,14 @@ func TestBeforeAnyEventTimeoutsWaitForAConnectingBrokerButNotAnAbsentOne(t *test
 }
 
 func TestATimeoutWaitsForAnUnreadQueueUntilTheHoldoffRunsOut(t *testing.T) {
-	c := core.New(t, record.Part{PartID: record.PartID{Kind: record.PartBroker}})
+	c := core.New(t, installation.Part{PartID: installation.PartID{Kind: installation.PartBroker}})
 	c.Exec(`UPDATE control SET upstream_in_use = true`)
 	c.Create("o")
 	holdoff := scalar.Duration(core.MaxHoldoff)
 	gate := upstream.NewPassiveGate(c.DB, holdoff, nil)
 	after := func(d time.Duration) {
 		c.Move(d)
-		control, err := c.DB.Control(t.Context(), holdoff)
+		control, err := c.DB.Installation.Control(t.Context(), holdoff)
 		rig.Must(t, err)
 		_, err = gate.Await(t.Context(), control, control.Now)
 		rig.Must(t, err)

@@ -44,7 +44,7 @@ func (w *Worker) closing() *work.Queue {
 		// A pause stops no cancel that someone asked for, and a mirror goes on following its row.
 		DuringPause: true,
 		// A process closes nothing unless its mode is that of the process that reads the table.
-		Ready: func(ctx context.Context) (bool, error) { return w.DB.WatchHasMode(ctx, w.Name, w.Live()) },
+		Ready: func(ctx context.Context) (bool, error) { return w.DB.Watches.HasMode(ctx, w.Name, w.Live()) },
 		Try:   w.tryClosing,
 	}
 	if w.byRequest() {

@@ -7,22 +7,22 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // patience is how long a comparison waits for a running watch to catch up with what it found.
 const patience = 2 * time.Minute
 
 // Compare finds the orders on which the two databases disagree, and changes nothing.
-func (w *Worker) Compare(ctx context.Context) (findings []record.Finding, err error) {
+func (w *Worker) Compare(ctx context.Context) (findings []api.Finding, err error) {
 	add := func(kind, meaning string, count int, sample []string) {
 		if count > 0 {
-			findings = append(findings, record.Finding{Kind: kind, Meaning: meaning + " (watch " + w.Name + ")", Count: int64(count), Sample: sample[:min(len(sample), 10)]})
+			findings = append(findings, api.Finding{Kind: kind, Meaning: meaning + " (watch " + w.Name + ")", Count: int64(count), Sample: sample[:min(len(sample), 10)]})
 		}
 	}
-	report, err := w.DB.WatchReport(ctx, w.Name)
+	report, err := w.DB.Watches.Report(ctx, w.Name)
 	if order.CodeOf(err) == order.NotFound {
 		return nil, nil // it has never run, or is retired
 	} else if err != nil {
@@ -76,8 +76,8 @@ func (w *Worker) differences(ctx context.Context) (*pass, map[string]string, err
 // awaitPass waits for a full pass that began after now, and reports whether one came.
 func (w *Worker) awaitPass(ctx context.Context) bool {
 	for from, began := w.DB.Now(), time.Now(); time.Since(began) < patience && loop.Sleep(ctx, 200*time.Millisecond, nil); {
-		all, err := w.DB.Watches(ctx)
-		i := slices.IndexFunc(all, func(h record.WatchHealth) bool { return h.Name == w.Name })
+		all, err := w.DB.Watches.List(ctx)
+		i := slices.IndexFunc(all, func(h api.WatchHealth) bool { return h.Name == w.Name })
 		if err != nil || i < 0 || w.DB.Now().Sub(all[i].PassedAt) > readLease+2*w.Interval {
 			return false
 		} else if all[i].FullPassAt.After(from) {

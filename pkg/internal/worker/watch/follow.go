@@ -12,9 +12,9 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/adapter/shopdb"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
@@ -36,7 +36,7 @@ func (w *Worker) newPass(ctx context.Context) (*pass, error) {
 
 func (p *pass) report(t *table, key string, problem error) {
 	if p.Unreadable++; len(p.Problems) < 10 {
-		p.Problems = append(p.Problems, record.RowProblem{Table: t.Name, Key: strings.ToValidUTF8(key, "?"), Error: problem.Error()})
+		p.Problems = append(p.Problems, api.RowProblem{Table: t.Name, Key: strings.ToValidUTF8(key, "?"), Error: problem.Error()})
 	}
 }
 
@@ -48,7 +48,7 @@ func (p *pass) meet(ctx context.Context, t *table, rows []shopdb.Row) error {
 			ids[i] = t.orderID(row)
 		}
 	}
-	refs, err := p.DB.Mirrors(ctx, p.Name, ids)
+	refs, err := p.DB.Watches.Mirrors(ctx, p.Name, ids)
 	if err != nil {
 		return err
 	}
@@ -145,7 +145,7 @@ func (p *pass) followIn(ctx context.Context, t *table, refs []postgres.MirrorRef
 			inputs = append(inputs, order.Input{OrderID: ref.ID, Source: order.FromWatch, Op: f})
 		}
 	}
-	return cmp.Or(p.apply(ctx, t, inputs), p.DB.HastenSteps(ctx, p.party(), closing))
+	return cmp.Or(p.apply(ctx, t, inputs), p.DB.Steps.Hasten(ctx, p.party(), closing))
 }
 
 func (p *pass) apply(ctx context.Context, t *table, inputs []order.Input) error {
@@ -180,7 +180,7 @@ func (p *pass) everyOpen(ctx context.Context) error {
 	}
 	slices.Sort(seen)
 	p.OpenRows = len(seen)
-	return p.eachMirror(ctx, p.DB.OpenMirrors, postgres.MirrorRef{}, func(ref postgres.MirrorRef) bool {
+	return p.eachMirror(ctx, p.DB.Watches.OpenMirrors, postgres.MirrorRef{}, func(ref postgres.MirrorRef) bool {
 		_, met := slices.BinarySearch(seen, maphash.Comparable(seed, [3]string{ref.Table, ref.Key, ref.ID}))
 		return met
 	})
@@ -189,7 +189,7 @@ func (p *pass) everyOpen(ctx context.Context) error {
 // everyLeft follows the rows that stopped being open within a day, since applications
 // overwrite a cancel with an unguarded "paid".
 func (p *pass) everyLeft(ctx context.Context) error {
-	return p.eachMirror(ctx, p.DB.LeftMirrors, postgres.MirrorRef{LeftAt: p.StartedAt.Add(-scalar.Day)}, func(postgres.MirrorRef) bool { return false })
+	return p.eachMirror(ctx, p.DB.Watches.LeftMirrors, postgres.MirrorRef{LeftAt: p.StartedAt.Add(-scalar.Day)}, func(postgres.MirrorRef) bool { return false })
 }
 
 func (p *pass) eachMirror(ctx context.Context, list func(context.Context, string, postgres.MirrorRef, int) ([]postgres.MirrorRef, error),

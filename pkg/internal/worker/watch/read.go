@@ -42,7 +42,7 @@ func (w *Worker) read(ctx context.Context) {
 		if err != nil {
 			w.forget()
 		}
-		return false, cmp.Or(err, w.DB.MarkWatchPass(ctx, w.Name, shown))
+		return false, cmp.Or(err, w.DB.Watches.MarkPass(ctx, w.Name, shown))
 	}}.Run(ctx, w.Log)
 }
 
@@ -79,7 +79,7 @@ func (w *Worker) fullPass(ctx context.Context) (next time.Time, err error) {
 		return next, err
 	}
 	p.FreshUntil = p.rested(began, fullRest)
-	return p.FreshUntil, w.DB.MarkFullPass(ctx, w.Name, p.FullPass)
+	return p.FreshUntil, w.DB.Watches.MarkFullPass(ctx, w.Name, p.FullPass)
 }
 
 func (w *Worker) leftPass(ctx context.Context) (next time.Time, err error) {

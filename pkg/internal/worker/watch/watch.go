@@ -123,7 +123,7 @@ func (w *Worker) Run(ctx context.Context) {
 	stop := func() {}
 	reading := false
 	loop.Job{Name: "taking turns at reading the table", Every: readLease / 5, Pass: func(ctx context.Context) (bool, error) {
-		ours, err := w.DB.LeaseWatch(ctx, w.Name, holder, w.Live(), readLease)
+		ours, err := w.DB.Watches.Lease(ctx, w.Name, holder, w.Live(), readLease)
 		if ours && !reading {
 			turn, cancel := context.WithCancel(ctx)
 			stop = cancel
@@ -141,14 +141,14 @@ func (w *Worker) Run(ctx context.Context) {
 func (w *Worker) release(ctx context.Context, holder string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	_ = w.DB.ReleaseWatch(ctx, w.Name, holder) // or else the lease runs out
+	_ = w.DB.Watches.Release(ctx, w.Name, holder) // or else the lease runs out
 }
 
 // ReadOnce makes a whole pass, for --cron --once. Beside a process that holds the
 // lease in another mode, it would flip every mirror, so it leaves the reading to that.
 func (w *Worker) ReadOnce(ctx context.Context) error {
 	holder := uuid.NewString()
-	if ours, err := w.DB.LeaseWatch(ctx, w.Name, holder, w.Live(), readLease); !ours {
+	if ours, err := w.DB.Watches.Lease(ctx, w.Name, holder, w.Live(), readLease); !ours {
 		return err
 	}
 	defer w.release(ctx, holder)
@@ -156,7 +156,7 @@ func (w *Worker) ReadOnce(ctx context.Context) error {
 	if err == nil {
 		_, err = w.leftPass(ctx)
 	}
-	return cmp.Or(err, w.DB.MarkWatchPass(ctx, w.Name, err))
+	return cmp.Or(err, w.DB.Watches.MarkPass(ctx, w.Name, err))
 }
 
 // CloseOnce closes the rows that are due, for --cron --once.

@@ -9,11 +9,12 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/config"
 	"github.com/lapse/lapse/pkg/internal/dev/core"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 const settings = `
@@ -32,7 +33,7 @@ const sales = `SELECT id || '=' || state FROM sales`
 
 // install gives a worker that has read a table of open rows, placed just now.
 func install(t *testing.T, ids string) (*core.Core, *Worker) {
-	c := core.New(t, record.Part{PartID: record.PartID{Kind: record.PartWatch, Name: "shop"}})
+	c := core.New(t, installation.Part{PartID: installation.PartID{Kind: installation.PartWatch, Name: "shop"}})
 	c.Exec(`CREATE TABLE sales (id text PRIMARY KEY, state text NOT NULL DEFAULT 'open', placed_at timestamptz NOT NULL DEFAULT now());
 		INSERT INTO sales (id) SELECT string_to_table('` + ids + `', ' ')`)
 	file := filepath.Join(t.TempDir(), "lapse.yaml")
@@ -86,8 +87,8 @@ func TestAnEventThatFailsWhileARowWaitsToBeClosedHoldsIt(t *testing.T) {
 	c, w := install(t, "doubted sure")
 	c.Move(30 * time.Minute)
 	c.Fire()
-	unreadable := record.DeadLetter{Kind: record.KindUpstream, OrderID: "doubted", Body: []byte("{")}
-	rig.Must(t, c.DB.AddDeadLetters(t.Context(), []record.DeadLetter{unreadable}))
+	unreadable := api.DeadLetter{Kind: api.KindUpstream, OrderID: "doubted", Body: []byte("{")}
+	rig.Must(t, c.DB.Letters.Add(t.Context(), []api.DeadLetter{unreadable}))
 	rig.Must(t, w.CloseOnce(t.Context()))
 	c.Want("doubted=open sure=closed", sales)
 	c.Want("unapplied_event", `SELECT held_reason FROM orders`)

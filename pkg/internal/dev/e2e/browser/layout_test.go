@@ -19,8 +19,8 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 var shots = flag.String("shots", "", "a folder for a picture of each page")
@@ -34,7 +34,7 @@ func trade(r *rig.Rig) {
 	id := 10400
 	sell := func(n int, sincePaid func() time.Duration) {
 		var lines strings.Builder
-		for now := rig.Call[httpapi.Clock](r.Client, http.MethodGet, "/v1/admin/clock", "").Now; n > 0; n-- {
+		for now := rig.Call[api.Clock](r.Client, http.MethodGet, "/v1/admin/clock", "").Now; n > 0; n-- {
 			id++
 			wait := sincePaid()
 			fmt.Fprintf(&lines, `{"order_id":"SO-%d","action":"create","flow":"purchase","customer_id":"c-%d","amount":%d,"currency":%q,"items":[{%s}],"occurred_at":%d,`+

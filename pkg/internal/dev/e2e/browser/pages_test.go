@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // With no keys there is no sign-in. The subtests build on each other's data.
@@ -233,7 +233,7 @@ func TestPages(t *testing.T) {
 			return !strings.Contains(p.text(), "not read yet")
 		})
 		p.has("Timeouts, last hour 200", "199 timeouts", "within 250 ms", "drifted", "RabbitMQ")
-		if report := rig.Call[record.Reconciliation](r.Client, http.MethodGet, "/v1/admin/reconciliation", ""); len(report.Findings) == 0 {
+		if report := rig.Call[api.Reconciliation](r.Client, http.MethodGet, "/v1/admin/reconciliation", ""); len(report.Findings) == 0 {
 			t.Errorf("the API gives %+v", report)
 		}
 	})

@@ -21,9 +21,9 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 func policy(r *rig.Rig, name, body string) {
@@ -144,13 +144,13 @@ func TestPagesTellWhatIsTrue(t *testing.T) {
 		v.get("/refunds?all=on&q=ref-50").has("1 refund", "late-50")
 	})
 	step("a search and its preview count truly", func(_ *testing.T, r *rig.Rig, v *visitor) {
-		rig.Call[record.Stock](r.Client, http.MethodPut, "/v1/stock/cup", `{"on_hand":15}`)
+		rig.Call[api.Stock](r.Client, http.MethodPut, "/v1/stock/cup", `{"on_hand":15}`)
 		post(r, 15, `{"order_id":"cup-#","action":"create","flow":"purchase","items":[{"sku":"cup"}]}`)
 		r.Advance("2m")
 		policy(r, "a-sale", `{"flow":"purchase","match":{"sku":"cup"},"timeout":"1m"}`)
 		v.post("/orders/preview", "do", "retime", "policy", "a-sale").has("15 orders would be past the new deadline")
 		r.Advance("3m")
-		rig.Call[record.Stock](r.Client, http.MethodPut, "/v1/stock/cup", `{"on_hand":10}`)
+		rig.Call[api.Stock](r.Client, http.MethodPut, "/v1/stock/cup", `{"on_hand":10}`)
 		found := v.get("/orders?policy=a-sale&cancel_type=TIMEOUT&since=10m").has("15 orders", "Timed out")
 		v.submit(found, "/orders/preview", "do", "reopen").has("Would change 10", "Would fail 5")
 		v.get("/audit?topic=policies&q=a-sale").has("Timeout 5 min → 1 min")

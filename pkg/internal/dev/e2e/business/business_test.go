@@ -11,9 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 var (
@@ -60,13 +60,13 @@ func (s site) actions(id string) (names []string) {
 
 func (s site) putStock(sku string, onHand int) {
 	s.T.Helper()
-	rig.Call[record.Stock](s.Client, http.MethodPut, "/v1/stock/"+sku, fmt.Sprintf(`{"on_hand":%d}`, onHand))
+	rig.Call[api.Stock](s.Client, http.MethodPut, "/v1/stock/"+sku, fmt.Sprintf(`{"on_hand":%d}`, onHand))
 }
 
 func (s site) wantStock(sku string, onHand, held int64) {
 	s.T.Helper()
-	equal(s.T, "stock", rig.Call[record.Stock](s.Client, http.MethodGet, "/v1/stock/"+sku, ""),
-		record.Stock{SKU: sku, OnHand: onHand, Held: held, Available: onHand - held})
+	equal(s.T, "stock", rig.Call[api.Stock](s.Client, http.MethodGet, "/v1/stock/"+sku, ""),
+		api.Stock{SKU: sku, OnHand: onHand, Held: held, Available: onHand - held})
 }
 
 func (s site) putPolicy(name, body string) {

@@ -10,10 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 func TestReportsAndPreviews(t *testing.T) { rig.InEachSetup(t, testReportsAndPreviews) }
@@ -44,7 +43,7 @@ func testReportsAndPreviews(t *testing.T, setup rig.Setup) {
 			"policy":     "[{ JPY 1 0 1 500} { USD 2 2 0 0} {tea USD 1 0 1 900}]",
 			"label.city": "[{ JPY 1 0 1 500} { USD 1 1 0 0} {=上海 USD 2 1 1 900}]",
 		} {
-			rig.Equal(t, by, fmt.Sprint(rig.Call[httpapi.List[record.ReportRow]](r.Client, http.MethodGet, "/v1/reports/timeouts?by="+by, "").Items), want)
+			rig.Equal(t, by, fmt.Sprint(rig.Call[api.List[api.ReportRow]](r.Client, http.MethodGet, "/v1/reports/timeouts?by="+by, "").Items), want)
 		}
 		r.Refused(http.StatusUnprocessableEntity, order.Invalid, http.MethodGet, "/v1/reports/timeouts?by=colour", "")
 	})
@@ -65,14 +64,14 @@ func testReportsAndPreviews(t *testing.T, setup rig.Setup) {
 			`"timeout":"1m","match":{"sku":"cupboard"}`: "1 0 0 0 [] 2",
 			`"match":{"labels":{"city":"=上海"}}`:         "2 1 0 0 [] 0.5",
 		} {
-			p := rig.Call[record.PolicyPreview](r.Client, http.MethodPost, "/v1/policies/new/preview?since=30d", `{"flow":"purchase",`+terms+`}`)
+			p := rig.Call[api.PolicyPreview](r.Client, http.MethodPost, "/v1/policies/new/preview?since=30d", `{"flow":"purchase",`+terms+`}`)
 			rig.Equal(t, terms, fmt.Sprint(p.Matched, p.Paid, p.WouldLose, p.WouldSave, p.Money.WouldLose, p.StockHoursFreed), want)
 		}
 		r.Refused(http.StatusNotFound, order.NotFound, http.MethodGet, "/v1/policies/new", "")
 	})
 	r.Step("a dry run shows the order and its policies", func(t *testing.T, r *rig.Rig) {
 		reply := r.Do(http.MethodPost, "/v1/orders?dry_run=true", `{"id":"tried","flow":"purchase","items":[{"sku":"a","category":"tea"}]}`)
-		var tried httpapi.TriedOrder
+		var tried api.TriedOrder
 		rig.Must(t, json.Unmarshal(reply.Body, &tried))
 		rig.Equal(t, "the answer", fmt.Sprint(reply.Status, tried.Policies[0].Name, tried.Deadline.Sub(tried.CreatedAt)), "200tea40m0s")
 		r.Refused(http.StatusNotFound, order.NotFound, http.MethodGet, "/v1/orders/tried", "")

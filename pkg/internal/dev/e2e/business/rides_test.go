@@ -6,17 +6,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
-func (s site) driver(id string) httpapi.Driver {
-	return rig.Call[httpapi.Driver](s.Client, http.MethodGet, "/v1/drivers/"+id, "")
+func (s site) driver(id string) api.Driver {
+	return rig.Call[api.Driver](s.Client, http.MethodGet, "/v1/drivers/"+id, "")
 }
 
-func (s site) customer(id string) httpapi.Customer {
-	return rig.Call[httpapi.Customer](s.Client, http.MethodGet, "/v1/customers/"+id, "")
+func (s site) customer(id string) api.Customer {
+	return rig.Call[api.Customer](s.Client, http.MethodGet, "/v1/customers/"+id, "")
 }
 
 func TestOnlyTheSecondDriverIsCompensated(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 func TestTimesThatCannotBeMeantAreRefused(t *testing.T) {
@@ -25,7 +25,7 @@ func TestTimesThatCannotBeMeantAreRefused(t *testing.T) {
 	r.Step("an order that was stored so breaks no list", func(t *testing.T, r *rig.Rig) {
 		create(r, "1h", "far")
 		r.Exec(`UPDATE orders SET deadline = '10000-01-01 00:29:59Z', wake_at = '10000-01-01 00:29:59Z' WHERE id = 'far'`)
-		page := rig.Call[httpapi.Page[order.View]](r.Client, http.MethodGet, "/v1/orders?limit=1", "")
+		page := rig.Call[api.Page[order.View]](r.Client, http.MethodGet, "/v1/orders?limit=1", "")
 		rig.Equal(t, "the year of its deadline", page.Items[0].Deadline.Year(), 9999)
 	})
 	r.Step("a date with no separators is that date", func(t *testing.T, r *rig.Rig) {

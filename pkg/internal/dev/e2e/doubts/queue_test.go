@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 func TestPaymentsOfTheLowestPriorityStillBeatTheirTimeouts(t *testing.T) {
@@ -70,7 +70,7 @@ func TestTheDocumentedRightsAreEnough(t *testing.T) {
 	r.Upstream(`{"order_id":"o","action":"create","flow":"purchase","timeout":"1ms"}`)
 	r.Consume("stock").Await("o", order.EventCancelled)
 	health := func(p *testenv.Process) string {
-		return rig.Call[httpapi.Health](rig.NewClient(t, p.URL()), http.MethodGet, "/readyz", "").Broker
+		return rig.Call[api.Health](rig.NewClient(t, p.URL()), http.MethodGet, "/readyz", "").Broker
 	}
 	rig.Equal(t, "the broker's health", health(consumer), "ok")
 

@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 // drain returns once all upstream events so far have been handled.
@@ -27,7 +27,7 @@ func drain(r *rig.Rig) {
 // outcomes posts a batch, and gives each member's outcome and code.
 func outcomes(r *rig.Rig, path, batch string) (got []string) {
 	r.T.Helper()
-	for _, item := range rig.Call[httpapi.List[httpapi.EventResult]](r.Client, http.MethodPost, path, batch).Items {
+	for _, item := range rig.Call[api.List[api.EventResult]](r.Client, http.MethodPost, path, batch).Items {
 		line := item.OrderID + " " + string(item.Outcome)
 		if item.Code != "" {
 			line += " " + string(item.Code)
@@ -52,7 +52,7 @@ func send(r *rig.Rig, exchange, key string, messages ...amqp.Publishing) {
 		return
 	}
 	for _, m := range messages {
-		rig.Call[httpapi.List[httpapi.EventResult]](r.Client, http.MethodPost, "/v1/sources/"+key, string(m.Body), "Content-Encoding", m.ContentEncoding)
+		rig.Call[api.List[api.EventResult]](r.Client, http.MethodPost, "/v1/sources/"+key, string(m.Body), "Content-Encoding", m.ContentEncoding)
 	}
 }
 

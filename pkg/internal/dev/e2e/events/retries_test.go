@@ -15,12 +15,10 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
-	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 // receiver is a webhook's endpoint that answers as it is told to.
@@ -98,8 +96,8 @@ func TestAReceiverThatIsDownIsProbedAndThenGetsEverything(t *testing.T) {
 		if t.Logf("%d calls in the hour", calls); calls < 5 || calls >= 100 {
 			t.Errorf("%d calls while it was down, want a few probes", calls)
 		}
-		all := rig.Call[httpapi.List[record.Subscription]](r.Client, http.MethodGet, "/v1/admin/subscriptions", "").Items
-		state := all[slices.IndexFunc(all, func(s record.Subscription) bool { return s.Name == "hook" })]
+		all := rig.Call[api.List[api.Subscription]](r.Client, http.MethodGet, "/v1/admin/subscriptions", "").Items
+		state := all[slices.IndexFunc(all, func(s api.Subscription) bool { return s.Name == "hook" })]
 		rig.Equal(t, "backlog and error", fmt.Sprint(state.Backlog, " ", state.LastError), fmt.Sprint(*backlog, " the endpoint answered 502 Bad Gateway"))
 
 		rc.answer(http.StatusOK, "")
@@ -129,15 +127,15 @@ func testAReceiversAnswersAreHeeded(t *testing.T, setup rig.Setup) {
 		createOrders(r, "now", 1)
 		r.Advance("1s")
 		rc.answer(http.StatusOK, "")
-		rig.Equal(t, "retried", rig.Call[operator.Retried](r.Client, http.MethodPost, "/v1/admin/subscriptions/hook/retry", "").Events, 1)
+		rig.Equal(t, "retried", rig.Call[api.Retried](r.Client, http.MethodPost, "/v1/admin/subscriptions/hook/retry", "").Events, 1)
 		rc.await(t, 2)
-		rig.Equal(t, "delivered", rig.Call[record.SubscriptionTest](r.Client, http.MethodPost, "/v1/admin/subscriptions/hook/test", "").Delivered, true)
+		rig.Equal(t, "delivered", rig.Call[api.SubscriptionTest](r.Client, http.MethodPost, "/v1/admin/subscriptions/hook/test", "").Delivered, true)
 		rc.await(t, 3)
 	})
 	r.Step("410 is a dead letter at once", func(t *testing.T, r *rig.Rig) {
 		rc.answer(http.StatusGone, "")
 		createOrders(r, "gone", 1)
-		rig.Equal(t, "reason", openLetters(r, 1)[0].Reason, record.ReasonGone)
+		rig.Equal(t, "reason", openLetters(r, 1)[0].Reason, api.ReasonGone)
 	})
 	r.Step("retry_for ends the tries", func(_ *testing.T, r *rig.Rig) {
 		rc.answer(http.StatusInternalServerError, "")

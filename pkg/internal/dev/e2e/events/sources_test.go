@@ -18,12 +18,11 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
-	"github.com/lapse/lapse/pkg/internal/record"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -59,10 +58,10 @@ func signature(body string) []string {
 	return []string{"X-Signature", base64.StdEncoding.EncodeToString(mac.Sum(nil)), "X-PSP", "adyen"}
 }
 
-func openLetters(r *rig.Rig, n int) (all []record.DeadLetter) {
+func openLetters(r *rig.Rig, n int) (all []api.DeadLetter) {
 	r.T.Helper()
 	rig.Eventually(r.T, fmt.Sprint(n, " dead letters"), func() bool {
-		all = rig.Call[httpapi.Page[record.DeadLetter]](r.Client, http.MethodGet, "/v1/admin/dead-letters", "").Items
+		all = rig.Call[api.Page[api.DeadLetter]](r.Client, http.MethodGet, "/v1/admin/dead-letters", "").Items
 		return len(all) == n
 	})
 	return all

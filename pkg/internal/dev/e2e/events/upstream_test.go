@@ -10,9 +10,9 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 func TestEventsComingIn(t *testing.T) { rig.InEachSetup(t, testEventsComingIn) }
@@ -162,7 +162,7 @@ func testPostedEvents(t *testing.T, r *rig.Rig) {
 }
 
 func testImports(t *testing.T, r *rig.Rig) {
-	rig.Call[record.Stock](r.Client, http.MethodPut, "/v1/stock/A1", `{"on_hand":1}`)
+	rig.Call[api.Stock](r.Client, http.MethodPut, "/v1/stock/A1", `{"on_hand":1}`)
 	deadline := time.Now().Add(48 * time.Hour).Truncate(time.Second)
 	batch := fmt.Sprintf(`
 		{"id":"i-open","flow":"purchase","items":[{"sku":"A1","quantity":3}],"deadline":%d}
@@ -180,7 +180,7 @@ func testImports(t *testing.T, r *rig.Rig) {
 
 	rig.Equal(t, "the deadline", *r.Order("i-open").Deadline, deadline)
 	rig.Equal(t, "the status", r.Order("i-shipped").Status, "SHIPPED")
-	if stock := rig.Call[record.Stock](r.Client, http.MethodGet, "/v1/stock/A1", ""); stock.OnHand != 1 || stock.Held != 3 {
+	if stock := rig.Call[api.Stock](r.Client, http.MethodGet, "/v1/stock/A1", ""); stock.OnHand != 1 || stock.Held != 3 {
 		t.Errorf("stock is %+v", stock)
 	}
 	rig.Equal(t, "events, of which the timeout is the only one", r.Count(`SELECT count(event_id) FROM history WHERE order_id LIKE 'i-%'`), 1)

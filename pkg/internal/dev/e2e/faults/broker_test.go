@@ -8,9 +8,9 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 func TestBrokerOutages(t *testing.T) {
@@ -64,7 +64,7 @@ func emptiedBroker(t *testing.T, r *rig.Rig, broker *testenv.Rabbit) {
 	rig.Eventually(t, "the timers to be in the broker alone", func() bool { return r.Count(`SELECT count(*) FROM wakeups`) == 0 })
 
 	rig.Must(t, broker.Kill())
-	awaitHealth(t, r.Client, http.StatusOK, func(h httpapi.Health) bool { return h.Status == "degraded" && h.Broker == "down" })
+	awaitHealth(t, r.Client, http.StatusOK, func(h api.Health) bool { return h.Status == "degraded" && h.Broker == "down" })
 	makeDue(r, "polled")
 	awaitTimeouts(r, "polled", 20, "timer") // a consumer with no broker looks by itself
 	rig.Must(t, consumer.Stop())

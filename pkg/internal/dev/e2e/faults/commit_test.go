@@ -4,10 +4,10 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 func TestLostCommitReply(t *testing.T) {
@@ -16,7 +16,7 @@ func TestLostCommitReply(t *testing.T) {
 	proxy, through := testenv.Through(t, r.DatabaseURL)
 	r.Env["LAPSE_DATABASE_URL"] = through
 	r.StartAPI()
-	rig.Call[record.Stock](r.Client, http.MethodPut, "/v1/stock/A1", `{"on_hand":10}`)
+	rig.Call[api.Stock](r.Client, http.MethodPut, "/v1/stock/A1", `{"on_hand":10}`)
 	cart := func(id string) string {
 		return `{"id":"` + id + `","flow":"purchase","items":[{"sku":"A1","quantity":2}]}`
 	}
@@ -50,7 +50,7 @@ func TestLostCommitReply(t *testing.T) {
 		if n := r.Count(`SELECT count(event_id) FROM history WHERE order_id = $1 AND event_key = $2`, id, eventKey); n != 1 {
 			t.Errorf("%s has %d event ids for %s, want 1", id, n, eventKey)
 		}
-		if stock := rig.Call[record.Stock](r.Client, http.MethodGet, "/v1/stock/A1", ""); stock.Held != held || stock.OnHand != 10 {
+		if stock := rig.Call[api.Stock](r.Client, http.MethodGet, "/v1/stock/A1", ""); stock.Held != held || stock.OnHand != 10 {
 			t.Errorf("the stock is %+v, want %d of 10 held", stock, held)
 		}
 	}

@@ -8,12 +8,12 @@ import (
 
 	"github.com/lib/pq"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
-func databaseDown(h httpapi.Health) bool { return h.Database == "down" }
+func databaseDown(h api.Health) bool { return h.Database == "down" }
 
 func TestAnOrderThatDropsTheScansConnectionDelaysNoOther(t *testing.T) {
 	t.Parallel()
@@ -55,7 +55,7 @@ func TestSilentDatabaseGets503AndNoAck(t *testing.T) {
 	wantUnavailable(t, r.Client, http.MethodPost, "/v1/orders", purchase("new", "1s"))
 	wantUnavailable(t, r.Client, http.MethodGet, "/v1/orders/paid", "")
 	awaitHealth(t, r.Client, http.StatusServiceUnavailable, databaseDown)
-	rig.Call[httpapi.Health](r.Client, http.MethodGet, "/healthz", "")
+	rig.Call[api.Health](r.Client, http.MethodGet, "/healthz", "")
 	// Had it acked the event that it could not apply, the event would die with it.
 	awaitLog(t, active, "applying upstream events failed")
 	active.Kill()
@@ -126,14 +126,14 @@ func TestStartWaitsForTheDatabase(t *testing.T) {
 	proxy, through := testenv.Through(t, r.DatabaseURL)
 	proxy.Refuse(true)
 	r.Env["LAPSE_DATABASE_URL"] = through
-	api, consumer, cron := r.Launch(testenv.API, nil), r.Launch(testenv.Consumer, nil), r.Launch(testenv.Consumer, nil, "--cron")
-	for _, p := range []*testenv.Process{api, consumer, cron} {
+	server, consumer, cron := r.Launch(testenv.API, nil), r.Launch(testenv.Consumer, nil), r.Launch(testenv.Consumer, nil, "--cron")
+	for _, p := range []*testenv.Process{server, consumer, cron} {
 		awaitLog(t, p, "reaching the database failed")
 		c := rig.NewClient(t, p.URL())
-		rig.Call[httpapi.Health](c, http.MethodGet, "/healthz", "")
+		rig.Call[api.Health](c, http.MethodGet, "/healthz", "")
 		awaitHealth(t, c, http.StatusServiceUnavailable, databaseDown)
 	}
-	r.Client = rig.NewClient(t, api.URL())
+	r.Client = rig.NewClient(t, server.URL())
 	wantUnavailable(t, r.Client, http.MethodPost, "/v1/orders", purchase("o-1", "1s"))
 	rig.Must(t, cron.Stop())
 
@@ -146,7 +146,7 @@ func TestSchemaOfALaterReleaseKeepsWorking(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, noScan)
 	queue := subscribed(r)
-	api, consumer := r.StartAPI(), r.StartConsumer()
+	server, consumer := r.StartAPI(), r.StartConsumer()
 	inbox := r.Consume(queue)
 	work := func(round string) {
 		t.Helper()
@@ -175,7 +175,7 @@ func TestSchemaOfALaterReleaseKeepsWorking(t *testing.T) {
 	r.Exec(`INSERT INTO lapse_migrations (version_id, is_applied) SELECT max(version_id) + 1, true FROM lapse_migrations`)
 	work("running")
 
-	rig.Must(t, api.Stop())
+	rig.Must(t, server.Stop())
 	rig.Must(t, consumer.Stop())
 	r.StartAPI()
 	r.StartConsumer()

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 var (
@@ -34,7 +34,7 @@ func createMany(r *rig.Rig, prefix string, n int) {
 	for i := range n {
 		fmt.Fprintf(&events, `{"order_id":"%s-%03d","action":"create","flow":"purchase"}`+"\n", prefix, i)
 	}
-	rig.Call[httpapi.List[httpapi.EventResult]](r.Client, http.MethodPost, "/v1/events", events.String())
+	rig.Call[api.List[api.EventResult]](r.Client, http.MethodPost, "/v1/events", events.String())
 }
 
 // makeDue brings deadlines into the past, in the order of the ids, without the
@@ -68,13 +68,13 @@ func wantNoDeadLetters(r *rig.Rig) {
 	}
 }
 
-func health(c *rig.Client) (status int, h httpapi.Health) {
+func health(c *rig.Client) (status int, h api.Health) {
 	reply := c.Do(http.MethodGet, "/readyz", "")
 	_ = json.Unmarshal(reply.Body, &h) // no answer leaves it empty
 	return reply.Status, h
 }
 
-func awaitHealth(t *testing.T, c *rig.Client, status int, holds func(httpapi.Health) bool) {
+func awaitHealth(t *testing.T, c *rig.Client, status int, holds func(api.Health) bool) {
 	t.Helper()
 	rig.Eventually(t, fmt.Sprintf("/readyz to answer %d as expected", status), func() bool {
 		got, h := health(c)
@@ -82,7 +82,7 @@ func awaitHealth(t *testing.T, c *rig.Client, status int, holds func(httpapi.Hea
 	})
 }
 
-func healthy(h httpapi.Health) bool { return h.Status == "ok" }
+func healthy(h api.Health) bool { return h.Status == "ok" }
 
 func awaitLog(t *testing.T, p *testenv.Process, text string) {
 	t.Helper()

@@ -9,9 +9,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 func TestInput(t *testing.T) {
@@ -98,7 +98,7 @@ func formsOfNames(t *testing.T, r *rig.Rig) {
 	r.AwaitStatus("ride-2", "DRIVER_ARRIVED")
 	r.Do(http.MethodPost, "/v1/imports", fromWindows("\n"+`{"id":"ride-3","flow":"ride","status":"driver-arrived","driver_id":42}`+"\n\n"))
 
-	found := rig.Call[httpapi.Page[order.View]](r.Client, http.MethodGet, "/v1/orders?flow=Ride&status=driver-arrived&driver_id=42", "").Items
+	found := rig.Call[api.Page[order.View]](r.Client, http.MethodGet, "/v1/orders?flow=Ride&status=driver-arrived&driver_id=42", "").Items
 	if len(found) != 3 {
 		t.Errorf("found %d rides, want 3", len(found))
 	}

@@ -8,17 +8,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 var scanOff = rig.Env{"LAPSE_SCAN_ENABLED": "false"}
 
-func health(t *testing.T, p *testenv.Process) httpapi.Health {
+func health(t *testing.T, p *testenv.Process) api.Health {
 	t.Helper()
-	return rig.Call[httpapi.Health](rig.NewClient(t, p.URL()), http.MethodGet, "/readyz", "")
+	return rig.Call[api.Health](rig.NewClient(t, p.URL()), http.MethodGet, "/readyz", "")
 }
 
 func purchase(r *rig.Rig, id, timeout string) {
@@ -30,13 +30,13 @@ func TestABrokerIsAddedAndRetiredWithNothingLost(t *testing.T) {
 	t.Parallel()
 	r := rig.Neither.New(t, scanOff)
 	inbox, broker := r.Subscribe(), rig.Env{"LAPSE_BROKER_URL": r.Broker.URL}
-	api, consumer := r.StartAPI(), r.StartConsumer()
+	server, consumer := r.StartAPI(), r.StartConsumer()
 
 	r.Step("without one, all works and is healthy", func(t *testing.T, r *rig.Rig) {
 		purchase(r, "alone", "300ms")
 		rig.Eventually(t, "the webhook", func() bool { return len(inbox.Of("alone", order.EventCancelled)) > 0 })
-		for _, p := range []*testenv.Process{api, consumer} {
-			rig.Equal(t, "health", health(t, p), httpapi.Health{Status: "ok", Database: "ok"})
+		for _, p := range []*testenv.Process{server, consumer} {
+			rig.Equal(t, "health", health(t, p), api.Health{Status: "ok", Database: "ok"})
 		}
 		rig.Eventually(t, "nothing to be owed", func() bool { return r.Count(`SELECT count(*) FROM outbox`) == 0 })
 		rig.Equal(t, "wake-ups", r.Count(`SELECT count(*) FROM wakeups`), 0)
@@ -69,7 +69,7 @@ func TestLosingRedisLosesNoTimer(t *testing.T) {
 	r := rig.Redis.New(t, scanOff, rig.Env{"LAPSE_REDIS_URL": redis.URL()})
 	r.StartAPI()
 	consumer := r.StartConsumer()
-	rig.Equal(t, "health", health(t, consumer), httpapi.Health{Status: "ok", Database: "ok", Redis: "ok"})
+	rig.Equal(t, "health", health(t, consumer), api.Health{Status: "ok", Database: "ok", Redis: "ok"})
 
 	purchase(r, "emptied", "3s")
 	rig.Eventually(t, "Redis to have the timer", func() bool { return r.Count(`SELECT count(*) FROM wakeups`) == 0 })
@@ -79,7 +79,7 @@ func TestLosingRedisLosesNoTimer(t *testing.T) {
 	rig.Must(t, redis.Kill())
 	purchase(r, "killed", "100ms")
 	r.AwaitStatus("killed", "CANCELLED")
-	rig.Equal(t, "health", health(t, consumer), httpapi.Health{Status: "degraded", Database: "ok", Redis: "down"})
+	rig.Equal(t, "health", health(t, consumer), api.Health{Status: "degraded", Database: "ok", Redis: "down"})
 	rig.Must(t, redis.Start(t.Context()))
 	rig.Eventually(t, "the wake-up to reach Redis after all", func() bool { return r.Count(`SELECT count(*) FROM wakeups`) == 0 })
 }

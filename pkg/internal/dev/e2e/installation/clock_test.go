@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 func TestAdvancingTheClockDoesAllThatFallsDueInOrder(t *testing.T) {
@@ -32,7 +32,7 @@ func TestAdvancingTheClockDoesAllThatFallsDueInOrder(t *testing.T) {
 		if setup != rig.RabbitMQ { // where the test's own consumer may still be reading
 			rig.Equal(t, "cancels already delivered", len(inbox.Of("", order.EventCancelled)), 2)
 		}
-		if now := rig.Call[httpapi.Clock](r.Client, http.MethodGet, "/v1/admin/clock", "").Now; time.Until(now) < 24*time.Hour {
+		if now := rig.Call[api.Clock](r.Client, http.MethodGet, "/v1/admin/clock", "").Now; time.Until(now) < 24*time.Hour {
 			t.Errorf("the clock says %v", now)
 		}
 		r.MustRun(nil, "reconcile")

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 func purchase(r *rig.Rig, id, more string) {
@@ -109,10 +109,10 @@ func TestCountingPayments(t *testing.T) {
 		rig.Equal(t, "amounts", []int64{*o.Amount, *o.Items[0].Price, *o.Items[1].Price}, []int64{2590, 1250, 7})
 	})
 	r.Step("stock follows a changed cart", func(t *testing.T, r *rig.Rig) {
-		rig.Call[record.Stock](r.Client, http.MethodPut, "/v1/stock/cup", `{"on_hand":3}`)
+		rig.Call[api.Stock](r.Client, http.MethodPut, "/v1/stock/cup", `{"on_hand":3}`)
 		purchase(r, "cart", `,"items":[{"sku":"cup","quantity":1}]`)
 		o := rig.Call[order.View](r.Client, http.MethodPatch, "/v1/orders/cart", `{"items":[{"sku":"cup","quantity":3}],"amount":30000}`)
-		rig.Equal(t, "amount and held", []int64{*o.Amount, rig.Call[record.Stock](r.Client, http.MethodGet, "/v1/stock/cup", "").Held}, []int64{30000, 3})
+		rig.Equal(t, "amount and held", []int64{*o.Amount, rig.Call[api.Stock](r.Client, http.MethodGet, "/v1/stock/cup", "").Held}, []int64{30000, 3})
 		rig.Equal(t, "more than there is", r.Do(http.MethodPatch, "/v1/orders/cart", `{"items":[{"sku":"cup","quantity":4}]}`).Status, http.StatusConflict)
 	})
 	r.Step("a driver has a total for each currency", func(t *testing.T, r *rig.Rig) {
@@ -123,8 +123,8 @@ func TestCountingPayments(t *testing.T) {
 			r.Act(currency, "driver-arrived", "")
 			r.Advance("1h")
 		}
-		rig.Equal(t, "totals", fmt.Sprint(rig.Call[record.DriverRecord](r.Client, http.MethodGet, "/v1/drivers/d", "").Totals[0].Amount,
-			len(rig.Call[record.DriverRecord](r.Client, http.MethodGet, "/v1/drivers/d", "").Totals)), "500 2")
+		rig.Equal(t, "totals", fmt.Sprint(rig.Call[api.DriverRecord](r.Client, http.MethodGet, "/v1/drivers/d", "").Totals[0].Amount,
+			len(rig.Call[api.DriverRecord](r.Client, http.MethodGet, "/v1/drivers/d", "").Totals)), "500 2")
 	})
 	r.MustRun(nil, "reconcile")
 }

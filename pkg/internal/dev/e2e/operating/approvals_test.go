@@ -7,10 +7,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
-	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
@@ -23,16 +22,16 @@ func TestApprovals(t *testing.T) {
 		{"name":"day-shift","role":"operator","key":%q}, {"name":"night-shift","role":"operator","key":%q},
 		{"name":"wallboard","role":"viewer","key":%q}, {"name":"shop","role":"service","key":%q}]`, dayKey, nightKey, viewerKey, serviceKey)})
 	r.Key = dayKey
-	decide := func(a *record.Approval, verb string) string {
+	decide := func(a *api.Approval, verb string) string {
 		return fmt.Sprintf("/v1/admin/approvals/%d/%s", a.ID, verb)
 	}
-	stored := func(r *rig.Rig, path, body string) *record.Approval {
+	stored := func(r *rig.Rig, path, body string) *api.Approval {
 		r.T.Helper()
 		reply := r.Do(http.MethodPost, "/v1/admin/"+path, body)
 		if reply.Status != http.StatusAccepted {
 			r.T.Fatalf("%s: %d %s", path, reply.Status, reply.Body)
 		}
-		return decode[operator.Report](r.T, string(reply.Body)).Approval
+		return decode[api.Report](r.T, string(reply.Body)).Approval
 	}
 
 	r.Step("a bulk cancel waits for another operator, runs once, and covers only what was there", func(t *testing.T, r *rig.Rig) {
@@ -55,7 +54,7 @@ func TestApprovals(t *testing.T) {
 		slices.Sort(statuses)
 		equal(t, "answers", statuses, []int{200, 409, 409, 409})
 		equal(t, "statuses", []string{r.Order("before").Status, r.Order("after").Status}, []string{"CANCELLED", "WAIT_PAY"})
-		expect(t, decode[operator.Report](t, string(list[record.Approval](r, "approvals?state=approved")[0].Result)), counts{Done: 1})
+		expect(t, decode[api.Report](t, string(list[api.Approval](r, "approvals?state=approved")[0].Result)), counts{Done: 1})
 		equal(t, "the author's entries", actionsOf(r, "day-shift"), []string{"request-approval"})
 		equal(t, "the approver's entries", actionsOf(r, "night-shift"), []string{"approve", "cancel", "cancel-result"})
 	})
@@ -63,10 +62,10 @@ func TestApprovals(t *testing.T) {
 	r.Step("the command line obeys the API's setting", func(t *testing.T, r *rig.Rig) {
 		r.Create(`{"id":"mistake","flow":"purchase"}`)
 		r.Act("mistake", "cancel", "")
-		a := command[operator.Report](r, 0, "reopen", "mistake", "--timeout", "never", "--as", "first").Approval
+		a := command[api.Report](r, 0, "reopen", "mistake", "--timeout", "never", "--as", "first").Approval
 		equal(t, "status while it waits", r.Order("mistake").Status, "CANCELLED")
-		equal(t, "pending", command[httpapi.Page[record.Approval]](r, 0, "approvals", "list").Items[0].ID, a.ID)
-		expect(t, command[operator.Report](r, 0, "approvals", "approve", fmt.Sprint(a.ID), "--as", "second"), counts{Done: 1})
+		equal(t, "pending", command[api.Page[api.Approval]](r, 0, "approvals", "list").Items[0].ID, a.ID)
+		expect(t, command[api.Report](r, 0, "approvals", "approve", fmt.Sprint(a.ID), "--as", "second"), counts{Done: 1})
 		o := r.Order("mistake")
 		equal(t, "order", fmt.Sprint(o.Status, " ", o.Deadline), "WAIT_PAY <nil>")
 	})
@@ -76,12 +75,12 @@ func TestApprovals(t *testing.T) {
 			message_id, headers, body, digest, received_at) VALUES ('upstream', 'malformed', '', 1, '', '', '', 0, '', '', '', '', '', '', now())`)
 		id := awaitLetters(r, "reason=malformed", 1)[0].ID
 		dropped, wanted := stored(r, "dead-letters/discard", `{"all":true}`), stored(r, fmt.Sprintf("dead-letters/%d/discard", id), "")
-		equal(t, "state", command[record.Approval](r, 0, "approvals", "reject", fmt.Sprint(dropped.ID), "--as", "day-shift").State, "rejected")
+		equal(t, "state", command[api.Approval](r, 0, "approvals", "reject", fmt.Sprint(dropped.ID), "--as", "day-shift").State, "rejected")
 		r.Key = nightKey
 		r.Refused(409, order.Conflict, http.MethodPost, decide(dropped, "approve"), "")
-		equal(t, "letter", letter(r, id).State, record.LetterOpen)
-		expect(t, rig.Call[operator.Report](r.Client, http.MethodPost, decide(wanted, "approve"), ""), counts{Done: 1})
-		equal(t, "letter", letter(r, id).State, record.LetterDiscarded)
+		equal(t, "letter", letter(r, id).State, api.LetterOpen)
+		expect(t, rig.Call[api.Report](r.Client, http.MethodPost, decide(wanted, "approve"), ""), counts{Done: 1})
+		equal(t, "letter", letter(r, id).State, api.LetterDiscarded)
 	})
 
 	r.Step("viewers read and only operators write", func(t *testing.T, r *rig.Rig) {

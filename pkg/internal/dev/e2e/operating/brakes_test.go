@@ -6,14 +6,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
-	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
-func pause(r *rig.Rig, action, body string) operator.Paused {
+func pause(r *rig.Rig, action, body string) api.Paused {
 	r.T.Helper()
-	return rig.Call[operator.Paused](r.Client, http.MethodPost, "/v1/admin/"+action, body)
+	return rig.Call[api.Paused](r.Client, http.MethodPost, "/v1/admin/"+action, body)
 }
 
 // noShow makes a ride whose passenger's time has run out.
@@ -31,21 +31,21 @@ func TestBrakes(t *testing.T) {
 
 	r.Step("a pause stops timeouts and reminders but not actions", func(t *testing.T, r *rig.Rig) {
 		put(r, "/v1/policies/early", `{"flow":"purchase","match":{"sku":"early"},"remind_before":"30m"}`)
-		equal(t, "paused", command[operator.Paused](r, 0, "pause", "--as", "on-call").All, true)
+		equal(t, "paused", command[api.Paused](r, 0, "pause", "--as", "on-call").All, true)
 		r.Create(cart("unpaid", "A1", overdue()))
 		r.Create(cart("paid", "A1", overdue()))
 		r.Create(cart("reminded", "early", fmt.Sprintf(`"timeout":"1h","occurred_at":%q`, ago(40*time.Minute))))
 		noShow(r, "ride", "d-1")
 
-		equal(t, "paused", command[operator.Paused](r, 0, "resume", "--flow", "Ride", "--as", "on-call"), operator.Paused{Flows: []string{"purchase"}})
+		equal(t, "paused", command[api.Paused](r, 0, "resume", "--flow", "Ride", "--as", "on-call"), api.Paused{Flows: []string{"purchase"}})
 		// The purchases fell due first, so they would have gone with the ride.
 		r.AwaitStatus("ride", "CANCELLED")
 		r.MustRun(rig.NoBroker, "--cron", "--once")
 		equal(t, "rows for purchases", r.Count(`SELECT count(*) FROM history WHERE order_id <> 'ride' AND action <> 'create'`), 0)
 		equal(t, "status", r.Act("paid", "pay", "").Status, "PAID")
-		equal(t, "paused", rig.Call[operator.Paused](r.Client, http.MethodGet, "/v1/admin/pause", "").Flows, []string{"purchase"})
+		equal(t, "paused", rig.Call[api.Paused](r.Client, http.MethodGet, "/v1/admin/pause", "").Flows, []string{"purchase"})
 
-		equal(t, "paused", pause(r, "resume", ""), operator.Paused{Flows: []string{}})
+		equal(t, "paused", pause(r, "resume", ""), api.Paused{Flows: []string{}})
 		equal(t, "source", events.Await("unpaid", order.EventCancelled).Data.Source, "timer")
 		events.Await("reminded", order.EventExpiring)
 		equal(t, "audit log", actionsOf(r, "on-call"), []string{"pause", "resume"})
@@ -60,7 +60,7 @@ func TestBrakes(t *testing.T) {
 
 		expect(t, post(r, "retime", `{"customer_id":"c-1","dry_run":true}`), counts{Done: 2, Unchanged: 1})
 		equal(t, "deadline after a dry run", r.Order("fresh").Deadline, fresh.Deadline)
-		expect(t, command[operator.Report](r, 0, "retime", "--policy", "sale"), counts{Done: 2})
+		expect(t, command[api.Report](r, 0, "retime", "--policy", "sale"), counts{Done: 2})
 		equal(t, "deadline", *r.Order("fresh").Deadline, fresh.Deadline.Add(-3*time.Hour))
 		equal(t, "source", lastChange(r, "fresh").Source, "operator")
 		equal(t, "own deadline", r.Order("own").Deadline, own.Deadline)
@@ -74,7 +74,7 @@ func TestBrakes(t *testing.T) {
 			r.AwaitStatus(id, "CANCELLED")
 		}
 		r.Create(cart("rival", "scarce", `"timeout":"1h"`))
-		report := command[operator.Report](r, 1, "reopen", "--customer", "c-2", "--cancel-type", "timeout", "--since", "1h", "--timeout", "3h")
+		report := command[api.Report](r, 1, "reopen", "--customer", "c-2", "--cancel-type", "timeout", "--since", "1h", "--timeout", "3h")
 		expect(t, report, counts{Done: 1, Failed: 1})
 		equal(t, "failure", report.Failures[0].ID+" "+report.Failures[0].Code, "older out_of_stock")
 		equal(t, "stock", available(r, "scarce"), 0)
@@ -103,7 +103,7 @@ func TestBrakes(t *testing.T) {
 		}
 		rig.Call[struct{}](r.Client, http.MethodPost, "/v1/imports", string(batch))
 		r.Act("bot-7", "pay", "")
-		expect(t, command[operator.Report](r, 0, "cancel", "--customer", "bot", "--reason", "fraud"), counts{Done: n - 1})
+		expect(t, command[api.Report](r, 0, "cancel", "--customer", "bot", "--reason", "fraud"), counts{Done: n - 1})
 		o := r.Order("bot-0")
 		equal(t, "cancel", fmt.Sprint(*o.CancelType, " ", o.CancelReason), "OPERATOR fraud")
 		equal(t, "all cancelled so", r.Count(`SELECT count(*) FROM orders WHERE state->'cancel'->>'type' = 'OPERATOR'`), n-1)

@@ -11,10 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
-	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/record"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 // timersOnly leaves timeouts to the broker's messages, and makes retries quick.
@@ -45,14 +43,14 @@ func refused(r *rig.Rig, wantText string, args ...string) {
 	}
 }
 
-func post(r *rig.Rig, path, body string) operator.Report {
+func post(r *rig.Rig, path, body string) api.Report {
 	r.T.Helper()
-	return rig.Call[operator.Report](r.Client, http.MethodPost, "/v1/admin/"+path, body)
+	return rig.Call[api.Report](r.Client, http.MethodPost, "/v1/admin/"+path, body)
 }
 
 func list[Item any](r *rig.Rig, path string) []Item {
 	r.T.Helper()
-	return rig.Call[httpapi.Page[Item]](r.Client, http.MethodGet, "/v1/admin/"+path, "").Items
+	return rig.Call[api.Page[Item]](r.Client, http.MethodGet, "/v1/admin/"+path, "").Items
 }
 
 func equal[T any](t *testing.T, what string, got, want T) {
@@ -64,25 +62,25 @@ func equal[T any](t *testing.T, what string, got, want T) {
 
 type counts struct{ Done, Unchanged, Failed int }
 
-func expect(t *testing.T, r operator.Report, want counts) {
+func expect(t *testing.T, r api.Report, want counts) {
 	t.Helper()
 	if got := (counts{r.Done, r.Unchanged, r.Failed}); got != want || r.Matched != r.Done+r.Unchanged+r.Failed {
 		t.Fatalf("got the report %+v, want %+v", r, want)
 	}
 }
 
-func awaitLetters(r *rig.Rig, query string, n int) (letters []record.DeadLetter) {
+func awaitLetters(r *rig.Rig, query string, n int) (letters []api.DeadLetter) {
 	r.T.Helper()
 	rig.Eventually(r.T, fmt.Sprintf("%d dead letters with %s", n, query), func() bool {
-		letters = list[record.DeadLetter](r, "dead-letters?limit=1000&"+query)
+		letters = list[api.DeadLetter](r, "dead-letters?limit=1000&"+query)
 		return len(letters) == n
 	})
 	return letters
 }
 
-func letter(r *rig.Rig, id int64) operator.Letter {
+func letter(r *rig.Rig, id int64) api.Letter {
 	r.T.Helper()
-	return rig.Call[operator.Letter](r.Client, http.MethodGet, fmt.Sprint("/v1/admin/dead-letters/", id), "")
+	return rig.Call[api.Letter](r.Client, http.MethodGet, fmt.Sprint("/v1/admin/dead-letters/", id), "")
 }
 
 func put(r *rig.Rig, path, body string) {
@@ -105,7 +103,7 @@ func ago(d time.Duration) string { return time.Now().Add(-d).UTC().Format(time.R
 // overdue is the fields of an order whose deadline has long passed.
 func overdue() string { return fmt.Sprintf(`"timeout":"1m","occurred_at":%q`, ago(time.Hour)) }
 
-func lastChange(r *rig.Rig, id string) record.Change {
+func lastChange(r *rig.Rig, id string) api.Change {
 	r.T.Helper()
 	history := r.History(id)
 	return history[len(history)-1]
@@ -114,7 +112,7 @@ func lastChange(r *rig.Rig, id string) record.Change {
 // actionsOf gives what the audit log has under a name, oldest first.
 func actionsOf(r *rig.Rig, actor string) (actions []string) {
 	r.T.Helper()
-	for _, e := range slices.Backward(list[record.AuditEntry](r, "audit?limit=1000")) {
+	for _, e := range slices.Backward(list[api.AuditEntry](r, "audit?limit=1000")) {
 		if e.Actor == actor {
 			actions = append(actions, e.Action)
 		}

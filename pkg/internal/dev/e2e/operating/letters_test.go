@@ -14,12 +14,10 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
-	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 func createEvent(id, sku string) string {
@@ -44,11 +42,11 @@ func TestUpstreamLetters(t *testing.T) {
 		id := fmt.Sprint(l.ID)
 		setStock(r, "late", 1)
 
-		expect(t, command[operator.Report](r, 0, "dlq", "replay", id, "--dry-run", "--as", "day-shift"), counts{Done: 1})
+		expect(t, command[api.Report](r, 0, "dlq", "replay", id, "--dry-run", "--as", "day-shift"), counts{Done: 1})
 		r.Refused(404, order.NotFound, http.MethodGet, "/v1/orders/first", "")
-		equal(t, "state after a dry run", letter(r, l.ID).State, record.LetterOpen)
+		equal(t, "state after a dry run", letter(r, l.ID).State, api.LetterOpen)
 
-		expect(t, command[operator.Report](r, 0, "dlq", "replay", "--order", "first", "--since", "1h", "--as", "day-shift"), counts{Done: 1})
+		expect(t, command[api.Report](r, 0, "dlq", "replay", "--order", "first", "--since", "1h", "--as", "day-shift"), counts{Done: 1})
 		equal(t, "deadline", *r.Order("first").Deadline, l.ReceivedAt.Add(2*time.Hour))
 		change := lastChange(r, "first")
 		equal(t, "source and request", []string{change.Source, change.RequestID}, []string{"replay", "e-first"})
@@ -66,7 +64,7 @@ func TestUpstreamLetters(t *testing.T) {
 		r.Publish(shop, "placed", amqp.Publishing{Body: fmt.Appendf(nil, `{"no":77,"lines":[{"sku":"mapped"}],"pay_by":%q}`, local)})
 		awaitLetters(r, "order_id=77", 1)
 		setStock(r, "mapped", 1)
-		expect(t, command[operator.Report](r, 0, "dlq", "replay", "--order", "77"), counts{Done: 1})
+		expect(t, command[api.Report](r, 0, "dlq", "replay", "--order", "77"), counts{Done: 1})
 		equal(t, "deadline", *r.Order("77").Deadline, payBy)
 	})
 
@@ -78,7 +76,7 @@ func TestUpstreamLetters(t *testing.T) {
 		const diskFull, raised = "53100", "P0001"
 
 		mend := failWrites(r, "INSERT", "NEW.id = 'outage'", diskFull)
-		equal(t, "report", command[operator.Report](r, 1, "dlq", "replay", "--order", "outage"), operator.Report{Stopped: true})
+		equal(t, "report", command[api.Report](r, 1, "dlq", "replay", "--order", "outage"), api.Report{Stopped: true})
 		equal(t, "letter", letter(r, l.ID).DeadLetter, l)
 		mend()
 
@@ -98,13 +96,13 @@ func TestUpstreamLetters(t *testing.T) {
 		r.Act("refunded", "cancel", "")
 		expect(t, post(r, "dead-letters/replay", `{"order_id":"refunded"}`), counts{Done: 1})
 
-		refunds := command[httpapi.Page[record.Refund]](r, 0, "refunds").Items
+		refunds := command[api.Page[api.Refund]](r, 0, "refunds").Items
 		if len(refunds) != 1 || refunds[0].Payment.Reference != "pi_9" {
 			t.Fatalf("refunds: %+v", refunds)
 		}
 		r.MustRun(rig.NoBroker, "refunds", "resolve", fmt.Sprint(refunds[0].ID), "--as", "finance")
-		equal(t, "refunds due", len(list[record.Refund](r, "refunds")), 0)
-		equal(t, "resolved by", list[record.Refund](r, "refunds?all=true")[0].ResolvedBy, "finance")
+		equal(t, "refunds due", len(list[api.Refund](r, "refunds")), 0)
+		equal(t, "resolved by", list[api.Refund](r, "refunds?all=true")[0].ResolvedBy, "finance")
 		r.Refused(404, order.NotFound, http.MethodPost, fmt.Sprintf("/v1/admin/refunds/%d/resolve", refunds[0].ID), "")
 	})
 
@@ -123,7 +121,7 @@ func TestUpstreamLetters(t *testing.T) {
 				t.Errorf("dlq %v printed %q", args, out)
 			}
 		}
-		shown := command[httpapi.Page[operator.Letter]](r, 0, "dlq", "show", fmt.Sprint(raw.ID)).Items[0]
+		shown := command[api.Page[api.Letter]](r, 0, "dlq", "show", fmt.Sprint(raw.ID)).Items[0]
 		equal(t, "routing key and body", []string{shown.RoutingKey, string(shown.Bytes)}, []string{nasty, nasty + "\x00\x9b\nid: forged"})
 	})
 
@@ -131,13 +129,13 @@ func TestUpstreamLetters(t *testing.T) {
 		r.Exec(`INSERT INTO dead_letters (kind, reason, error, attempts, order_id, event_id, subscription, seq, exchange, routing_key,
 				message_id, headers, body, digest, received_at)
 			SELECT 'upstream', 'many', '', 1, '', '', '', 0, '', '', '', '', '', '', now() FROM generate_series(1, 2100)`)
-		all := command[httpapi.Page[record.DeadLetter]](r, 0, "dlq", "list", "--reason", "many")
+		all := command[api.Page[api.DeadLetter]](r, 0, "dlq", "list", "--reason", "many")
 		if len(all.Items) != 2100 || all.NextCursor != nil {
 			t.Fatalf("listed %d, then %v", len(all.Items), all.NextCursor)
 		}
-		first := command[httpapi.Page[record.DeadLetter]](r, 0, "dlq", "list", "--reason", "many", "--limit", "2")
-		equal(t, "two pages", append(first.Items, list[record.DeadLetter](r, "dead-letters?reason=many&limit=3&cursor="+*first.NextCursor)...), all.Items[:5])
-		equal(t, "largest group", list[record.LetterGroup](r, "dead-letters/groups")[0].Count, 2100)
+		first := command[api.Page[api.DeadLetter]](r, 0, "dlq", "list", "--reason", "many", "--limit", "2")
+		equal(t, "two pages", append(first.Items, list[api.DeadLetter](r, "dead-letters?reason=many&limit=3&cursor="+*first.NextCursor)...), all.Items[:5])
+		equal(t, "largest group", list[api.LetterGroup](r, "dead-letters/groups")[0].Count, 2100)
 
 		others := r.Count(`SELECT count(*) FROM dead_letters WHERE state = 'open' AND reason <> 'many'`)
 		p, _ := r.Run(rig.NoBroker, "dlq", "discard", "--reason", "many")
@@ -182,7 +180,7 @@ func testRivalReplays(t *testing.T, r *rig.Rig) {
 	status, err := survivor.Wait(t.Context())
 	rig.Must(t, err)
 
-	expect(t, decode[operator.Report](t, survivor.Stdout()), counts{Done: n, Failed: 1})
+	expect(t, decode[api.Report](t, survivor.Stdout()), counts{Done: n, Failed: 1})
 	equal(t, "exit status", status, 1)
 	if took := time.Since(released); took < 300*time.Millisecond {
 		t.Errorf("%d letters at 100 a second took only %s", n, took)
@@ -249,7 +247,7 @@ func TestSendingAgain(t *testing.T) {
 			UPDATE dead_letters SET subscription = 'removed' WHERE order_id = 'orphan'`)
 		h.down.Store(false)
 
-		expect(t, command[operator.Report](r, 1, "dlq", "replay", "--kind", "delivery"), counts{Done: 1, Failed: 2})
+		expect(t, command[api.Report](r, 1, "dlq", "replay", "--kind", "delivery"), counts{Done: 1, Failed: 2})
 		drained(r)
 		equal(t, "calls", h.calls(kept.EventID), 1)
 		equal(t, "the purged one", awaitLetters(r, "reason=not_found", 1)[0].OrderID, "purged")
@@ -264,7 +262,7 @@ func TestSendingAgain(t *testing.T) {
 		since := created.Time.Format(time.RFC3339Nano)
 
 		again := r.Subscribe()
-		expect(t, command[operator.Report](r, 0, "resend", "--since", since, "--subscription", "exchange"), counts{Done: 2})
+		expect(t, command[api.Report](r, 0, "resend", "--since", since, "--subscription", "exchange"), counts{Done: 2})
 		for _, e := range []rig.Event{created, ended} {
 			equal(t, "event", string(again.Await("lost", e.Type).Delivery.Body), string(e.Delivery.Body))
 		}

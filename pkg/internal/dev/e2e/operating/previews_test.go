@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/engine"
-	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
@@ -37,7 +37,7 @@ func TestAPersonActsOnWhatTheySaw(t *testing.T) {
 			return r.Count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'`) > 0
 		})
 		rig.Must(t, boarding.Commit())
-		report := decode[operator.Report](t, string((<-replies).Body))
+		report := decode[api.Report](t, string((<-replies).Body))
 		equal(t, "status", r.Order("boarding").Status, "TRIP_STARTED")
 		equal(t, "failed, and of those changed", []int{report.Failed, report.Changed}, []int{1, 1})
 	})
@@ -50,7 +50,7 @@ func TestAPersonActsOnWhatTheySaw(t *testing.T) {
 		r.Act("moved-on", "passenger-onboard", "")
 		r.Refused(http.StatusUnprocessableEntity, order.Invalid, http.MethodPost, "/v1/admin/reopen", `{"preview":"`+preview+`"}`)
 		for range 2 {
-			expect(t, command[operator.Report](r, 1, "cancel", "--preview", preview), counts{Done: 1, Failed: 1})
+			expect(t, command[api.Report](r, 1, "cancel", "--preview", preview), counts{Done: 1, Failed: 1})
 		}
 		equal(t, "outcome", []string{r.Order("seen").CancelReason, r.Order("moved-on").Status, r.Order("unseen").Status},
 			[]string{"storm", "TRIP_STARTED", "DRIVER_ARRIVED"})
@@ -71,17 +71,17 @@ func TestAPersonActsOnWhatTheySaw(t *testing.T) {
 		ride(r, "one", "driver-arrived")
 		ride(r, "later")
 		ask := func() int64 {
-			return command[operator.Report](r, 0, "cancel", "--status", "DRIVER_ARRIVED", "--as", "first").Approval.ID
+			return command[api.Report](r, 0, "cancel", "--status", "DRIVER_ARRIVED", "--as", "first").Approval.ID
 		}
 		id := ask()
 		equal(t, "the second request's approval", ask(), id)
 		r.Act("later", "driver-arrived", "")
-		expect(t, command[operator.Report](r, 0, "approvals", "approve", fmt.Sprint(id), "--as", "second"), counts{Done: 1})
+		expect(t, command[api.Report](r, 0, "approvals", "approve", fmt.Sprint(id), "--as", "second"), counts{Done: 1})
 		equal(t, "statuses", []string{r.Order("one").Status, r.Order("later").Status}, []string{"CANCELLED", "DRIVER_ARRIVED"})
 
 		id = ask()
 		r.Act("later", "passenger-onboard", "")
-		if a := command[operator.Report](r, 1, "approvals", "approve", fmt.Sprint(id), "--as", "second").Approval; !strings.Contains(a.Failure, "TRIP_STARTED") {
+		if a := command[api.Report](r, 1, "approvals", "approve", fmt.Sprint(id), "--as", "second").Approval; !strings.Contains(a.Failure, "TRIP_STARTED") {
 			t.Errorf("the approval's failure is %q", a.Failure)
 		}
 	})

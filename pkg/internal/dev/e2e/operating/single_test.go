@@ -9,6 +9,7 @@ import (
 
 	"github.com/lapse/lapse/configs"
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/engine"
@@ -37,12 +38,12 @@ func TestActionsOnOneOrder(t *testing.T) {
 	ops := operator.New(db, e, wire.Decoder{}, true)
 
 	read := func(id string) *order.Order {
-		o, _, err := db.Order(ctx, id)
+		o, _, err := db.Orders.Get(ctx, id)
 		rig.Must(t, err)
 		return o
 	}
 	ending := func(id string) string {
-		history, err := db.History(ctx, id)
+		history, err := db.Orders.History(ctx, id)
 		rig.Must(t, err)
 		cancel := read(id).State.Cancel
 		return fmt.Sprintf("%s by %s %q", cancel.Type, history[len(history)-1].Source, cancel.Reason)
@@ -61,9 +62,9 @@ func TestActionsOnOneOrder(t *testing.T) {
 	equal(t, "refusal", order.CodeOf(ops.TimeOutOrder(ctx, "support", "fraud")), order.InvalidTransition)
 	equal(t, "refusal", order.CodeOf(ops.CancelOrder(ctx, "support", "nobody", "")), order.NotFound)
 
-	entries, err := db.AuditLog(ctx, 0, 100)
+	entries, err := db.Audit.List(ctx, 0, 100)
 	rig.Must(t, err)
 	equal(t, "audit entries", len(entries), 8)
 	equal(t, "newest entry", entries[0].Actor+" "+entries[0].Action, "support time-out-order-result")
-	expect(t, decode[operator.Report](t, string(entries[0].Detail)), counts{Failed: 1})
+	expect(t, decode[api.Report](t, string(entries[0].Detail)), counts{Failed: 1})
 }

@@ -8,11 +8,10 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
-	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 func cart(id, sku, timing string) string {
@@ -20,7 +19,7 @@ func cart(id, sku, timing string) string {
 }
 
 // exhaustTimer makes an order whose timer has become a dead letter.
-func exhaustTimer(r *rig.Rig, id, sku string) operator.Letter {
+func exhaustTimer(r *rig.Rig, id, sku string) api.Letter {
 	r.T.Helper()
 	defer failWrites(r, "UPDATE", "NEW.status <> OLD.status", "P0001")()
 	r.Create(cart(id, sku, overdue()))
@@ -49,7 +48,7 @@ func TestTimerLetters(t *testing.T) {
 		expect(t, post(r, "dead-letters/replay", `{"kind":"timer"}`), counts{Failed: 1})
 		equal(t, "attempts", awaitLetters(r, "reason=timer_failed", 1)[0].Attempts, 3)
 		mend()
-		expect(t, command[operator.Report](r, 0, "dlq", "replay", "--reason", "timer_failed"), counts{Done: 1})
+		expect(t, command[api.Report](r, 0, "dlq", "replay", "--reason", "timer_failed"), counts{Done: 1})
 
 		for _, source := range []string{"timer", "scan", "api", "replay"} {
 			e := events.Await(source, order.EventCancelled)
@@ -85,7 +84,7 @@ func TestTimerLetters(t *testing.T) {
 		}
 		equal(t, "stock", available(r, "B2"), 10)
 		equal(t, "changes", len(r.History("raced")), 2)
-		equal(t, "letter", letter(r, l.ID).State, record.LetterReplayed)
+		equal(t, "letter", letter(r, l.ID).State, api.LetterReplayed)
 	})
 
 	r.Step("a replay in a pause waits for the resume", func(t *testing.T, r *rig.Rig) {
@@ -131,7 +130,7 @@ func TestWhatTheBrokerDeadLettersIsKeptAndReplayed(t *testing.T) {
 	equal(t, "event", []string{event.Kind, event.Reason, event.EventID, event.Exchange, event.RoutingKey},
 		[]string{"upstream", "broker_dead_lettered", "e-dropped", r.Broker.Prefix + ".upstream", "order.placed"})
 	equal(t, "header", decode[struct{ Tenant string }](t, string(event.HeadersJSON)).Tenant, "north")
-	equal(t, "kind", awaitLetters(r, "order_id=woken", 1)[0].Kind, record.KindTimer)
+	equal(t, "kind", awaitLetters(r, "order_id=woken", 1)[0].Kind, api.KindTimer)
 
 	expect(t, post(r, "dead-letters/replay", `{"all":true}`), counts{Done: 2})
 	r.AwaitStatus("woken", "CANCELLED")

@@ -9,16 +9,15 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 // subscribe first waits for the exchanges to be declared, which readiness does not.
 func subscribe(r *rig.Rig) *rig.Inbox {
 	r.T.Helper()
-	rig.Eventually(r.T, "the broker", func() bool { return rig.Call[httpapi.Health](r.Client, get, "/readyz", "").Broker == "ok" })
+	rig.Eventually(r.T, "the broker", func() bool { return rig.Call[api.Health](r.Client, get, "/readyz", "").Broker == "ok" })
 	return r.Subscribe()
 }
 
@@ -53,7 +52,7 @@ func TestLateOrSecondPaymentIsRefundedOnce(t *testing.T) {
 	}
 	same(t, "refund events", announced, map[string]int{"late pi_1": 1, "twice pi_3": 1, "late pi_4": 1})
 	var listed []string
-	for _, refund := range rig.Call[httpapi.Page[record.Refund]](r.Client, get, "/v1/admin/refunds", "").Items {
+	for _, refund := range rig.Call[api.Page[api.Refund]](r.Client, get, "/v1/admin/refunds", "").Items {
 		listed = append(listed, refund.Payment.Reference+" "+refund.Reason)
 	}
 	same(t, "listed refunds", listed, []string{"pi_1 late_payment", "pi_3 second_payment", "pi_4 late_payment"})
@@ -65,7 +64,7 @@ func TestPaymentRepeatedCreateAndTimeoutLandingTogetherHaveOneWinner(t *testing.
 	const orders = 500
 	r := rig.Start(t, rig.Env{"LAPSE_EVENTS_OMIT": `["order.created","order.changed"]`})
 	inbox, ch := subscribe(r), r.Channel()
-	rig.Call[record.Stock](r.Client, put, "/v1/stock/A1", fmt.Sprintf(`{"on_hand":%d}`, orders))
+	rig.Call[api.Stock](r.Client, put, "/v1/stock/A1", fmt.Sprintf(`{"on_hand":%d}`, orders))
 	create := func(i int) string {
 		return fmt.Sprintf(`{"id":"o-%d","flow":"purchase","items":[{"sku":"A1"}]}`, i)
 	}
@@ -104,7 +103,7 @@ func TestPaymentRepeatedCreateAndTimeoutLandingTogetherHaveOneWinner(t *testing.
 	awaitAllEvents(r, inbox)
 
 	status := map[string]string{}
-	for _, o := range rig.Call[httpapi.Page[order.View]](r.Client, get, "/v1/orders?limit=1000", "").Items {
+	for _, o := range rig.Call[api.Page[order.View]](r.Client, get, "/v1/orders?limit=1000", "").Items {
 		status[o.ID] = o.Status
 	}
 	var cancelled int
@@ -124,7 +123,7 @@ func TestPaymentRepeatedCreateAndTimeoutLandingTogetherHaveOneWinner(t *testing.
 	if t.Logf("the timeout won %d of %d races", cancelled, orders); cancelled == 0 || cancelled == orders {
 		t.Error("one side always won, so nothing raced")
 	}
-	if stock := rig.Call[record.Stock](r.Client, get, "/v1/stock/A1", ""); stock.Held != 0 || stock.OnHand != int64(cancelled) {
+	if stock := rig.Call[api.Stock](r.Client, get, "/v1/stock/A1", ""); stock.Held != 0 || stock.OnHand != int64(cancelled) {
 		t.Errorf("stock is %+v after %d cancels", stock, cancelled)
 	}
 }

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 func testRefusals(t *testing.T, c *rig.Client) {
@@ -56,7 +56,7 @@ func testRefusals(t *testing.T, c *rig.Client) {
 	} {
 		reply := c.Do(r.method, "/v1/orders"+r.path, r.body)
 		got := reply.Problem()
-		want := httpapi.Problem{
+		want := api.Problem{
 			Type: "about:blank", Title: http.StatusText(r.status), Status: r.status, Code: r.code, Field: r.field,
 			Detail: got.Detail, OrderStatus: got.OrderStatus,
 		}

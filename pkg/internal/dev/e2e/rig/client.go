@@ -13,10 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
-	"github.com/lapse/lapse/pkg/internal/record"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 // Client sends raw requests to one process.
@@ -43,7 +42,7 @@ type Reply struct {
 }
 
 // Problem reads a refusal. It is zero for any other reply.
-func (r Reply) Problem() (p httpapi.Problem) {
+func (r Reply) Problem() (p api.Problem) {
 	if r.Status >= http.StatusBadRequest {
 		_ = json.Unmarshal(r.Body, &p)
 	}
@@ -98,7 +97,7 @@ func Call[T any](c *Client, method, path, body string, headers ...string) (value
 }
 
 // Refused sends a request that must be refused with a status and a code.
-func (c *Client) Refused(status int, code order.Code, method, path, body string, headers ...string) httpapi.Problem {
+func (c *Client) Refused(status int, code order.Code, method, path, body string, headers ...string) api.Problem {
 	c.t.Helper()
 	reply := c.Do(method, path, body, headers...)
 	if reply.Status != status || reply.Problem().Code != code {
@@ -128,9 +127,9 @@ func (c *Client) Order(id string) order.View {
 }
 
 // History gets an order's changes.
-func (c *Client) History(id string) []record.Change {
+func (c *Client) History(id string) []api.Change {
 	c.t.Helper()
-	return Call[httpapi.List[record.Change]](c, http.MethodGet, orderPath(id)+"/history", "").Items
+	return Call[api.List[api.Change]](c, http.MethodGet, orderPath(id)+"/history", "").Items
 }
 
 // AwaitStatus waits for an order to exist and be in a status.
@@ -164,7 +163,7 @@ func (c *Client) AwaitHeld(id string, reason expiry.Reason) {
 // Refunds lists the reason and amount of each refund that is due for an order.
 func (c *Client) Refunds(id string) (due []string) {
 	c.t.Helper()
-	for _, r := range Call[httpapi.Page[record.Refund]](c, http.MethodGet, "/v1/admin/refunds?limit=1000", "").Items {
+	for _, r := range Call[api.Page[api.Refund]](c, http.MethodGet, "/v1/admin/refunds?limit=1000", "").Items {
 		if r.OrderID == id && r.ResolvedAt.IsZero() {
 			due = append(due, fmt.Sprint(r.Reason, " ", *cmp.Or(r.Amount, new(int64))))
 		}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 // Setup is what an installation has beside PostgreSQL.
@@ -69,7 +69,7 @@ func (s Setup) Start(t *testing.T, env ...Env) *Rig {
 func Healthy(t *testing.T, p *testenv.Process) *testenv.Process {
 	t.Helper()
 	c := NewClient(t, p.URL())
-	Eventually(t, "the process to be healthy", func() bool { return Call[httpapi.Health](c, http.MethodGet, "/readyz", "").Status == "ok" })
+	Eventually(t, "the process to be healthy", func() bool { return Call[api.Health](c, http.MethodGet, "/readyz", "").Status == "ok" })
 	return p
 }
 
@@ -93,7 +93,7 @@ var TestClock = Env{"LAPSE_CLOCK_MODE": "test"}
 // Advance moves a test clock, and returns once all that fell due has been done.
 func (c *Client) Advance(by string) time.Time {
 	c.t.Helper()
-	return Call[httpapi.Clock](c, http.MethodPost, "/v1/admin/clock/advance", `{"by":"`+by+`"}`).Now
+	return Call[api.Clock](c, http.MethodPost, "/v1/admin/clock/advance", `{"by":"`+by+`"}`).Now
 }
 
 // Equal reports a difference, and lets the test go on.

@@ -7,15 +7,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 func TestTimersWithNoScan(t *testing.T) {
 	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
-		withNoScan(t, setup.New(t, scanOff, farEast), map[rig.Setup]httpapi.Health{
+		withNoScan(t, setup.New(t, scanOff, farEast), map[rig.Setup]api.Health{
 			rig.RabbitMQ: {Broker: "ok", DelayMode: "ladder"}, rig.Redis: {Redis: "ok"},
 		}[setup])
 	})
@@ -23,12 +23,12 @@ func TestTimersWithNoScan(t *testing.T) {
 
 func TestTimersWithNoScanThroughThePlugin(t *testing.T) {
 	t.Parallel()
-	withNoScan(t, rig.On(t, testenv.Database(t), testenv.PluginBroker(t), scanOff, farEast), httpapi.Health{Broker: "ok", DelayMode: "plugin"})
+	withNoScan(t, rig.On(t, testenv.Database(t), testenv.PluginBroker(t), scanOff, farEast), api.Health{Broker: "ok", DelayMode: "plugin"})
 }
 
 var farEast = rig.Env{"TZ": "Asia/Shanghai"}
 
-func withNoScan(t *testing.T, r *rig.Rig, carrier httpapi.Health) {
+func withNoScan(t *testing.T, r *rig.Rig, carrier api.Health) {
 	database, err := url.Parse(r.DatabaseURL)
 	rig.Must(t, err)
 	r.Exec(`ALTER DATABASE "` + database.Path[1:] + `" SET timezone = 'America/Los_Angeles'`)
@@ -73,10 +73,10 @@ func withNoScan(t *testing.T, r *rig.Rig, carrier httpapi.Health) {
 	})
 }
 
-func awaitHealth(r *rig.Rig, status string) (h httpapi.Health) {
+func awaitHealth(r *rig.Rig, status string) (h api.Health) {
 	r.T.Helper()
 	rig.Eventually(r.T, "the API to be "+status, func() bool {
-		h = rig.Call[httpapi.Health](r.Client, http.MethodGet, "/readyz", "")
+		h = rig.Call[api.Health](r.Client, http.MethodGet, "/readyz", "")
 		return h.Status == status
 	})
 	return h

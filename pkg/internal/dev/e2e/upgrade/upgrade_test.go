@@ -9,10 +9,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 // Requests that were made for the recording, and are made again here.
@@ -178,7 +178,7 @@ func replaysDeadLetters(r *rig.Rig) {
 
 func addsUp(r *rig.Rig) {
 	// Sold: 5 before the recording, and 2 and 3 since.
-	if stock := rig.Call[record.Stock](r.Client, http.MethodGet, "/v1/stock/A1", ""); stock.OnHand != 90 || stock.Held != 0 {
+	if stock := rig.Call[api.Stock](r.Client, http.MethodGet, "/v1/stock/A1", ""); stock.OnHand != 90 || stock.Held != 0 {
 		r.T.Errorf("the stock is %+v, want 90 and none held", stock)
 	}
 	if paid := r.Count(`SELECT sum(amount) FROM ledger WHERE driver_id = 'd-no-show'`); paid != 500 {

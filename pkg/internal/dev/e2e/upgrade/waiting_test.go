@@ -11,10 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
-	"github.com/lapse/lapse/pkg/internal/web/httpapi"
 )
 
 // waitingFile is a set's second database: of an installation in trouble.
@@ -66,9 +65,9 @@ func TestWorkThatAReleaseLeftWaitingIsFinished(t *testing.T) {
 		r.AwaitStatus("checking", "PAID")
 		r.MustRun(nil, "dlq", "replay", "--reason", "timer_failed")
 		r.AwaitStatus("failed", "CANCELLED")
-		report := rig.Call[httpapi.List[record.ReportRow]](r.Client, http.MethodGet,
+		report := rig.Call[api.List[api.ReportRow]](r.Client, http.MethodGet,
 			fmt.Sprint("/v1/reports/timeouts?by=sku&until=", r.Order("failed").CreatedAt.Unix()+3600), "")
-		rig.Equal(t, "the report on orders that have no summary", report.Items, []record.ReportRow{
+		rig.Equal(t, "the report on orders that have no summary", report.Items, []api.ReportRow{
 			{Created: 1}, {Key: "A", Currency: "EUR", Created: 3, Paid: 2, TimedOut: 1, AmountLost: 666}, {Key: "B", Currency: "EUR", Created: 3, Paid: 2, TimedOut: 1, AmountLost: 334},
 		})
 	})

@@ -18,10 +18,10 @@ import (
 
 	"github.com/jmoiron/sqlx"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 var mysql *testenv.MySQL
@@ -114,7 +114,7 @@ func (s *shop) awaitMirror(id, status string) (o order.View) {
 	return s.AwaitStatus(id, status)
 }
 
-func (s *shop) report() (r record.WatchReport) {
+func (s *shop) report() (r api.WatchReport) {
 	s.T.Helper()
 	rig.Must(s.T, json.Unmarshal([]byte(s.MustRun(nil, "watch", "report", "shop", "--json")), &r))
 	return r

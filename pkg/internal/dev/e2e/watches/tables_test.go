@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
-	"github.com/lapse/lapse/pkg/internal/record"
 )
 
 func TestTablesAsTheyReallyAre(t *testing.T) {
@@ -90,7 +90,7 @@ func TestShadowModeNeedsOnlySelect(t *testing.T) {
 		s.run(`UPDATE shop_order SET status = 1 WHERE id = 1; UPDATE shop_order SET status = 4 WHERE id = 2`)
 		s.MustRun(nil, "--cron", "--once")
 		r := s.report()
-		rig.Equal(t, "the report", r.WatchCounts, record.WatchCounts{WouldClose: 3, StillOpen: 1, ClosedByShop: 1, PaidAfterDeadline: 1})
+		rig.Equal(t, "the report", r.WatchCounts, api.WatchCounts{WouldClose: 3, StillOpen: 1, ClosedByShop: 1, PaidAfterDeadline: 1})
 		rig.Equal(t, "money and samples", fmt.Sprint(r.Money.WouldClose[0].Amount, r.Samples.PaidAfterDeadline), "7770 [1]")
 
 		s.watch(live + storeWatch)

@@ -1,4 +1,4 @@
-package record
+package api
 
 import (
 	"time"

@@ -1,4 +1,4 @@
-package record
+package api
 
 import (
 	"encoding/json"
@@ -12,4 +12,12 @@ type AuditEntry struct {
 	Actor  string          `json:"actor"`
 	Action string          `json:"action"`
 	Detail json.RawMessage `json:"detail" doc:"Depends on the action."`
+}
+
+// AuditFilter selects entries of the audit log. A zero field selects all.
+type AuditFilter struct {
+	Actor        string   // in any letter case
+	Actions      []string // each with its result
+	Text         string   // a part of the detail, in any letter case
+	Since, Until time.Time
 }

@@ -1,9 +1,10 @@
-package record
+package api
 
 import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/money"
+	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
 // LedgerEntry is compensation earned or, below zero, taken back by a reopen.
@@ -22,4 +23,20 @@ type DriverRecord struct {
 	Totals              []money.Total `json:"compensation_by_currency" doc:"All that the ledger holds for the driver, the currency last used first."`
 	CompensatedTimeouts int           `json:"compensated_timeouts" doc:"No-fault cancels that earned money, within the window."`
 	Ledger              []LedgerEntry `json:"ledger" doc:"The latest 100 entries."`
+}
+
+// Customer is a passenger's record.
+type Customer struct {
+	ID      string          `json:"id"`
+	NoShows int             `json:"no_shows" doc:"Within the window."`
+	Window  scalar.Duration `json:"window"`
+	Tags    []string        `json:"tags"`
+}
+
+// Driver is a driver's record.
+type Driver struct {
+	ID string `json:"id"`
+	DriverRecord
+	Window scalar.Duration `json:"window"`
+	Tags   []string        `json:"tags"`
 }

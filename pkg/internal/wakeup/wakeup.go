@@ -1,4 +1,5 @@
-package record
+// Package wakeup describes the message that tells a consumer when to look at its timers.
+package wakeup
 
 import (
 	"encoding/json"
@@ -21,11 +22,11 @@ type Wakeup struct {
 	OrderIDs  []string  `json:"order_ids"`
 }
 
-// MaxWakeupOrders is the most that one timer message names.
-const MaxWakeupOrders = 1000
+// MaxOrders is the most that one timer message names.
+const MaxOrders = 1000
 
-// NewWakeup makes a wake-up for one order.
-func NewWakeup(orderID string, wakeAt, publishAt time.Time) Wakeup {
+// New makes a wake-up for one order.
+func New(orderID string, wakeAt, publishAt time.Time) Wakeup {
 	return Wakeup{uuid.New(), publishAt, wakeAt, wakeAt, []string{orderID}}
 }
 
@@ -40,8 +41,8 @@ func (w *Wakeup) Add(first, last time.Time, orderIDs ...string) {
 	w.OrderIDs = append(w.OrderIDs, orderIDs...)
 }
 
-// ReadWakeup reads the body of a timer message.
-func ReadWakeup(body []byte) (w Wakeup, err error) {
+// Read reads the body of a timer message.
+func Read(body []byte) (w Wakeup, err error) {
 	if err = json.Unmarshal(body, &w); err == nil && w.First.IsZero() {
 		err = order.Invalidf("first", "is missing")
 	}

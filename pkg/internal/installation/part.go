@@ -1,4 +1,6 @@
-package record
+// Package installation names the parts, such as providers and watches, that all of the
+// processes on one database must know of.
+package installation
 
 import (
 	"encoding/json"
@@ -53,16 +55,16 @@ const (
 // Unattended reports whether no running process can do the part's work.
 func (p Part) Unattended(now time.Time) bool { return now.Sub(p.SeenAt) > unattendedAfter }
 
-// Installed lists an installation's parts.
-type Installed []PartID
+// Parts lists an installation's parts.
+type Parts []PartID
 
 // Has reports whether a part is among them.
-func (in Installed) Has(kind PartKind, name string) bool {
+func (in Parts) Has(kind PartKind, name string) bool {
 	return slices.Contains(in, PartID{kind, name})
 }
 
 // Names lists those of one kind.
-func (in Installed) Names(kind PartKind) (names []string) {
+func (in Parts) Names(kind PartKind) (names []string) {
 	for _, id := range in {
 		if id.Kind == kind {
 			names = append(names, id.Name)
@@ -72,4 +74,10 @@ func (in Installed) Names(kind PartKind) (names []string) {
 }
 
 // SendsWakeups reports whether a broker or Redis tells consumers when to look at the timers.
-func (in Installed) SendsWakeups() bool { return in.Has(PartBroker, "") || in.Has(PartRedis, "") }
+func (in Parts) SendsWakeups() bool { return in.Has(PartBroker, "") || in.Has(PartRedis, "") }
+
+// WatchSettings are a watch's Part.Settings.
+type WatchSettings struct {
+	Mode   string   `json:"mode"`
+	Tables []string `json:"tables"`
+}

@@ -1,4 +1,4 @@
-package record
+package api
 
 // Stock is one counted SKU.
 type Stock struct {

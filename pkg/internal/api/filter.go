@@ -1,4 +1,4 @@
-package record
+package api
 
 import "time"
 
@@ -27,3 +27,13 @@ type OrderCursor struct {
 	CreatedAt time.Time
 	ID        string
 }
+
+// IDColumn is an indexed column of orders that holds an id.
+type IDColumn string
+
+// The ids that orders can be found by.
+const (
+	OrderID    IDColumn = "id"
+	CustomerID IDColumn = "customer_id"
+	DriverID   IDColumn = "driver_id"
+)

@@ -1,13 +1,11 @@
-// Package record describes what Lapse keeps beside its orders: dead letters,
-// approvals, refunds and reports. The database stores these types, and the API,
-// the console and the commands show them.
-package record
+package api
 
 import (
 	"encoding/json"
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/wakeup"
 )
 
 // The kinds of dead letter.
@@ -78,7 +76,7 @@ func UpstreamLetter(in order.Input, cause error, attempts int) DeadLetter {
 // GaveUpLetter makes the dead letter of a row or a payment that could not be closed. Its
 // body is the same each time, so that an order has one such letter open at most.
 func GaveUpLetter(o *order.Order, gaveUp order.GaveUp, now time.Time) DeadLetter {
-	body, _ := json.Marshal(NewWakeup(o.ID, o.CreatedAt, now)) // a stored order's id and time always encode
+	body, _ := json.Marshal(wakeup.New(o.ID, o.CreatedAt, now)) // a stored order's id and time always encode
 	return DeadLetter{
 		Kind:        KindTimer,
 		Reason:      ReasonCloseFailed,
@@ -122,4 +120,34 @@ type LetterGroup struct {
 	Count  int       `json:"count"`
 	Oldest time.Time `json:"oldest"`
 	Newest time.Time `json:"newest"`
+}
+
+// LetterPile counts the open dead letters that share a reason and, if they are
+// deliveries, a subscription.
+type LetterPile struct {
+	Reason, Subscription string
+	Count                int
+	Oldest, Newest       time.Time
+}
+
+// Letters selects open dead letters.
+type Letters struct {
+	LetterFilter
+	All     bool    `json:"all,omitempty" doc:"Needed when there is no filter."`
+	DryRun  bool    `json:"dry_run,omitempty"`
+	Preview string  `json:"preview,omitempty" doc:"From a dry run's report: act once on just what that saw, in place of the other fields."`
+	Rate    float64 `json:"rate,omitempty" doc:"Letters a second. No limit by default."`
+}
+
+// Letter is a dead letter with its message.
+type Letter struct {
+	DeadLetter
+	HeadersJSON json.RawMessage `json:"headers,omitempty"`
+	Text        string          `json:"body" doc:"Bytes that are not UTF-8 show as U+FFFD."`
+	Bytes       []byte          `json:"body_base64,omitempty" doc:"The exact bytes, when they are not UTF-8."`
+}
+
+// LetterOptions go with the replay or discard of one letter.
+type LetterOptions struct {
+	DryRun bool `json:"dry_run,omitempty"`
 }

@@ -1,4 +1,4 @@
-package record
+package api
 
 import "time"
 
@@ -18,4 +18,11 @@ type EventFilter struct {
 	OrderID string    `json:"order_id,omitempty"`
 	Since   time.Time `json:"since,omitzero" required:"false"`
 	Until   time.Time `json:"until,omitzero" required:"false"`
+}
+
+// ResendRequest selects events to send again. It needs since or order_id.
+type ResendRequest struct {
+	EventFilter
+	Subscription string `json:"subscription,omitempty" doc:"Only to this one; the events exchange is \"exchange\". To all by default."`
+	DryRun       bool   `json:"dry_run,omitempty"`
 }

@@ -1,4 +1,4 @@
-package record
+package api
 
 import (
 	"time"
@@ -33,12 +33,6 @@ func WatchMode(live bool) string {
 		return "live"
 	}
 	return "shadow"
-}
-
-// WatchSettings are a watch's Part.Settings.
-type WatchSettings struct {
-	Mode   string   `json:"mode"`
-	Tables []string `json:"tables"`
 }
 
 // RowProblem is a row that cannot be mirrored.

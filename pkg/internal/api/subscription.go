@@ -1,4 +1,4 @@
-package record
+package api
 
 import "time"
 
@@ -36,4 +36,9 @@ type Subscription struct {
 type SubscriptionTest struct {
 	Delivered bool   `json:"delivered"`
 	Detail    string `json:"detail"`
+}
+
+// Retried says how many waiting events were made due.
+type Retried struct {
+	Events int `json:"events"`
 }

@@ -1,0 +1,10 @@
+package api
+
+// Health is the answer of /healthz and /readyz.
+type Health struct {
+	Status    string `json:"status" enum:"ok,degraded,starting,unavailable"`
+	Database  string `json:"database,omitempty" enum:"ok,down,disk_full"`
+	Broker    string `json:"broker,omitempty" enum:"ok,down,blocked,refused"`
+	Redis     string `json:"redis,omitempty" enum:"ok,down"`
+	DelayMode string `json:"delay_mode,omitempty" enum:"plugin,ladder"`
+}
