@@ -88,6 +88,12 @@ linters:
           deny:
             - {pkg: github.com/lapse/lapse/pkg/internal/worker, desc: cli hands a worker to those that need it}
             - {pkg: github.com/lapse/lapse/pkg/internal/web, desc: only cli uses it}
+        console:
+          list-mode: lax
+          files: ["**/pkg/internal/web/console/**", "!$test"]
+          deny:
+            - {pkg: github.com/lapse/lapse/pkg/internal/adapter, desc: the console goes through operator}
+            - {pkg: github.com/lapse/lapse/pkg/internal/engine, desc: the console goes through operator}
         carriers:
           list-mode: lax
           files: ["**/pkg/internal/adapter/rabbitmq/**", "**/pkg/internal/adapter/redis/**", "!$test"]

@@ -9,7 +9,7 @@ import (
 
 func (s *service) mountConsole(mux *http.ServeMux, server *httpapi.API) {
 	pages := &console.Console{
-		DB: server.DB, Engine: server.Engine, Operator: server.Operator, Guard: server.Guard,
+		Operator: server.Operator, Guard: server.Guard,
 		Broker: s.brokerStatus(), Redis: s.redisStatus(), UpstreamBacklog: s.upstreamBacklog(), Zone: s.cfg.TimeZone, ScanInterval: s.cfg.Scan.Interval,
 		Timeout: server.Timeout, Version: server.Version, Log: server.Log,
 	}

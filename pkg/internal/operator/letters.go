@@ -139,3 +139,18 @@ func (s *Service) letterTask(action, actor string, r api.Letters) task {
 		},
 	}
 }
+
+// ListLetters gives a page of dead letters, oldest first, without their messages.
+func (s *Service) ListLetters(ctx context.Context, f api.LetterFilter, after int64, limit int) ([]api.DeadLetter, error) {
+	return s.db.Letters.List(ctx, f, after, limit)
+}
+
+// Undelivered counts the open dead letters, and the events that are still being tried.
+func (s *Service) Undelivered(ctx context.Context) (dead []api.LetterPile, waiting []api.Backlog, err error) {
+	dead, err = s.db.Letters.Piles(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	stats, err := s.db.Reports.Stats(ctx)
+	return dead, stats.Outbox, err
+}

@@ -24,6 +24,7 @@ type Service struct {
 	approve bool
 	// A resend reads on one connection and writes on another.
 	oneResend sync.Mutex
+	activity  activity
 }
 
 // New makes a Service. Approvals are needed if either this process or the API

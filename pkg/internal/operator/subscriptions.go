@@ -64,3 +64,8 @@ func (s *Service) SendTest(ctx context.Context, actor, name string) (result api.
 	}
 	return api.SubscriptionTest{Detail: "no consumer reported back within " + testPatience.String()}, err
 }
+
+// Subscriptions says how delivery to each subscription is going.
+func (s *Service) Subscriptions(ctx context.Context) ([]api.Subscription, error) {
+	return s.db.Subscriptions.List(ctx)
+}

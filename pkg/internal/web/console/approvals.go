@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lapse/lapse/pkg/internal/api"
+	"github.com/lapse/lapse/pkg/internal/operator"
 )
 
 type approval struct {
@@ -12,7 +13,7 @@ type approval struct {
 	Title, Explains string
 	Own             bool
 	Facts           facts
-	Sample          sample
+	Sample          operator.Sample
 	Failed          bool
 	Outcome         string
 }

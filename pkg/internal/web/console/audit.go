@@ -61,7 +61,7 @@ func (c *Console) audit(v *visit) error {
 	if filter.Since, filter.Until = v.form.period(); v.form.err() != nil {
 		return render(v, "audit", p)
 	}
-	entries, err := c.DB.Audit.Search(v.Context(), filter, before, pageSize+1)
+	entries, err := c.Operator.SearchAudit(v.Context(), filter, before, pageSize+1)
 	if err != nil {
 		return err
 	}

@@ -6,12 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/api"
-	"github.com/lapse/lapse/pkg/internal/money"
+	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
@@ -21,51 +20,24 @@ type runPage struct {
 	correctionWords
 	Do            string
 	Selected      facts
-	Sample        sample
+	Sample        operator.Sample
 	Search        url.Values // makes the preview again, if its form has a mistake
 	NeedsApproval bool
 	Back          string
 }
 
-// sample is the start of what a preview covers.
-type sample struct {
-	Orders  []*order.View
-	Letters []api.DeadLetter
-	More    int
-	Totals  []money.Total
-}
-
-func (c *Console) sampleOf(v *visit, do, preview string, matched int) (s sample, err error) {
-	const shown, mostSummed = 10, 100_000
-	ctx := v.Context()
-	items, err := c.DB.Previews.Items(ctx, preview, "", shown)
-	if err != nil || len(items) == 0 {
-		return s, err
+func (c *Console) sampleOf(v *visit, action, preview string, matched int) (operator.Sample, error) {
+	if corrections[action].Noun == "letter" {
+		return c.Operator.SampleLetters(v.Context(), preview, matched)
 	}
-	s.More = max(matched-len(items), 0)
-	var (
-		orders  api.OrderFilter
-		letters api.LetterFilter
-	)
-	for _, item := range items {
-		id, _ := strconv.ParseInt(item.ID, 10, 64) // used only if they are letters
-		orders.IDs, letters.IDs = append(orders.IDs, item.ID), append(letters.IDs, id)
-	}
-	if corrections[do].Noun == "letter" {
-		s.Letters, err = c.DB.Letters.List(ctx, letters, 0, shown)
-		return s, err
-	}
-	found, _, err := c.DB.Orders.List(ctx, orders, api.OrderCursor{}, shown)
-	if s.Orders = c.views(found, v.frame.Now); err == nil && matched <= mostSummed {
-		s.Totals, err = c.DB.Previews.Totals(ctx, preview)
-	}
-	return s, err
+	return c.Operator.SampleOrders(v.Context(), preview, matched)
 }
 
 func (c *Console) showPreview(v *visit, p runPage) (err error) {
 	p.correctionWords, p.Back = corrections[p.Do], v.frame.Here
 	p.NeedsApproval = v.frame.Guarded && p.Do != "retime" && p.Do != "replay"
-	if p.Sample, err = c.sampleOf(v, p.Do, p.Preview, p.Matched); err != nil {
+	p.Sample, err = c.sampleOf(v, p.Do, p.Preview, p.Matched)
+	if err != nil {
 		return err
 	}
 	return render(v, "run", p)
@@ -118,16 +90,13 @@ func (c *Console) confirm(v *visit) (r result, err error) {
 }
 
 func (c *Console) runResult(v *visit) error {
-	stored, found, err := c.DB.Previews.Get(v.Context(), v.Form.Get("id"))
-	if !found || stored.Result == nil {
-		return cmp.Or[error](err, order.Errorf(order.NotFound, "there is no such result; after a day only the audit log has it"))
+	action, report, err := c.Operator.RunResult(v.Context(), v.Form.Get("id"))
+	if err != nil {
+		return err
 	}
-	p := runPage{Do: stored.Action, correctionWords: corrections[stored.Action], Back: "/orders"}
+	p := runPage{Do: action, Report: report, correctionWords: corrections[action], Back: "/orders"}
 	if p.Noun == "letter" {
 		p.Back = "/dead-letters"
-	}
-	if err := json.Unmarshal(stored.Result, &p.Report); err != nil {
-		return err
 	}
 	v.frame.Section = p.Back[1:]
 	return render(v, "run", p)

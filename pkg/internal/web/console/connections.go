@@ -1,16 +1,8 @@
 package console
 
-import (
-	"github.com/lapse/lapse/pkg/internal/api"
-)
-
 // watches shows each watch's health and report.
 func (c *Console) watches(v *visit) error {
-	all, err := c.DB.Watches.List(v.Context())
-	reports := make([]*api.WatchReport, len(all))
-	for i := 0; i < len(all) && err == nil; i++ {
-		reports[i], err = c.DB.Watches.Report(v.untimed, all[i].Name)
-	}
+	reports, err := c.Operator.WatchReports(v.untimed)
 	if err != nil {
 		return err
 	}
@@ -18,7 +10,7 @@ func (c *Console) watches(v *visit) error {
 }
 
 func (c *Console) subscriptions(v *visit) error {
-	all, err := c.DB.Subscriptions.List(v.Context())
+	all, err := c.Operator.Subscriptions(v.Context())
 	if err != nil {
 		return err
 	}

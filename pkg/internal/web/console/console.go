@@ -1,5 +1,5 @@
 // Package console serves the operators' web pages. They are rendered on the server,
-// and every change is a form that goes through package operator.
+// and every change is a form. All that they read or change goes through package operator.
 package console
 
 import (
@@ -12,8 +12,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
-	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/message"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -25,8 +23,6 @@ var files embed.FS
 
 // Console holds what the pages need.
 type Console struct {
-	DB              *postgres.DB
-	Engine          *engine.Engine
 	Operator        *operator.Service
 	Guard           *access.Guard
 	Broker, Redis   func() message.Status // nil in a process that has none
@@ -37,9 +33,8 @@ type Console struct {
 	Version         string
 	Log             *zap.Logger
 
-	mux      *http.ServeMux
-	pages    map[string]*template.Template
-	activity activity
+	mux   *http.ServeMux
+	pages map[string]*template.Template
 }
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -144,7 +139,7 @@ func (c *Console) route(pattern string, role access.Role, section string, handle
 			MayChange: caller.Role >= access.Operator, Zone: c.zone().String(), Version: c.Version, Once: rand.Text(),
 		}
 		err := v.readForm()
-		v.form = newForm(v.Form, c.DB.Now().In(c.zone()))
+		v.form = newForm(v.Form, c.Operator.Now().In(c.zone()))
 		switch {
 		case err != nil:
 		case role == anyone:
@@ -166,7 +161,7 @@ func (c *Console) route(pattern string, role access.Role, section string, handle
 func (c *Console) serve(v *visit, handle handler) (err error) {
 	ctx, cancel := context.WithTimeout(v.Context(), c.Timeout)
 	defer cancel()
-	if v.frame.Attention, err = c.DB.Reports.Attention(ctx); err != nil {
+	if v.frame.Attention, err = c.Operator.Attention(ctx); err != nil {
 		return err
 	}
 	if v.frame.Guarded, err = c.Operator.ApprovalsRequired(ctx); err != nil {

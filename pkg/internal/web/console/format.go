@@ -35,7 +35,7 @@ func (c *Console) moment(t time.Time) string { return t.In(c.zone()).Format("2 J
 
 // tone picks the colour of an order's status.
 func (c *Console) tone(o *order.View) string {
-	flow, err := c.Engine.Flows().Find(o.Flow)
+	flow, err := c.Operator.Flows().Find(o.Flow)
 	switch {
 	case err != nil || o.CancelType != nil:
 		return ""

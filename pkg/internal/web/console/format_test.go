@@ -14,6 +14,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/metrics"
+	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
@@ -44,7 +45,7 @@ func TestValuesReadWell(t *testing.T) {
 }
 
 func TestChartsAreToScale(t *testing.T) {
-	minutes := make([]api.Minute, activityMinutes)
+	minutes := make([]api.Minute, 60)
 	minutes[1] = api.Minute{Timeouts: 400, Late: 100, Median: 10 * time.Millisecond, P99: 10 * time.Second}
 	rate := timeoutsChart(minutes, time.UTC)
 	if bar := rate.Columns[1]; rate.Y[0] != "400" || bar.LowerHeight != 75 || bar.UpperHeight != 25 || bar.Top != 0 {
@@ -75,7 +76,8 @@ func TestAPolicyComesBackFromItsFormUnchanged(t *testing.T) {
 	if err = errors.Join(err, badFlow); err != nil {
 		t.Fatal(err)
 	}
-	c := &Console{Engine: engine.New(nil, engine.Options{Rules: order.Rules{Flows: flows}}, metrics.New(), zap.NewNop()), Zone: time.FixedZone("", 8*3600)}
+	e := engine.New(nil, engine.Options{Rules: order.Rules{Flows: flows}}, metrics.New(), zap.NewNop())
+	c := &Console{Operator: operator.New(nil, e, wire.Decoder{}, false), Zone: time.FixedZone("", 8*3600)}
 	want, err := wire.Decoder{}.Policy("p", []byte(`{"flow":"ride","status":"DRIVER_ARRIVED","priority":-2,"match":{"sku":"A 1","labels":{"city":"上海","a":"b=c"}},
 		"valid_from":"2027-01-01T00:00:01.5Z","valid_until":"2027-02-01T16:00:00Z","timeout":"never","reminders":["1d","90s"],"on_timeout":"extend",
 		"extend_by":"1h30m","max_extensions":0,"free_wait":"4m","currency":"KWD","wait_fee_per_minute":50,"cancel_fee":1500,"compensation":0}`))

@@ -26,15 +26,11 @@ func (c *Console) deadLetters(v *visit) error {
 		return err
 	}
 	p := lettersPage{Filter: v.letterFilter()}
-	if p.Piles, err = c.DB.Letters.Piles(v.Context()); err != nil {
-		return err
-	}
-	stats, err := c.DB.Reports.Stats(v.Context())
+	p.Piles, p.Waiting, err = c.Operator.Undelivered(v.Context())
 	if err != nil {
 		return err
 	}
-	p.Waiting = stats.Outbox
-	letters, err := c.DB.Letters.List(v.Context(), p.Filter, after, pageSize+1)
+	letters, err := c.Operator.ListLetters(v.Context(), p.Filter, after, pageSize+1)
 	if err != nil {
 		return err
 	}

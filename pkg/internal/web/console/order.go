@@ -14,8 +14,8 @@ import (
 
 type orderPage struct {
 	*order.View
-	Story       []chapter
-	Unsure      bool   // see postgres.Timeline
+	History     []historyEntry
+	Unsure      bool   // see api.Timeline
 	Cut         bool   // there is older history
 	TimeoutTo   string // the status that its timeout leads to, or "" if it has none
 	Cancellable bool
@@ -33,16 +33,17 @@ type orderPage struct {
 
 func (c *Console) order(v *visit) error {
 	const maxMoments = 200
-	ctx := v.Context()
-	o, now, err := c.DB.Orders.Get(ctx, v.Form.Get("id"))
-	if o == nil {
-		return cmp.Or[error](err, order.Errorf(order.NotFound, "there is no order %.130q", v.Form.Get("id")))
+	d, err := c.Operator.Dossier(v.Context(), v.Form.Get("id"), maxMoments)
+	if err != nil {
+		return err
 	}
+	o := d.Order
 	p := orderPage{
-		View: c.Engine.View(o, now), Cut: o.LastSeq > maxMoments, OwnDeadline: o.State.Timer.Own,
+		View: c.Operator.View(o, d.Now), Cut: o.LastSeq > maxMoments, OwnDeadline: o.State.Timer.Own,
 		HoldsState: holdsState(o), Asked: map[string]bool{},
+		Unsure: d.Timeline.Unsure, Refunds: d.Refunds, Letters: d.Letters, Requests: d.Approvals,
 	}
-	flow, _ := c.Engine.Flows().Find(o.Flow) // a finished order outlives its flow's file
+	flow, _ := c.Operator.Flows().Find(o.Flow) // a finished order outlives its flow's file
 	if flow != nil {
 		if i := slices.IndexFunc(flow.Timeouts, func(t order.Timeout) bool { return t.Status == o.Status }); i >= 0 {
 			p.TimeoutTo = flow.Timeouts[i].To
@@ -51,27 +52,15 @@ func (c *Console) order(v *visit) error {
 			return a.To == flow.Cancelled && slices.Contains(a.From, o.Status)
 		})
 	}
-	timeline, err := c.DB.Orders.Timeline(ctx, o.ID, maxMoments)
-	if err != nil {
-		return err
-	}
-	p.Story, p.Unsure = c.story(timeline.Moments, flow, o.Details.Currency), timeline.Unsure
-	p.Facts, p.Ride = c.orderFacts(p.View), c.rideFacts(p.View, o.State.Ride, timeline.Moments, now)
+	p.History = c.history(d.Timeline.Moments, flow, o.Details.Currency)
+	p.Facts = c.orderFacts(p.View)
+	p.Ride = c.rideFacts(p.View, o.State.Ride, d.Timeline.Moments, d.Now)
 	p.Money = c.moneyFacts(o)
 	if len(p.Metadata) > 0 {
 		p.Notes = c.factsOf(p.Metadata, asGiven)
 	}
 	if p.HeldReason != "" {
 		p.HeldBecause = heldReason(p.HeldReason)
-	}
-	if p.Refunds, err = c.DB.Refunds.List(ctx, api.RefundFilter{OrderID: o.ID, WithResolved: true}, 0, pageSize); err != nil {
-		return err
-	}
-	if p.Letters, err = c.DB.Letters.List(ctx, api.LetterFilter{OrderID: o.ID, State: api.LetterOpen}, 0, pageSize); err != nil {
-		return err
-	}
-	if p.Requests, err = c.DB.Approvals.PendingOf(ctx, o.ID); err != nil {
-		return err
 	}
 	for _, a := range p.Requests {
 		p.Asked[a.Action] = true

@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"context"
-	"html/template"
 	"net/url"
 	"slices"
 	"strconv"
@@ -44,7 +43,7 @@ func (c *Console) search(v *visit) (s search, err error) {
 		return s, nil
 	}
 	column := cmp.Or(searchColumns[by], api.OrderID)
-	ids, err := c.DB.Orders.Spellings(v.Context(), column, typed)
+	ids, err := c.Operator.Spellings(v.Context(), column, typed)
 	if len(ids) == 0 {
 		ids = []string{typed}
 	}
@@ -112,10 +111,10 @@ type ordersPage struct {
 
 func (c *Console) orders(v *visit) (err error) {
 	var statuses, policies []string
-	for _, flow := range c.Engine.Flows().All() {
+	for _, flow := range c.Operator.Flows().All() {
 		statuses = append(statuses, flow.Statuses...)
 	}
-	stored, err := c.DB.Policies.List(v.Context())
+	stored, err := c.Operator.Policies(v.Context())
 	if err != nil {
 		return err
 	}
@@ -125,7 +124,7 @@ func (c *Console) orders(v *visit) (err error) {
 	slices.Sort(statuses)
 	p := ordersPage{
 		Bys:   []choice{{"order", "Order"}, {"customer", "Customer"}, {"driver", "Driver"}},
-		Flows: choicesOf("Any", c.Engine.Flows().Names()), Statuses: choicesOf("Any", slices.Compact(statuses)),
+		Flows: choicesOf("Any", c.Operator.Flows().Names()), Statuses: choicesOf("Any", slices.Compact(statuses)),
 		Policies: choicesOf("Any", policies), Endings: choicesOf("Any", nil),
 	}
 	for _, t := range []order.CancelType{order.ByTimeout, order.ByCustomer, order.ByDriver, order.ByOperator} {
@@ -140,11 +139,11 @@ func (c *Console) orders(v *visit) (err error) {
 	} else if v.form.err() != nil {
 		return render(v, "orders", p)
 	}
-	orders, more, err := c.DB.Orders.List(v.Context(), p.OrderFilter, after, pageSize)
+	orders, more, err := c.Operator.ListOrders(v.Context(), p.OrderFilter, after, pageSize)
 	if err != nil {
 		return err
 	}
-	p.list = pageOf(v, c.views(orders, v.frame.Now), more, func(o *order.View) string { return decimal(o.CreatedAt.UnixMicro()) + "." + o.ID })
+	p.list = pageOf(v, orders, more, func(o *order.View) string { return decimal(o.CreatedAt.UnixMicro()) + "." + o.ID })
 	if p.spent() {
 		return v.restart(p.First)
 	}
@@ -159,7 +158,7 @@ func (c *Console) countOrders(v *visit, f api.OrderFilter) string {
 	const most = 100_000
 	ctx, cancel := context.WithTimeout(v.Context(), 2*time.Second)
 	defer cancel()
-	switch n, err := c.DB.Orders.Count(ctx, f, most+1); {
+	switch n, err := c.Operator.CountOrders(ctx, f, most+1); {
 	case err != nil:
 		return "More orders than can be counted quickly"
 	case n > most:
@@ -180,14 +179,3 @@ func readCursor(cursor string) (api.OrderCursor, error) {
 	}
 	return api.OrderCursor{CreatedAt: time.UnixMicro(int64(micros)), ID: id}, nil
 }
-
-func (c *Console) views(orders []*order.Order, now time.Time) []*order.View {
-	views := make([]*order.View, len(orders))
-	for i, o := range orders {
-		views[i] = c.Engine.View(o, now)
-	}
-	return views
-}
-
-// Query is the search, for a link.
-func (s search) Query() template.URL { return template.URL(s.Given.Encode()) } // which escapes

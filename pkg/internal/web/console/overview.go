@@ -2,22 +2,19 @@ package console
 
 import (
 	"sync"
-	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/api"
-	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/operator"
 )
 
 type overview struct {
+	operator.Overview
 	Hour           hour
 	PastDeadline   int
-	OldestDeadline time.Time
-	NextDue        []*order.View
 	Flows          []string
 	Alarms, Health facts
-	Reconciliation *api.Reconciliation
 }
 
 type hour struct {
@@ -30,22 +27,12 @@ type hour struct {
 
 func (c *Console) overview(v *visit) error {
 	ctx := v.Context()
-	stats, err := c.DB.Reports.Stats(ctx)
+	state, err := c.Operator.Overview(ctx)
 	if err != nil {
 		return err
 	}
-	o := overview{Flows: c.Engine.Flows().Names(), PastDeadline: stats.Overdue + stats.Stalled}
-	if o.Reconciliation, err = c.DB.Reconciliations.Last(ctx); err != nil {
-		return err
-	}
-	if o.OldestDeadline, err = c.DB.Orders.OldestDeadline(ctx, stats.Now); err != nil {
-		return err
-	}
-	due, err := c.DB.Orders.NextDue(ctx, 7)
-	if err != nil {
-		return err
-	}
-	o.NextDue = c.views(due, stats.Now)
+	stats := state.Stats
+	o := overview{Overview: state, Flows: c.Operator.Flows().Names(), PastDeadline: stats.Overdue + stats.Stalled}
 	var slow sync.WaitGroup
 	slow.Go(func() { o.Hour = c.hour(v) })
 	incoming := c.incoming(ctx, stats)
@@ -59,7 +46,7 @@ func (c *Console) overview(v *visit) error {
 
 // hour cannot fail: the rest of the overview matters most when history is too busy to read.
 func (c *Console) hour(v *visit) hour {
-	minutes, whole, err := c.activity.lastHour(v.Context(), c.DB, v.frame.Now)
+	minutes, whole, err := c.Operator.LastHour(v.Context(), v.frame.Now)
 	if err != nil {
 		c.Log.Warn("the console's charts are incomplete", zap.Error(err))
 	}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/api"
-	"github.com/lapse/lapse/pkg/internal/money"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
@@ -38,12 +37,12 @@ type trial struct {
 }
 
 func (c *Console) policies(v *visit) error {
-	set, err := c.DB.Policies.Ranked(v.Context())
+	ranked, err := c.Operator.RankedPolicies(v.Context())
 	if err != nil {
 		return err
 	}
-	p := policiesPage{Flows: c.Engine.Flows().All(), Choices: choicesOf("", c.Engine.Flows().Names())}
-	for _, policy := range set.Ranked() {
+	p := policiesPage{Flows: c.Operator.Flows().All(), Choices: choicesOf("", c.Operator.Flows().Names())}
+	for _, policy := range ranked {
 		row := policyRow{Policy: policy}
 		values := c.policyValues(policy)
 		for i, group := range policyGroups[1:] {
@@ -72,13 +71,13 @@ func (c *Console) try(v *visit) (*trial, error) {
 	described := &order.View{Flow: f.text("flow"), CustomerID: f.text("customer"), CreatedAt: v.frame.Now, Details: order.Details{
 		Items: []order.Item{{SKU: f.text("sku"), Category: f.text("category")}}, Labels: f.labels("labels"),
 	}}
-	flow, err := c.Engine.Flows().Find(described.Flow)
+	flow, err := c.Operator.Flows().Find(described.Flow)
 	if err = cmp.Or(f.err(), err); err != nil {
 		return nil, err
 	}
 	t := new(trial)
 	described.Flow, described.Status = flow.Name, flow.Initial
-	if t.Matches, err = c.Engine.ExplainPolicies(v.Context(), described); err != nil {
+	if t.Matches, err = c.Operator.ExplainPolicies(v.Context(), described); err != nil {
 		return nil, err
 	}
 	if i := slices.IndexFunc(t.Matches, func(m order.PolicyMatch) bool { return m.Timeout != nil }); i >= 0 {
@@ -113,29 +112,19 @@ func digest[T order.Policy | []string](of T) string {
 func (c *Console) policy(v *visit) error {
 	p, values := policyPage{}, url.Values{}
 	if name := v.Form.Get("name"); name != "" {
-		policies, err := c.DB.Policies.List(v.Context())
+		policies, err := c.Operator.Policies(v.Context())
 		i := slices.IndexFunc(policies, func(p order.Policy) bool { return p.Name == name })
 		if i < 0 {
 			return cmp.Or[error](err, order.Errorf(order.NotFound, "there is no policy %.130q", name))
 		}
 		stored := policies[i]
 		if p.Was = digest(stored); stored.Currency == "" {
-			stored.Currency = c.usualCurrency(v, stored.Flow)
+			stored.Currency = c.Operator.UsualCurrency(v.Context(), stored.Flow)
 		}
 		values = c.policyValues(stored)
 	}
 	v.form.Values = values
 	return c.showPolicy(v, p)
-}
-
-// usualCurrency is that of a flow's recent orders, or "".
-func (c *Console) usualCurrency(v *visit, name string) string {
-	flow, err := c.Engine.Flows().Find(name)
-	if err != nil {
-		return ""
-	}
-	currency, _ := c.DB.Orders.LatestCurrency(v.Context(), flow.Name, flow.Statuses) // the form then asks for one
-	return money.Code(currency)
 }
 
 // policyAgain draws the form as it was sent.
@@ -144,12 +133,12 @@ func (c *Console) policyAgain(v *visit) error {
 }
 
 func (c *Console) showPolicy(v *visit, p policyPage) error {
-	calendars, err := c.DB.Policies.Calendars(v.Context())
+	calendars, err := c.Operator.Calendars(v.Context())
 	if err != nil {
 		return err
 	}
-	offered := map[string][]choice{"flow": choicesOf("", c.Engine.Flows().Names()), "status": choicesOf("The first with a timeout", nil), "calendar": choicesOf("All time", nil)}
-	for _, flow := range c.Engine.Flows().All() {
+	offered := map[string][]choice{"flow": choicesOf("", c.Operator.Flows().Names()), "status": choicesOf("The first with a timeout", nil), "calendar": choicesOf("All time", nil)}
+	for _, flow := range c.Operator.Flows().All() {
 		for _, t := range flow.Timeouts {
 			offered["status"] = append(offered["status"], choice{t.Status, t.Status + " (" + flow.Name + ")"})
 		}
@@ -197,7 +186,7 @@ func (c *Console) savePolicy(v *visit) (result, error) {
 }
 
 func (c *Console) concerns(v *visit, p order.Policy) (concerns []string) {
-	flow, _ := c.Engine.Flows().Find(p.Flow) // the form has been checked
+	flow, _ := c.Operator.Flows().Find(p.Flow) // the form has been checked
 	if timeout := cmp.Or(p.Timeout, flowTimeout(flow, p.Status)); p.FreeWait != nil && *p.FreeWait >= *timeout {
 		concerns = append(concerns, "The free wait lasts until the timeout of "+lasting(*timeout)+", so no waiting fee is ever charged.")
 	}

@@ -216,9 +216,9 @@ func (c *Console) readPolicy(v *visit) (p order.Policy) {
 	if p.OnTimeout == order.OnTimeoutExtend && p.ExtendBy == nil {
 		f.mistake("extend_by", "say how much more time to give")
 	}
-	problems := []error{p.Check(c.Engine.Flows())}
+	problems := []error{p.Check(c.Operator.Flows())}
 	if problems[0] == nil {
-		for _, ignored := range p.Warnings(c.Engine.Flows()) {
+		for _, ignored := range p.Warnings(c.Operator.Flows()) {
 			problems = append(problems, ignored)
 		}
 	}
@@ -238,7 +238,7 @@ func (c *Console) readFees(v *visit, p *order.Policy) {
 		return
 	}
 	if p.Currency == "" {
-		p.Currency = c.usualCurrency(v, p.Flow)
+		p.Currency = c.Operator.UsualCurrency(v.Context(), p.Flow)
 	}
 	if p.Currency = money.Code(p.Currency); p.Currency == "" && v.Form.Get("was") == "" {
 		f.mistake("currency", "say which currency the fees are in, such as USD")

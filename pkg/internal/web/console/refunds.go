@@ -32,16 +32,14 @@ func (c *Console) refunds(v *visit) error {
 	if p.Search != "#" {
 		p.Search = strings.TrimPrefix(p.Search, "#")
 	}
-	refunds, err := c.DB.Refunds.List(v.Context(), p.RefundFilter, after, pageSize+1)
+	refunds, total, err := c.Operator.ListRefunds(v.Context(), p.RefundFilter, after, pageSize+1)
 	if err != nil {
 		return err
 	}
 	if p.list = listOf(v, refunds, func(r api.Refund) string { return decimal(r.ID) }); p.spent() {
 		return v.restart(p.First)
 	}
-	if p.Total, err = c.DB.Refunds.Count(v.Context(), p.RefundFilter); err != nil {
-		return err
-	}
+	p.Total = total
 	if v.Form.Has("marked") {
 		if r, err := c.findRefund(v, "marked"); err == nil && !r.ResolvedAt.IsZero() {
 			p.Marked = &r
@@ -55,11 +53,7 @@ func (c *Console) findRefund(v *visit, field string) (api.Refund, error) {
 	if id == 0 {
 		return api.Refund{}, cmp.Or[error](err, errBadAddress)
 	}
-	found, err := c.DB.Refunds.List(v.Context(), api.RefundFilter{ID: id, WithResolved: true}, 0, 1)
-	if len(found) == 0 {
-		return api.Refund{}, cmp.Or[error](err, order.Errorf(order.NotFound, "there is no refund %d", id))
-	}
-	return found[0], nil
+	return c.Operator.Refund(v.Context(), id)
 }
 
 // resolveRefund leads back to the list, which then names the refund and offers to undo it.

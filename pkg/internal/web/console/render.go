@@ -12,8 +12,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/api"
+	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 )
@@ -75,10 +75,7 @@ func (v *visit) refusal(err error) *order.Error {
 		return e
 	}
 	v.console.Log.Warn("a console request failed", zap.String("route", v.Pattern), zap.Error(err))
-	if postgres.Classify(err) == postgres.BadData {
-		return order.Errorf(order.Internal, "the request failed; the server's log has the cause")
-	}
-	return order.Errorf(order.Unavailable, "the database is unavailable")
+	return operator.Public(err)
 }
 
 var statuses = map[order.Code]int{

@@ -51,14 +51,14 @@ func (v *visit) reportRequest() (p operator.Period, by string) {
 }
 
 func (c *Console) reports(v *visit) error {
-	policies, err := c.DB.Policies.List(v.Context())
+	policies, err := c.Operator.Policies(v.Context())
 	if err != nil {
 		return err
 	}
 	period, by := v.reportRequest()
 	p := reportsPage{
 		Bys:   []choice{{"day", "Day"}, {"sku", "SKU"}, {"category", "Category"}, {"policy", "Policy"}, {"label", "Label"}},
-		Flows: choicesOf("Any", c.Engine.Flows().Names()), Policies: choicesOf("Default", nil), ByDay: by == "day",
+		Flows: choicesOf("Any", c.Operator.Flows().Names()), Policies: choicesOf("Default", nil), ByDay: by == "day",
 		Query: template.URL(v.form.only("since", "until", "by", "label", "flow").Encode()), // which escapes
 	}
 	for _, policy := range policies {
@@ -153,7 +153,7 @@ func (c *Console) curve(v *visit, period operator.Period, policies []order.Polic
 	if i := slices.IndexFunc(policies, func(p order.Policy) bool { return p.Name == name }); i >= 0 {
 		period.Flow, timeout = policies[i].Flow, policies[i].Timeout
 	}
-	flow, err := c.Engine.Flows().Find(cmp.Or(period.Flow, "purchase"))
+	flow, err := c.Operator.Flows().Find(cmp.Or(period.Flow, "purchase"))
 	if err != nil {
 		return nil, err
 	}

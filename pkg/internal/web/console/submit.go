@@ -3,15 +3,13 @@ package console
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/lapse/lapse/pkg/internal/loop"
+	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 )
@@ -52,32 +50,15 @@ func (c *Console) once(v *visit, act action) (r result, err error) {
 	if !v.Form.Has("once") {
 		return act(v)
 	}
-	const patience = 20 * time.Second
-	ctx, key := v.Context(), fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", v.actor(), v.URL.Path, v.Form.Encode())))
-	for giveUp := time.Now().Add(patience); ; {
-		first, stored, err := c.DB.Submissions.Claim(ctx, key)
-		if err == nil && first {
-			break
-		}
-		switch {
-		case err != nil:
-			return r, err
-		case stored != nil:
-			err = json.Unmarshal(stored, &r)
-			return r, err
-		case time.Now().After(giveUp) || !loop.Sleep(ctx, 50*time.Millisecond, nil):
-			return result{Notice: notice{warn, "This was sent already, and has not ended yet. The audit log will have its result."}}, nil
-		}
+	sent := fmt.Appendf(nil, "%q %q %q", v.actor(), v.URL.Path, v.Form.Encode())
+	key := fmt.Sprintf("%x", sha256.Sum256(sent))
+	lost := func(err error) {
+		c.Log.Warn("a console form's result was not recorded", zap.String("route", v.Pattern), zap.Error(err))
 	}
-	var lost error
-	if r, err = act(v); err != nil {
-		lost = c.DB.Submissions.Forget(ctx, key)
-	} else {
-		stored, _ := json.Marshal(r) // only strings
-		lost = c.DB.Submissions.Finish(ctx, key, stored)
-	}
-	if lost != nil {
-		c.Log.Warn("a console form's result was not recorded", zap.String("route", v.Pattern), zap.Error(lost))
+	r, err = operator.Once(v.Context(), c.Operator, key, func() (result, error) { return act(v) }, lost)
+	if errors.Is(err, operator.ErrStillRunning) {
+		const text = "This was sent already, and has not ended yet. The audit log will have its result."
+		return result{Notice: notice{warn, text}}, nil
 	}
 	return r, err
 }

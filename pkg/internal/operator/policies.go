@@ -5,33 +5,29 @@ import (
 	"context"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
-	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/calendar"
 )
 
-// ResolveRefund takes a refund off the list, once the money has gone back.
-func (s *Service) ResolveRefund(ctx context.Context, actor string, id int64) error {
-	return s.changeRefund(ctx, actor, "resolve-refund", id, "there is no unresolved refund %d",
-		func(tx *postgres.Tx) (bool, error) { return tx.ResolveRefund(ctx, id, actor) })
+// Policies lists every policy, by name.
+func (s *Service) Policies(ctx context.Context) ([]order.Policy, error) {
+	return s.db.Policies.List(ctx)
 }
 
-// UnresolveRefund puts back a refund that was taken off the list by mistake.
-func (s *Service) UnresolveRefund(ctx context.Context, actor string, id int64) error {
-	return s.changeRefund(ctx, actor, "unresolve-refund", id, "refund %d is not marked as made",
-		func(tx *postgres.Tx) (bool, error) { return tx.UnresolveRefund(ctx, id) })
+// RankedPolicies lists every policy, in the order in which they are tried.
+func (s *Service) RankedPolicies(ctx context.Context) ([]order.Policy, error) {
+	set, err := s.db.Policies.Ranked(ctx)
+	return set.Ranked(), err
 }
 
-func (s *Service) changeRefund(ctx context.Context, actor, action string, id int64, refusal string, change func(*postgres.Tx) (bool, error)) error {
-	found, err := s.db.Refunds.List(ctx, api.RefundFilter{WithResolved: true}, id-1, 1)
-	if len(found) == 0 || found[0].ID != id {
-		return cmp.Or[error](err, order.Errorf(order.NotFound, refusal, id))
-	}
-	return s.db.InTx(ctx, func(tx *postgres.Tx) error {
-		if changed, err := change(tx); !changed {
-			return cmp.Or[error](err, order.Errorf(order.NotFound, refusal, id))
-		}
-		return postgres.Audit(ctx, tx, actor, action, found[0])
-	})
+// Calendars lists the calendars that a policy can name.
+func (s *Service) Calendars(ctx context.Context) ([]calendar.Calendar, error) {
+	return s.db.Policies.Calendars(ctx)
+}
+
+// ExplainPolicies says how each policy fares against an order that might be created.
+func (s *Service) ExplainPolicies(ctx context.Context, described *order.View) ([]order.PolicyMatch, error) {
+	return s.engine.ExplainPolicies(ctx, described)
 }
 
 // PolicyChange is the audit log's detail for a policy that was stored.

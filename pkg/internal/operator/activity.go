@@ -1,4 +1,4 @@
-package console
+package operator
 
 import (
 	"context"
@@ -15,8 +15,8 @@ const (
 	activityFresh   = 4 * time.Second
 	activityBudget  = 2 * time.Second
 	largestRead     = 16 // minutes
-	// settleTime is how long after a minute its last transaction has committed.
-	settleTime = 30 * time.Second
+	// commitLag is how long after a minute its last transaction has committed.
+	commitLag = 30 * time.Second
 )
 
 // activity remembers the last hour's timeouts. A minute that is over is read once,
@@ -33,18 +33,20 @@ type readState int
 const (
 	unread readState = iota
 	provisional
-	settled
+	final
 )
 
-// lastHour gives every minute, oldest first. They are read from the newest back
-// until the budget is spent; whole is false if some are left for a later call.
-func (a *activity) lastHour(ctx context.Context, db *postgres.DB, now time.Time) (minutes []api.Minute, whole bool, err error) {
+// LastHour sums up the timeouts of each of the last 60 minutes, oldest first. They are
+// read from the newest back until the budget is spent. whole is false if some are left
+// for a later call.
+func (s *Service) LastHour(ctx context.Context, now time.Time) (minutes []api.Minute, whole bool, err error) {
+	a := &s.activity
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if now.Sub(a.readAt).Abs() > activityFresh {
 		a.slide(now)
-		err = a.read(ctx, db, now)
-		a.readAt = db.Now()
+		err = a.read(ctx, s.db, now)
+		a.readAt = s.db.Now()
 	}
 	return slices.Clone(a.minutes), !slices.Contains(a.state, unread), err
 }
@@ -54,8 +56,8 @@ func (a *activity) slide(now time.Time) {
 	for i := range minutes {
 		start := now.Truncate(time.Minute).Add(time.Duration(i+1-activityMinutes) * time.Minute)
 		minutes[i].Start = start
-		if was := slices.IndexFunc(a.minutes, func(m api.Minute) bool { return m.Start.Equal(start) }); was >= 0 && a.state[was] == settled {
-			minutes[i], state[i] = a.minutes[was], settled
+		if was := slices.IndexFunc(a.minutes, func(m api.Minute) bool { return m.Start.Equal(start) }); was >= 0 && a.state[was] == final {
+			minutes[i], state[i] = a.minutes[was], final
 		}
 	}
 	a.minutes, a.state = minutes, state
@@ -82,8 +84,8 @@ func (a *activity) read(ctx context.Context, db *postgres.DB, now time.Time) err
 		}
 		for i := first; i <= last; i++ {
 			a.state[i] = provisional
-			if now.Sub(a.minutes[i].Start) > time.Minute+settleTime {
-				a.state[i] = settled
+			if now.Sub(a.minutes[i].Start) > time.Minute+commitLag {
+				a.state[i] = final
 			}
 		}
 	}
