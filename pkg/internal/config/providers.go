@@ -1,97 +1,139 @@
 package config
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/alipay"
+	"github.com/lapse/lapse/pkg/internal/adapter/stripe"
+	"github.com/lapse/lapse/pkg/internal/adapter/wechat"
 	"github.com/lapse/lapse/pkg/internal/provider"
 )
 
-// The values of Provider.Type.
-const (
-	Stripe = "stripe"
-	Alipay = "alipay"
-	WeChat = "wechat"
-)
+// providerTypes lists the payment providers that Lapse has an adapter for.
+var providerTypes = []provider.Type{
+	stripe.Type,
+	alipay.Type,
+	wechat.Type,
+}
 
 // Provider is an account at a payment provider.
 type Provider struct {
-	Name, Type string
-	URL        string // "" for the live one
-	Rate       float64
-
-	Key, NoticeSecret Secret
-
-	AppID, MerchantID, Serial, PublicKeyID string
-	PrivateKey, PublicKey, APIKey          Secret
-	ExpiresByDeadline                      bool
+	Name string
+	Type string
+	URL  string // "" for the live one
+	Rate float64
+	// Settings are the rest of the entry, in the form that the Type's adapter gives them.
+	Settings provider.Settings
 }
 
-// Keys gives the RSA keys, which Load has checked.
-func (p Provider) Keys() provider.Keys {
-	private, _ := provider.PrivateKey(p.PrivateKey.Reveal())
-	public, _ := provider.PublicKey(p.PublicKey.Reveal())
-	return provider.Keys{Private: private, Public: public}
+// NewAccount makes the provider's adapter. The timeout is for each call.
+func (p Provider) NewAccount(timeout time.Duration) provider.Account {
+	return p.Settings.NewAccount(provider.Connection{URL: p.URL, Rate: p.Rate, Timeout: timeout})
 }
 
-// providerKeys lists what each type needs, and what it may have besides.
-var providerKeys = map[string]struct{ needs, takes []string }{
-	Stripe: {[]string{"key"}, []string{"notice_secret"}},
-	Alipay: {[]string{"app_id", "private_key", "public_key"}, []string{"expires_by_deadline"}},
-	WeChat: {[]string{"merchant_id", "serial", "private_key", "public_key", "api_key"}, []string{"public_key_id", "expires_by_deadline"}},
-}
-
-// shaped is a check whose error does not repeat the text.
-func shaped(pattern, what string) func(string) error {
-	return func(s string) error {
-		if !regexp.MustCompile(pattern).MatchString(s) {
-			return errors.New("is not " + what)
-		}
-		return nil
+// provider reads one entry of payment.providers.
+func (l *loader) provider(path string, node *yaml.Node) Provider {
+	p := Provider{Settings: newProviderSettings(node)}
+	var fields []provider.Field
+	if p.Settings != nil {
+		fields = p.Settings.Fields()
 	}
-}
-
-func (l *loader) provider(path string, node *yaml.Node) (p Provider) {
-	word := shaped(`^[\w-]+$`, "made of letters and digits")
-	typed := []setting{
-		{"key", "", secret(&p.Key, shaped(`^[sr]k_\w+$`, "a secret or restricted key, which starts with sk_ or rk_"), nil)},
-		{"notice_secret", "", secret(&p.NoticeSecret, shaped(`^whsec_\S+$`, "a signing secret, which starts with whsec_"), nil)},
-		{"app_id", "", text(&p.AppID, word)},
-		{"merchant_id", "", text(&p.MerchantID, word)},
-		{"serial", "", text(&p.Serial, word)},
-		{"public_key_id", "", text(&p.PublicKeyID, word)},
-		{"private_key", "", secret(&p.PrivateKey, func(s string) error { _, err := provider.PrivateKey(s); return err }, nil)},
-		{"public_key", "", secret(&p.PublicKey, func(s string) error { _, err := provider.PublicKey(s); return err }, nil)},
-		{"api_key", "", secret(&p.APIKey, shaped(`^[!-~]{32}$`, "an APIv3 key, which has 32 characters"), nil)},
-		{"expires_by_deadline", "", boolean(&p.ExpiresByDeadline)},
-	}
-	if !l.entry(path, node, append([]setting{
+	common := []setting{
 		{"name", "", text(&p.Name, checkName)},
-		{"type", "", choice(&p.Type, Stripe, Alipay, WeChat)},
+		{"type", "", choice(&p.Type, providerTypeNames()...)},
 		{"url", "", text(&p.URL, checkEndpoint)},
 		{"rate", "20", rate(&p.Rate, 0)},
-	}, typed...)) {
+	}
+	own := providerSettingsOf(fields)
+	foreign := providerSettingsOf(fieldsOfOtherProviders(fields))
+	if !l.entry(path, node, slices.Concat(common, own, foreign)) {
 		return p
 	}
-	if l.require(path, "name", p.Name, "type", p.Type); p.Type == "" {
+	l.require(path, "name", p.Name, "type", p.Type)
+	if p.Type == "" {
 		return p
 	}
-	for _, s := range typed {
-		switch keys, given := providerKeys[p.Type], s.show() != "" && s.show() != "false"; {
-		case slices.Contains(keys.needs, s.key):
-			l.require(path, s.key, s.show())
-		case given && !slices.Contains(keys.takes, s.key):
+	for i, field := range fields {
+		if field.Required {
+			l.require(path, field.Key, own[i].show())
+		}
+		if field.Warning != nil && field.Warning() != "" {
+			l.warn(join(path, field.Key), "%s", field.Warning())
+		}
+	}
+	// A template may give every entry all the keys, and leave the unused ones empty or false.
+	for _, s := range foreign {
+		if s.show() != "" && s.show() != "false" {
 			l.fail(join(path, s.key), "has no use with the type %s", p.Type)
 		}
 	}
-	if keys := p.Keys(); keys.Private != nil && keys.Public != nil && keys.Private.PublicKey.Equal(keys.Public) {
-		l.warn(path+".public_key", "is the merchant's own; replies and notices are verified with the provider's")
-	}
 	return p
+}
+
+// newProviderSettings gives empty settings of the type that an entry names, or nil if it
+// names no known type. It reports no problem: that is done when the whole entry is read.
+func newProviderSettings(entry *yaml.Node) provider.Settings {
+	silent := &loader{failed: map[string]bool{}}
+	node, given := silent.flatten("", entry, []string{"type"})["type"]
+	if !given {
+		return nil
+	}
+	name := strings.ToLower(silent.scalar("type", node))
+	for _, t := range providerTypes {
+		if t.Name == name {
+			return t.NewSettings()
+		}
+	}
+	return nil
+}
+
+func providerTypeNames() []string {
+	var names []string
+	for _, t := range providerTypes {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
+// fieldsOfOtherProviders gives a field for each key that some type has and own lacks.
+// What is read into them is thrown away.
+func fieldsOfOtherProviders(own []provider.Field) []provider.Field {
+	seen := map[string]bool{}
+	for _, field := range own {
+		seen[field.Key] = true
+	}
+	var others []provider.Field
+	for _, t := range providerTypes {
+		for _, field := range t.NewSettings().Fields() {
+			if !seen[field.Key] {
+				seen[field.Key] = true
+				others = append(others, field)
+			}
+		}
+	}
+	return others
+}
+
+// providerSettingsOf puts an adapter's fields in the form that the loader reads.
+func providerSettingsOf(fields []provider.Field) []setting {
+	settings := make([]setting, len(fields))
+	for i, field := range fields {
+		settings[i].key = field.Key
+		switch {
+		case field.Flag != nil:
+			settings[i].codec = boolean(field.Flag)
+		case field.Secret:
+			settings[i].codec = secret(new(Secret), field.Read, nil)
+		default:
+			settings[i].codec = text(new(string), field.Read)
+		}
+	}
+	return settings
 }
 
 func showProvider(p Provider) string {

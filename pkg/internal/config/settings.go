@@ -115,6 +115,17 @@ func text(into *string, check func(string) error) codec {
 	}
 }
 
+// shaped is a check whose error does not repeat the text.
+func shaped(pattern, what string) func(string) error {
+	form := regexp.MustCompile(pattern)
+	return func(s string) error {
+		if !form.MatchString(s) {
+			return errors.New("is not " + what)
+		}
+		return nil
+	}
+}
+
 // choice never repeats a bad value: a role may have changed places with its key.
 func choice(into *string, choices ...string) codec {
 	return text(into, func(s string) error {

@@ -1,13 +1,9 @@
-// Package provider has what the adapters of payment providers share: their answers,
-// a client that keeps to a rate, and RSA keys.
+// Package provider has what the adapters of payment providers share: their answers, the
+// way they declare their settings, a client that keeps to a rate, and RSA keys.
 package provider
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"strconv"
-	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
@@ -15,12 +11,18 @@ import (
 
 // Provider is a party that knows whether a payment has been made.
 type Provider interface {
-	// Query fails unless it can tell. No answer is never "unpaid".
+	// Query says how a payment stands. If the provider does not say, that is an error.
 	Query(context.Context, Attempt) (Finding, error)
 	// Close makes a payment that Query found Payable unpayable.
 	Close(context.Context, Attempt) error
-	// Resting reports whether it has asked not to be called just now.
+	// Resting reports whether the provider has asked not to be called just now.
 	Resting() bool
+}
+
+// Account is a merchant's account at a provider. Each adapter implements it.
+type Account interface {
+	Provider
+	NoticeReader
 }
 
 // Attempt is a payment that an order's buyer has started.
@@ -54,7 +56,7 @@ const (
 // Finding is a provider's answer.
 type Finding struct {
 	State State
-	// Payment is what was paid.
+	// Payment is what was paid. It is nil unless the State is Paid.
 	Payment *ledger.Payment
 	ledger.Report
 	// Said is the provider's own name for the state.
@@ -66,29 +68,8 @@ func Missing(said string, expiresByDeadline bool) Finding {
 	if expiresByDeadline {
 		return Finding{State: NotFoundAndExpiring, Said: said}
 	}
-	return Finding{State: NotFound, Said: "no verdict: " + said + ", and the provider does not have expires_by_deadline"}
-}
-
-// Notice is what a finding in a provider's webhook tells: nil, unless it is of a payment.
-func (f Finding) Notice(id string) *ledger.Notice {
-	if f.State != Paid {
-		return nil
+	return Finding{
+		State: NotFound,
+		Said:  "no verdict: " + said + ", and the provider does not have expires_by_deadline",
 	}
-	return &ledger.Notice{ID: id, Payment: *f.Payment, Report: f.Report}
-}
-
-// ErrNotGenuine marks a notice or a reply that is not the provider's, is stale, or is for another merchant.
-var ErrNotGenuine = errors.New("it is not genuine")
-
-// NotGenuine gives an ErrNotGenuine with its cause.
-func NotGenuine(why string) error { return fmt.Errorf("%w: %s", ErrNotGenuine, why) }
-
-// Fresh refuses what was signed, at a Unix time, more than five minutes from now. That
-// is by the machine's clock, since a test clock does not move the provider's.
-func Fresh(signedAt string) error {
-	seconds, err := strconv.ParseInt(signedAt, 10, 64)
-	if err != nil || time.Since(time.Unix(seconds, 0)).Abs() > 5*time.Minute {
-		return NotGenuine("it was not signed within five minutes of now")
-	}
-	return nil
 }

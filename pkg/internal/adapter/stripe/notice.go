@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
@@ -12,47 +11,63 @@ import (
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
+// event is the body of a webhook.
+type event struct {
+	ID   string `json:"id"`
+	Type string `json:"type"`
+	// ConnectedAccount is empty in the account's own events.
+	ConnectedAccount string `json:"account"`
+	LiveMode         bool   `json:"livemode"`
+	Data             struct {
+		Object json.RawMessage `json:"object"`
+	} `json:"data"`
+}
+
+func (e *event) isAboutPayment() bool {
+	return strings.HasPrefix(e.Type, "payment_intent.") || strings.HasPrefix(e.Type, sessionKind+".")
+}
+
 // ReadNotice verifies a webhook. It gives nil for one that tells of no payment.
-func (a *Account) ReadNotice(header http.Header, body []byte) (*ledger.Notice, error) {
+func (a *account) ReadNotice(header http.Header, body []byte) (*ledger.Notice, error) {
 	if err := a.verify(header.Get("Stripe-Signature"), body); err != nil {
 		return nil, err
 	}
-	var event struct {
-		ID, Type, Account string
-		Livemode          bool
-		Data              struct{ Object json.RawMessage }
-	}
-	if err := json.Unmarshal(body, &event); err != nil {
+	var e event
+	if err := json.Unmarshal(body, &e); err != nil {
 		return nil, err
 	}
-	// An endpoint may also be sent the events of connected accounts, and of the other mode.
-	if event.Account != "" || event.Livemode != strings.Contains(a.Key, "_live_") ||
-		!strings.HasPrefix(event.Type, "payment_intent.") && !strings.HasPrefix(event.Type, session+".") {
+	// An endpoint may also be sent the events of connected accounts, and test events beside live ones.
+	keyIsLive := strings.Contains(a.settings.Key.Reveal(), "_live_")
+	if e.ConnectedAccount != "" || e.LiveMode != keyIsLive || !e.isAboutPayment() {
 		return nil, nil
 	}
 	var o object
-	if err := json.Unmarshal(event.Data.Object, &o); err != nil {
+	if err := json.Unmarshal(e.Data.Object, &o); err != nil {
 		return nil, err
 	}
 	found, err := o.finding()
-	return found.Notice(event.ID), err
+	return found.Notice(e.ID), err
 }
 
-// verify takes any of the header's signatures, of which there are two while a secret is rolled.
-func (a *Account) verify(header string, body []byte) error {
-	if a.NoticeSecret == "" {
+// verify accepts any one of the header's signatures. There are two while a secret is being replaced.
+func (a *account) verify(header string, body []byte) error {
+	if a.settings.NoticeSecret == "" {
 		return provider.NotGenuine("the provider has no notice_secret to verify it with")
 	}
-	parts, _ := url.ParseQuery(strings.ReplaceAll(header, ",", "&")) // what cannot be read verifies nothing
-	signed := append([]byte(parts.Get("t")+"."), body...)
-	if !slices.ContainsFunc(parts["v1"], func(sent string) bool { return wire.Signature{Secret: a.NoticeSecret}.Verify(sent, signed) }) {
-		return provider.NotGenuine("its signature does not verify with notice_secret")
+	parts, _ := url.ParseQuery(strings.ReplaceAll(header, ",", "&")) // a part that cannot be read is left out
+	signedAt := parts.Get("t")
+	signed := append([]byte(signedAt+"."), body...)
+	hmac := wire.Signature{Secret: a.settings.NoticeSecret.Reveal()}
+	for _, signature := range parts["v1"] {
+		if hmac.Verify(signature, signed) {
+			return provider.CheckFresh(signedAt)
+		}
 	}
-	return provider.Fresh(parts.Get("t"))
+	return provider.NotGenuine("its signature does not verify with notice_secret")
 }
 
 // Answer words the reply to a notice. Stripe goes by the status alone.
-func (*Account) Answer(failure error) (contentType, body string) {
+func (*account) Answer(failure error) (contentType, body string) {
 	if failure != nil {
 		return "text/plain; charset=utf-8", failure.Error()
 	}

@@ -12,40 +12,49 @@ import (
 	"github.com/lapse/lapse/pkg/internal/provider"
 )
 
+// notice is the body of a webhook.
+type notice struct {
+	ID        string   `json:"id"`
+	EventType string   `json:"event_type"`
+	Resource  resource `json:"resource"`
+}
+
+// resource is a transaction, encrypted with AES-GCM.
 type resource struct {
-	Ciphertext     []byte
-	Nonce          string
+	Ciphertext     []byte `json:"ciphertext"`
+	Nonce          string `json:"nonce"`
 	AssociatedData string `json:"associated_data"`
 }
 
 // ReadNotice verifies and decrypts a notice. It gives nil for one that tells of no payment.
-func (m *Merchant) ReadNotice(header http.Header, body []byte) (*ledger.Notice, error) {
-	var notice struct {
-		ID        string
-		EventType string `json:"event_type"`
-		Resource  resource
-	}
-	if err := m.verify(header, body); err != nil {
-		return nil, err
-	} else if err := json.Unmarshal(body, &notice); err != nil || !strings.HasPrefix(notice.EventType, "TRANSACTION.") {
+func (a *account) ReadNotice(header http.Header, body []byte) (*ledger.Notice, error) {
+	if err := a.verify(header, body); err != nil {
 		return nil, err
 	}
-	plain, err := m.decrypt(notice.Resource)
+	var n notice
+	if err := json.Unmarshal(body, &n); err != nil {
+		return nil, err
+	}
+	if !strings.HasPrefix(n.EventType, "TRANSACTION.") {
+		return nil, nil
+	}
+	plain, err := a.decrypt(n.Resource)
 	if err != nil {
 		return nil, provider.NotGenuine("it cannot be decrypted with api_key")
 	}
 	var t transaction
 	if err := json.Unmarshal(plain, &t); err != nil {
 		return nil, err
-	} else if t.Merchant != m.ID {
+	}
+	if t.MerchantID != a.settings.MerchantID {
 		return nil, provider.NotGenuine("it is for another merchant_id")
 	}
 	found, err := t.finding()
-	return found.Notice(notice.ID), err
+	return found.Notice(n.ID), err
 }
 
-func (m *Merchant) decrypt(r resource) ([]byte, error) {
-	block, err := aes.NewCipher([]byte(m.APIKey))
+func (a *account) decrypt(r resource) ([]byte, error) {
+	block, err := aes.NewCipher([]byte(a.settings.APIKey.Reveal()))
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +66,7 @@ func (m *Merchant) decrypt(r resource) ([]byte, error) {
 }
 
 // Answer words the reply to a notice.
-func (*Merchant) Answer(failure error) (contentType, body string) {
+func (*account) Answer(failure error) (contentType, body string) {
 	if failure != nil {
 		return "application/json", fmt.Sprintf(`{"code":"FAIL","message":%q}`, failure.Error())
 	}

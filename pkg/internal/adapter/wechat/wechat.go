@@ -4,114 +4,122 @@ package wechat
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/provider"
 )
 
-// URL is the live API's.
-const URL = "https://api.mch.weixin.qq.com"
-
-// Merchant is one directly connected merchant.
-type Merchant struct {
+// account is one directly connected merchant.
+type account struct {
 	*provider.Client
-	provider.Keys
-	// Serial is that of the merchant's certificate, and PublicKeyID names WeChat Pay's key.
-	ID, Serial, PublicKeyID, APIKey string
-	ExpiresByDeadline               bool
+	settings *Settings
 }
 
 // transaction is a payment, or the error in place of one.
 type transaction struct {
-	Merchant string `json:"mchid"`
-	Number   string `json:"out_trade_no"`
-	ID       string `json:"transaction_id"`
-	State    string `json:"trade_state"`
-	Amount   struct {
-		Total    *int64
-		Currency string
-	}
-	Code string
+	MerchantID string `json:"mchid"`
+	Number     string `json:"out_trade_no"`
+	ID         string `json:"transaction_id"`
+	State      string `json:"trade_state"`
+	Amount     struct {
+		Total    *int64 `json:"total"`
+		Currency string `json:"currency"`
+	} `json:"amount"`
+	ErrorCode string `json:"code"`
 }
 
-func lines(parts ...string) string { return strings.Join(parts, "\n") + "\n" }
-
-func (m *Merchant) verify(h http.Header, body []byte) error {
-	at := h.Get("Wechatpay-Timestamp")
-	return cmp.Or(m.Verify(lines(at, h.Get("Wechatpay-Nonce"), string(body)), h.Get("Wechatpay-Signature")), provider.Fresh(at))
+// response is a reply whose signature has been verified.
+type response struct {
+	transaction
+	status int
 }
 
-func (m *Merchant) call(ctx context.Context, method, number, rest, body string) (t transaction, status int, err error) {
-	reply, err := m.Call(ctx, method, "/v3/pay/transactions/out-trade-no/"+url.PathEscape(number)+rest, body, func(r *http.Request) error {
-		at, nonce := strconv.FormatInt(time.Now().Unix(), 10), rand.Text()
-		signature, err := m.Sign(lines(method, r.URL.RequestURI(), at, nonce, body))
-		r.Header.Set("Authorization", fmt.Sprintf(`WECHATPAY2-SHA256-RSA2048 mchid=%q,nonce_str=%q,signature=%q,timestamp=%q,serial_no=%q`,
-			m.ID, nonce, signature, at, m.Serial))
-		r.Header.Set("Accept", "application/json")
-		r.Header.Set("Content-Type", "application/json")
-		if m.PublicKeyID != "" {
-			r.Header.Set("Wechatpay-Serial", m.PublicKeyID)
-		}
-		return err
-	})
-	if err != nil {
-		return t, 0, err
-	}
-	_ = json.Unmarshal(reply.Body, &t) // a close has no body, and a state that was not read is refused later
-	if err := m.verify(reply.Header, reply.Body); err != nil {
-		return t, 0, fmt.Errorf("it answered %d %.60s, but %w", reply.Status, cmp.Or(t.Code, t.State), err)
-	}
-	return t, reply.Status, nil
+func (r response) isNotFound() bool {
+	return r.status == http.StatusNotFound && (r.ErrorCode == "ORDER_NOT_EXIST" || r.ErrorCode == "ORDERNOTEXIST")
+}
+
+func (r response) refusal() error { return fmt.Errorf("it answered %d %.60s", r.status, r.ErrorCode) }
+
+func pathOf(attempt provider.Attempt) string {
+	return "/v3/pay/transactions/out-trade-no/" + url.PathEscape(attempt.Number)
 }
 
 // Query says how a payment stands.
-func (m *Merchant) Query(ctx context.Context, attempt provider.Attempt) (provider.Finding, error) {
-	switch t, status, err := m.call(ctx, http.MethodGet, attempt.Number, "?mchid="+url.QueryEscape(m.ID), ""); {
+func (a *account) Query(ctx context.Context, attempt provider.Attempt) (provider.Finding, error) {
+	r, err := a.call(ctx, http.MethodGet, pathOf(attempt)+"?mchid="+url.QueryEscape(a.settings.MerchantID), "")
+	switch {
 	case err != nil:
 		return provider.Finding{}, err
-	case status == http.StatusNotFound && (t.Code == "ORDER_NOT_EXIST" || t.Code == "ORDERNOTEXIST"):
-		return provider.Missing(t.Code, m.ExpiresByDeadline), nil
-	case status != http.StatusOK:
-		return provider.Finding{}, fmt.Errorf("it answered %d %.60s", status, t.Code)
-	case t.Number != attempt.Number:
+	case r.isNotFound():
+		return provider.Missing(r.ErrorCode, a.settings.ExpiresByDeadline), nil
+	case r.status != http.StatusOK:
+		return provider.Finding{}, r.refusal()
+	case r.Number != attempt.Number:
 		return provider.Finding{}, errors.New("it answered about another payment")
-	default:
-		return t.finding()
 	}
+	return r.finding()
 }
 
 // Close makes a payment unpayable.
-func (m *Merchant) Close(ctx context.Context, attempt provider.Attempt) error {
-	t, status, err := m.call(ctx, http.MethodPost, attempt.Number, "/close", fmt.Sprintf(`{"mchid":%q}`, m.ID))
-	if err == nil && status != http.StatusNoContent {
-		return fmt.Errorf("it answered %d %.60s", status, t.Code)
+func (a *account) Close(ctx context.Context, attempt provider.Attempt) error {
+	body := fmt.Sprintf(`{"mchid":%q}`, a.settings.MerchantID)
+	r, err := a.call(ctx, http.MethodPost, pathOf(attempt)+"/close", body)
+	if err != nil {
+		return err
 	}
-	return err
+	if r.status != http.StatusNoContent {
+		return r.refusal()
+	}
+	return nil
 }
 
-func (t transaction) finding() (found provider.Finding, err error) {
-	switch found.Said = t.State; t.State {
-	case "SUCCESS", "REFUND":
-		found.State = provider.Paid
-		found.OrderID = t.Number
-		found.Payment = &ledger.Payment{Reference: t.Number, Aliases: []string{t.ID}, Amount: t.Amount.Total, Currency: cmp.Or(t.Amount.Currency, "CNY")}
-	case "USERPAYING", "ACCEPT":
-		found.State = provider.Pending
-	case "NOTPAY", "PAYERROR":
-		found.State = provider.Payable
-	case "CLOSED", "REVOKED":
-		found.State = provider.Closed
-	default:
-		err = fmt.Errorf("it answered with the unknown state %.60q", t.State)
+func (a *account) call(ctx context.Context, method, path, body string) (response, error) {
+	reply, err := a.Call(ctx, provider.Request{
+		Method:     method,
+		Path:       path,
+		Body:       body,
+		AddHeaders: func(r *http.Request) error { return a.addSignedHeaders(r, body) },
+	})
+	if err != nil {
+		return response{}, err
 	}
-	return found, err
+	var t transaction
+	_ = json.Unmarshal(reply.Body, &t) // the reply to a close has no body, and finding refuses an empty state
+	if err := a.verify(reply.Header, reply.Body); err != nil {
+		return response{}, fmt.Errorf("it answered %d %.60s, but %w", reply.Status, cmp.Or(t.ErrorCode, t.State), err)
+	}
+	return response{transaction: t, status: reply.Status}, nil
+}
+
+func (t transaction) finding() (provider.Finding, error) {
+	switch t.State {
+	case "SUCCESS", "REFUND":
+		return t.paid(), nil
+	case "USERPAYING", "ACCEPT":
+		return provider.Finding{State: provider.Pending, Said: t.State}, nil
+	case "NOTPAY", "PAYERROR":
+		return provider.Finding{State: provider.Payable, Said: t.State}, nil
+	case "CLOSED", "REVOKED":
+		return provider.Finding{State: provider.Closed, Said: t.State}, nil
+	}
+	return provider.Finding{}, fmt.Errorf("it answered with the unknown state %.60q", t.State)
+}
+
+func (t transaction) paid() provider.Finding {
+	return provider.Finding{
+		State: provider.Paid,
+		Said:  t.State,
+		Payment: &ledger.Payment{
+			Reference: t.Number,
+			Aliases:   []string{t.ID},
+			Amount:    t.Amount.Total,
+			Currency:  cmp.Or(t.Amount.Currency, "CNY"),
+		},
+		Report: ledger.Report{OrderID: t.Number},
+	}
 }

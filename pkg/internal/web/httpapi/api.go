@@ -24,6 +24,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/ledger"
+	"github.com/lapse/lapse/pkg/internal/provider"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 	"github.com/lapse/lapse/pkg/internal/wire"
@@ -36,7 +37,7 @@ type API struct {
 	Queue       *engine.Queue
 	Operator    *operator.Service
 	Advance     func(context.Context, scalar.Duration) (time.Time, error) // moves a test clock
-	Providers   map[string]NoticeReader
+	Providers   map[string]provider.NoticeReader
 	TakeNotice  func(context.Context, ledger.Notice) error
 	Decoder     wire.Decoder
 	Guard       *access.Guard

@@ -9,17 +9,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/provider"
 )
-
-// NoticeReader reads one provider's webhooks.
-type NoticeReader interface {
-	// ReadNotice gives nil for a genuine notice that tells of no payment.
-	ReadNotice(http.Header, []byte) (*ledger.Notice, error)
-	// Answer words the reply that the provider expects.
-	Answer(failure error) (contentType, body string)
-}
 
 func (a *API) noticeRoutes() {
 	handle(a, route{

@@ -20,7 +20,7 @@ func ask(ctx context.Context, p provider.Provider, attempt provider.Attempt, may
 	if closeErr == nil {
 		return order.Answer{Verdict: ledger.IsClosed, Said: found.Said + ", and Lapse closed it"}, nil
 	}
-	// The close may have lost to the buyer.
+	// The buyer may have paid just before the close.
 	found, err = p.Query(ctx, attempt)
 	if err == nil && found.State == provider.Payable {
 		err = fmt.Errorf("it is still %s, and was not closed: %w", found.Said, closeErr)
@@ -29,7 +29,7 @@ func ask(ctx context.Context, p provider.Provider, attempt provider.Attempt, may
 }
 
 var verdicts = map[provider.State]ledger.Verdict{
-	provider.Payable:             ledger.IsNeeded, // any other payable one has been closed
+	provider.Payable:             ledger.IsNeeded, // it was left open for another order
 	provider.Pending:             ledger.IsPending,
 	provider.Paid:                ledger.IsPaid,
 	provider.Closed:              ledger.IsClosed,
@@ -37,6 +37,7 @@ var verdicts = map[provider.State]ledger.Verdict{
 	provider.NotFoundAndExpiring: ledger.NotFoundAndExpiring,
 }
 
+// answerOf turns a finding into an input for the order. A payment gains the names that the attempt has.
 func answerOf(found provider.Finding, attempt provider.Attempt) order.Answer {
 	answer := order.Answer{Verdict: cmp.Or(verdicts[found.State], ledger.NoVerdict), Said: found.Said}
 	if found.Payment != nil {

@@ -43,7 +43,7 @@ type Checker struct {
 	Metrics     *metrics.Metrics
 	Log         *zap.Logger
 
-	noted sync.Map // the sightings that this process has stored
+	storedSightings sync.Map // the set of sightings that this process has stored
 }
 
 // Run checks until ctx ends.
@@ -68,11 +68,6 @@ func (c *Checker) Drain(ctx context.Context) (checks int, err error) {
 }
 
 func (c *Checker) queue(party Party) *work.Queue {
-	calls := time.Duration(3) // query, close, and query again
-	if party.ID.Kind == expiry.Endpoint {
-		calls = 1
-	}
-	waitForRate := time.Duration(float64(c.Concurrency) / party.Rate * float64(time.Second))
 	log := c.Log.With(zap.String("provider", cmp.Or(party.ID.Name, ledger.EndpointParty)))
 	return &work.Queue{
 		DB:     c.DB,
@@ -81,7 +76,7 @@ func (c *Checker) queue(party Party) *work.Queue {
 		Party:  party.ID,
 		Lanes:  c.Concurrency,
 		Batch:  1,
-		Limit:  calls*(c.Timeout+waitForRate) + time.Second,
+		Limit:  c.timeForCheck(party),
 		Poll:   poll,
 		Ready:  func(context.Context) (bool, error) { return !party.Resting(), nil },
 		Try: func(ctx context.Context, tasks []postgres.Task) []order.Input {
@@ -90,24 +85,38 @@ func (c *Checker) queue(party Party) *work.Queue {
 	}
 }
 
+// timeForCheck is the longest that one check may take. Each of its calls may have to
+// wait for the rate behind all the other lanes.
+func (c *Checker) timeForCheck(party Party) time.Duration {
+	waitForRate := time.Duration(float64(c.Concurrency) / party.Rate * float64(time.Second))
+	oneCall := waitForRate + c.Timeout
+	if party.ID.Kind == expiry.Endpoint {
+		return oneCall + time.Second
+	}
+	return 3*oneCall + time.Second // query, close, and query again
+}
+
 // check asks about one attempt, and gives the answer as an input for its order.
 func (c *Checker) check(ctx context.Context, party Party, task postgres.Task, log *zap.Logger) []order.Input {
 	attempt := c.attemptOf(task)
-	isNeeded := slices.ContainsFunc(task.Sharers, func(other *order.Order) bool { return other.Needs(attempt.Payment) })
-	answer, err := ask(ctx, party, attempt, !isNeeded)
+	anotherOrderNeedsIt := slices.ContainsFunc(task.Sharers, func(other *order.Order) bool {
+		return other.Needs(attempt.Payment)
+	})
+	answer, err := ask(ctx, party, attempt, !anotherOrderNeedsIt)
 	if err != nil && errors.Is(ctx.Err(), context.Canceled) {
 		return nil // our own shutdown uses up no try
 	}
 	if err != nil {
 		answer = order.Answer{Verdict: ledger.NoVerdict, Said: "no verdict: " + err.Error()}
 	}
-	if metricLabels[answer.Verdict] == noAnswer {
-		log.Warn("a payment check got no verdict", zap.String("order_id", task.Order.ID), zap.String("error", answer.Said))
+	if isNoAnswer(answer.Verdict) {
+		log.Warn("a payment check got no verdict",
+			zap.String("order_id", task.Order.ID), zap.String("error", answer.Said))
 	}
 	if party.ID.Kind == expiry.Provider {
 		c.noteSighting(ctx, party.ID.Name, answer.Verdict)
 	} else {
-		answer.Report = nil
+		answer.Report = nil // only a provider's own word is a report
 	}
 	c.Metrics.PaymentChecks.WithLabelValues(metricLabels[answer.Verdict]).Inc()
 	answer.Step = task.Step
@@ -116,6 +125,7 @@ func (c *Checker) check(ctx context.Context, party Party, task postgres.Task, lo
 
 const noAnswer = "no_answer"
 
+// metricLabels are the values of the label of the PaymentChecks metric.
 var metricLabels = map[ledger.Verdict]string{
 	ledger.IsPaid:              "paid",
 	ledger.IsPending:           "processing",
@@ -126,8 +136,12 @@ var metricLabels = map[ledger.Verdict]string{
 	ledger.NoVerdict:           noAnswer,
 }
 
+func isNoAnswer(verdict ledger.Verdict) bool { return metricLabels[verdict] == noAnswer }
+
+// attemptOf describes the attempt that a task is about, as its party knows it.
 func (c *Checker) attemptOf(task postgres.Task) provider.Attempt {
-	o, book := task.Order, task.Order.Book()
+	o := task.Order
+	book := o.Book()
 	a := expiry.AttemptOf(task.Step, book)
 	attempt := provider.Attempt{
 		Number:      book.AtProvider(a).Reference,
@@ -142,18 +156,24 @@ func (c *Checker) attemptOf(task postgres.Task) provider.Attempt {
 	return attempt
 }
 
-// noteSighting records, once for each process, that a provider has known a payment, or
-// that it has not. An account that never finds one may be the wrong account.
+// sighting says that a provider has known a payment that it was asked about, or that it has not.
+type sighting struct {
+	provider string
+	found    bool
+}
+
+// noteSighting stores each sighting once for each process. The console warns of an
+// account that has never found a payment, since it may be the wrong account.
 func (c *Checker) noteSighting(ctx context.Context, name string, verdict ledger.Verdict) {
-	if metricLabels[verdict] == noAnswer {
+	if isNoAnswer(verdict) {
 		return
 	}
-	type sighting struct {
-		name  string
-		found bool
+	seen := sighting{provider: name, found: verdict != ledger.NotFoundAndExpiring}
+	_, stored := c.storedSightings.LoadOrStore(seen, true)
+	if stored {
+		return
 	}
-	seen := sighting{name, verdict != ledger.NotFoundAndExpiring}
-	if _, stored := c.noted.LoadOrStore(seen, true); !stored && c.DB.Installation.NoteSighting(ctx, name, seen.found) != nil {
-		c.noted.Delete(seen) // the next check stores it
+	if err := c.DB.Installation.NoteSighting(ctx, name, seen.found); err != nil {
+		c.storedSightings.Delete(seen) // so that the next check stores it
 	}
 }

@@ -18,7 +18,7 @@ type Notices struct {
 	Engine *engine.Engine
 }
 
-// Take returns nil once the notice can no longer be lost.
+// Take applies a notice, or keeps it. Once it has returned nil, the notice cannot be lost.
 func (n *Notices) Take(ctx context.Context, notice ledger.Notice) error {
 	applied, err := n.apply(ctx, notice)
 	if err != nil || applied {
@@ -42,7 +42,7 @@ func (n *Notices) Pass(ctx context.Context) (more bool, err error) {
 }
 
 // apply gives the notice to all of its orders in one transaction, so that each sees what
-// the others have taken of the payment.
+// the others have taken of the payment. An order that refuses it gets a dead letter.
 func (n *Notices) apply(ctx context.Context, notice ledger.Notice) (applied bool, err error) {
 	orders, err := n.DB.Notices.OrdersOf(ctx, notice)
 	if len(orders) == 0 {
@@ -54,8 +54,11 @@ func (n *Notices) apply(ctx context.Context, notice ledger.Notice) (applied bool
 	}
 	var refused []api.DeadLetter
 	for i, result := range n.Engine.Apply(ctx, inputs) {
-		switch code := order.CodeOf(result.Err); {
-		case result.Err == nil || code == order.LatePayment: // whose refund is announced
+		code := order.CodeOf(result.Err)
+		switch {
+		case result.Err == nil:
+		case code == order.LatePayment:
+			// A late payment is no failure: its refund is announced.
 		case code == order.Unavailable:
 			return false, result.Err
 		default:

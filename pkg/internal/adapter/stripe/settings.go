@@ -1,0 +1,51 @@
+package stripe
+
+import (
+	"regexp"
+
+	"github.com/lapse/lapse/pkg/internal/provider"
+	"github.com/lapse/lapse/pkg/internal/redact"
+)
+
+// Type is Stripe, for the list of provider types.
+var Type = provider.Type{
+	Name:        "stripe",
+	NewSettings: func() provider.Settings { return new(Settings) },
+}
+
+// liveURL also serves test keys.
+const liveURL = "https://api.stripe.com"
+
+var (
+	keyForm          = regexp.MustCompile(`^[sr]k_\w+$`)
+	noticeSecretForm = regexp.MustCompile(`^whsec_\S+$`)
+)
+
+// Settings describe one Stripe account.
+type Settings struct {
+	Key redact.Secret
+	// NoticeSecret verifies webhooks. Without it, all are refused.
+	NoticeSecret redact.Secret
+}
+
+// Fields lists the keys of the settings.
+func (s *Settings) Fields() []provider.Field {
+	return []provider.Field{
+		{
+			Key:      "key",
+			Required: true,
+			Secret:   true,
+			Read:     provider.ReadSecret(&s.Key, keyForm, "a secret or restricted key, which starts with sk_ or rk_"),
+		},
+		{
+			Key:    "notice_secret",
+			Secret: true,
+			Read:   provider.ReadSecret(&s.NoticeSecret, noticeSecretForm, "a signing secret, which starts with whsec_"),
+		},
+	}
+}
+
+// NewAccount makes the adapter.
+func (s *Settings) NewAccount(c provider.Connection) provider.Account {
+	return &account{Client: provider.NewClient(c, liveURL), settings: s}
+}

@@ -1,0 +1,74 @@
+package wechat_test
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/lapse/lapse/pkg/internal/dev/providertest"
+	"github.com/lapse/lapse/pkg/internal/dev/standin"
+	"github.com/lapse/lapse/pkg/internal/provider"
+)
+
+func TestContract(t *testing.T) {
+	providertest.Contract{Kind: standin.WeChat, Taken: `{"code":"SUCCESS"}`}.Run(t)
+}
+
+func TestEachTradeStateHasItsState(t *testing.T) {
+	providertest.Start(t, standin.WeChat).WantStatuses(map[string]provider.State{
+		"NOTPAY":     provider.Payable,
+		"PAYERROR":   provider.Payable,
+		"USERPAYING": provider.Pending,
+		"ACCEPT":     provider.Pending,
+		"SUCCESS":    provider.Paid,
+		"REFUND":     provider.Paid,
+		"CLOSED":     provider.Closed,
+		"REVOKED":    provider.Closed,
+	})
+}
+
+func TestAPaymentThatDoesNotExistIsExpiringIfTheSettingsPromiseIt(t *testing.T) {
+	p := providertest.StartWith(t, standin.WeChat, map[string]string{"expires_by_deadline": "true"})
+	p.WantState("unopened", provider.NotFoundAndExpiring)
+}
+
+func TestARefusedCertificateIsNotTakenForAMissingPayment(t *testing.T) {
+	p := providertest.StartWith(t, standin.WeChat, map[string]string{"serial": "7", "expires_by_deadline": "true"})
+	p.WantError("o", "401 SIGN_ERROR")
+}
+
+func TestAForgedReplyIsNoVerdict(t *testing.T) {
+	p := providertest.Start(t, standin.WeChat)
+	p.StandIn.Set("paid", providertest.Amount, standin.Paid)
+	p.StandIn.ForgeReplies()
+	p.WantError("paid", "does not verify with public_key")
+	p.WantError("missing", "does not verify with public_key")
+}
+
+func TestAReplyAboutAnotherPaymentIsNoVerdict(t *testing.T) {
+	p := providertest.Start(t, standin.WeChat)
+	p.StandIn.Set("o", providertest.Amount, standin.Closed)
+	p.StandIn.Describe("o", standin.Details{ReportedAs: "other"})
+	p.WantError("o", "another payment")
+}
+
+func TestTheIDOfThePublicKeyIsSent(t *testing.T) {
+	p := providertest.StartWith(t, standin.WeChat, map[string]string{"public_key_id": "PUB_KEY_ID_1"})
+	sent := make(chan string, 1)
+	p.StandIn.BeforeCall = func(r *http.Request) { sent <- r.Header.Get("Wechatpay-Serial") }
+	p.WantState("o", provider.NotFound)
+	got := <-sent
+	if got != "PUB_KEY_ID_1" {
+		t.Errorf("Wechatpay-Serial is %q", got)
+	}
+}
+
+func TestANoticeThatTheAPIKeyCannotDecryptIsRefused(t *testing.T) {
+	p := providertest.StartWith(t, standin.WeChat, map[string]string{"api_key": strings.Repeat("x", 32)})
+	p.StandIn.Set("o", providertest.Amount, standin.Paid)
+	notice, err := p.ReadNotice("o", standin.Genuine)
+	if notice != nil || !errors.Is(err, provider.ErrNotGenuine) || !strings.Contains(err.Error(), "api_key") {
+		t.Errorf("got %+v and the error %v, want a refusal that names api_key", notice, err)
+	}
+}
