@@ -9,9 +9,18 @@ import (
 
 func (s *service) mountConsole(mux *http.ServeMux, server *httpapi.API) {
 	pages := &console.Console{
-		Operator: server.Operator, Guard: server.Guard,
-		Broker: s.brokerStatus(), Redis: s.redisStatus(), UpstreamBacklog: s.upstreamBacklog(), Zone: s.cfg.TimeZone, ScanInterval: s.cfg.Scan.Interval,
-		Timeout: server.Timeout, Version: server.Version, Log: server.Log,
+		Operator:        server.Operator,
+		Guard:           server.Guard,
+		Links:           s.links,
+		UpstreamBacklog: s.linkedUpstreamBacklog(),
+		Zone:            s.cfg.TimeZone,
+		ScanInterval:    s.cfg.Scan.Interval,
+		Timeout:         server.Timeout,
+		Version:         server.Version,
+		Log:             server.Log,
+	}
+	for _, b := range brokers {
+		pages.Brokers = append(pages.Brokers, b.Broker)
 	}
 	mux.Handle("/", pages.Handler())
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/rabbitmq"
-
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/loop"
@@ -29,17 +27,20 @@ func (s *service) startConsumer(ctx context.Context, l *lifecycle) error {
 	if err != nil {
 		return err
 	}
-	sending, intake := l.newStage(), l.newStage()
+	sending := l.newStage()
+	intake := l.newStage()
 	arm, err := s.publishTimers(ctx, sending)
 	if err != nil {
 		return err
 	}
 	e := s.newEngine(flows, arm)
-	firer := s.newFirer(e, s.readUpstream(intake, e))
+	gate := s.readUpstream(intake, e)
+	firer := s.newFirer(e, gate)
 	attendant := &upkeep.Attendant{DB: s.db, Log: s.log}
-	if s.carrier != nil {
-		attendant.Mine = installation.Parts{{Kind: s.carrierKind()}}
-		intake.run((&timer.Consumer{Firer: firer, Publisher: s.timers}).Run)
+	if carrier, ok := s.carrierPart(); ok {
+		attendant.Mine = installation.Parts{carrier}
+		consumer := &timer.Consumer{Firer: firer, Publisher: s.timers}
+		intake.run(consumer.Run)
 	}
 	if s.cfg.Scan.Enabled {
 		intake.repeat(s.scanJob(firer))
@@ -47,30 +48,16 @@ func (s *service) startConsumer(ctx context.Context, l *lifecycle) error {
 	if err := s.startWork(ctx, sending, intake, e, attendant); err != nil {
 		return err
 	}
-	intake.run(func(ctx context.Context) { firer.Poll(ctx, func() bool { return s.mustPoll(attendant.Installed()) }) })
+	mustPoll := func() bool { return s.mustPoll(attendant.Installed()) }
+	intake.run(func(ctx context.Context) { firer.Poll(ctx, mustPoll) })
 	s.started.Store(true)
 	return nil
 }
 
-// readUpstream starts on the broker's queues, if there is one, and gives the gate
-// that keeps timeouts behind their events.
-func (s *service) readUpstream(in *stage, e *engine.Engine) *upstream.Gate {
-	if s.broker == nil {
-		return upstream.NewPassiveGate(s.db, s.cfg.Upstream.MaxHoldoff, nil)
-	}
-	queue := s.broker.Upstream()
-	gate := upstream.NewGate(s.db, s.cfg.Upstream.MaxHoldoff, queue)
-	in.run((&upstream.Consumer{
-		DB: s.db, Engine: e, Queue: queue, Decoder: s.decoder(), Gate: gate,
-		MaxAttempts: s.cfg.Retry.MaxAttempts, Metrics: s.metrics, Log: s.log,
-	}).Run)
-	in.repeat(loop.Job{Name: "raising the watermark", Every: upstream.Heartbeat, Wake: gate.Wanted, Pass: gate.Beat})
-	in.run((&upstream.Drain{DB: s.db, Queue: rabbitmq.Dead{Broker: s.broker}, Decoder: s.decoder(), Log: s.log}).Run)
-	return gate
-}
-
 // startWork starts what the consumer and --cron both do beside firing timers.
-func (s *service) startWork(ctx context.Context, sending, intake *stage, e *engine.Engine, attendant *upkeep.Attendant) error {
+func (s *service) startWork(
+	ctx context.Context, sending, intake *stage, e *engine.Engine, attendant *upkeep.Attendant,
+) error {
 	subscriptions, err := s.startRelay(ctx, sending)
 	if err != nil {
 		return err
@@ -85,7 +72,8 @@ func (s *service) startWork(ctx context.Context, sending, intake *stage, e *engi
 	for _, job := range s.housekeeping(e) {
 		intake.repeat(job)
 	}
-	attendant.Consumer, attendant.Mine = true, slices.Concat(attendant.Mine, subscriptions, checks, idsOf(s.watchParts()))
+	attendant.Consumer = true
+	attendant.Mine = slices.Concat(attendant.Mine, subscriptions, checks, idsOf(s.watchParts()))
 	return s.attend(ctx, intake, attendant)
 }
 
@@ -101,7 +89,13 @@ func (s *service) attend(ctx context.Context, in *stage, attendant *upkeep.Atten
 
 func (a *app) newFirer(e *engine.Engine, gate *upstream.Gate) *timer.Firer {
 	return &timer.Firer{
-		DB: a.db, Engine: e, BatchSize: a.cfg.Scan.BatchSize, MaxRate: a.cfg.Timeouts.MaxRate, Retries: a.retries(),
-		Await: gate.Await, Metrics: a.metrics, Log: a.log,
+		DB:        a.db,
+		Engine:    e,
+		BatchSize: a.cfg.Scan.BatchSize,
+		MaxRate:   a.cfg.Timeouts.MaxRate,
+		Retries:   a.retries(),
+		Await:     gate.Await,
+		Metrics:   a.metrics,
+		Log:       a.log,
 	}
 }

@@ -19,18 +19,22 @@ import (
 )
 
 func (a *app) scanJob(firer *timer.Firer) loop.Job {
-	return loop.Job{Name: "the scan", Every: a.cfg.Scan.Interval, Pass: func(ctx context.Context) (bool, error) {
+	scan := func(ctx context.Context) (more bool, err error) {
 		fired, err := firer.Scan(ctx, a.cfg.Scan.Grace)
 		if fired.Claimed > 0 {
 			a.log.Info("the scan found overdue timers",
-				zap.Int("timers", fired.Claimed), zap.Int("timed_out", fired.TimedOut), zap.Int("failed", len(fired.Failed)))
+				zap.Int("timers", fired.Claimed),
+				zap.Int("timed_out", fired.TimedOut),
+				zap.Int("failed", len(fired.Failed)))
 		}
 		return false, err
-	}}
+	}
+	return loop.Job{Name: "the scan", Every: a.cfg.Scan.Interval, Pass: scan}
 }
 
 func (a *app) newScanner(flows *order.Flows) *timer.Firer {
-	return a.newFirer(a.newEngine(flows, nil), upstream.NewPassiveGate(a.db, a.cfg.Upstream.MaxHoldoff, a.upstreamBacklog()))
+	gate := upstream.NewPassiveGate(a.db, a.cfg.Upstream.MaxHoldoff, a.upstreamBacklog())
+	return a.newFirer(a.newEngine(flows, nil), gate)
 }
 
 // readyToScan readies the database for --cron, and gives the flows.
@@ -48,27 +52,34 @@ func (a *app) readyToScan(ctx context.Context) (*order.Flows, error) {
 }
 
 func serveCron(ctx context.Context, a *app) error {
-	return a.serve(ctx, func(ctx context.Context, l *lifecycle) error {
-		s := &service{app: a}
-		if err := s.connectRedis(l.newStage()); err != nil {
-			return err
-		}
-		if err := s.monitor(l); err != nil {
-			return err
-		}
-		var flows *order.Flows
-		if err := a.untilDatabase(ctx, func() (err error) {
-			flows, err = a.readyToScan(ctx)
-			return err
-		}); err != nil {
-			return err
-		}
-		scanner, sending, scanning := a.newScanner(flows), l.newStage(), l.newStage()
-		scanning.repeat(a.scanJob(scanner))
-		err := s.startWork(ctx, sending, scanning, scanner.Engine, &upkeep.Attendant{DB: a.db, Log: a.log})
-		s.started.Store(err == nil)
+	return a.serve(ctx, (&service{app: a}).startCron)
+}
+
+func (s *service) startCron(ctx context.Context, l *lifecycle) error {
+	if err := s.connectForCron(l); err != nil {
+		return err
+	}
+	if err := s.monitor(l); err != nil {
+		return err
+	}
+	var flows *order.Flows
+	err := s.untilDatabase(ctx, func() (err error) {
+		flows, err = s.readyToScan(ctx)
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	scanner := s.newScanner(flows)
+	sending := l.newStage()
+	scanning := l.newStage()
+	scanning.repeat(s.scanJob(scanner))
+	attendant := &upkeep.Attendant{DB: s.db, Log: s.log}
+	if err := s.startWork(ctx, sending, scanning, scanner.Engine, attendant); err != nil {
+		return err
+	}
+	s.started.Store(true)
+	return nil
 }
 
 // scanOnce is one pass of all that --cron does. An order that fails is reported
@@ -82,18 +93,19 @@ func scanOnce(ctx context.Context, a *app, dryRun bool) error {
 	if err != nil {
 		return err
 	}
-	scanner, start := a.newScanner(flows), time.Now()
+	scanner := a.newScanner(flows)
+	start := time.Now()
 	now, err := a.db.Clock(ctx)
 	if err != nil {
 		return err
 	}
-	due := func() (postgres.Due, error) {
+	countDue := func() (postgres.Due, error) {
 		return a.db.Timers.CountDue(ctx, scanner.Engine.Scope(), now.Add(-a.cfg.Scan.Grace))
 	}
 	if dryRun {
-		found, err := due()
+		due, err := countDue()
 		if err == nil {
-			a.printDue(found)
+			a.printDue(due)
 		}
 		return err
 	}
@@ -101,7 +113,8 @@ func scanOnce(ctx context.Context, a *app, dryRun bool) error {
 	if _, err := a.newSweeper(scanner.Engine).Leftovers(ctx); err != nil {
 		return fmt.Errorf("taking over waiting orders: %w", err)
 	}
-	unread := a.eachWatch(ctx, scanner.Engine, (*watch.Worker).ReadOnce)
+	// A watch that cannot be read fails the command, but only after the rest of the pass.
+	readErr := a.eachWatch(ctx, scanner.Engine, (*watch.Worker).ReadOnce)
 	fired, err := scanner.Scan(ctx, a.cfg.Scan.Grace)
 	if err != nil {
 		return fmt.Errorf("the scan stopped after %d timeouts: %w", fired.TimedOut, err)
@@ -110,36 +123,42 @@ func scanOnce(ctx context.Context, a *app, dryRun bool) error {
 	if err != nil {
 		return err
 	}
-	left, err := due()
+	left, err := countDue()
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(a.Stdout, "Scan done in %s: %d due, %d timed out, %d failed, %d payment checks, %d held off for upstream events.\n",
-		time.Since(start).Round(time.Millisecond), fired.Claimed, fired.TimedOut, len(fired.Failed), checks, left.HeldOff)
+	took := time.Since(start).Round(time.Millisecond)
+	fmt.Fprintf(a.Stdout,
+		"Scan done in %s: %d due, %d timed out, %d failed, %d payment checks, %d held off for upstream events.\n",
+		took, fired.Claimed, fired.TimedOut, len(fired.Failed), checks, left.HeldOff)
 	for _, f := range fired.Failed {
 		fmt.Fprintf(a.Stdout, "  failed: %q: %q\n", f.OrderID, f.Err.Error())
 	}
-	return unread
+	return readErr
 }
 
-// finishPass makes the payment checks that are due, closes watched rows, does the housekeeping and delivers the events.
+// finishPass makes the payment checks that are due, closes watched rows, does the housekeeping
+// and delivers the events.
 func (a *app) finishPass(ctx context.Context, e *engine.Engine) (checks int, err error) {
-	if checks, err = a.checkOnce(ctx, e); err != nil {
+	checks, err = a.checkOnce(ctx, e)
+	if err != nil {
 		return checks, fmt.Errorf("payment checks: %w", err)
 	}
-	unclosed := a.eachWatch(ctx, e, (*watch.Worker).CloseOnce)
+	closeErr := a.eachWatch(ctx, e, (*watch.Worker).CloseOnce)
 	for _, job := range a.housekeeping(e) {
 		for more := true; more; {
-			if more, err = job.Pass(ctx); err != nil {
+			more, err = job.Pass(ctx)
+			if err != nil {
 				return checks, fmt.Errorf("%s: %w", job.Name, err)
 			}
 		}
 	}
-	return checks, errors.Join(unclosed, a.deliverOnce(ctx))
+	return checks, errors.Join(closeErr, a.deliverOnce(ctx))
 }
 
 func (a *app) printDue(due postgres.Due) {
-	fmt.Fprintf(a.Stdout, "Dry run, nothing changed: %d orders past their deadline, %d reminders due, %d held off for upstream events.\n",
+	fmt.Fprintf(a.Stdout,
+		"Dry run, nothing changed: %d orders past their deadline, %d reminders due, %d held off for upstream events.\n",
 		due.Timeouts, due.Reminders, due.HeldOff)
 	if due.Paused > 0 {
 		fmt.Fprintf(a.Stdout, "%d of them are paused, and will time out only after `%s resume`.\n", due.Paused, a.name)
@@ -147,7 +166,8 @@ func (a *app) printDue(due postgres.Due) {
 	for _, id := range due.Oldest {
 		fmt.Fprintf(a.Stdout, "  overdue: %q\n", id)
 	}
-	if more := due.Timeouts - len(due.Oldest); more > 0 {
-		fmt.Fprintf(a.Stdout, "  and %d more\n", more)
+	unlisted := due.Timeouts - len(due.Oldest)
+	if unlisted > 0 {
+		fmt.Fprintf(a.Stdout, "  and %d more\n", unlisted)
 	}
 }

@@ -19,22 +19,11 @@ func idsOf(parts []installation.Part) (ids installation.Parts) {
 	return ids
 }
 
-// carrierKind is what carries this process's wake-ups, or "" for nothing.
-func (a *app) carrierKind() installation.PartKind {
-	switch {
-	case a.cfg.Broker.URL != "":
-		return installation.PartBroker
-	case a.cfg.Redis.URL != "":
-		return installation.PartRedis
-	}
-	return ""
-}
-
 // parts are those of the installation that this process's settings name.
 func (a *app) parts() []installation.Part {
 	parts := slices.Concat(a.paymentParts(), a.subscriptionParts(), a.watchParts())
-	if kind := a.carrierKind(); kind != "" {
-		parts = append(parts, installation.Part{PartID: installation.PartID{Kind: kind}})
+	if carrier, ok := a.carrierPart(); ok {
+		parts = append(parts, installation.Part{PartID: carrier})
 	}
 	return parts
 }
@@ -54,7 +43,8 @@ func (a *app) join(ctx context.Context) error {
 		a.log.Info("added to the installation, until it is retired", zap.Stringer("part", id))
 	}
 	if added.SendsWakeups() {
-		// The pause is for a batch that began without knowing of the broker, and so made no wake-up.
+		// The timers that exist need wake-ups. A batch that began before the carrier was added
+		// makes none, so it is given a moment to commit first.
 		loop.Sleep(ctx, 100*time.Millisecond, nil)
 		if err := a.db.Wakeups.Rearm(ctx, everyTimer, a.cfg.Broker.Horizon); err != nil {
 			return err
@@ -63,8 +53,10 @@ func (a *app) join(ctx context.Context) error {
 	all, err := a.db.Installation.Parts(ctx, "")
 	for _, p := range all {
 		if !idsOf(mine).Has(p.Kind, p.Name) {
-			a.log.Info("this process has no settings for a part of the installation, and leaves its work to one that has; if it is no longer wanted, run `lapse-consumer retire "+
-				p.String()+"`", zap.Stringer("part", p.PartID))
+			a.log.Info("this process has no settings for a part of the installation, "+
+				"and leaves its work to one that has; "+
+				"if it is no longer wanted, run `lapse-consumer retire "+p.String()+"`",
+				zap.Stringer("part", p.PartID))
 		}
 	}
 	return err
@@ -75,13 +67,15 @@ const everyTimer = 100 * 365 * 24 * time.Hour
 
 // checkClock refuses a clock.mode other than the one that the schema was created with.
 func (a *app) checkClock(ctx context.Context) error {
-	c, err := a.db.Installation.Control(ctx, 0)
-	if err != nil || c.TestClock == a.cfg.Clock.Test() {
+	control, err := a.db.Installation.Control(ctx, 0)
+	if err != nil || control.TestClock == a.cfg.Clock.Test() {
 		return err
 	}
-	was := "real"
-	if c.TestClock {
-		was = "test"
+	createdWith := "real"
+	if control.TestClock {
+		createdWith = "test"
 	}
-	return settingsError{fmt.Errorf("clock.mode: is %s, but this schema was created with %s, which cannot change; use another database.schema", a.cfg.Clock.Mode, was)}
+	return settingsError{fmt.Errorf(
+		"clock.mode: is %s, but this schema was created with %s, which cannot change; use another database.schema",
+		a.cfg.Clock.Mode, createdWith)}
 }

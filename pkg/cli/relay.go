@@ -3,13 +3,13 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"slices"
+
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
-	"github.com/lapse/lapse/pkg/internal/adapter/rabbitmq"
-	"github.com/lapse/lapse/pkg/internal/adapter/redis"
-	"github.com/lapse/lapse/pkg/internal/adapter/webhook"
 	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/config"
 	"github.com/lapse/lapse/pkg/internal/installation"
@@ -25,7 +25,8 @@ func routeOf(s config.Subscription) postgres.Route {
 func (a *app) subscriptionParts() (parts []installation.Part) {
 	for _, s := range a.cfg.Subscriptions {
 		settings, _ := json.Marshal(routeOf(s)) // strings always encode
-		parts = append(parts, installation.Part{PartID: installation.PartID{Kind: installation.PartSubscription, Name: s.Name}, Settings: settings})
+		id := installation.PartID{Kind: installation.PartSubscription, Name: s.Name}
+		parts = append(parts, installation.Part{PartID: id, Settings: settings})
 	}
 	return parts
 }
@@ -36,8 +37,10 @@ func (s *service) startRelay(ctx context.Context, in *stage) (served installatio
 	if err != nil {
 		return nil, err
 	}
-	if s.broker != nil || s.cfg.Broker.URL == "" { // --cron beside a broker leaves this to the consumers
-		if err := s.untilDatabase(ctx, func() error { return s.db.Subscriptions.SaveRouting(ctx, s.routing()) }); err != nil {
+	// A --cron that does not connect to all of its brokers runs beside consumers, and leaves the routing to them.
+	if len(s.links) == len(s.configuredBrokers()) {
+		save := func() error { return s.db.Subscriptions.SaveRouting(ctx, s.routing()) }
+		if err := s.untilDatabase(ctx, save); err != nil {
 			return nil, err
 		}
 	}
@@ -51,21 +54,24 @@ func (s *service) startRelay(ctx context.Context, in *stage) (served installatio
 	return served, nil
 }
 
-// deliverOnce makes the deliveries that are due and need no broker, for --cron --once.
-func (a *app) deliverOnce(ctx context.Context) (err error) {
+// deliverOnce makes the deliveries that are due, for --cron --once.
+func (a *app) deliverOnce(ctx context.Context) error {
 	s := &service{app: a}
-	if a.cfg.Redis.URL != "" {
-		if s.redis, err = redis.Open(a.cfg.Redis.URL.Reveal()); err != nil {
-			return err
-		}
-		defer s.redis.Close()
-		_, _ = s.redis.Ping(ctx) // while it is down, its streams wait for the next pass
-	}
-	outbox, err := s.newRelay()
-	if err != nil {
+	// A broker that is down is not logged. Its subscriptions wait for the next pass.
+	if err := s.openLinks(ctx, a.cronBrokers(), zap.NewNop()); err != nil {
 		return err
 	}
-	return outbox.Once(ctx)
+	linked, closeLinks := context.WithCancel(context.WithoutCancel(ctx))
+	var links errgroup.Group
+	for _, link := range s.links {
+		links.Go(func() error { return link.Run(linked) })
+	}
+	outbox, err := s.newRelay()
+	if err == nil {
+		err = outbox.Once(ctx)
+	}
+	closeLinks()
+	return errors.Join(err, links.Wait())
 }
 
 // routing is what an operator's command must know of this consumer's settings.
@@ -84,51 +90,45 @@ func (a *app) routing() postgres.Routing {
 // newRelay serves every subscription that this process can reach.
 func (s *service) newRelay() (*relay.Relay, error) {
 	opts := relay.Options{
-		DB: s.db, Omit: s.cfg.Events.Omit, Source: s.cfg.Events.Source, Retries: s.retries(),
-		Emitted: s.emitted, Priority: &s.priority, Metrics: s.metrics, Log: s.log,
+		DB:       s.db,
+		Omit:     s.cfg.Events.Omit,
+		Source:   s.cfg.Events.Source,
+		Retries:  s.retries(),
+		Emitted:  s.emitted,
+		Priority: &s.priority,
+		Metrics:  s.metrics,
+		Log:      s.log,
 	}
-	all := s.cfg.Subscriptions
-	if s.broker != nil {
-		all = append(slices.Clone(all), config.Subscription{Name: api.Exchange, Events: []string{"#"}})
-	}
-	for i, settings := range all {
-		sub, err := s.subscription(settings)
-		if err != nil {
+	for i, settings := range s.cfg.Subscriptions {
+		if err := s.addSubscription(&opts, settings, sinks[settings.Target().Key]); err != nil {
 			return nil, fmt.Errorf("subscriptions[%d]: %w", i, err)
-		} else if sub.Sink != nil {
-			opts.Subscriptions = append(opts.Subscriptions, sub)
 		}
+	}
+	exchange := config.Subscription{Name: api.Exchange, Events: []string{"#"}}
+	if err := s.addSubscription(&opts, exchange, exchangeSink); err != nil {
+		return nil, err
 	}
 	return relay.New(opts), nil
 }
 
-// subscription has no Sink if it needs a broker or Redis, and this process has no link to that.
-func (s *service) subscription(settings config.Subscription) (sub relay.Subscription, err error) {
-	hooks := s.cfg.Webhooks
-	sub = relay.Subscription{Route: routeOf(settings), Lanes: 1, Timeout: hooks.Timeout, RetryFor: settings.RetryFor}
+// addSubscription adds nothing if the sink needs a link that this process does not have.
+func (s *service) addSubscription(to *relay.Options, settings config.Subscription, makeSink sinkMaker) error {
+	sink, err := makeSink(s, settings)
+	if err != nil || sink == nil {
+		return err
+	}
+	sub := relay.Subscription{
+		Route:    routeOf(settings),
+		Sink:     sink,
+		Timeout:  s.cfg.Webhooks.Timeout,
+		RetryFor: settings.RetryFor,
+	}
 	if settings.Body != "" {
-		if sub.Body, err = jq.Compile(settings.Body); err != nil {
-			return sub, err
-		}
-	}
-	switch {
-	case sub.Webhook:
-		endpoint, err := webhook.New(settings.URL.Reveal(), settings.Secret.SigningKey(), hooks.Timeout, hooks.Concurrency)
+		sub.Body, err = jq.Compile(settings.Body)
 		if err != nil {
-			return sub, err
+			return err
 		}
-		if endpoint.Header = settings.Headers.HTTP(); settings.ContentType != "" {
-			endpoint.Header.Set("Content-Type", settings.ContentType)
-		}
-		sub.Sink, sub.Lanes = endpoint, hooks.Concurrency
-	case sub.Stream && s.redis != nil:
-		sub.Sink = redis.Stream{Client: s.redis, Key: settings.Stream}
-	case !sub.Stream && s.broker != nil:
-		opts := rabbitmq.EventOptions{Queue: settings.Queue, ContentType: settings.ContentType, Headers: map[string]string{}}
-		for _, h := range settings.Headers {
-			opts.Headers[h.Name] = h.Value.Reveal()
-		}
-		sub.Sink, sub.Lanes = s.broker.Events(opts), rabbitmq.EventLanes
 	}
-	return sub, nil
+	to.Subscriptions = append(to.Subscriptions, sub)
+	return nil
 }

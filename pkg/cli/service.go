@@ -9,11 +9,9 @@ import (
 	"net/http/pprof"
 	"sync/atomic"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/redis"
-
 	"go.uber.org/zap"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/rabbitmq"
+	"github.com/lapse/lapse/pkg/internal/message"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/web/access"
@@ -25,23 +23,23 @@ import (
 type service struct {
 	*app
 	started atomic.Bool
-	// Each of these is nil in a process that does without it.
-	broker  *rabbitmq.Broker
-	redis   *redis.Client
-	carrier timer.Carrier
+	// links has one link for each broker that the process connects to, in the order of the list of brokers.
+	links []message.Link
+	// carrier is that of the first link. It and timers are nil in a process that sends no wake-ups.
+	carrier message.Carrier
 	timers  *timer.Publisher
 }
 
-// monitorRoutes are served by every long-running command, and but for the profiles need no key.
+// monitorRoutes are served by every long-running command. Only the profiles need a key.
 func (s *service) monitorRoutes(withBacklog bool) *http.ServeMux {
-	state := metrics.State{DB: s.db, Broker: s.brokerStatus(), Redis: s.redisStatus()}
+	state := metrics.State{DB: s.db, Links: s.links}
 	if withBacklog {
-		state.UpstreamBacklog = s.upstreamBacklog()
+		state.UpstreamBacklog = s.linkedUpstreamBacklog()
 	}
 	s.metrics.Registry.MustRegister(state)
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", httpapi.Live)
-	mux.Handle("GET /readyz", httpapi.Ready(s.started.Load, s.db, state.Broker, state.Redis))
+	mux.Handle("GET /readyz", httpapi.Ready(s.started.Load, s.db, s.links))
 	mux.Handle("GET /metrics", s.metrics.Handler())
 	if s.cfg.Debug.Pprof {
 		mux.HandleFunc("GET /debug/pprof/", s.forOperators(pprof.Index))
@@ -53,7 +51,8 @@ func (s *service) monitorRoutes(withBacklog bool) *http.ServeMux {
 func (s *service) forOperators(next http.HandlerFunc) http.HandlerFunc {
 	guard := access.New(s.cfg.Auth)
 	return func(w http.ResponseWriter, r *http.Request) {
-		if caller, _ := guard.Identify(access.Bearer(r)); caller.Role < access.Operator {
+		caller, _ := guard.Identify(access.Bearer(r))
+		if caller.Role < access.Operator {
 			httpapi.WriteProblem(w, order.Errorf(httpapi.Forbidden, "profiles need an operator's key"))
 			return
 		}

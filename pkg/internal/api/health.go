@@ -8,3 +8,13 @@ type Health struct {
 	Redis     string `json:"redis,omitempty" enum:"ok,down"`
 	DelayMode string `json:"delay_mode,omitempty" enum:"plugin,ladder"`
 }
+
+// SetLink reports the state of the link to one kind of broker, in the field that is named after that kind.
+func (h *Health) SetLink(kind, state string) {
+	switch kind {
+	case "broker":
+		h.Broker = state
+	case "redis":
+		h.Redis = state
+	}
+}

@@ -14,6 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/redis"
 	"github.com/lapse/lapse/pkg/internal/redact"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
@@ -52,7 +53,7 @@ func (c *Config) settings() []setting {
 		{"broker.tls.ca_file", "", text(&c.Broker.TLS.CAFile, nil)},
 		{"broker.tls.cert_file", "", text(&c.Broker.TLS.CertFile, nil)},
 		{"broker.tls.key_file", "", text(&c.Broker.TLS.KeyFile, nil)},
-		{"redis.url", "", secret(&c.Redis.URL, checkRedisURL, maskURL)},
+		{"redis.url", "", secret(&c.Redis.URL, withEscapeHint(redis.CheckURL), maskURL)},
 		{"clock.mode", "real", choice(&c.Clock.Mode, "real", "test")},
 		{"http.addr", "127.0.0.1:8080", text(&c.HTTP.Addr, checkAddr)},
 		{"http.tls.cert_file", "", text(&c.HTTP.TLS.CertFile, nil)},

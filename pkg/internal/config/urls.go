@@ -8,19 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redis/go-redis/v9"
-
-	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/lapse/lapse/pkg/internal/adapter/rabbitmq"
 )
 
-// No error here wraps a parser's own: those quote the URL, password and all.
+// No error in this file wraps a parser's own, since those quote the URL, password and all.
 
 const escapeHint = "in a password, write characters such as @ / ? # % in percent-encoding"
 
 var (
-	// A comma in a password does not start another URL.
-	nextBrokerURL = regexp.MustCompile(`(?i)\s*,\s*(amqps?://)`)
-	dsnPair       = regexp.MustCompile(`^\s*(\w+)\s*=\s*('(?:[^'\\]|\\.)*'|(?:[^\s'\\]|\\.)*)(?:\s+|$)`)
+	dsnPair = regexp.MustCompile(`^\s*(\w+)\s*=\s*('(?:[^'\\]|\\.)*'|(?:[^\s'\\]|\\.)*)(?:\s+|$)`)
 
 	// harmless are the parameters whose values are shown.
 	harmless = []string{
@@ -31,18 +27,11 @@ var (
 )
 
 // URLs gives the brokers in the order written, with their passwords.
-func (b Broker) URLs() []string { return splitBrokerURLs(b.URL.Reveal()) }
-
-func splitBrokerURLs(s string) []string {
-	if s = strings.Trim(s, ", \t\n"); s == "" {
-		return nil
-	}
-	return strings.Split(nextBrokerURL.ReplaceAllString(s, "\n$1"), "\n")
-}
+func (b Broker) URLs() []string { return rabbitmq.SplitURLs(b.URL.Reveal()) }
 
 func brokerURLs(into *Secret) codec {
-	c := secret(into, checkBrokerURLs, func(s string) string {
-		urls := splitBrokerURLs(s)
+	c := secret(into, withEscapeHint(rabbitmq.CheckURLs), func(s string) string {
+		urls := rabbitmq.SplitURLs(s)
 		for i := range urls {
 			urls[i] = maskURL(urls[i])
 		}
@@ -52,26 +41,19 @@ func brokerURLs(into *Secret) codec {
 	return c
 }
 
-func checkBrokerURLs(s string) error {
-	for i, one := range splitBrokerURLs(s) {
-		uri, err := amqp.ParseURI(one)
-		if err != nil || !strings.Contains(one, "://") || strings.Contains(uri.Host, ",") || strings.Contains(one, "#") {
-			return fmt.Errorf("entry %d is not a URL such as amqp://user:password@host:5672/vhost; %s", i+1, escapeHint)
+// withEscapeHint adds to the errors of an adapter's check of a URL how the most common mistake is put right.
+func withEscapeHint(check func(string) error) func(string) error {
+	return func(s string) error {
+		if err := check(s); err != nil {
+			return fmt.Errorf("%w; %s", err, escapeHint)
 		}
+		return nil
 	}
-	return nil
-}
-
-func checkRedisURL(s string) error {
-	if _, err := redis.ParseURL(s); err != nil || strings.Contains(s, "#") {
-		return errors.New("is not a URL such as redis://:password@host:6379/0; " + escapeHint)
-	}
-	return nil
 }
 
 func checkEndpoint(s string) error {
 	u, err := url.Parse(s)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" {
 		return errors.New("is not a URL such as https://host/path; " + escapeHint)
 	}
 	return nil
@@ -90,10 +72,11 @@ func checkDatabaseURL(s string) error {
 	}
 	// net/url does not know lists of hosts, so it is shown a single one.
 	_, rest, _ := strings.Cut(s, "://")
-	end := strings.IndexAny(rest+"/", "/?")
-	hosts := strings.LastIndexByte(rest[:end], '@') + 1
-	for host := range strings.SplitSeq(rest[hosts:end], ",") {
-		if _, err := url.Parse("postgres://" + rest[:hosts] + host + rest[end:]); err != nil || strings.Contains(s, "#") {
+	hostsEnd := strings.IndexAny(rest+"/", "/?")
+	hostsStart := strings.LastIndexByte(rest[:hostsEnd], '@') + 1
+	for host := range strings.SplitSeq(rest[hostsStart:hostsEnd], ",") {
+		_, err := url.Parse("postgres://" + rest[:hostsStart] + host + rest[hostsEnd:])
+		if err != nil || strings.Contains(s, "#") {
 			return errors.New("is not a URL such as postgres://user:password@host:5432/name; " + escapeHint)
 		}
 	}
@@ -108,6 +91,7 @@ func maskDatabaseURL(s string) string {
 	return masked
 }
 
+// maskDSN hides the secrets in a list of key=value, and reports whether s is such a list.
 func maskDSN(s string) (string, bool) {
 	var pairs []string
 	for s != "" {
@@ -115,7 +99,8 @@ func maskDSN(s string) (string, bool) {
 		if m == nil {
 			return redacted, false
 		}
-		pairs, s = append(pairs, maskParameter(m[1]+"="+m[2])), s[len(m[0]):]
+		pairs = append(pairs, maskParameter(m[1]+"="+m[2]))
+		s = s[len(m[0]):]
 	}
 	return strings.Join(pairs, " "), true
 }
@@ -139,7 +124,8 @@ func maskURL(s string) string {
 		return redacted
 	}
 	masked := scheme + "://"
-	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
+	at := strings.LastIndexByte(rest, '@')
+	if at >= 0 {
 		user, _, hasPassword := strings.Cut(rest[:at], ":")
 		switch {
 		case strings.ContainsAny(rest[:at], "?#"):

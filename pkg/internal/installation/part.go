@@ -12,14 +12,15 @@ import (
 // PartKind is a kind of Part, spelt as the retire command takes it.
 type PartKind string
 
-// The kinds of part. The last three have no name.
+// The kinds of part that other packages treat in a way of their own. The last two have no name.
+// Each broker's adapter names one more kind; see PartID.IsCarrier.
 const (
 	PartSubscription PartKind = "subscription"
 	PartWatch        PartKind = "watch"
 	PartProvider     PartKind = "provider"
 	PartPaymentCheck PartKind = "payment-check"
-	PartBroker       PartKind = "broker"
-	PartRedis        PartKind = "redis"
+	// PartBroker is RabbitMQ, which also has the events exchange and the upstream queue.
+	PartBroker PartKind = "broker"
 )
 
 // PartID names a part.
@@ -29,6 +30,10 @@ type PartID struct {
 }
 
 func (id PartID) String() string { return strings.TrimSpace(string(id.Kind) + " " + id.Name) }
+
+// IsCarrier reports whether the part is a broker that carries wake-ups. That is every part with no name,
+// except the payment check, so that a process also knows a carrier for which it has no adapter.
+func (id PartID) IsCarrier() bool { return id.Name == "" && id.Kind != PartPaymentCheck }
 
 // Part is a setting that decides what becomes of orders or their events, and so
 // belongs to the installation. Starting a process can add one, and never removes
@@ -73,8 +78,18 @@ func (in Parts) Names(kind PartKind) (names []string) {
 	return names
 }
 
-// SendsWakeups reports whether a broker or Redis tells consumers when to look at the timers.
-func (in Parts) SendsWakeups() bool { return in.Has(PartBroker, "") || in.Has(PartRedis, "") }
+// Carriers lists those that carry wake-ups.
+func (in Parts) Carriers() (carriers Parts) {
+	for _, id := range in {
+		if id.IsCarrier() {
+			carriers = append(carriers, id)
+		}
+	}
+	return carriers
+}
+
+// SendsWakeups reports whether a carrier tells consumers when to look at the timers.
+func (in Parts) SendsWakeups() bool { return slices.ContainsFunc(in, PartID.IsCarrier) }
 
 // WatchSettings are a watch's Part.Settings.
 type WatchSettings struct {

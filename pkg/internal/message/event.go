@@ -10,7 +10,8 @@ import (
 
 // Event is an event on its way to a subscriber.
 type Event struct {
-	ID, TraceParent string
+	ID          string
+	TraceParent string
 	// Key is its routing key: the flow, a dot and the type.
 	Key  string
 	Body []byte
@@ -22,7 +23,7 @@ func EventType(key string) string {
 	return name
 }
 
-// ErrGone is a subscriber's word that it will never take the event.
+// ErrGone means that the subscriber will never take the event.
 var ErrGone = errors.New("the endpoint answered 410 Gone")
 
 // LaterError is a subscriber's request to be sent nothing for a while.
@@ -38,13 +39,16 @@ func (e *LaterError) Error() string {
 // longestWait bounds a Retry-After, so that one wrong header cannot outlast the retries.
 const longestWait = 24 * time.Hour
 
-// RetryAfter reads that header, in seconds or as a date. It gives 0 or less for none.
+// RetryAfter reads the Retry-After header, in seconds or as a date. It gives 0 or less for none.
 func RetryAfter(h http.Header) time.Duration {
 	after := h.Get("Retry-After")
-	if seconds, notNumber := strconv.ParseFloat(after, 64); notNumber == nil {
+	seconds, err := strconv.ParseFloat(after, 64)
+	if err == nil {
 		return time.Duration(min(seconds, longestWait.Seconds()) * float64(time.Second))
-	} else if at, notDate := http.ParseTime(after); notDate == nil {
-		return min(time.Until(at), longestWait)
+	}
+	date, err := http.ParseTime(after)
+	if err == nil {
+		return min(time.Until(date), longestWait)
 	}
 	return 0
 }

@@ -1,4 +1,4 @@
-// Package message has the types that pass between the workers and whatever carries
+// Package message has the types that pass between the workers and the adapters that carry
 // their messages, so that neither imports the other.
 package message
 
@@ -20,12 +20,15 @@ var (
 
 // Outgoing is a persistent message.
 type Outgoing struct {
-	Exchange, RoutingKey string
+	Exchange   string
+	RoutingKey string
 	// Mandatory makes reaching no queue an error.
-	Mandatory             bool
-	ID, Type, ContentType string
-	Headers               map[string]string
-	Body                  []byte
+	Mandatory   bool
+	ID          string
+	Type        string
+	ContentType string
+	Headers     map[string]string
+	Body        []byte
 }
 
 // Delayed is a JSON message that is to come back after a while. The carrier may
@@ -38,10 +41,23 @@ type Delayed struct {
 
 // Delivery is a message that was received. It comes again unless it is acked.
 type Delivery struct {
-	Exchange, RoutingKey, ID, Type string
-	Redelivered                    bool
-	Body                           []byte
+	Exchange    string
+	RoutingKey  string
+	ID          string
+	Type        string
+	Redelivered bool
+	Body        []byte
 	Envelope
+}
+
+// Death is what a broker says of a message that it has dead-lettered.
+type Death struct {
+	// Queue is the queue that the message was taken out of.
+	Queue  string
+	Reason string
+	// Exchange and RoutingKey are how the message had been addressed.
+	Exchange   string
+	RoutingKey string
 }
 
 // Envelope is the part of a Delivery that only its carrier can read.
@@ -58,38 +74,22 @@ type Envelope interface {
 // has not acked by then is delivered again. The channel is never closed.
 type Handler func(ctx context.Context, deliveries <-chan Delivery)
 
-// Status describes the link to a broker.
-type Status struct {
-	// Blocked means that a resource alarm has stopped publishing. The broker only says so after a publish.
-	Connected, Blocked bool
-	// Refused is the broker's last word on a right that Lapse's user lacks, or "".
-	Refused string
-	// Mode is the delay mode of the latest connection, or "" before the first.
-	Mode string
-	// Connects counts successful connections.
-	Connects uint64
-}
-
-// Usable reports whether messages can be sent now.
-func (s Status) Usable() bool { return s.Connected && !s.Blocked }
-
-// The delay modes that a Status can have.
-const (
-	ModePlugin = "plugin"
-	ModeLadder = "ladder"
-)
-
 // Gather waits for one delivery and adds those already waiting, up to a count or
 // about 8 MiB. It returns nil once ctx has ended.
-func Gather(ctx context.Context, deliveries <-chan Delivery, limit int) (batch []Delivery) {
+func Gather(ctx context.Context, deliveries <-chan Delivery, limit int) []Delivery {
 	const maxBytes = 8 << 20
-	for size := 0; batch == nil || len(deliveries) > 0 && len(batch) < limit && size < maxBytes; {
+	var batch []Delivery
+	size := 0
+	for {
 		select {
 		case d := <-deliveries:
-			batch, size = append(batch, d), size+len(d.Body)
+			batch = append(batch, d)
+			size += len(d.Body)
 		case <-ctx.Done():
 			return nil
 		}
+		if len(deliveries) == 0 || len(batch) >= limit || size >= maxBytes {
+			return batch
+		}
 	}
-	return batch
 }

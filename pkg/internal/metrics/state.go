@@ -14,9 +14,8 @@ import (
 // State reads gauges at each scrape. Those from the database describe the whole
 // installation, so any process that is up can tell of one that is not.
 type State struct {
-	DB     *postgres.DB
-	Broker func() message.Status // nil in a process that has none
-	Redis  func() message.Status // likewise
+	DB    *postgres.DB
+	Links []message.Link
 	// UpstreamBacklog, if not nil, counts the messages in the upstream queue.
 	UpstreamBacklog func(context.Context) (int, error)
 }
@@ -30,11 +29,11 @@ func (State) Describe(chan<- *prometheus.Desc) {}
 func (s State) Collect(out chan<- prometheus.Metric) {
 	g := gauges(out)
 	s.collectDatabase(g)
-	if s.Redis != nil {
-		g.set("lapse_redis_up", "Whether this process can reach Redis.", flag(s.Redis().Connected))
+	for _, link := range s.Links {
+		link.Collect(out)
 	}
-	if s.Broker != nil {
-		s.collectBroker(g)
+	if s.UpstreamBacklog != nil {
+		s.collectUpstream(g)
 	}
 }
 
@@ -127,18 +126,7 @@ func (s State) collectDatabase(g gauges) {
 	g.set("lapse_outbox_oldest_seconds", "Age of the oldest event still to deliver.", oldest)
 }
 
-func (s State) collectBroker(g gauges) {
-	status := s.Broker()
-	g.set("lapse_broker_up", "Whether this process is connected to the broker.", flag(status.Connected))
-	g.set("lapse_broker_blocked", "Whether the broker is refusing to take messages.", flag(status.Blocked))
-	g <- prometheus.MustNewConstMetric(prometheus.NewDesc("lapse_broker_connects_total", "Connections made to the broker.", nil, nil),
-		prometheus.CounterValue, float64(status.Connects))
-	for _, mode := range []string{message.ModePlugin, message.ModeLadder} {
-		g.setFor("lapse_delay_mode", "1 for the delay mode in use.", "mode", mode, flag(status.Mode == mode))
-	}
-	if s.UpstreamBacklog == nil || !status.Connected {
-		return
-	}
+func (s State) collectUpstream(g gauges) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	if n, err := s.UpstreamBacklog(ctx); err == nil {

@@ -89,8 +89,6 @@ func (r *Retirement) settle(ctx context.Context, tx *postgres.Tx, stats api.Stat
 		open, err := tx.CountOpenMirrors(ctx, r.Name)
 		r.owe(open, "rows are open. Their timers stop, and the rows stay as they are.")
 		return err
-	case installation.PartRedis:
-		return tx.DropWakeups(ctx)
 	case installation.PartBroker:
 		r.owe(backlog("exchange"), "events have not reached the events exchange. They become dead letters.")
 		if err := tx.DropWakeups(ctx); err != nil {
@@ -102,6 +100,8 @@ func (r *Retirement) settle(ctx context.Context, tx *postgres.Tx, stats api.Stat
 			r.owe(stats.Overdue, "timeouts wait for the upstream queue. They go ahead, whatever it still holds.")
 		}
 		return tx.RetireUpstream(ctx)
+	default: // any other carrier of wake-ups
+		return tx.DropWakeups(ctx)
 	}
 	return nil
 }

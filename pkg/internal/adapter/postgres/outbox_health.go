@@ -46,7 +46,7 @@ func (tx *Tx) RetryNow(ctx context.Context, name string) (events int, err error)
 	return events, doing("bringing retries forward", err)
 }
 
-// SetUnreachable records why a subscription's broker or Redis cannot be reached, or with "" that it can.
+// SetUnreachable records why a subscription's broker cannot be reached, or with "" that it can.
 func (store SubscriptionStore) SetUnreachable(ctx context.Context, name, why string) error {
 	_, err := store.db.pool.ExecContext(ctx, `UPDATE subscriptions SET unreachable = $2 <> '', last_error = coalesce(nullif($2, ''), last_error),
 		failed_at = CASE WHEN $2 <> '' THEN $3 ELSE failed_at END WHERE name = $1`, name, why, store.db.Now())

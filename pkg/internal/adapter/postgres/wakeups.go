@@ -77,19 +77,22 @@ func (tx *Tx) rearmDue(ctx context.Context) error {
 	return rearm(ctx, tx.conn, now, margin, margin)
 }
 
+// hasCarrier is true if one of the installation's parts carries wake-ups, as in installation.PartID.IsCarrier.
+const hasCarrier = `EXISTS (SELECT FROM parts WHERE name = '' AND kind <> 'payment-check')`
+
 func rearm(ctx context.Context, e sqlx.ExecerContext, now time.Time, span, horizon time.Duration) error {
 	_, err := e.ExecContext(ctx, insertFrom(`wakeups (id, publish_at, first_at, last_at, order_ids)`,
 		`SELECT md5($5::text || second || chunk)::uuid, greatest($1, min(wake_at) - $3 * interval '1 microsecond'),
 			min(wake_at), max(wake_at), json_agg(id) FROM (
 			SELECT id, wake_at, date_trunc('second', greatest(wake_at, $1::timestamptz)) AS second,
 				(row_number() OVER (ORDER BY wake_at) - 1) / $4 AS chunk
-			FROM orders WHERE wake_at <= $2 AND EXISTS (SELECT FROM parts WHERE kind IN ('broker', 'redis'))) timers
+			FROM orders WHERE wake_at <= $2 AND `+hasCarrier+`) timers
 		GROUP BY second, chunk`, `DO NOTHING`), now, now.Add(span), micros(horizon), wakeup.MaxOrders, uuid.NewString())
 	return doing("making wake-ups for the timers", err)
 }
 
 // DropWakeups deletes the wake-ups of an installation that has nothing left to send them to.
 func (tx *Tx) DropWakeups(ctx context.Context) error {
-	_, err := tx.conn.ExecContext(ctx, `DELETE FROM wakeups WHERE NOT EXISTS (SELECT FROM parts WHERE kind IN ('broker', 'redis'))`)
+	_, err := tx.conn.ExecContext(ctx, `DELETE FROM wakeups WHERE NOT `+hasCarrier)
 	return doing("deleting wake-ups", err)
 }

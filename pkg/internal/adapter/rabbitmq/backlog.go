@@ -8,7 +8,7 @@ import (
 )
 
 // Backlog returns how many messages are ready in the upstream queue, or 0 if there is no such queue. Those that
-// a consumer holds unacked are not counted. It uses one short-lived connection and declares nothing.
+// a consumer has not yet acked are not counted. It uses one short-lived connection and declares nothing.
 func Backlog(ctx context.Context, opts Options) (int, error) {
 	conn, err := dialAny(ctx, opts, 0, "backlog", zap.NewNop())
 	if err != nil {
@@ -21,7 +21,7 @@ func Backlog(ctx context.Context, opts Options) (int, error) {
 	err = (&caller{conn: conn}).call(func(ch *amqp.Channel) (err error) {
 		name := NamesFor(opts.Prefix).Upstream
 		upstream, err = ch.QueueDeclarePassive(name, true, false, false, false, nil)
-		return explain(err, "find queue", name)
+		return describeFailure(err, "find queue", name)
 	})
 	switch {
 	case err == nil || isNotFound(err):

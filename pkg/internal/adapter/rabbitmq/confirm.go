@@ -4,13 +4,13 @@ import (
 	"context"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/lapse/lapse/pkg/internal/message"
 )
 
-// confirmChannel is a channel in confirm mode. It carries one window of messages at a time,
-// so every return that it holds belongs to that window.
+// confirmChannel is a channel in confirm mode. It carries one batch of messages at a time,
+// so every returned message that it has belongs to that batch.
 type confirmChannel struct {
 	conn    *connection
 	amqp    *amqp.Channel
@@ -28,31 +28,34 @@ func openConfirmChannel(conn *connection) (*confirmChannel, error) {
 	return &confirmChannel{
 		conn:    conn,
 		amqp:    c.channel,
-		returns: c.channel.NotifyReturn(make(chan amqp.Return, window)),
+		returns: c.channel.NotifyReturn(make(chan amqp.Return, maxInFlight)),
 		closes:  c.channel.NotifyClose(make(chan *amqp.Error, 1)),
 	}, nil
 }
 
-// send publishes at most a window of messages and fills in their results.
+// send publishes at most maxInFlight messages and fills in their results.
 // It returns an error if no more should be sent.
 func (c *confirmChannel) send(ctx context.Context, batch []outgoing, results []error) error {
 	confirms := make([]*amqp.DeferredConfirmation, len(batch))
-	cause := c.conn.bounded(confirmTimeout, func() (err error) {
+	cause := c.conn.withinLimit(confirmTimeout, func() (err error) {
 		for i := range batch {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
 			m := &batch[i]
-			if results[i] = m.validate(); results[i] != nil {
+			results[i] = m.validate()
+			if results[i] != nil {
 				continue
 			}
-			if confirms[i], err = c.amqp.PublishWithDeferredConfirm(m.exchange, m.key, m.mandatory, false, m.content); err != nil {
+			confirms[i], err = c.amqp.PublishWithDeferredConfirm(m.exchange, m.key, m.mandatory, false, m.content)
+			if err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	if c.overdue = !c.await(confirms); c.overdue {
+	c.overdue = !awaitConfirms(confirms)
+	if c.overdue {
 		cause = errUnconfirmed
 	}
 	closed := c.amqp.IsClosed()
@@ -66,12 +69,12 @@ func (c *confirmChannel) send(ctx context.Context, batch []outgoing, results []e
 	}
 	for i, confirm := range confirms {
 		switch {
-		case results[i] != nil:
-		case confirm == nil:
+		case results[i] != nil: // It was not valid.
+		case confirm == nil: // It was not published.
 			results[i] = failure
 		case confirm.Acked():
 		case closed || c.overdue:
-			// The library nacks whatever is pending when a channel closes; that is no word from the broker.
+			// The library nacks whatever is pending when a channel closes. That is not a refusal by the broker.
 			results[i] = failure
 		default:
 			results[i] = message.ErrRefused
@@ -82,8 +85,8 @@ func (c *confirmChannel) send(ctx context.Context, batch []outgoing, results []e
 	return cause
 }
 
-// await reports whether every confirm was settled in time.
-func (c *confirmChannel) await(confirms []*amqp.DeferredConfirmation) bool {
+// awaitConfirms reports whether every message was acked or nacked in time.
+func awaitConfirms(confirms []*amqp.DeferredConfirmation) bool {
 	deadline := time.NewTimer(confirmTimeout)
 	defer deadline.Stop()
 	for _, confirm := range confirms {
@@ -111,7 +114,7 @@ func (c *confirmChannel) closeCause() error {
 }
 
 // markReturned fails each mandatory message that has the address and id of a returned one. A return carries
-// no sequence number, and blaming a twin costs only a repeat.
+// no sequence number, so two messages that are alike both fail. The cost is that one of them is sent twice.
 func (c *confirmChannel) markReturned(batch []outgoing, results []error) {
 	if len(c.returns) == 0 {
 		return
@@ -123,7 +126,8 @@ func (c *confirmChannel) markReturned(batch []outgoing, results []error) {
 		returned[identity{r.Exchange, r.RoutingKey, r.MessageId}] = true
 	}
 	for i := range batch {
-		if m := &batch[i]; results[i] == nil && m.mandatory && returned[identity{m.exchange, m.key, m.content.MessageId}] {
+		m := &batch[i]
+		if results[i] == nil && m.mandatory && returned[identity{m.exchange, m.key, m.content.MessageId}] {
 			results[i] = message.ErrReturned
 		}
 	}

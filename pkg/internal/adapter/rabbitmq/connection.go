@@ -106,9 +106,12 @@ func addressOf(rawURL string) (address string, ok bool) {
 	if err != nil {
 		return "", false
 	}
+	u, err := url.Parse(rawURL)
+	if err != nil || u.Opaque != "" {
+		return "", false
+	}
 	// An unescaped / ? or # ends the authority early, and part of the password is then taken for the host or port.
-	if u, err := url.Parse(rawURL); err != nil || u.Opaque != "" ||
-		strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@") {
+	if strings.Contains(u.EscapedPath()+u.RawQuery+u.Fragment, "@") {
 		return "", false
 	}
 	return net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port)), true
@@ -159,7 +162,7 @@ func (c *connection) abort(cause error) {
 	_ = c.socket.Close()
 }
 
-// close says goodbye if the broker is listening, and returns within closeTimeout either way.
+// close closes the connection in good order if the broker is listening, and returns within closeTimeout either way.
 func (c *connection) close() {
 	c.closeOnce.Do(func() {
 		if c.err() == nil && !c.isBlocked() {
@@ -179,9 +182,9 @@ func (c *connection) closeWhenDone(ctx context.Context) (stop func() bool) {
 	return stop
 }
 
-// bounded runs op and drops the connection if it takes longer than limit. A blocked connection is waited for
+// withinLimit runs op and drops the connection if it takes longer than limit. A blocked connection is waited for
 // instead: heartbeats still watch over it, and a new one would only hide the alarm until the next publish.
-func (c *connection) bounded(limit time.Duration, op func() error) error {
+func (c *connection) withinLimit(limit time.Duration, op func() error) error {
 	finished := make(chan struct{})
 	defer close(finished)
 	go func() {
@@ -205,17 +208,17 @@ func (c *connection) bounded(limit time.Duration, op func() error) error {
 	return err
 }
 
-// caller makes bounded calls on a channel that it opens again whenever a refusal has closed it.
+// caller makes calls with a time limit, on a channel that it opens again whenever an error has closed it.
 type caller struct {
 	conn    *connection
 	channel *amqp.Channel
 }
 
 func (c *caller) call(op func(*amqp.Channel) error) error {
-	return c.conn.bounded(callTimeout, func() error {
+	return c.conn.withinLimit(callTimeout, func() (err error) {
 		if c.channel == nil || c.channel.IsClosed() {
-			var err error
-			if c.channel, err = c.conn.amqp.Channel(); err != nil {
+			c.channel, err = c.conn.amqp.Channel()
+			if err != nil {
 				return err
 			}
 		}
@@ -225,6 +228,6 @@ func (c *caller) call(op func(*amqp.Channel) error) error {
 
 func (c *caller) close() {
 	if c.channel != nil {
-		_ = c.conn.bounded(callTimeout, c.channel.Close)
+		_ = c.conn.withinLimit(callTimeout, c.channel.Close)
 	}
 }

@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
+	"github.com/lapse/lapse/pkg/internal/dev/messagetest"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+	"github.com/lapse/lapse/pkg/internal/message"
 )
 
 func TestNextURLIsTriedWhenOneIsDown(t *testing.T) {
@@ -27,14 +27,14 @@ func TestNextURLIsTriedWhenOneIsDown(t *testing.T) {
 	opts.URLs = []string{"amqp://" + testenv.FreeAddr(), opts.URLs[0]}
 	b := launch(t, opts)
 	b.sendUpstream(t, "event")
-	b.consume(t, b.Names().Upstream, 1).expect(t, "event")
+	b.consume(t, b.Names().Upstream, 1).Expect(t, "event")
 }
 
 func TestFailureToConnectNeverShowsThePassword(t *testing.T) {
 	t.Parallel()
 	ns := testenv.Broker(t)
 	u, err := url.Parse(ns.URL)
-	must(t, err)
+	messagetest.Must(t, err)
 	down := testenv.FreeAddr()
 	for _, ns.URL = range []string{
 		"amqp://guest:hunter2@" + u.Host,
@@ -47,8 +47,8 @@ func TestFailureToConnectNeverShowsThePassword(t *testing.T) {
 		b := launch(t, options(ns, ModeAuto))
 		results := b.Publisher().PublishDelayed(t.Context(), []message.Delayed{{}})
 		_, err := Backlog(t.Context(), options(ns, ModeAuto))
-		wantResults(t, append(results, err), message.ErrUnavailable, message.ErrUnavailable)
-		eventually(t, "a warning", func() bool { return b.logs.Len() > 0 })
+		messagetest.WantResults(t, append(results, err), message.ErrUnavailable, message.ErrUnavailable)
+		messagetest.Eventually(t, "a warning", func() bool { return b.logs.Len() > 0 })
 		b.stop()
 		if said := fmt.Sprint(results, err, b.logs.All()[0].ContextMap()); strings.Contains(said, "hunter2") {
 			t.Errorf("the password is in %s", said)
@@ -66,7 +66,7 @@ func flood(b *running) []message.Outgoing {
 
 func wantAllUnavailable(t *testing.T, results []error) {
 	t.Helper()
-	wantResults(t, results, slices.Repeat([]error{message.ErrUnavailable}, max(len(results), 1))...)
+	messagetest.WantResults(t, results, slices.Repeat([]error{message.ErrUnavailable}, max(len(results), 1))...)
 }
 
 func TestStalledConnectionIsReplaced(t *testing.T) {
@@ -74,24 +74,24 @@ func TestStalledConnectionIsReplaced(t *testing.T) {
 	opts, proxy := proxied(t, testenv.Broker(t))
 	b := start(t, opts)
 	in := b.consume(t, b.Names().Upstream, 1)
-	first := receive(t, in.subscriptions)
+	first := messagetest.Next(t, in.Subscriptions)
 	small, large := b.Publisher(), b.Publisher()
-	must(t, small.PublishDelayed(t.Context(), []message.Delayed{{}})...)
-	must(t, large.PublishDelayed(t.Context(), []message.Delayed{{}})...)
+	messagetest.Must(t, small.PublishDelayed(t.Context(), []message.Delayed{{}})...)
+	messagetest.Must(t, large.PublishDelayed(t.Context(), []message.Delayed{{}})...)
 
 	proxy.Stall()
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
-	wantResults(t, small.PublishDelayed(ctx, []message.Delayed{{}}), context.DeadlineExceeded)
+	messagetest.WantResults(t, small.PublishDelayed(ctx, []message.Delayed{{}}), context.DeadlineExceeded)
 	wantAllUnavailable(t, large.Publish(t.Context(), flood(b)))
-	eventually(t, "the connection to be dropped", func() bool { return !b.Status().Connected })
-	receive(t, first.Done())
+	messagetest.Eventually(t, "the connection to be dropped", func() bool { return !b.Status().Connected })
+	messagetest.Next(t, first.Done())
 
 	proxy.Resume()
 	b.awaitConnects(t, 2)
-	must(t, small.Publish(t.Context(), b.upstreamMessages("small"))...)
-	must(t, large.Publish(t.Context(), b.upstreamMessages("large"))...)
-	in.expect(t, "small", "large")
+	messagetest.Must(t, small.Publish(t.Context(), b.upstreamMessages("small"))...)
+	messagetest.Must(t, large.Publish(t.Context(), b.upstreamMessages("large"))...)
+	in.Expect(t, "small", "large")
 }
 
 func TestStallDoesNotHoldUpShutdown(t *testing.T) {
@@ -99,15 +99,15 @@ func TestStallDoesNotHoldUpShutdown(t *testing.T) {
 	opts, proxy := proxied(t, testenv.Broker(t))
 	b := start(t, opts)
 	in := b.consume(t, b.Names().Upstream, 1)
-	receive(t, in.subscriptions)
+	messagetest.Next(t, in.Subscriptions)
 	p := b.Publisher()
-	must(t, p.PublishDelayed(t.Context(), []message.Delayed{{}})...)
+	messagetest.Must(t, p.PublishDelayed(t.Context(), []message.Delayed{{}})...)
 
 	proxy.Stall()
 	ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
 	defer cancel()
 	wantAllUnavailable(t, p.Publish(ctx, flood(b)))
-	in.stop()
+	in.Stop()
 	b.stop()
 
 	ctx, cancel = context.WithTimeout(t.Context(), 100*time.Millisecond)
@@ -118,48 +118,51 @@ func TestStallDoesNotHoldUpShutdown(t *testing.T) {
 }
 
 func TestAlarmAndReplacementOfTheBroker(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	server := testenv.PrivateRabbit(t, testenv.RabbitOptions{})
 	opts := Options{URLs: []string{server.URL()}, Prefix: "lapse", DelayMode: ModeAuto}
 	b, leaving := start(t, opts), start(t, opts)
 	p := b.Publisher()
 	in := b.consume(t, b.Names().Timers, 1)
-	receive(t, in.subscriptions)
-	receive(t, b.emptied)
+	messagetest.Next(t, in.Subscriptions)
+	messagetest.Next(t, b.emptied)
 
-	must(t, server.MemoryAlarm(t.Context(), true))
+	messagetest.Must(t, server.MemoryAlarm(t.Context(), true))
 	for _, r := range []*running{b, leaving} {
 		probe := r.Publisher()
-		eventually(t, "the alarm", func() bool {
-			return errors.Is(probe.Publish(t.Context(), []message.Outgoing{{Exchange: r.Names().Events}})[0], errBlocked)
+		messagetest.Eventually(t, "the alarm", func() bool {
+			results := probe.Publish(t.Context(), []message.Outgoing{{Exchange: r.Names().Events}})
+			return errors.Is(results[0], errBlocked)
 		})
 		if s := r.Status(); !s.Connected || !s.Blocked {
 			t.Fatalf("status is %+v, want connected and blocked", s)
 		}
 	}
-	wantResults(t, p.PublishDelayed(t.Context(), []message.Delayed{{Body: []byte("refused")}}), message.ErrUnavailable)
+	messagetest.WantResults(t, p.PublishDelayed(t.Context(), wakeUp(0, "refused")), message.ErrUnavailable)
 	leaving.stop()
 
 	// A consumer can restore its queue even now.
 	deleteQueue(t, admin(t, server.URL()), b.Names().Timers)
-	receive(t, in.subscriptions)
-	receive(t, b.emptied)
+	messagetest.Next(t, in.Subscriptions)
+	messagetest.Next(t, b.emptied)
 
-	must(t, server.MemoryAlarm(t.Context(), false))
-	eventually(t, "the alarm to clear", func() bool { return !b.Status().Blocked })
-	must(t, p.PublishDelayed(t.Context(), []message.Delayed{{Body: []byte("after the alarm")}})...)
-	in.expect(t, "after the alarm")
+	messagetest.Must(t, server.MemoryAlarm(t.Context(), false))
+	messagetest.Eventually(t, "the alarm to clear", func() bool { return !b.Status().Blocked })
+	messagetest.Must(t, p.PublishDelayed(t.Context(), wakeUp(0, "after the alarm"))...)
+	in.Expect(t, "after the alarm")
 	if n := b.Status().Connects; n != 1 {
 		t.Errorf("connected %d times, want once", n)
 	}
 
-	must(t, server.Empty(t.Context()))
-	receive(t, b.emptied)
-	must(t, p.PublishDelayed(t.Context(), []message.Delayed{{Delay: time.Second, Body: []byte("on the new broker")}})...)
-	in.expect(t, "on the new broker")
+	messagetest.Must(t, server.Empty(t.Context()))
+	messagetest.Next(t, b.emptied)
+	messagetest.Must(t, p.PublishDelayed(t.Context(), wakeUp(time.Second, "on the new broker"))...)
+	in.Expect(t, "on the new broker")
 }
 
 func TestAMQPSVerifiesTheBroker(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	certFile, keyFile, roots := loopbackCertificate(t)
 	addr := testenv.FreeAddr()
@@ -171,7 +174,7 @@ func TestAMQPSVerifiesTheBroker(t *testing.T) {
 	opts.TLS = &tls.Config{RootCAs: roots}
 	b := start(t, opts)
 	b.sendUpstream(t, "event")
-	b.consume(t, b.Names().Upstream, 1).expect(t, "event")
+	b.consume(t, b.Names().Upstream, 1).Expect(t, "event")
 	if opts.TLS.ServerName != "" {
 		t.Errorf("the shared TLS config now names %q, which would be wrong for another URL", opts.TLS.ServerName)
 	}
@@ -188,13 +191,12 @@ func loopbackCertificate(t *testing.T) (certFile, keyFile string, roots *x509.Ce
 	server := httptest.NewTLSServer(nil)
 	defer server.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
-	must(t, err)
+	messagetest.Must(t, err)
 	dir := t.TempDir()
 	certFile, keyFile = filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
-	must(t,
-		os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600),
-		os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600),
-	)
+	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+	messagetest.Must(t, os.WriteFile(certFile, certPEM, 0o600), os.WriteFile(keyFile, keyPEM, 0o600))
 	roots = x509.NewCertPool()
 	roots.AddCert(server.Certificate())
 	return certFile, keyFile, roots

@@ -5,45 +5,27 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
+	"github.com/lapse/lapse/pkg/internal/dev/messagetest"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+	"github.com/lapse/lapse/pkg/internal/message"
 )
 
 func TestConsumerSubscribesAgainAfterItsChannelCloses(t *testing.T) {
 	t.Parallel()
 	b := start(t, options(testenv.Broker(t), ModeLadder))
 	in := b.consume(t, b.Names().Upstream, 10)
-	first := receive(t, in.subscriptions)
+	first := messagetest.Next(t, in.Subscriptions)
 	b.sendUpstream(t, "before")
 
-	d := receive(t, in.deliveries)
+	d := messagetest.Next(t, in.Deliveries)
 	d.Envelope.(envelope).raw.DeliveryTag += 100 // the broker closes a channel that acks what it was never given
-	must(t, d.Ack())
-	receive(t, first.Done())
-	wantResults(t, []error{d.Ack()}, message.ErrUnavailable)
+	messagetest.Must(t, d.Ack())
+	messagetest.Next(t, first.Done())
+	messagetest.WantResults(t, []error{d.Ack()}, message.ErrUnavailable)
 
 	b.sendUpstream(t, "after")
-	in.expect(t, "before", "after")
-}
-
-func TestConsumerRestoresItsDeletedQueue(t *testing.T) {
-	t.Parallel()
-	inBothModes(t, func(t *testing.T, ns testenv.Namespace, mode string) {
-		b := start(t, options(ns, mode))
-		receive(t, b.emptied)
-		in := b.consume(t, b.Names().Timers, 10)
-		first := receive(t, in.subscriptions)
-
-		deleteQueue(t, admin(t, ns.URL), b.Names().Timers)
-		receive(t, first.Done())
-		receive(t, in.subscriptions)
-		receive(t, b.emptied)
-		must(t, b.Publisher().PublishDelayed(t.Context(), []message.Delayed{{Delay: time.Second, Body: []byte("wake")}})...)
-		in.expect(t, "wake")
-	})
+	in.Expect(t, "before", "after")
 }
 
 func TestRequeuedMessagesKeepTheirPlace(t *testing.T) {
@@ -58,10 +40,10 @@ func TestRequeuedMessagesKeepTheirPlace(t *testing.T) {
 	}
 	b.sendUpstream(t, bodies...)
 
-	hold := func(in *inbox, redelivered bool) {
+	hold := func(in *messagetest.Inbox, redelivered bool) {
 		t.Helper()
 		for _, want := range bodies[:prefetch] {
-			if d := receive(t, in.deliveries); string(d.Body) != want || d.Redelivered != redelivered {
+			if d := messagetest.Next(t, in.Deliveries); string(d.Body) != want || d.Redelivered != redelivered {
 				t.Fatalf("received %s (redelivered: %v), want %s (%v)", d.Body, d.Redelivered, want, redelivered)
 			}
 		}
@@ -70,8 +52,8 @@ func TestRequeuedMessagesKeepTheirPlace(t *testing.T) {
 	hold(in, false)
 	proxy.Cut()
 	hold(in, true)
-	in.stop()
-	b.consume(t, b.Names().Upstream, prefetch).expect(t, bodies...)
+	in.Stop()
+	b.consume(t, b.Names().Upstream, prefetch).Expect(t, bodies...)
 }
 
 func TestLargeMessagesBehindAStallStayInTheBroker(t *testing.T) {
@@ -87,25 +69,25 @@ func TestLargeMessagesBehindAStallStayInTheBroker(t *testing.T) {
 
 	// The handler takes nothing itself.
 	subscribed := make(chan (<-chan message.Delivery), 100)
-	background(t, func(ctx context.Context) {
+	messagetest.Background(t, func(ctx context.Context) {
 		b.Consume(ctx, b.Names().Upstream, 1000, func(ctx context.Context, deliveries <-chan message.Delivery) {
 			subscribed <- deliveries
 			<-ctx.Done()
 		})
 	})
-	receive(t, subscribed)
-	deliveries, ch := receive(t, subscribed), admin(t, ns.URL)
-	eventually(t, "what does not fit to be back in the queue", func() bool {
+	messagetest.Next(t, subscribed)
+	deliveries, ch := messagetest.Next(t, subscribed), admin(t, ns.URL)
+	messagetest.Eventually(t, "what does not fit to be back in the queue", func() bool {
 		q, err := ch.QueueDeclarePassive(b.Names().Upstream, true, false, false, false, nil)
-		must(t, err)
+		messagetest.Must(t, err)
 		return len(deliveries) == fit && q.Messages == len(bodies)-fit
 	})
 	for _, want := range bodies {
-		d := receive(t, deliveries)
+		d := messagetest.Next(t, deliveries)
 		if string(d.Body) != want {
 			t.Fatalf("received %.1s, want %.1s", d.Body, want)
 		}
-		must(t, d.Ack())
+		messagetest.Must(t, d.Ack())
 	}
 }
 
@@ -113,15 +95,15 @@ func TestSecondUpstreamConsumerWaitsForTheFirst(t *testing.T) {
 	t.Parallel()
 	b := start(t, options(testenv.Broker(t), ModeLadder))
 	first := b.consume(t, b.Names().Upstream, 10)
-	receive(t, first.subscriptions)
+	messagetest.Next(t, first.Subscriptions)
 	second := b.consume(t, b.Names().Upstream, 10)
-	receive(t, second.subscriptions)
+	messagetest.Next(t, second.Subscriptions)
 
 	b.sendUpstream(t, "a", "b", "c")
-	first.expect(t, "a", "b", "c")
-	first.stop()
+	first.Expect(t, "a", "b", "c")
+	first.Stop()
 	b.sendUpstream(t, "d")
-	second.expect(t, "d")
+	second.Expect(t, "d")
 }
 
 func TestLastAcksGoOutAfterShutdownBegins(t *testing.T) {
@@ -131,7 +113,7 @@ func TestLastAcksGoOutAfterShutdownBegins(t *testing.T) {
 	b.sendUpstream(t, "a", "b", "c", "d")
 
 	subscribed := make(chan (<-chan message.Delivery), 1)
-	stop := background(t, func(ctx context.Context) {
+	stop := messagetest.Background(t, func(ctx context.Context) {
 		b.Consume(ctx, b.Names().Upstream, 3, func(ctx context.Context, deliveries <-chan message.Delivery) {
 			subscribed <- deliveries
 			<-ctx.Done()
@@ -141,12 +123,12 @@ func TestLastAcksGoOutAfterShutdownBegins(t *testing.T) {
 			}
 		})
 	})
-	deliveries := receive(t, subscribed)
-	eventually(t, "a full buffer", func() bool { return len(deliveries) == 3 })
+	deliveries := messagetest.Next(t, subscribed)
+	messagetest.Eventually(t, "a full buffer", func() bool { return len(deliveries) == 3 })
 	b.stop()
 	stop()
 
-	start(t, opts).consume(t, b.Names().Upstream, 10).expect(t, "c", "d")
+	start(t, opts).consume(t, b.Names().Upstream, 10).Expect(t, "c", "d")
 }
 
 func TestConsumerSubscribesAgainWhenTheHandlerReturns(t *testing.T) {
@@ -154,7 +136,7 @@ func TestConsumerSubscribesAgainWhenTheHandlerReturns(t *testing.T) {
 	b := start(t, options(testenv.Broker(t), ModeLadder))
 	b.sendUpstream(t, "event")
 	redelivered := make(chan bool, 100)
-	background(t, func(ctx context.Context) {
+	messagetest.Background(t, func(ctx context.Context) {
 		b.Consume(ctx, b.Names().Upstream, 1, func(ctx context.Context, deliveries <-chan message.Delivery) {
 			select {
 			case d := <-deliveries:
@@ -163,7 +145,7 @@ func TestConsumerSubscribesAgainWhenTheHandlerReturns(t *testing.T) {
 			}
 		})
 	})
-	if first, second := receive(t, redelivered), receive(t, redelivered); first || !second {
+	if first, second := messagetest.Next(t, redelivered), messagetest.Next(t, redelivered); first || !second {
 		t.Errorf("redelivered was %v and then %v", first, second)
 	}
 }

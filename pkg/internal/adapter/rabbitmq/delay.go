@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/lapse/lapse/pkg/internal/message"
 )
 
 const (
@@ -31,12 +31,12 @@ func pluginExchange(name string) exchange {
 func pluginLayout(prefix string) layout {
 	return layout{
 		exchanges: []exchange{pluginExchange(delayedName(prefix))},
-		links:     []link{{from: delayedName(prefix), to: NamesFor(prefix).Timers}},
+		bindings:  []exchangeBinding{{from: delayedName(prefix), to: NamesFor(prefix).Timers}},
 	}
 }
 
 // ladderLayout has a level for each bit of a delay in seconds. The routing key spells the bits, highest first.
-// Level n holds a message for 2^n seconds if its bit is set, and otherwise passes it straight down. All
+// Level n keeps a message for 2^n seconds if its bit is set, and otherwise passes it straight down. All
 // messages in a queue wait equally long, so none is stuck behind a later one.
 func ladderLayout(prefix string) layout {
 	var l layout
@@ -48,7 +48,7 @@ func ladderLayout(prefix string) layout {
 		args["x-message-ttl"] = int32(1000) << level
 		l.exchanges = append(l.exchanges, exchange{name: name, kind: amqp.ExchangeTopic})
 		l.queues = append(l.queues, queue{name: name, key: higherBits + "1.#", args: args})
-		l.links = append(l.links, link{from: name, to: below, key: higherBits + "0.#"})
+		l.bindings = append(l.bindings, exchangeBinding{from: name, to: below, key: higherBits + "0.#"})
 		below = name
 	}
 	return l
@@ -63,16 +63,21 @@ func ladderKey(seconds uint) string {
 }
 
 // addressDelayed puts a delayed message in the form that mode needs. The delay is rounded down, to a second on
-// the ladder and a millisecond with the plugin, and cut to the most that the mode can hold (4,095 s and 49 days).
+// the ladder and a millisecond with the plugin, and cut to the longest that the mode has (4,095 s and 49 days).
 func addressDelayed(d message.Delayed, prefix, mode string) outgoing {
 	out := outgoing{
 		mandatory: true,
-		content:   amqp.Publishing{DeliveryMode: amqp.Persistent, ContentType: "application/json", Type: d.Type, Body: d.Body},
+		content: amqp.Publishing{
+			DeliveryMode: amqp.Persistent,
+			ContentType:  "application/json",
+			Type:         d.Type,
+			Body:         d.Body,
+		},
 	}
 	switch {
 	case mode == ModePlugin && d.Delay >= time.Millisecond:
 		out.exchange = delayedName(prefix)
-		out.mandatory = false // the plugin routes later, so the broker would return every message
+		out.mandatory = false // The plugin routes later, so the broker would return every message.
 		out.content.Headers = amqp.Table{"x-delay": min(d.Delay.Milliseconds(), maxPluginMillis)}
 	case mode == ModeLadder && d.Delay >= time.Second:
 		seconds := uint(min(d.Delay/time.Second, maxLadderSeconds))
@@ -84,16 +89,17 @@ func addressDelayed(d message.Delayed, prefix, mode string) outgoing {
 	return out
 }
 
-func (b *Broker) chooseMode(ctx context.Context, urlIndex int) (string, error) {
-	if b.opts.DelayMode == ModeLadder {
+func (l *Link) chooseMode(ctx context.Context, urlIndex int) (string, error) {
+	if l.opts.DelayMode == ModeLadder {
 		return ModeLadder, nil
 	}
-	switch err := b.probePlugin(ctx, urlIndex); {
+	err := l.probePlugin(ctx, urlIndex)
+	switch {
 	case err == nil:
 		return ModePlugin, nil
 	case !isUnknownExchangeType(err):
 		return "", err
-	case b.opts.DelayMode == ModePlugin:
+	case l.opts.DelayMode == ModePlugin:
 		return "", ErrNoPlugin
 	default:
 		return ModeLadder, nil
@@ -103,19 +109,19 @@ func (b *Broker) chooseMode(ctx context.Context, urlIndex int) (string, error) {
 // probePlugin declares an exchange of the plugin's type, which is the only way that AMQP has to ask. It uses
 // a spare connection because up to RabbitMQ 3.13.2 an unknown type closes the connection, and a spare name so
 // that declare can still tell whether the real exchange was missing.
-func (b *Broker) probePlugin(ctx context.Context, urlIndex int) error {
-	conn, err := dial(ctx, b.opts, urlIndex, "probe", b.log)
+func (l *Link) probePlugin(ctx context.Context, urlIndex int) error {
+	conn, err := dial(ctx, l.opts, urlIndex, "probe", l.log)
 	if err != nil {
 		return err
 	}
 	defer conn.close()
 	conn.closeWhenDone(ctx)
-	probe := pluginExchange(b.opts.Prefix + ".probe")
+	probe := pluginExchange(l.opts.Prefix + ".probe")
 	c := &caller{conn: conn}
 	return c.call(func(ch *amqp.Channel) error {
 		if err := probe.declare(ch); err != nil {
 			return err
 		}
-		return explain(ch.ExchangeDelete(probe.name, false, false), "delete exchange", probe.name)
+		return describeFailure(ch.ExchangeDelete(probe.name, false, false), "delete exchange", probe.name)
 	})
 }

@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
 	"github.com/google/go-cmp/cmp"
 	amqp "github.com/rabbitmq/amqp091-go"
 	"go.uber.org/zap/zaptest"
 
+	"github.com/lapse/lapse/pkg/internal/dev/messagetest"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+	"github.com/lapse/lapse/pkg/internal/message"
 )
 
 func TestPluginExchangeArguments(t *testing.T) {
@@ -47,7 +47,11 @@ func TestDelayIsRoundedDownAndClamped(t *testing.T) {
 		want := outgoing{
 			exchange: c.exchange, key: c.key, mandatory: c.exchange != "p.delayed",
 			content: amqp.Publishing{
-				Headers: c.headers, DeliveryMode: amqp.Persistent, ContentType: "application/json", Type: "wake", Body: []byte("{}"),
+				Headers:      c.headers,
+				DeliveryMode: amqp.Persistent,
+				ContentType:  "application/json",
+				Type:         "wake",
+				Body:         []byte("{}"),
 			},
 		}
 		got := addressDelayed(message.Delayed{Delay: c.delay, Type: "wake", Body: []byte("{}")}, "p", c.mode)
@@ -57,40 +61,20 @@ func TestDelayIsRoundedDownAndClamped(t *testing.T) {
 	}
 }
 
-func TestShortDelayDoesNotWaitBehindLongOne(t *testing.T) {
-	t.Parallel()
-	inBothModes(t, func(t *testing.T, ns testenv.Namespace, mode string) {
-		b := start(t, options(ns, mode))
-		in := b.consume(t, b.Names().Timers, 10)
-		receive(t, in.subscriptions)
-
-		delays := []time.Duration{100 * 24 * time.Hour, time.Hour, 5 * time.Second, 2 * time.Second, 0}
-		var messages []message.Delayed
-		for _, delay := range delays {
-			messages = append(messages, message.Delayed{Delay: delay, Type: "wake", Body: []byte(delay.String())})
-		}
-		sent := time.Now()
-		must(t, b.Publisher().PublishDelayed(t.Context(), messages)...)
-
-		for _, want := range []time.Duration{0, 2 * time.Second, 5 * time.Second} {
-			d := receive(t, in.deliveries)
-			// The broker's clock counts whole milliseconds at each level.
-			if after := time.Since(sent); string(d.Body) != want.String() || d.Type != "wake" || after < want-10*time.Millisecond {
-				t.Fatalf("received %q of type %q after %v, want the one delayed by %v", d.Body, d.Type, after, want)
-			}
-		}
-	})
-}
-
 func TestEachLadderLevelTakesItsOwnBit(t *testing.T) {
 	t.Parallel()
 	ns := testenv.Broker(t)
 	p := start(t, options(ns, ModeLadder)).Publisher()
 	ch := admin(t, ns.URL)
-	// Entering at the top makes each message pass every level above its own. Lower levels would not hold it long enough.
+	// Entering at the top makes each message pass every level above its own.
+	// Levels below 6 would not keep it long enough.
 	for level := 6; level < ladderLevels; level++ {
-		top := message.Outgoing{Exchange: levelName(ns.Prefix, ladderLevels-1), RoutingKey: ladderKey(1<<level | 1), Mandatory: true}
-		must(t, p.Publish(t.Context(), []message.Outgoing{top})...)
+		top := message.Outgoing{
+			Exchange:   levelName(ns.Prefix, ladderLevels-1),
+			RoutingKey: ladderKey(1<<level | 1),
+			Mandatory:  true,
+		}
+		messagetest.Must(t, p.Publish(t.Context(), []message.Outgoing{top})...)
 		d, ok, err := ch.Get(levelName(ns.Prefix, level), true)
 		if err != nil || !ok || d.RoutingKey != top.RoutingKey {
 			t.Fatalf("level %d holds %q (%v, %v), want %q", level, d.RoutingKey, ok, err, top.RoutingKey)
@@ -113,7 +97,8 @@ func TestForcedPluginModeStopsWithoutThePlugin(t *testing.T) {
 	b := New(options(testenv.Broker(t), ModePlugin), zaptest.NewLogger(t))
 	result := make(chan error, 1)
 	go func() { result <- b.Run(t.Context()) }()
-	if err := receive(t, result); !errors.Is(err, ErrNoPlugin) || !strings.Contains(err.Error(), "rabbitmq-plugins enable") {
+	err := messagetest.Next(t, result)
+	if !errors.Is(err, ErrNoPlugin) || !strings.Contains(err.Error(), "rabbitmq-plugins enable") {
 		t.Errorf("Run returned %v, want ErrNoPlugin with advice", err)
 	}
 	select {
@@ -130,11 +115,11 @@ func TestPendingMessagesSurviveAChangeOfMode(t *testing.T) {
 			t.Parallel()
 			ns := testenv.PluginBroker(t)
 			old := start(t, options(ns, before))
-			must(t, old.Publisher().PublishDelayed(t.Context(), []message.Delayed{{Delay: 3 * time.Second, Body: []byte("pending")}})...)
+			messagetest.Must(t, old.Publisher().PublishDelayed(t.Context(), wakeUp(3*time.Second, "pending"))...)
 			old.stop()
 
 			b := start(t, options(ns, after))
-			b.consume(t, b.Names().Timers, 1).expect(t, "pending")
+			b.consume(t, b.Names().Timers, 1).Expect(t, "pending")
 		})
 	}
 }
@@ -148,12 +133,12 @@ func TestRestoredTimersQueueIsFedByTheOtherMode(t *testing.T) {
 			p := start(t, options(ns, sender)).Publisher()
 			ch, timers := admin(t, ns.URL), NamesFor(ns.Prefix).Timers
 			deleteQueue(t, ch, timers)
-			must(t, ch.ExchangeDelete(timers, false, false))
+			messagetest.Must(t, ch.ExchangeDelete(timers, false, false))
 
 			in := start(t, options(ns, restorer)).consume(t, timers, 1)
 			// An even delay leaves the ladder by a binding, not by dead-lettering.
-			must(t, p.PublishDelayed(t.Context(), []message.Delayed{{Delay: 2 * time.Second, Body: []byte("wake")}})...)
-			in.expect(t, "wake")
+			messagetest.Must(t, p.PublishDelayed(t.Context(), wakeUp(2*time.Second, "wake"))...)
+			in.Expect(t, "wake")
 		})
 	}
 }

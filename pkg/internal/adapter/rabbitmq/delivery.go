@@ -1,17 +1,11 @@
 package rabbitmq
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
-	"math"
-	"strconv"
-	"strings"
-	"time"
-
-	"github.com/lapse/lapse/pkg/internal/message"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/lapse/lapse/pkg/internal/message"
 )
 
 // envelope is the message.Envelope of an AMQP delivery.
@@ -19,15 +13,20 @@ type envelope struct{ raw *amqp.Delivery }
 
 func newDelivery(raw *amqp.Delivery) message.Delivery {
 	return message.Delivery{
-		Exchange: raw.Exchange, RoutingKey: raw.RoutingKey, ID: raw.MessageId, Type: raw.Type,
-		Redelivered: raw.Redelivered, Body: raw.Body, Envelope: envelope{raw},
+		Exchange:    raw.Exchange,
+		RoutingKey:  raw.RoutingKey,
+		ID:          raw.MessageId,
+		Type:        raw.Type,
+		Redelivered: raw.Redelivered,
+		Body:        raw.Body,
+		Envelope:    envelope{raw},
 	}
 }
 
 func (e envelope) Ack() error { return e.ack(false) }
 
 // AckThrough acknowledges the message and all earlier ones of its subscription.
-func (*Broker) AckThrough(d message.Delivery) error {
+func (*Link) AckThrough(d message.Delivery) error {
 	e, ok := d.Envelope.(envelope)
 	if !ok {
 		return errors.New("the message did not come from RabbitMQ")
@@ -40,115 +39,4 @@ func (e envelope) ack(multiple bool) error {
 		return unavailable(err)
 	}
 	return nil
-}
-
-// Header returns a header as text, or "" if there is none.
-func (e envelope) Header(name string) string { return text(e.raw.Headers[name]) }
-
-// Death says from which queue the broker last dead-lettered the message and why, and how the message had
-// been addressed. All are "" if it never did.
-func (*Broker) Death(d message.Delivery) (queue, reason, exchange, routingKey string) {
-	e, ok := d.Envelope.(envelope)
-	if !ok {
-		return "", "", "", ""
-	}
-	deaths, _ := e.raw.Headers["x-death"].([]any)
-	if len(deaths) == 0 {
-		return "", "", "", ""
-	}
-	latest, _ := deaths[0].(amqp.Table)
-	if keys, _ := latest["routing-keys"].([]any); len(keys) > 0 {
-		routingKey = text(keys[0])
-	}
-	return text(latest["queue"]), text(latest["reason"]), text(latest["exchange"]), routingKey
-}
-
-// Headers returns the headers, and the properties that are set, as one JSON object that PostgreSQL accepts.
-// A property whose name a header has taken is listed as "property.<name>".
-func (e envelope) Headers() []byte {
-	raw := e.raw
-	object := jsonObject(raw.Headers)
-	set := func(name string, value any) {
-		if _, taken := object[name]; taken {
-			name = "property." + name
-		}
-		object[name] = jsonValue(value)
-	}
-	for name, value := range map[string]string{
-		"content_type": raw.ContentType, "content_encoding": raw.ContentEncoding, "correlation_id": raw.CorrelationId,
-		"reply_to": raw.ReplyTo, "expiration": raw.Expiration, "message_id": raw.MessageId, "type": raw.Type,
-		"user_id": raw.UserId, "app_id": raw.AppId,
-	} {
-		if value != "" {
-			set(name, value)
-		}
-	}
-	if raw.DeliveryMode != 0 {
-		set("delivery_mode", raw.DeliveryMode)
-	}
-	if raw.Priority != 0 {
-		set("priority", raw.Priority)
-	}
-	if !raw.Timestamp.IsZero() {
-		set("timestamp", raw.Timestamp)
-	}
-	encoded, err := json.Marshal(object)
-	if err != nil {
-		return []byte("{}")
-	}
-	return encoded
-}
-
-func jsonObject(table amqp.Table) map[string]any {
-	object := make(map[string]any, len(table))
-	for name, value := range table {
-		object[withoutNUL(name)] = jsonValue(value)
-	}
-	return object
-}
-
-// jsonValue turns into text the AMQP values that JSON has no form for.
-func jsonValue(value any) any {
-	switch v := value.(type) {
-	case amqp.Table:
-		return jsonObject(v)
-	case []any:
-		list := make([]any, len(v))
-		for i, item := range v {
-			list[i] = jsonValue(item)
-		}
-		return list
-	case string, []byte, time.Time, amqp.Decimal:
-		return withoutNUL(text(v))
-	case float32:
-		if !isFinite(float64(v)) {
-			return text(v)
-		}
-	case float64:
-		if !isFinite(v) {
-			return text(v)
-		}
-	}
-	return value
-}
-
-func isFinite(f float64) bool { return !math.IsNaN(f) && !math.IsInf(f, 0) }
-
-func withoutNUL(s string) string { return strings.ReplaceAll(s, "\x00", "\uFFFD") }
-
-func text(value any) string {
-	switch v := value.(type) {
-	case nil:
-		return ""
-	case string:
-		return v
-	case []byte:
-		return string(v)
-	case time.Time:
-		return v.UTC().Format(time.RFC3339)
-	case amqp.Decimal:
-		return strconv.FormatFloat(float64(v.Value)/math.Pow10(int(v.Scale)), 'f', int(v.Scale), 64)
-	default:
-		return fmt.Sprint(v)
-	}
 }

@@ -5,11 +5,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/lapse/lapse/pkg/internal/dev/messagetest"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+	"github.com/lapse/lapse/pkg/internal/message"
 )
 
 func TestMessageArrivesWholeAndPersistent(t *testing.T) {
@@ -19,10 +19,13 @@ func TestMessageArrivesWholeAndPersistent(t *testing.T) {
 		Exchange: b.Names().Upstream, RoutingKey: "a.b", ID: "id-1", Type: "pay", ContentType: "application/json",
 		Headers: map[string]string{"trace": "t-1"}, Body: []byte("{}"),
 	}
-	must(t, b.Publisher().Publish(t.Context(), []message.Outgoing{m})...)
+	messagetest.Must(t, b.Publisher().Publish(t.Context(), []message.Outgoing{m})...)
 
-	d := receive(t, b.consume(t, b.Names().Upstream, 1).deliveries)
-	got := [...]string{d.Exchange, d.RoutingKey, d.ID, d.Type, d.Envelope.(envelope).raw.ContentType, d.Header("trace"), d.Header("absent"), string(d.Body)}
+	d := messagetest.Next(t, b.consume(t, b.Names().Upstream, 1).Deliveries)
+	got := [...]string{
+		d.Exchange, d.RoutingKey, d.ID, d.Type, d.Envelope.(envelope).raw.ContentType,
+		d.Header("trace"), d.Header("absent"), string(d.Body),
+	}
 	if want := [...]string{m.Exchange, "a.b", "id-1", "pay", "application/json", "t-1", "", "{}"}; got != want {
 		t.Errorf("received %q, want %q", got, want)
 	}
@@ -54,8 +57,8 @@ func TestAnyHeadersBecomeJSON(t *testing.T) {
 func TestMalformedDeathHeaderSaysNothing(t *testing.T) {
 	t.Parallel()
 	for _, header := range []any{nil, "text", []any{}, []any{7}, []any{amqp.Table{"routing-keys": "text"}}} {
-		queue, reason, exchange, key := new(Broker).Death(newDelivery(&amqp.Delivery{Headers: amqp.Table{"x-death": header}}))
-		if got := queue + reason + exchange + key; got != "" {
+		got := DeadQueue{}.Death(newDelivery(&amqp.Delivery{Headers: amqp.Table{"x-death": header}}))
+		if got != (message.Death{}) {
 			t.Errorf("x-death %v gave %q", header, got)
 		}
 	}

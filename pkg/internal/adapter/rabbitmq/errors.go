@@ -3,18 +3,16 @@ package rabbitmq
 import (
 	"errors"
 	"fmt"
-	"strings"
-
-	"github.com/lapse/lapse/pkg/internal/message"
-
 	amqp "github.com/rabbitmq/amqp091-go"
+	"github.com/lapse/lapse/pkg/internal/message"
+	"strings"
 )
 
-var (
-	// ErrNoPlugin means that plugin mode was demanded of a broker without the plugin.
-	ErrNoPlugin = errors.New(`broker.delay_mode is "plugin", but RabbitMQ has no x-delayed-message exchange type: ` +
+// ErrNoPlugin means that plugin mode was demanded of a broker without the plugin.
+var ErrNoPlugin = errors.New(
+	`broker.delay_mode is "plugin", but RabbitMQ has no x-delayed-message exchange type: ` +
 		`install the plugin and run "rabbitmq-plugins enable rabbitmq_delayed_message_exchange", ` +
-		`or set broker.delay_mode to "auto" or "ladder", which need no plugin`)
+		`or set broker.delay_mode to "auto" or "ladder", which need no plugin`,
 )
 
 var (
@@ -25,6 +23,19 @@ var (
 )
 
 func unavailable(cause error) error { return fmt.Errorf("%w: %w", message.ErrUnavailable, cause) }
+
+// describeFailure adds to an error what was being done, and to which exchange or queue. It gives nil for nil.
+func describeFailure(err error, action, name string) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %q: %w", action, name, err)
+}
+
+func isAccessRefused(err error) bool {
+	e, ok := errors.AsType[*amqp.Error](err)
+	return ok && e.Code == amqp.AccessRefused
+}
 
 // isChannelError reports whether the broker refused one operation and left the connection open.
 func isChannelError(err error) bool {
@@ -40,5 +51,8 @@ func isNotFound(err error) bool {
 // isUnknownExchangeType goes by the text, since the code depends on the broker's version.
 func isUnknownExchangeType(err error) bool {
 	e, ok := errors.AsType[*amqp.Error](err)
-	return ok && (strings.Contains(e.Reason, "unknown exchange type") || strings.Contains(e.Reason, "invalid exchange type"))
+	if !ok {
+		return false
+	}
+	return strings.Contains(e.Reason, "unknown exchange type") || strings.Contains(e.Reason, "invalid exchange type")
 }

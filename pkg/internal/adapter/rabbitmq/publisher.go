@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/lapse/lapse/pkg/internal/message"
 )
 
 const (
@@ -18,24 +18,32 @@ const (
 	publishTimeout = 9500 * time.Millisecond
 	// confirmTimeout is shorter, so that the caller still learns which messages were confirmed.
 	confirmTimeout = 8 * time.Second
-	// window is the most messages in flight on a channel. Its buffer of returns is as large,
+	// maxInFlight is the most messages in flight on a channel. Its buffer of returns is as large,
 	// because the library stops reading the socket while that is full, and then drops the return.
-	window = 1024
+	maxInFlight = 1024
 	// maxShortString is AMQP's limit on names and properties. The library drops the connection over a longer one.
 	maxShortString = 255
 )
 
+// outgoing is a message in the form that the library publishes.
 type outgoing struct {
-	exchange, key string
-	mandatory     bool
-	content       amqp.Publishing
+	exchange  string
+	key       string
+	mandatory bool
+	content   amqp.Publishing
 }
 
 func address(m message.Outgoing) outgoing {
 	out := outgoing{
-		exchange: m.Exchange, key: m.RoutingKey, mandatory: m.Mandatory,
+		exchange:  m.Exchange,
+		key:       m.RoutingKey,
+		mandatory: m.Mandatory,
 		content: amqp.Publishing{
-			DeliveryMode: amqp.Persistent, MessageId: m.ID, Type: m.Type, ContentType: m.ContentType, Body: m.Body,
+			DeliveryMode: amqp.Persistent,
+			MessageId:    m.ID,
+			Type:         m.Type,
+			ContentType:  m.ContentType,
+			Body:         m.Body,
 		},
 	}
 	if len(m.Headers) > 0 {
@@ -55,11 +63,16 @@ func (o *outgoing) validate() error {
 		}
 	}
 	for _, field := range [...]struct{ name, value string }{
-		{"exchange", o.exchange}, {"routing key", o.key}, {"id", o.content.MessageId},
-		{"type", o.content.Type}, {"content type", o.content.ContentType}, {"header name", longestHeader},
+		{"exchange", o.exchange},
+		{"routing key", o.key},
+		{"id", o.content.MessageId},
+		{"type", o.content.Type},
+		{"content type", o.content.ContentType},
+		{"header name", longestHeader},
 	} {
 		if len(field.value) > maxShortString {
-			return fmt.Errorf("%w: its %s has %d bytes, and the most is %d", message.ErrRefused, field.name, len(field.value), maxShortString)
+			return fmt.Errorf("%w: its %s has %d bytes, and the most is %d",
+				message.ErrRefused, field.name, len(field.value), maxShortString)
 		}
 	}
 	return nil
@@ -67,36 +80,38 @@ func (o *outgoing) validate() error {
 
 // Publisher publishes with confirms on a channel of its own. Concurrent calls take turns.
 type Publisher struct {
-	broker *Broker
-	// turn is held while a batch is in flight, which may be for longer than its caller waits. It guards the rest.
+	link *Link
+	// turn is a lock on the fields below. It is full while a batch is in flight, which may be for longer than
+	// the batch's caller waits.
 	turn    chan struct{}
 	channel *confirmChannel
-	bound   map[string]bool // see sendWithinRights
+	// bound has the queues that sendThroughOwnExchange has bound.
+	bound map[string]bool
 }
 
 // Publisher returns a new Publisher. Keep it: its channel lasts as long as the connection.
-func (b *Broker) Publisher() *Publisher {
-	return &Publisher{broker: b, turn: make(chan struct{}, 1), bound: map[string]bool{}}
+func (l *Link) Publisher() *Publisher {
+	return &Publisher{link: l, turn: make(chan struct{}, 1), bound: map[string]bool{}}
 }
 
 // Publish sends the messages in order and returns one result for each: nil if it was confirmed and not
-// returned, or else an error that is message.ErrReturned, ErrRefused or message.ErrUnavailable. It fails at once while the
-// broker is disconnected or blocked, and returns when ctx ends or within ten seconds. A write may then still
+// returned, or else message.ErrReturned, message.ErrRefused or message.ErrUnavailable. It fails at once while
+// the broker is disconnected or blocked, and returns when ctx ends or within ten seconds. A write may then still
 // be under way, so bodies must not be changed afterwards.
 func (p *Publisher) Publish(ctx context.Context, messages []message.Outgoing) []error {
 	batch := make([]outgoing, len(messages))
 	for i, m := range messages {
 		batch[i] = address(m)
 	}
-	return p.publish(ctx, p.broker.session.Load(), batch)
+	return p.publish(ctx, p.link.session.Load(), batch)
 }
 
 // PublishDelayed is Publish for messages that are to reach the timers queue after a delay.
 func (p *Publisher) PublishDelayed(ctx context.Context, messages []message.Delayed) []error {
-	s := p.broker.session.Load()
+	s := p.link.session.Load()
 	batch := make([]outgoing, len(messages))
 	for i, m := range messages {
-		batch[i] = addressDelayed(m, p.broker.opts.Prefix, s.mode)
+		batch[i] = addressDelayed(m, p.link.opts.Prefix, s.mode)
 	}
 	return p.publish(ctx, s, batch)
 }
@@ -124,8 +139,8 @@ func (p *Publisher) publish(ctx context.Context, s *session, batch []outgoing) [
 			// A write cannot be interrupted, so it runs apart from the caller.
 			go func() {
 				defer func() { <-p.turn }()
-				results := p.sendWithinRights(ctx, s.conn, batch)
-				p.broker.noteRefusal(cmp.Or(results...))
+				results := p.sendAsPermitted(ctx, s.conn, batch)
+				p.link.noteRefusal(cmp.Or(results...))
 				done <- results
 				p.closeIfOverdue()
 			}()
@@ -144,8 +159,8 @@ func (p *Publisher) publish(ctx context.Context, s *session, batch []outgoing) [
 func (p *Publisher) send(ctx context.Context, conn *connection, batch []outgoing) []error {
 	results := make([]error, len(batch))
 	err := p.open(conn)
-	for start := 0; start < len(batch); start += window {
-		end := min(start+window, len(batch))
+	for start := 0; start < len(batch); start += maxInFlight {
+		end := min(start+maxInFlight, len(batch))
 		if err == nil {
 			err = p.channel.send(ctx, batch[start:end], results[start:end])
 			continue
@@ -156,7 +171,7 @@ func (p *Publisher) send(ctx context.Context, conn *connection, batch []outgoing
 		}
 	}
 	if p.showsDamage(batch, results) {
-		p.broker.requestRepair()
+		p.link.requestRepair()
 	}
 	return results
 }
@@ -172,13 +187,13 @@ func (p *Publisher) open(conn *connection) (err error) {
 // broker: only if that too goes unanswered is the connection, which other publishers share, dropped.
 func (p *Publisher) closeIfOverdue() {
 	if p.channel != nil && p.channel.overdue {
-		_ = p.channel.conn.bounded(2*closeTimeout, p.channel.amqp.Close)
+		_ = p.channel.conn.withinLimit(2*closeTimeout, p.channel.amqp.Close)
 		p.channel = nil
 	}
 }
 
 func (p *Publisher) showsDamage(batch []outgoing, results []error) bool {
-	t := p.broker.topology
+	t := p.link.topology
 	for i, err := range results {
 		switch {
 		case err == nil:

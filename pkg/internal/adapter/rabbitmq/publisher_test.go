@@ -7,11 +7,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/lapse/lapse/pkg/internal/dev/messagetest"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+	"github.com/lapse/lapse/pkg/internal/message"
 )
 
 func TestEachMessageGetsItsOwnResult(t *testing.T) {
@@ -19,10 +19,10 @@ func TestEachMessageGetsItsOwnResult(t *testing.T) {
 	ns := testenv.Broker(t)
 	b := start(t, options(ns, ModeLadder))
 	full := queue{name: ns.Name("full"), args: amqp.Table{"x-max-length": int32(0), "x-overflow": "reject-publish"}}
-	must(t, full.declare(admin(t, ns.URL)))
+	messagetest.Must(t, full.declare(admin(t, ns.URL)))
 	names, tooLong := b.Names(), strings.Repeat("x", 256)
 
-	wantResults(t, b.Publisher().Publish(t.Context(), []message.Outgoing{
+	results := b.Publisher().Publish(t.Context(), []message.Outgoing{
 		{Exchange: names.Upstream, Mandatory: true},
 		{RoutingKey: ns.Name("gone"), Mandatory: true},
 		{Exchange: names.Events, RoutingKey: "nobody", Mandatory: true},
@@ -31,7 +31,10 @@ func TestEachMessageGetsItsOwnResult(t *testing.T) {
 		{Exchange: names.Upstream, ID: tooLong},
 		{Exchange: names.Upstream, Headers: map[string]string{tooLong: ""}},
 		{Exchange: names.Upstream, Mandatory: true},
-	}), nil, message.ErrReturned, message.ErrReturned, nil, message.ErrRefused, message.ErrRefused, message.ErrRefused, nil)
+	})
+	messagetest.WantResults(t, results,
+		nil, message.ErrReturned, message.ErrReturned, nil,
+		message.ErrRefused, message.ErrRefused, message.ErrRefused, nil)
 	if s := b.Status(); !s.Connected || s.Connects != 1 {
 		t.Errorf("status is %+v, want the first connection still up", s)
 	}
@@ -41,12 +44,14 @@ func TestConcurrentLargeBatchesMissNoReturn(t *testing.T) {
 	t.Parallel()
 	ns := testenv.Broker(t)
 	b := start(t, options(ns, ModeLadder))
-	messages, want := make([]message.Outgoing, window+100), make([]error, window+100)
+	messages, want := make([]message.Outgoing, maxInFlight+100), make([]error, maxInFlight+100)
 	gone := ns.Name("gone")
 	for i := range messages {
-		messages[i], want[i] = message.Outgoing{RoutingKey: gone, Mandatory: true, ID: strconv.Itoa(i)}, message.ErrReturned
+		messages[i] = message.Outgoing{RoutingKey: gone, Mandatory: true, ID: strconv.Itoa(i)}
+		want[i] = message.ErrReturned
 		if i%50 == 0 {
-			messages[i].RoutingKey, want[i] = b.Names().Upstream, nil
+			messages[i].RoutingKey = b.Names().Upstream
+			want[i] = nil
 		}
 	}
 	p := b.Publisher()
@@ -57,7 +62,7 @@ func TestConcurrentLargeBatchesMissNoReturn(t *testing.T) {
 	}
 	callers.Wait()
 	for _, got := range results {
-		wantResults(t, got, want...)
+		messagetest.WantResults(t, got, want...)
 	}
 }
 
@@ -66,15 +71,15 @@ func TestClosedChannelAffectsOnlyThatBatch(t *testing.T) {
 	ns := testenv.Broker(t)
 	b := start(t, options(ns, ModeLadder))
 	p, other, good := b.Publisher(), b.Publisher(), b.upstreamMessages("event")
-	must(t, other.Publish(t.Context(), good)...)
+	messagetest.Must(t, other.Publish(t.Context(), good)...)
 
 	results := p.Publish(t.Context(), []message.Outgoing{{Exchange: ns.Name("gone")}})
-	wantResults(t, results, message.ErrUnavailable)
+	messagetest.WantResults(t, results, message.ErrUnavailable)
 	if !strings.Contains(results[0].Error(), "no exchange") {
 		t.Errorf("%q does not give the broker's reason", results[0])
 	}
-	must(t, other.Publish(t.Context(), good)...)
-	must(t, p.Publish(t.Context(), good)...)
+	messagetest.Must(t, other.Publish(t.Context(), good)...)
+	messagetest.Must(t, p.Publish(t.Context(), good)...)
 	if n := b.Status().Connects; n != 1 {
 		t.Errorf("connected %d times, want once", n)
 	}
@@ -86,11 +91,11 @@ func TestNothingUnconfirmedCountsAsSentAcrossCuts(t *testing.T) {
 	opts, proxy := proxied(t, ns)
 	b := start(t, opts)
 	arrivals, err := admin(t, ns.URL).Consume(b.Names().Upstream, "", true, false, false, false, nil)
-	must(t, err)
+	messagetest.Must(t, err)
 	arrived := map[string]bool{}
 	await := func(id string) {
 		for !arrived[id] {
-			arrived[receive(t, arrivals).MessageId] = true
+			arrived[messagetest.Next(t, arrivals).MessageId] = true
 		}
 	}
 
@@ -103,16 +108,16 @@ func TestNothingUnconfirmedCountsAsSentAcrossCuts(t *testing.T) {
 		go func() { outcome <- publishUntilFailure(t.Context(), p, b.Names().Upstream, id) }()
 		await(id(150))
 		proxy.Cut()
-		for n, err := range receive(t, outcome) {
+		for n, err := range messagetest.Next(t, outcome) {
 			if err == nil {
 				await(id(n))
 			} else {
-				wantResults(t, []error{err}, message.ErrUnavailable)
+				messagetest.WantResults(t, []error{err}, message.ErrUnavailable)
 			}
 		}
 	}
 	b.awaitConnects(t, 21)
-	must(t, p.Publish(t.Context(), b.upstreamMessages("after"))...)
+	messagetest.Must(t, p.Publish(t.Context(), b.upstreamMessages("after"))...)
 }
 
 func publishUntilFailure(ctx context.Context, p *Publisher, exchange string, id func(int) string) (results []error) {
@@ -127,30 +132,34 @@ func publishUntilFailure(ctx context.Context, p *Publisher, exchange string, id 
 }
 
 func TestStuckQueueHoldsUpNoOtherPublisher(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	server := testenv.PrivateRabbit(t, testenv.RabbitOptions{})
-	b := start(t, Options{URLs: []string{server.URL()}, Prefix: "lapse", DelayMode: ModeLadder, Queues: []string{"stuck"}})
+	opts := Options{URLs: []string{server.URL()}, Prefix: "lapse", DelayMode: ModeLadder, Queues: []string{"stuck"}}
+	b := start(t, opts)
 	_, err := server.Ctl(t.Context(), "eval",
-		`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<"stuck">>)), sys:suspend(amqqueue:get_pid(Q)).`)
-	must(t, err)
+		`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"/">>, queue, <<"stuck">>)), `+
+			`sys:suspend(amqqueue:get_pid(Q)).`)
+	messagetest.Must(t, err)
 
 	p, in := b.Publisher(), b.consume(t, b.Names().Upstream, 1)
 	outcome := make(chan []error, 1)
 	go func() {
-		outcome <- p.Publish(t.Context(), append([]message.Outgoing{{RoutingKey: "stuck"}}, b.upstreamMessages("same batch")...))
+		batch := append([]message.Outgoing{{RoutingKey: "stuck"}}, b.upstreamMessages("same batch")...)
+		outcome <- p.Publish(t.Context(), batch)
 	}()
-	in.expect(t, "same batch")
+	in.Expect(t, "same batch")
 	b.sendUpstream(t, "other publisher")
 	if len(outcome) != 0 {
 		t.Error("the other publisher waited for the stuck batch")
 	}
-	wantResults(t, receive(t, outcome), message.ErrUnavailable, nil)
+	messagetest.WantResults(t, messagetest.Next(t, outcome), message.ErrUnavailable, nil)
 
-	must(t, p.Publish(t.Context(), b.upstreamMessages("next batch"))...)
+	messagetest.Must(t, p.Publish(t.Context(), b.upstreamMessages("next batch"))...)
 	if n := b.Status().Connects; n != 1 {
 		t.Errorf("connected %d times, want once", n)
 	}
 	b.stop()
-	in.stop()
-	must(t, server.Kill()) // a clean stop would wait for the suspended queue
+	in.Stop()
+	messagetest.Must(t, server.Kill()) // a clean stop would wait for the suspended queue
 }

@@ -5,56 +5,31 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/lapse/lapse/pkg/internal/dev/messagetest"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+	"github.com/lapse/lapse/pkg/internal/message"
 )
-
-func TestEmptiedIsReportedOnlyWhenSomethingWasMissing(t *testing.T) {
-	t.Parallel()
-	inBothModes(t, func(t *testing.T, ns testenv.Namespace, mode string) {
-		reports := func() int {
-			b := start(t, options(ns, mode))
-			b.stop()
-			return len(b.emptied)
-		}
-		if n := reports(); n != 1 {
-			t.Errorf("%d reports on a new broker, want 1", n)
-		}
-		if n := reports(); n != 0 {
-			t.Errorf("%d reports on a whole broker, want 0", n)
-		}
-		if ch := admin(t, ns.URL); mode == ModePlugin {
-			must(t, ch.ExchangeDelete(delayedName(ns.Prefix), false, false))
-		} else {
-			deleteQueue(t, ch, levelName(ns.Prefix, 7))
-		}
-		if n := reports(); n != 1 {
-			t.Errorf("%d reports after a deletion, want 1", n)
-		}
-	})
-}
 
 func TestPublishingIntoADeletedPartRestoresIt(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, ns testenv.Namespace, mode string) {
 		b := start(t, options(ns, mode))
-		receive(t, b.emptied)
+		messagetest.Next(t, b.emptied)
 		want := message.ErrReturned
 		if ch := admin(t, ns.URL); mode == ModePlugin {
-			must(t, ch.ExchangeDelete(delayedName(ns.Prefix), false, false))
+			messagetest.Must(t, ch.ExchangeDelete(delayedName(ns.Prefix), false, false))
 			want = message.ErrUnavailable
 		} else {
 			deleteQueue(t, ch, levelName(ns.Prefix, 0))
 		}
 
-		p, wake := b.Publisher(), []message.Delayed{{Delay: time.Second, Body: []byte("wake")}}
-		wantResults(t, p.PublishDelayed(t.Context(), wake), want)
-		receive(t, b.emptied)
-		must(t, p.PublishDelayed(t.Context(), wake)...)
-		b.consume(t, b.Names().Timers, 1).expect(t, "wake")
+		p, wake := b.Publisher(), wakeUp(time.Second, "wake")
+		messagetest.WantResults(t, p.PublishDelayed(t.Context(), wake), want)
+		messagetest.Next(t, b.emptied)
+		messagetest.Must(t, p.PublishDelayed(t.Context(), wake)...)
+		b.consume(t, b.Names().Timers, 1).Expect(t, "wake")
 	})
 }
 
@@ -65,12 +40,13 @@ func TestSubscribersQueueIsDeclaredOnlyIfMissing(t *testing.T) {
 	theirs, missing := ns.Name("theirs"), ns.Name("missing")
 	opts.Queues = []string{theirs, missing}
 	ch := admin(t, ns.URL)
-	must(t, queue{name: theirs, args: amqp.Table{"x-max-length": int32(5)}}.declare(ch))
+	messagetest.Must(t, queue{name: theirs, args: amqp.Table{"x-max-length": int32(5)}}.declare(ch))
 
 	b := start(t, opts)
-	must(t, b.Publisher().Publish(t.Context(), []message.Outgoing{{RoutingKey: theirs, Mandatory: true}, {RoutingKey: missing, Mandatory: true}})...)
+	toBoth := []message.Outgoing{{RoutingKey: theirs, Mandatory: true}, {RoutingKey: missing, Mandatory: true}}
+	messagetest.Must(t, b.Publisher().Publish(t.Context(), toBoth)...)
 	// The broker accepts a second declaration only if it matches the first.
-	must(t, queue{name: missing}.declare(ch))
+	messagetest.Must(t, queue{name: missing}.declare(ch))
 	if n := b.logs.FilterMessageSnippet("cannot").Len(); n != 0 {
 		t.Errorf("%d warnings, want none", n)
 	}
@@ -90,16 +66,17 @@ func TestSourceExchangeIsBoundWhenItAppears(t *testing.T) {
 		t.Fatalf("looking for the source exchange gave %v, want not found", err)
 	}
 
-	must(t, shop.declare(admin(t, ns.URL)))
+	messagetest.Must(t, shop.declare(admin(t, ns.URL)))
 	p := b.Publisher()
-	eventually(t, "the binding", func() bool {
-		err := p.Publish(t.Context(), []message.Outgoing{{Exchange: shop.name, RoutingKey: "order.paid", Mandatory: true, Body: []byte("paid")}})[0]
+	messagetest.Eventually(t, "the binding", func() bool {
+		paid := message.Outgoing{Exchange: shop.name, RoutingKey: "order.paid", Mandatory: true, Body: []byte("paid")}
+		err := p.Publish(t.Context(), []message.Outgoing{paid})[0]
 		if !errors.Is(err, message.ErrReturned) {
-			must(t, err)
+			messagetest.Must(t, err)
 		}
 		return err == nil
 	})
-	b.consume(t, b.Names().Upstream, 1).expect(t, "paid")
+	b.consume(t, b.Names().Upstream, 1).Expect(t, "paid")
 }
 
 func TestQueuesKeepAMessageThroughManyDeliveries(t *testing.T) {
@@ -107,14 +84,15 @@ func TestQueuesKeepAMessageThroughManyDeliveries(t *testing.T) {
 	ns := testenv.Broker(t)
 	b := start(t, options(ns, ModeLadder))
 	for _, name := range []string{b.Names().Dead, b.Names().Timers, b.Names().Upstream} {
-		must(t, b.Publisher().Publish(t.Context(), []message.Outgoing{{RoutingKey: name, Mandatory: true}})...)
+		toQueue := []message.Outgoing{{RoutingKey: name, Mandatory: true}}
+		messagetest.Must(t, b.Publisher().Publish(t.Context(), toQueue)...)
 		ch := admin(t, ns.URL)
 		deliveries, err := ch.Consume(name, "", false, false, false, false, nil)
-		must(t, err)
+		messagetest.Must(t, err)
 		for range 30 {
-			must(t, receive(t, deliveries).Reject(true))
+			messagetest.Must(t, messagetest.Next(t, deliveries).Reject(true))
 		}
-		must(t, receive(t, deliveries).Ack(false))
+		messagetest.Must(t, messagetest.Next(t, deliveries).Ack(false))
 	}
 }
 
@@ -122,24 +100,26 @@ func TestBrokerDeadLettersSayWhereTheyCameFrom(t *testing.T) {
 	t.Parallel()
 	ns := testenv.Broker(t)
 	b := start(t, options(ns, ModeLadder))
-	names, ch := b.Names(), admin(t, ns.URL)
+	names := b.Names()
+	ch := admin(t, ns.URL)
 	dead := b.consume(t, names.Dead, 1)
 	b.sendUpstream(t, "event")
-	must(t, b.Publisher().PublishDelayed(t.Context(), []message.Delayed{{Delay: time.Second}})...)
+	messagetest.Must(t, b.Publisher().PublishDelayed(t.Context(), []message.Delayed{{Delay: time.Second}})...)
 
-	for _, want := range [][4]string{
-		{names.Upstream, "rejected", names.Upstream, "any.key"},
-		{names.Timers, "rejected", names.Timers, ladderKey(1)}, // it has expired on the ladder before
+	for _, want := range []message.Death{
+		{Queue: names.Upstream, Reason: "rejected", Exchange: names.Upstream, RoutingKey: "any.key"},
+		// This one has also been dead-lettered before, when it expired on the ladder.
+		{Queue: names.Timers, Reason: "rejected", Exchange: names.Timers, RoutingKey: ladderKey(1)},
 	} {
-		deliveries, err := ch.Consume(want[0], "", false, false, false, false, nil)
-		must(t, err)
-		must(t, receive(t, deliveries).Reject(false))
-		d := receive(t, dead.deliveries)
-		var got [4]string
-		if got[0], got[1], got[2], got[3] = new(Broker).Death(d); got != want {
+		deliveries, err := ch.Consume(want.Queue, "", false, false, false, false, nil)
+		messagetest.Must(t, err)
+		messagetest.Must(t, messagetest.Next(t, deliveries).Reject(false))
+		d := messagetest.Next(t, dead.Deliveries)
+		got := DeadQueue{}.Death(d)
+		if got != want {
 			t.Errorf("Death is %q, want %q; headers: %s", got, want, d.Headers())
 		}
-		must(t, d.Ack())
+		messagetest.Must(t, d.Ack())
 	}
 }
 

@@ -5,52 +5,113 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	goredis "github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
+	"go.uber.org/zap"
 
+	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/message"
 )
 
-const callTimeout = 2 * time.Second
+// Broker names Redis to the rest of Lapse.
+var Broker = message.Broker{Kind: "redis", Title: "Redis"}
 
-// Client is a link to Redis. It connects on first use, and again after a failure.
-type Client struct {
-	redis *goredis.Client
-	up    atomic.Bool
+const (
+	callTimeout = 2 * time.Second
+	pingEvery   = 500 * time.Millisecond
+)
+
+// Options says which Redis to use.
+type Options struct {
+	// URL is a redis:// or rediss:// URL.
+	URL string
+	// Prefix and Schema name the sorted set, so that installations can share a Redis. Schema may be "".
+	Prefix string
+	Schema string
+	// Now is the installation's clock, which every process shares.
+	Now func() time.Time
+	// OnEmptied is called when the sorted set is found to be new, so that wake-ups may be lost. It must not block.
+	OnEmptied func()
 }
 
-// Open checks a redis:// or rediss:// URL. It does not connect.
-func Open(url string) (*Client, error) {
-	opts, err := goredis.ParseURL(url)
+// CheckURL says what is wrong with a value for Options.URL. The error never repeats the URL.
+func CheckURL(url string) error {
+	if _, err := goredis.ParseURL(url); err != nil || strings.Contains(url, "#") {
+		return errors.New("is not a URL such as redis://:password@host:6379/0")
+	}
+	return nil
+}
+
+// Link is the message.Link to Redis. Its client connects on first use, and again after a failure.
+type Link struct {
+	opts      Options
+	log       *zap.Logger
+	client    *goredis.Client
+	connected atomic.Bool
+	started   chan struct{}
+}
+
+var disableLibraryLog = sync.OnceFunc(logging.Disable)
+
+// Open makes a Link and pings Redis once, so that Status is true from the start. A Redis that is down is not an error.
+// The caller must call Run, which closes the Link when it returns.
+func Open(ctx context.Context, opts Options, log *zap.Logger) (*Link, error) {
+	clientOpts, err := goredis.ParseURL(opts.URL)
 	if err != nil {
-		// The error may repeat the text, password and all.
+		// The parser's error may repeat the URL, password and all.
 		return nil, errors.New("redis.url: not of the form redis[s]://user:password@host:port/database")
 	}
-	// Every caller tries again by itself, and logs the failure.
-	opts.MaxRetries, opts.DialerRetries, opts.ContextTimeoutEnabled = -1, 1, true
-	quiet()
-	return &Client{redis: goredis.NewClient(opts)}, nil
+	// Every caller tries again by itself and logs the failure, so the library does neither.
+	clientOpts.MaxRetries = -1
+	clientOpts.DialerRetries = 1
+	clientOpts.ContextTimeoutEnabled = true
+	disableLibraryLog()
+
+	l := &Link{opts: opts, log: log, client: goredis.NewClient(clientOpts), started: make(chan struct{})}
+	_, _ = l.ping(ctx) // Run logs the failure if it lasts.
+	close(l.started)
+	return l, nil
 }
 
-var quiet = sync.OnceFunc(logging.Disable)
+// Broker implements message.Link.
+func (*Link) Broker() message.Broker { return Broker }
 
-// Close closes every connection.
-func (c *Client) Close() error { return c.redis.Close() }
+// Run pings Redis until ctx ends, and then closes every connection. It never fails.
+func (l *Link) Run(ctx context.Context) error {
+	defer l.client.Close()
+	loop.Job{Name: "reaching Redis", Every: pingEvery, Pass: l.ping}.Run(ctx, l.log)
+	return nil
+}
 
-// Status tells how the last Ping went.
-func (c *Client) Status() message.Status { return message.Status{Connected: c.up.Load()} }
-
-// Ping is the pass of a job that keeps Status true.
-func (c *Client) Ping(ctx context.Context) (more bool, err error) {
+func (l *Link) ping(ctx context.Context) (more bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	err = c.redis.Ping(ctx).Err()
-	c.up.Store(err == nil)
+	err = l.client.Ping(ctx).Err()
+	l.connected.Store(err == nil)
 	return false, err
+}
+
+// Started is always closed, since Open has made the first attempt to connect.
+func (l *Link) Started() <-chan struct{} { return l.started }
+
+// Status tells how the last ping went.
+func (l *Link) Status() message.Status { return message.Status{Connected: l.connected.Load()} }
+
+var upMetric = prometheus.NewDesc("lapse_redis_up", "Whether this process can reach Redis.", nil, nil)
+
+// Collect implements message.Link.
+func (l *Link) Collect(out chan<- prometheus.Metric) {
+	var up float64
+	if l.connected.Load() {
+		up = 1
+	}
+	out <- prometheus.MustNewConstMetric(upMetric, prometheus.GaugeValue, up)
 }
 
 func unavailable(cause error) error {

@@ -14,40 +14,49 @@ import (
 // streamTimeout is the longest that a Send takes.
 const streamTimeout = 8 * time.Second
 
-// Stream appends events to a stream, each as the field "event" of an entry. It
+// stream appends events to a Redis stream, each as the field "event" of an entry. It
 // never trims the stream, since only its readers know what they have read.
-type Stream struct {
-	Client *Client
-	Key    string
+type stream struct {
+	link *Link
+	key  string
 }
 
+// Sink implements message.Link. An entry has no content type and no headers.
+func (l *Link) Sink(to message.Destination) message.Sink { return stream{link: l, key: to.Name} }
+
+// Concurrency is 1, since one pipeline carries a whole batch.
+func (stream) Concurrency() int { return 1 }
+
 // Unreachable says why nothing can be sent now, or is "".
-func (s Stream) Unreachable() string {
-	if s.Client.Status().Usable() {
+func (s stream) Unreachable() string {
+	if s.link.Status().Usable() {
 		return ""
 	}
 	return "Redis cannot be reached"
 }
 
 // Send appends the events in order, and gives a result for each.
-func (s Stream) Send(ctx context.Context, events []message.Event) []error {
+func (s stream) Send(ctx context.Context, events []message.Event) []error {
 	ctx, cancel := context.WithTimeout(ctx, streamTimeout)
 	defer cancel()
-	pipe, added := s.Client.redis.Pipeline(), make([]*goredis.StringCmd, len(events))
+	pipe := s.link.client.Pipeline()
+	replies := make([]*goredis.StringCmd, len(events))
 	for i, e := range events {
-		added[i] = pipe.XAdd(ctx, &goredis.XAddArgs{Stream: s.Key, Values: []any{"event", e.Body}})
+		replies[i] = pipe.XAdd(ctx, &goredis.XAddArgs{Stream: s.key, Values: []any{"event", e.Body}})
 	}
-	_, failure := pipe.Exec(ctx)
+	_, pipeErr := pipe.Exec(ctx)
 	results := make([]error, len(events))
-	for i, entry := range added {
-		switch id, err := entry.Result(); {
+	for i, reply := range replies {
+		id, err := reply.Result()
+		switch {
 		case err == nil && id != "":
+			results[i] = nil
 		case goredis.HasErrorPrefix(err, "WRONGTYPE") || goredis.HasErrorPrefix(err, "NOPERM"):
 			results[i] = fmt.Errorf("the stream cannot be written to: %w", err)
 		case err != nil:
 			results[i] = unavailable(err)
 		default:
-			results[i] = unavailable(errors.Join(errors.New("no reply"), failure))
+			results[i] = unavailable(errors.Join(errors.New("no reply"), pipeErr))
 		}
 	}
 	return results

@@ -6,19 +6,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
-	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
-
-	"github.com/lapse/lapse/pkg/internal/message"
 )
 
 // maxReply is the most of a reply that is read.
@@ -36,14 +30,18 @@ type Endpoint struct {
 
 // New makes an endpoint. With no key, requests go unsigned.
 func New(address string, key []byte, timeout time.Duration, concurrency int) (*Endpoint, error) {
-	e := &Endpoint{url: address, client: &http.Client{
+	client := &http.Client{
 		Timeout: timeout,
 		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: concurrency,
-			IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: maxReply,
+			Proxy:                  http.ProxyFromEnvironment,
+			ForceAttemptHTTP2:      true,
+			MaxIdleConnsPerHost:    concurrency,
+			IdleConnTimeout:        30 * time.Second,
+			MaxResponseHeaderBytes: maxReply,
 		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	}
+	e := &Endpoint{url: address, client: client}
 	var err error
 	if len(key) > 0 {
 		e.signer, err = standardwebhooks.NewWebhookRaw(key)
@@ -63,12 +61,25 @@ type Message struct {
 
 // Post fails unless the answer is 2xx, and returns the start of the reply. Its
 // errors leave out the URL, which may hold a secret.
-func (e *Endpoint) Post(ctx context.Context, m Message) (reply []byte, err error) {
-	defer func() {
-		if withURL, ok := errors.AsType[*url.Error](err); ok {
-			err = withURL.Err
-		}
-	}()
+func (e *Endpoint) Post(ctx context.Context, m Message) ([]byte, error) {
+	request, err := e.newRequest(ctx, m)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	response, err := e.client.Do(request)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	defer response.Body.Close()
+	// The status decides the result. A reply that breaks off is passed on as far as it got.
+	reply, _ := io.ReadAll(io.LimitReader(response.Body, maxReply))
+	if response.StatusCode/100 != 2 {
+		return nil, statusError(response)
+	}
+	return reply, nil
+}
+
+func (e *Endpoint) newRequest(ctx context.Context, m Message) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(m.Body))
 	if err != nil {
 		return nil, err
@@ -90,26 +101,5 @@ func (e *Endpoint) Post(ctx context.Context, m Message) (reply []byte, err error
 		}
 		request.Header.Set(standardwebhooks.HeaderWebhookSignature, signature)
 	}
-	response, err := e.client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	// The status is the answer; a reply that breaks off is passed on as far as it got.
-	reply, _ = io.ReadAll(io.LimitReader(response.Body, maxReply))
-	if response.StatusCode/100 != 2 {
-		return nil, refusal(response)
-	}
-	return reply, nil
-}
-
-func refusal(response *http.Response) error {
-	if response.StatusCode == http.StatusGone {
-		return message.ErrGone
-	}
-	err := errors.New(strings.TrimSpace(fmt.Sprintf("the endpoint answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))))
-	if wait := message.RetryAfter(response.Header); wait > 0 {
-		return &message.LaterError{Cause: err, Wait: wait}
-	}
-	return err
+	return request, nil
 }

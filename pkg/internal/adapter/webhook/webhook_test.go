@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,7 +15,11 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
 
-var sample = Message{ID: "event-1", TraceParent: "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01", Body: []byte(`{"a":1}`)}
+var sample = Message{
+	ID:          "event-1",
+	TraceParent: "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01",
+	Body:        []byte(`{"a":1}`),
+}
 
 func serve(t *testing.T, key string, timeout time.Duration, handler http.HandlerFunc) *Endpoint {
 	t.Helper()
@@ -37,7 +42,8 @@ func TestSignatureSatisfiesTheStandardLibrary(t *testing.T) {
 				t.Errorf("verifying with %q: %v", key, err)
 			}
 		}
-		if r.Header.Get("Webhook-Id") != sample.ID || r.Header.Get("Traceparent") != sample.TraceParent || string(body) != string(sample.Body) {
+		got := Message{ID: r.Header.Get("Webhook-Id"), TraceParent: r.Header.Get("Traceparent"), Body: body}
+		if !reflect.DeepEqual(got, sample) {
 			t.Errorf("got %v %s", r.Header, body)
 		}
 		_, _ = io.WriteString(w, "thanks")
@@ -57,10 +63,12 @@ func TestWithoutAKeyNothingIsSigned(t *testing.T) {
 }
 
 func TestOnlySuccessCountsAndNoRedirectIsFollowed(t *testing.T) {
-	for status, delivered := range map[int]bool{200: true, 204: true, 301: false, 302: false, 307: false, 308: false, 404: false, 500: false} {
+	for _, status := range []int{200, 204, 301, 302, 307, 308, 404, 500} {
+		delivered := status == 200 || status == 204
 		var calls atomic.Int32
 		e := serve(t, "key", time.Minute, func(w http.ResponseWriter, r *http.Request) {
-			if calls.Add(1); r.URL.Path == "/hook" {
+			calls.Add(1)
+			if r.URL.Path == "/hook" {
 				w.Header().Set("Location", "/elsewhere")
 				w.WriteHeader(status)
 			}
@@ -73,13 +81,16 @@ func TestOnlySuccessCountsAndNoRedirectIsFollowed(t *testing.T) {
 
 func TestSilentEndpointFailsAtTheDeadlineWithoutShowingItsURL(t *testing.T) {
 	e := serve(t, "key", 50*time.Millisecond, func(http.ResponseWriter, *http.Request) { <-t.Context().Done() })
-	if _, err := e.Post(t.Context(), sample); !errors.Is(err, context.DeadlineExceeded) || strings.Contains(err.Error(), "hidden") {
+	_, err := e.Post(t.Context(), sample)
+	if !errors.Is(err, context.DeadlineExceeded) || strings.Contains(err.Error(), "hidden") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestLongReplyIsCutShort(t *testing.T) {
-	e := serve(t, "key", time.Minute, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(make([]byte, 16*maxReply)) })
+	e := serve(t, "key", time.Minute, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write(make([]byte, 16*maxReply))
+	})
 	if reply, err := e.Post(t.Context(), sample); err != nil || len(reply) != maxReply {
 		t.Errorf("read %d bytes, %v", len(reply), err)
 	}

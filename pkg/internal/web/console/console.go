@@ -25,9 +25,10 @@ var files embed.FS
 type Console struct {
 	Operator        *operator.Service
 	Guard           *access.Guard
-	Broker, Redis   func() message.Status // nil in a process that has none
-	UpstreamBacklog func(context.Context) (int, error)
-	Zone            *time.Location // of the times shown; UTC if nil
+	Brokers         []message.Broker                   // every kind, whether this process uses it or not
+	Links           []message.Link                     // this process's; the first carries its wake-ups
+	UpstreamBacklog func(context.Context) (int, error) // nil in a process that has no upstream queue
+	Zone            *time.Location                     // of the times shown; UTC if nil
 	ScanInterval    time.Duration
 	Timeout         time.Duration // for the database to answer a page's reads
 	Version         string

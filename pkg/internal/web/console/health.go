@@ -9,7 +9,6 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/installation"
-	"github.com/lapse/lapse/pkg/internal/message"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
 )
 
@@ -26,16 +25,23 @@ func (c *Console) alarms(s api.Stats) (fs facts) {
 				"and expires_by_deadline makes that count as unpaid. Check that it is the right account, and that orders name their payments as it does."})
 		}
 		if p.Unattended(s.Now) {
-			fs = append(fs, fact{Tone: bad, Text: "No running lapse-consumer has the settings for " + partName(p.PartID) + ", so its work has waited for " +
+			fs = append(fs, fact{Tone: bad, Text: "No running lapse-consumer has the settings for " + c.partName(p.PartID) + ", so its work has waited for " +
 				span(s.Now.Sub(p.SeenAt)) + ". Start one that has them or, if it is no longer wanted, run: lapse-consumer retire " + p.String()})
 		}
 	}
 	return fs
 }
 
-func partName(id installation.PartID) string {
-	return cmp.Or(map[installation.PartKind]string{installation.PartBroker: "RabbitMQ", installation.PartRedis: "Redis", installation.PartPaymentCheck: "the payment check"}[id.Kind],
-		"the "+id.String())
+func (c *Console) partName(id installation.PartID) string {
+	for _, broker := range c.Brokers {
+		if broker.Kind == string(id.Kind) {
+			return broker.Title
+		}
+	}
+	if id.Kind == installation.PartPaymentCheck {
+		return "the payment check"
+	}
+	return "the " + id.String()
 }
 
 func consumers(s api.Stats) fact {
@@ -50,17 +56,15 @@ func consumers(s api.Stats) fact {
 
 // wakeUps describes what tells consumers that a timer is due, as this process sees it.
 func (c *Console) wakeUps(s api.Stats) fact {
-	name, status := "RabbitMQ", c.Broker
-	if status == nil {
-		name, status = "Redis", c.Redis
-	}
-	if status == nil {
-		if slices.ContainsFunc(s.Parts, func(p installation.Part) bool { return installation.Parts{p.PartID}.SendsWakeups() }) {
+	if len(c.Links) == 0 {
+		if slices.ContainsFunc(s.Parts, installation.Part.IsCarrier) {
 			return fact{Label: "Timers", Text: "Carried by a server that this instance does not use"}
 		}
 		return fact{Label: "Timers", Text: "Run from the database alone", Tone: good}
 	}
-	switch now := status(); {
+	name := c.Links[0].Broker().Title
+	now := c.Links[0].Status()
+	switch {
 	case !now.Connected:
 		return fact{Label: name, Text: "Cannot be reached; timeouts may come late", Tone: bad}
 	case now.Blocked:
@@ -94,12 +98,10 @@ func (c *Console) incoming(ctx context.Context, s api.Stats) fact {
 			parts = append(parts, count(n)+text)
 		}
 	}
-	if c.Broker != nil {
-		queued, err := 0, message.ErrUnavailable
-		if c.Broker().Connected {
-			queued, err = c.UpstreamBacklog(ctx)
-		}
-		if say(queued, " in the queue"); err != nil {
+	if c.UpstreamBacklog != nil {
+		queued, err := c.UpstreamBacklog(ctx)
+		say(queued, " in the queue")
+		if err != nil {
 			parts, f.Tone = append(parts, "The queue cannot be read"), warn
 		}
 	}

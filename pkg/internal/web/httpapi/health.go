@@ -1,15 +1,15 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/api"
+	"github.com/lapse/lapse/pkg/internal/message"
 )
 
 // Live answers /healthz: the process is running.
@@ -17,25 +17,19 @@ func Live(w http.ResponseWriter, _ *http.Request) {
 	_ = writeJSON(w, http.StatusOK, "application/json", api.Health{Status: "ok"})
 }
 
-// Ready answers /readyz. Lapse cannot work without the database. Without the
-// broker or Redis, each nil in a process that has none, it can.
-func Ready(started func() bool, db *postgres.DB, broker, redis func() message.Status) http.HandlerFunc {
+// Ready answers /readyz. Lapse cannot work without the database. It can work without
+// its brokers, so a link that is in trouble only makes it "degraded".
+func Ready(started func() bool, db *postgres.DB, links []message.Link) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		status, h := http.StatusOK, api.Health{Status: "ok", Database: "ok"}
-		if broker != nil {
-			s := broker()
-			switch h.Broker, h.DelayMode = "ok", s.Mode; {
-			case !s.Connected:
-				h.Status, h.Broker = "degraded", "down"
-			case s.Blocked:
-				h.Status, h.Broker = "degraded", "blocked"
-			case s.Refused != "":
-				h.Status, h.Broker = "degraded", "refused"
-			}
-		}
-		if redis != nil {
-			if h.Redis = "ok"; !redis().Connected {
-				h.Status, h.Redis = "degraded", "down"
+		status := http.StatusOK
+		h := api.Health{Status: "ok", Database: "ok"}
+		for _, link := range links {
+			now := link.Status()
+			state := linkState(now)
+			h.SetLink(link.Broker().Kind, state)
+			h.DelayMode = cmp.Or(h.DelayMode, now.Mode)
+			if state != "ok" {
+				h.Status = "degraded"
 			}
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)
@@ -50,4 +44,16 @@ func Ready(started func() bool, db *postgres.DB, broker, redis func() message.St
 		}
 		_ = writeJSON(w, status, "application/json", h)
 	}
+}
+
+func linkState(s message.Status) string {
+	switch {
+	case !s.Connected:
+		return "down"
+	case s.Blocked:
+		return "blocked"
+	case s.Refused != "":
+		return "refused"
+	}
+	return "ok"
 }

@@ -9,64 +9,65 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/jq"
 	"github.com/lapse/lapse/pkg/internal/message"
 )
 
-// The outcomes that are counted.
-const (
-	delivered = "delivered"
-	skipped   = "skipped"
-	failed    = "failed"
-	dead      = "dead"
-)
-
 var (
 	// errNoBody is the result of an event for which the subscription's program gave nothing.
 	errNoBody = errors.New("the body program gave no output, so nothing was sent")
-	errBody   = errors.New("body")
+	// errBody starts the result of an event on which that program failed.
+	errBody = errors.New("body")
 )
 
-// deliver sends parcels in one call, and leaves their outcomes to be settled.
-func (c *courier) deliver(ctx context.Context, load []parcel) {
+// deliver sends rows in one call, and leaves their outcomes to be recorded.
+func (s *sender) deliver(ctx context.Context, rows []leasedRow) {
 	var events []message.Event
-	for _, p := range load {
-		for _, e := range p.Read {
-			events = append(events, message.Event{ID: e.ID.String(), TraceParent: e.TraceParent, Key: e.Key, Body: e.Body})
+	for _, row := range rows {
+		for _, e := range row.Read {
+			event := message.Event{ID: e.ID.String(), TraceParent: e.TraceParent, Key: e.Key, Body: e.Body}
+			events = append(events, event)
 		}
 	}
-	results := c.send(ctx, events)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.markSending(load, false)
-	for _, p := range load {
-		c.finish(p, c.judge(p, results[:len(p.Read)], ctx.Err() != nil))
-		results = results[len(p.Read):]
+	results := s.send(ctx, events)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.markSending(rows, false)
+	for _, row := range rows {
+		stopping := ctx.Err() != nil
+		s.addOutcome(row, s.decideOutcome(row, results[:len(row.Read)], stopping))
+		results = results[len(row.Read):]
 	}
 }
 
 // send is Sink.Send, with the subscription's program applied to each body.
-func (c *courier) send(ctx context.Context, events []message.Event) []error {
-	if c.Body == nil {
-		return c.Sink.Send(ctx, events)
+func (s *sender) send(ctx context.Context, events []message.Event) []error {
+	if s.Body == nil {
+		return s.Sink.Send(ctx, events)
 	}
+	results := make([]error, len(events))
+	// A program may make bodies much larger, so they are sent whenever enough bytes have gathered.
 	var (
-		results = make([]error, len(events))
-		made    []message.Event
-		places  []int
+		batch   []message.Event
+		indexes []int // in events, of each member of batch
 		bytes   int
 	)
 	for i, e := range events {
-		if e.Body, results[i] = makeBody(c.Body, e.Body); results[i] == nil {
-			made, places, bytes = append(made, e), append(places, i), bytes+len(e.Body)
+		e.Body, results[i] = makeBody(s.Body, e.Body)
+		if results[i] == nil {
+			batch = append(batch, e)
+			indexes = append(indexes, i)
+			bytes += len(e.Body)
 		}
-		if len(made) > 0 && (bytes > readBytes || i == len(events)-1) {
-			for n, err := range c.Sink.Send(ctx, made) {
-				results[places[n]] = err
+		if len(batch) > 0 && (bytes > maxLeaseBytes || i == len(events)-1) {
+			for n, err := range s.Sink.Send(ctx, batch) {
+				results[indexes[n]] = err
 			}
-			made, places, bytes = nil, nil, 0
+			batch = nil
+			indexes = nil
+			bytes = 0
 		}
 	}
 	return results
@@ -86,7 +87,8 @@ func makeBody(program *jq.Program, event []byte) ([]byte, error) {
 	case len(outputs) == 0:
 		return nil, errNoBody
 	case len(outputs) > 1:
-		return nil, fmt.Errorf("%w: the program gave %d outputs, and an event has one body; put them in an array", errBody, len(outputs))
+		return nil, fmt.Errorf("%w: the program gave %d outputs, and an event has one body; put them in an array",
+			errBody, len(outputs))
 	case outputs[0][0] != '"':
 		return outputs[0], nil
 	}
@@ -95,24 +97,27 @@ func makeBody(program *jq.Program, event []byte) ([]byte, error) {
 	return []byte(text), err
 }
 
-// sendTest sends the test event that an operator asked for, unless another relay does.
-func (c *courier) sendTest(ctx context.Context) error {
-	id, err := c.DB.Subscriptions.TakeTest(ctx, c.Name)
+// testEventFormat takes the id, the source in JSON, the type and the time.
+const testEventFormat = `{"specversion":"1.0","id":"%s","source":%s,"type":"%s","subject":"test","time":"%s",` +
+	`"datacontenttype":"application/json",` +
+	`"data":{"order":{"id":"test","flow":"test","status":"TEST","version":1},"action":"test","source":"operator"}}`
+
+// sendTestEvent sends the test event that an operator asked for, unless another relay has taken it.
+func (s *sender) sendTestEvent(ctx context.Context) error {
+	id, err := s.DB.Subscriptions.TakeTest(ctx, s.Name)
 	if err != nil || id == uuid.Nil {
 		return err
 	}
-	source, _ := json.Marshal(c.Source) // a string always encodes
-	body := fmt.Appendf(nil, `{"specversion":"1.0","id":"%s","source":%s,"type":"%s","subject":"test","time":"%s","datacontenttype":"application/json",`+
-		`"data":{"order":{"id":"test","flow":"test","status":"TEST","version":1},"action":"test","source":"operator"}}`,
-		id, source, api.TestEvent, c.DB.Now().UTC().Format(time.RFC3339Nano))
+	source, _ := json.Marshal(s.Source) // a string always encodes
+	now := s.DB.Now().UTC().Format(time.RFC3339Nano)
+	event := message.Event{
+		ID:   id.String(),
+		Key:  "test." + api.TestEvent,
+		Body: fmt.Appendf(nil, testEventFormat, id, source, api.TestEvent, now),
+	}
 	result := api.SubscriptionTest{Delivered: true, Detail: "the test event was delivered"}
-	if err := c.send(ctx, []message.Event{{ID: id.String(), Key: "test." + api.TestEvent, Body: body}})[0]; err != nil {
+	if err := s.send(ctx, []message.Event{event})[0]; err != nil {
 		result = api.SubscriptionTest{Detail: err.Error()}
 	}
-	return c.DB.Subscriptions.FinishTest(ctx, id, result)
-}
-
-// handBack returns a parcel to the outbox untried.
-func (c *courier) handBack(p parcel) {
-	c.finish(p, postgres.Outcome{ParcelID: p.ID, Again: untried(c.Route, p.Leased, 0)})
+	return s.DB.Subscriptions.FinishTest(ctx, id, result)
 }

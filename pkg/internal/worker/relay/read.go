@@ -4,79 +4,103 @@ import (
 	"context"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
-	"github.com/lapse/lapse/pkg/internal/api"
 )
 
-// read does what the outbox asks of a courier: above all, it fills the queue with due rows.
-func (c *courier) read(ctx context.Context) (more bool, err error) {
-	c.mu.Lock()
-	line, behind, expiring := c.line, c.behind, c.expiring
-	c.mu.Unlock()
-	if !line.Installed {
+// maxLeaseEvents bounds the events, and maxLeaseBytes the bodies, that one statement leases.
+const (
+	maxLeaseEvents = 2000
+	maxLeaseBytes  = 4 << 20
+)
+
+// read is one pass of the work that the database has for a sender: a test event, events
+// whose time has run out, and above all due rows for the queue.
+func (s *sender) read(ctx context.Context) (more bool, err error) {
+	s.mu.Lock()
+	state := s.state
+	behind := s.behind
+	mayHaveExpired := s.mayHaveExpired
+	s.mu.Unlock()
+
+	if !state.Installed {
 		return false, nil
 	}
-	if line.TestAsked {
-		if err := c.sendTest(ctx); err != nil {
+	if state.TestAsked {
+		if err := s.sendTestEvent(ctx); err != nil {
 			return false, err
 		}
 	}
-	switch why := c.Sink.Unreachable(); {
-	case why == "" && line.Unreachable, why != "" && !line.Unreachable && behind:
-		if err := c.DB.Subscriptions.SetUnreachable(ctx, c.Name, why); err != nil || why != "" {
-			return false, err
+	why := s.Sink.Unreachable()
+	if why != "" {
+		// An outage is recorded once it keeps an event waiting.
+		if behind && !state.Unreachable {
+			return false, s.DB.Subscriptions.SetUnreachable(ctx, s.Name, why)
 		}
-	case why != "":
 		return false, nil
 	}
-	if expiring {
-		return true, c.buryExpired(ctx)
+	if state.Unreachable {
+		if err := s.DB.Subscriptions.SetUnreachable(ctx, s.Name, ""); err != nil {
+			return false, err
+		}
 	}
-	if !c.Webhook {
-		c.Priority.Yield(ctx)
+	if mayHaveExpired {
+		return true, s.deadLetterExpired(ctx)
 	}
-	return c.fill(context.WithoutCancel(ctx))
+	if !s.Webhook {
+		s.Priority.Yield(ctx)
+	}
+	return s.fillQueue(context.WithoutCancel(ctx))
 }
 
-func (c *courier) fill(ctx context.Context) (more bool, err error) {
-	c.mu.Lock()
-	probe, lease := c.down(), c.DB.Outbox.LeaseParcels
-	want := postgres.Lease{Subscription: c.Name, For: c.leaseFor(), Events: min(c.maxEvents-c.queued, readAtOnce), Bytes: min(c.maxBytes-c.bytes, readBytes)}
-	if !c.behind || c.queued > c.maxEvents/2 || c.bytes > c.maxBytes/2 || probe && (c.held > 0 || c.line.ProbeAt.After(c.DB.Now())) {
-		c.mu.Unlock()
+// fillQueue leases due rows. While the subscriber is down it leases one event, as a probe.
+func (s *sender) fillQueue(ctx context.Context) (more bool, err error) {
+	s.mu.Lock()
+	if !s.wantsRows() {
+		s.mu.Unlock()
 		return false, nil
 	}
+	probe := s.down()
+	want := postgres.Lease{
+		Subscription: s.Name,
+		For:          s.leaseFor(),
+		Events:       min(s.maxEvents-s.queuedEvents, maxLeaseEvents),
+		Bytes:        min(s.maxBytes-s.bytesInMemory, maxLeaseBytes),
+	}
+	s.behind = false
+	s.leasing = true
+	s.mu.Unlock()
+
+	var leased []*postgres.Leased
 	if probe {
-		want.Events, lease = 1, c.DB.Outbox.LeaseProbe
+		want.Events = 1
+		leased, err = s.DB.Outbox.LeaseProbe(ctx, want)
+	} else {
+		leased, err = s.DB.Outbox.LeaseParcels(ctx, want)
 	}
-	c.behind, c.reading = false, true
-	c.mu.Unlock()
-
-	rows, err := lease(ctx, want)
-	parcels, events := make([]parcel, len(rows)), 0
-	for i, row := range rows {
-		parcels[i], events = parcel{row, probe}, events+len(row.Events)
+	rows := make([]leasedRow, len(leased))
+	events := 0
+	for i, row := range leased {
+		rows[i] = leasedRow{Leased: row, probe: probe}
+		events += len(row.Events)
 	}
-	c.enqueue(parcels)
+	s.enqueue(rows)
 
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.reading, c.behind = false, c.behind || err != nil || events >= want.Events || len(rows) >= postgres.MaxLeasedRows
-	return c.behind && len(rows) > 0, err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.leasing = false
+	if err != nil || events >= want.Events || len(rows) >= postgres.MaxLeasedRows {
+		s.behind = true
+	}
+	return s.behind && len(rows) > 0, err
 }
 
-// buryExpired makes dead letters of the events whose time ran out while their
-// subscriber was down, and so was not sent them.
-func (c *courier) buryExpired(ctx context.Context) error {
-	parcels, err := c.DB.Outbox.LeaseExpired(ctx, leaseToBury(c.Name), c.RetryFor)
-	if err != nil {
-		return err
+// wantsRows reports whether it is time to lease more. The caller has s.mu.
+func (s *sender) wantsRows() bool {
+	if !s.behind || s.queuedEvents > s.maxEvents/2 || s.bytesInMemory > s.maxBytes/2 {
+		return false
 	}
-	c.mu.Lock()
-	why := "the subscriber was down until retry_for ran out: " + c.lastError
-	c.expiring = len(parcels) > 0
-	c.mu.Unlock()
-	if len(parcels) == 0 {
-		return nil
+	if s.down() {
+		// A probe goes alone, and not before its time.
+		return s.rowsInMemory == 0 && !s.state.ProbeAt.After(s.DB.Now())
 	}
-	return c.buryParcels(ctx, c.Route, parcels, api.ReasonDeliveryFailed, why)
+	return true
 }

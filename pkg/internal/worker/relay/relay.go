@@ -1,9 +1,11 @@
 // Package relay delivers events from the outbox: to the events exchange, and to
-// each subscription on its own, so that none holds up another.
+// each subscription on its own, so that none delays another.
 //
-// A process that commits events writes their rows already leased, and hands the
-// bodies to its own relay. The outbox is read for the rest: the events of other
+// A process that commits events writes their outbox rows already leased, and hands
+// the bodies to its own relay. The outbox is read for the rest: the events of other
 // processes, retries, and what did not fit in memory.
+//
+// An outbox row (a postgres.Parcel) names one subscription and up to 500 events.
 package relay
 
 import (
@@ -22,30 +24,23 @@ import (
 )
 
 const (
-	// lookEvery is how soon retries, and the events of other processes, are noticed.
-	lookEvery = 200 * time.Millisecond
-	// lookOften is for while those keep coming, and for when somebody is waiting.
-	// A look takes several statements, so at 10 ms it costs the API a fifth of its rate.
-	lookOften = 40 * time.Millisecond
-	// memory bounds the bodies that all of a relay's subscriptions hold together.
-	memory = 32 << 20
+	// pollEvery is how soon retries, and the events of other processes, are noticed.
+	pollEvery = 200 * time.Millisecond
+	// busyPollEvery applies while those keep coming, and when somebody is waiting for them.
+	// A poll takes several statements, so at 10 ms it would cost the API a fifth of its rate.
+	busyPollEvery = 40 * time.Millisecond
+	// maxMemory bounds the bytes of the bodies that all of a relay's subscriptions keep together.
+	maxMemory = 32 << 20
 )
-
-// Sink is where a subscription's events go.
-type Sink interface {
-	// Send gives a result for each event. message.ErrUnavailable is an outage, which uses no attempt.
-	Send(context.Context, []message.Event) []error
-	// Unreachable says why nothing can be sent now, or is "".
-	Unreachable() string
-}
 
 // Subscription is one that this process has the settings for.
 type Subscription struct {
 	postgres.Route
-	Sink    Sink
-	Lanes   int           // how many calls of Send may be under way
-	Timeout time.Duration // the longest that one takes
-	Body    *jq.Program   // optional
+	Sink message.Sink
+	// Timeout is the longest that one call of Sink.Send takes.
+	Timeout time.Duration
+	// Body, if not nil, makes what is sent out of each event.
+	Body *jq.Program
 	// RetryFor is how long an event is tried. With 0, Options.Retries count its attempts.
 	RetryFor time.Duration
 }
@@ -54,45 +49,56 @@ type Subscription struct {
 type Options struct {
 	DB            *postgres.DB
 	Subscriptions []Subscription
-	Omit          []string // event types that go nowhere
-	Source        string   // of a test event
-	Retries       postgres.Retries
-	Emitted       loop.Notifier // notified when this process has written events without Dispatch
-	Priority      *loop.Priority
-	Metrics       *metrics.Metrics
-	Log           *zap.Logger
+	// Omit lists the event types that go nowhere.
+	Omit []string
+	// Source is the CloudEvents source of a test event.
+	Source  string
+	Retries postgres.Retries
+	// Emitted is notified when this process has written events without Dispatch.
+	Emitted  loop.Notifier
+	Priority *loop.Priority
+	Metrics  *metrics.Metrics
+	Log      *zap.Logger
 }
 
 // Relay delivers events. Any number of relays can share an outbox.
 type Relay struct {
 	Options
-	couriers map[string]*courier
-	known    atomic.Pointer[knownRoutes]
-	retired  atomic.Pointer[[]string]
-	bury     loop.Notifier
+	senders map[string]*sender // by the subscription's name
+	known   atomic.Pointer[knownRoutes]
+	// anyRetired says that the last poll found rows of a retired subscription.
+	anyRetired  atomic.Bool
+	wakeRetired loop.Notifier
 }
 
 // New makes a Relay.
 func New(opts Options) *Relay {
-	r := &Relay{Options: opts, couriers: map[string]*courier{}, bury: loop.NewNotifier()}
+	r := &Relay{Options: opts, senders: map[string]*sender{}, wakeRetired: loop.NewNotifier()}
 	for _, s := range opts.Subscriptions {
-		r.couriers[s.Name] = newCourier(r, s, memory/len(opts.Subscriptions))
+		r.senders[s.Name] = newSender(r, s, maxMemory/len(opts.Subscriptions))
 	}
 	return r
 }
 
 // Run delivers until ctx ends.
 func (r *Relay) Run(ctx context.Context) {
-	defer r.start(ctx).Wait()
+	jobs := r.start(ctx)
+	defer jobs.Wait()
 	defer r.known.Store(nil)
+
 	var busyAt time.Time
-	loop.Job{Name: "reading the outbox", Every: lookEvery, Wake: r.Emitted, Pass: func(ctx context.Context) (bool, error) {
-		o, err := r.look(ctx)
-		if !o.Unshared.IsZero() || o.TestClock && r.owes(o, time.Time{}) {
+	pass := func(ctx context.Context) (more bool, err error) {
+		outbox, err := r.poll(ctx)
+		// With a test clock, somebody may be waiting for the deliveries in order to move it on.
+		if !outbox.Unshared.IsZero() || (outbox.TestClock && r.hasWork(outbox, time.Time{})) {
 			busyAt = time.Now()
 		}
-		return time.Since(busyAt) < lookEvery && loop.Sleep(ctx, lookOften, nil), err
-	}}.Run(ctx, r.Log)
+		if time.Since(busyAt) >= pollEvery {
+			return false, err
+		}
+		return loop.Sleep(ctx, busyPollEvery, nil), err
+	}
+	loop.Job{Name: "reading the outbox", Every: pollEvery, Wake: r.Emitted, Pass: pass}.Run(ctx, r.Log)
 }
 
 // Once tries the deliveries that are due, and returns.
@@ -102,93 +108,105 @@ func (r *Relay) Once(ctx context.Context) error {
 		return err
 	}
 	running, stop := context.WithCancel(ctx)
-	defer r.start(running).Wait()
+	jobs := r.start(running)
+	defer jobs.Wait()
 	defer stop()
+
 	for {
-		idle := r.idle()
-		o, err := r.look(ctx)
+		wasIdle := r.idle()
+		outbox, err := r.poll(ctx)
 		if err != nil {
 			return err
 		}
-		if idle && r.idle() && !r.owes(o, began) && (o.Unshared.IsZero() || o.Unshared.After(began)) {
+		allShared := outbox.Unshared.IsZero() || outbox.Unshared.After(began)
+		if wasIdle && r.idle() && !r.hasWork(outbox, began) && allShared {
 			break
 		}
-		if !loop.Sleep(ctx, lookOften, nil) {
+		if !loop.Sleep(ctx, busyPollEvery, nil) {
 			return ctx.Err()
 		}
 	}
-	for more := true; more && err == nil; {
-		more, err = r.buryRetired(ctx)
+	for {
+		more, err := r.deadLetterRetired(ctx)
+		if err != nil || !more {
+			return err
+		}
 	}
-	return err
 }
 
 func (r *Relay) start(ctx context.Context) *sync.WaitGroup {
-	var group sync.WaitGroup
-	for _, c := range r.couriers {
-		group.Go(func() { c.run(ctx) })
+	var jobs sync.WaitGroup
+	for _, s := range r.senders {
+		jobs.Go(func() { s.run(ctx) })
 	}
-	for _, job := range []loop.Job{
-		{Name: "closing what retired subscriptions were owed", Every: time.Hour, Wake: r.bury, Pass: r.buryRetired},
-		{Name: "tidying the outbox", Every: abandonedAfter / 4, Pass: r.tidy},
-	} {
-		group.Go(func() { job.Run(ctx, r.Log) })
+	retired := loop.Job{
+		Name:  "closing what retired subscriptions were owed",
+		Every: time.Hour,
+		Wake:  r.wakeRetired,
+		Pass:  r.deadLetterRetired,
 	}
-	return &group
+	tidy := loop.Job{Name: "tidying the outbox", Every: abandonedAfter / 4, Pass: r.tidy}
+	jobs.Go(func() { retired.Run(ctx, r.Log) })
+	jobs.Go(func() { tidy.Run(ctx, r.Log) })
+	return &jobs
 }
 
 func (r *Relay) idle() bool {
-	for _, c := range r.couriers {
-		if !c.idle() {
+	for _, s := range r.senders {
+		if !s.idle() {
 			return false
 		}
 	}
 	return true
 }
 
-// owes reports whether this process has something to send by a moment, or with zero at any time.
-func (r *Relay) owes(o postgres.Outbox, by time.Time) bool {
-	for _, l := range o.Lines {
-		c, next := r.couriers[l.Name], l.NextTry()
-		if c != nil && l.Installed && !next.IsZero() && (by.IsZero() || !next.After(by)) && c.Sink.Unreachable() == "" {
+// hasWork reports whether this process has something to send by a moment. A zero moment stands for any time.
+func (r *Relay) hasWork(outbox postgres.Outbox, by time.Time) bool {
+	for _, state := range outbox.Lines {
+		s := r.senders[state.Name]
+		next := state.NextTry()
+		if s == nil || !state.Installed || next.IsZero() {
+			continue
+		}
+		due := by.IsZero() || !next.After(by)
+		if due && s.Sink.Unreachable() == "" {
 			return true
 		}
 	}
 	return false
 }
 
-// look reads how deliveries stand, tells each courier, and shares out new events.
-func (r *Relay) look(ctx context.Context) (postgres.Outbox, error) {
-	asked := time.Now()
-	o, err := r.DB.Outbox.State(ctx)
+// poll reads the state of the outbox, passes it to each sender, and shares out new events.
+func (r *Relay) poll(ctx context.Context) (postgres.Outbox, error) {
+	askedAt := time.Now()
+	outbox, err := r.DB.Outbox.State(ctx)
 	if err != nil {
-		return o, err
+		return outbox, err
 	}
-	var (
-		known   = knownRoutes{at: asked}
-		retired []string
-	)
-	for _, l := range o.Lines {
-		if l.Untracked {
+	known := knownRoutes{readAt: askedAt}
+	anyRetired := false
+	for _, state := range outbox.Lines {
+		if state.Untracked {
 			if err := r.DB.Subscriptions.Track(ctx); err != nil {
-				return o, err
+				return outbox, err
 			}
 		}
-		if l.Installed {
-			known.routes = append(known.routes, l.Route)
-		} else if !l.First.IsZero() {
-			retired = append(retired, l.Name)
+		if state.Installed {
+			known.routes = append(known.routes, state.Route)
+		} else if !state.First.IsZero() {
+			anyRetired = true
 		}
-		if c := r.couriers[l.Name]; c != nil {
-			c.learn(l, o.Now, asked)
+		if s, ok := r.senders[state.Name]; ok {
+			s.setState(state, outbox.Now, askedAt)
 		}
 	}
 	r.known.Store(&known)
-	if r.retired.Store(&retired); len(retired) > 0 {
-		r.bury.Notify()
+	r.anyRetired.Store(anyRetired)
+	if anyRetired {
+		r.wakeRetired.Notify()
 	}
-	if o.Unshared.IsZero() {
-		return o, nil
+	if outbox.Unshared.IsZero() {
+		return outbox, nil
 	}
-	return o, r.shareOut(ctx)
+	return outbox, r.shareOut(ctx)
 }

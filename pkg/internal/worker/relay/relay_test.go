@@ -32,12 +32,15 @@ func (s *subscriber) Send(_ context.Context, events []message.Event) (results []
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range events {
-		s.tried, results = append(s.tried, e.ID), append(results, s.answer)
+		s.tried = append(s.tried, e.ID)
+		results = append(results, s.answer)
 	}
 	return results
 }
 
 func (*subscriber) Unreachable() string { return "" }
+
+func (*subscriber) Concurrency() int { return 1 }
 
 var errBroken = errors.New("it answered 500")
 
@@ -52,20 +55,30 @@ func install(t *testing.T, subscribers ...*subscriber) (c *core.Core, after func
 		route := postgres.Route{Name: s.name, Patterns: []string{"#"}, Webhook: true}
 		settings, err := json.Marshal(route)
 		rig.Must(t, err)
-		parts = append(parts, installation.Part{PartID: installation.PartID{Kind: installation.PartSubscription, Name: s.name}, Settings: settings})
-		subscriptions = append(subscriptions, Subscription{Route: route, Sink: s, Lanes: 1, Timeout: time.Minute, RetryFor: s.retryFor})
+		id := installation.PartID{Kind: installation.PartSubscription, Name: s.name}
+		parts = append(parts, installation.Part{PartID: id, Settings: settings})
+		subscription := Subscription{Route: route, Sink: s, Timeout: time.Minute, RetryFor: s.retryFor}
+		subscriptions = append(subscriptions, subscription)
 	}
 	c = core.New(t, parts...)
 	return c, func(d time.Duration) {
 		t.Helper()
 		c.Move(d)
-		r := New(Options{DB: c.DB, Subscriptions: subscriptions, Retries: core.Retries, Priority: new(loop.Priority), Metrics: c.Metrics, Log: zap.NewNop()})
+		r := New(Options{
+			DB:            c.DB,
+			Subscriptions: subscriptions,
+			Retries:       core.Retries,
+			Priority:      new(loop.Priority),
+			Metrics:       c.Metrics,
+			Log:           zap.NewNop(),
+		})
 		rig.Must(t, r.Once(t.Context()))
 	}
 }
 
 func TestAFailedEventIsTriedAgainUnderItsIDAndOnlyWhereItFailed(t *testing.T) {
-	broken, sound := &subscriber{name: "broken", answer: errBroken}, &subscriber{name: "sound"}
+	broken := &subscriber{name: "broken", answer: errBroken}
+	sound := &subscriber{name: "sound"}
 	c, after := install(t, broken, sound)
 	c.Create("o")
 	id := c.Rows(`SELECT event_id FROM history`)
@@ -81,7 +94,9 @@ func TestAFailedEventIsTriedAgainUnderItsIDAndOnlyWhereItFailed(t *testing.T) {
 }
 
 func TestAnEventRunsOutOfAttemptsOrOfTime(t *testing.T) {
-	c, after := install(t, &subscriber{name: "counted", answer: errBroken}, &subscriber{name: "timed", answer: errBroken, retryFor: 24 * time.Hour})
+	c, after := install(t,
+		&subscriber{name: "counted", answer: errBroken},
+		&subscriber{name: "timed", answer: errBroken, retryFor: 24 * time.Hour})
 	const dead = `SELECT concat_ws('/', subscription, reason, attempts) FROM dead_letters`
 	c.Create("o")
 	after(0)
@@ -102,18 +117,21 @@ func TestAnOutageOfTheCarrierUsesNoAttempt(t *testing.T) {
 		after(time.Hour)
 	}
 	c.Want("0", `SELECT attempts FROM outbox`)
-	s.answer, s.tried = nil, nil
+	s.answer = nil
+	s.tried = nil
 	after(time.Hour)
 	rig.Equal(t, "deliveries", len(s.tried), 1)
 	c.Want("", core.DeadLetters)
 }
 
-func TestAWaitThatASubscriberAsksForHoldsItsNewEventsToo(t *testing.T) {
-	s := &subscriber{name: "busy", answer: &message.LaterError{Cause: errBroken, Wait: time.Hour}, retryFor: 24 * time.Hour}
+func TestAWaitThatASubscriberAsksForDelaysItsNewEventsToo(t *testing.T) {
+	later := &message.LaterError{Cause: errBroken, Wait: time.Hour}
+	s := &subscriber{name: "busy", answer: later, retryFor: 24 * time.Hour}
 	c, after := install(t, s)
 	c.Create("first")
 	after(0)
-	s.answer, s.tried = nil, nil
+	s.answer = nil
+	s.tried = nil
 	c.Create("second")
 	after(59 * time.Minute)
 	rig.Equal(t, "tries during the wait", len(s.tried), 0)

@@ -12,25 +12,32 @@ import (
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
+// To share out events is to write, for each subscription, outbox rows with the events that it wants.
+
 // shareAtOnce is about how many events one transaction shares out.
 const shareAtOnce = 5000
 
 // knownRoutes are the installation's routes, and when they were read.
 type knownRoutes struct {
 	routes []postgres.Route
-	at     time.Time
+	readAt time.Time
 }
 
-// current reports whether they are those of an installation with these parts.
-func (k *knownRoutes) current(parts installation.Parts) bool {
-	if k == nil || time.Since(k.at) > postgres.RoutesLast {
+// match reports whether the routes are fresh, and are those of an installation with these parts.
+func (k *knownRoutes) match(parts installation.Parts) bool {
+	if k == nil || time.Since(k.readAt) > postgres.RoutesLast {
 		return false
 	}
 	names := parts.Names(installation.PartSubscription)
 	if parts.Has(installation.PartBroker, "") {
 		names = append(names, api.Exchange)
 	}
-	return len(names) == len(k.routes) && !slices.ContainsFunc(k.routes, func(r postgres.Route) bool { return !slices.Contains(names, r.Name) })
+	for _, route := range k.routes {
+		if !slices.Contains(names, route.Name) {
+			return false
+		}
+	}
+	return len(names) == len(k.routes)
 }
 
 // Dispatch shares out the events of a batch that is about to be written, and leases
@@ -38,23 +45,23 @@ func (k *knownRoutes) current(parts installation.Parts) bool {
 // commit. It returns nil, and leaves the batch alone, if it is not sure of the routes.
 func (r *Relay) Dispatch(b *postgres.Batch, parts installation.Parts) (committed func()) {
 	known := r.known.Load()
-	if !known.current(parts) {
+	if !known.match(parts) {
 		return nil
 	}
-	var handOvers []func()
+	var afterCommit []func()
 	events := b.Events()
 	for _, route := range known.routes {
-		owed := matching(events, r.wants(route), func(e postgres.Event) string { return e.Key })
-		parcels := route.Pack(postgres.Refs(owed), postgres.Parcel{CreatedAt: b.Now})
-		if c := r.couriers[route.Name]; c != nil && len(parcels) > 0 {
-			handOvers = append(handOvers, c.offer(parcels, owed))
+		wanted := filterByKey(events, r.wantedBy(route), func(e postgres.Event) string { return e.Key })
+		rows := route.Pack(postgres.Refs(wanted), postgres.Parcel{CreatedAt: b.Now})
+		if s, ok := r.senders[route.Name]; ok && len(rows) > 0 {
+			afterCommit = append(afterCommit, s.leaseNew(rows, wanted))
 		}
-		b.Parcels = append(b.Parcels, parcels...)
+		b.Parcels = append(b.Parcels, rows...)
 	}
 	b.Shared = true
 	return func() {
-		for _, handOver := range handOvers {
-			handOver()
+		for _, enqueue := range afterCommit {
+			enqueue()
 		}
 	}
 }
@@ -62,40 +69,48 @@ func (r *Relay) Dispatch(b *postgres.Batch, parts installation.Parts) (committed
 // shareOut deals with events that were written without Dispatch, as the API's are.
 func (r *Relay) shareOut(ctx context.Context) error {
 	r.Priority.Yield(ctx)
-	var wanted []*courier
-	err := r.DB.Outbox.ShareOut(ctx, shareAtOnce, func(routes []postgres.Route, events []postgres.EventRef, oldest time.Time) (parcels []postgres.Parcel) {
+	var withNewRows []*sender
+	pack := func(routes []postgres.Route, events []postgres.EventRef, oldest time.Time) (rows []postgres.Parcel) {
 		for _, route := range routes {
-			owed := matching(events, r.wants(route), func(e postgres.EventRef) string { return e.Key })
-			parcels = append(parcels, route.Pack(owed, postgres.Parcel{CreatedAt: oldest})...)
-			if c := r.couriers[route.Name]; c != nil && len(owed) > 0 {
-				wanted = append(wanted, c)
+			wanted := filterByKey(events, r.wantedBy(route), func(e postgres.EventRef) string { return e.Key })
+			rows = append(rows, route.Pack(wanted, postgres.Parcel{CreatedAt: oldest})...)
+			if s, ok := r.senders[route.Name]; ok && len(wanted) > 0 {
+				withNewRows = append(withNewRows, s)
 			}
 		}
-		return parcels
-	})
-	for _, c := range wanted {
-		c.fallBehind()
+		return rows
+	}
+	err := r.DB.Outbox.ShareOut(ctx, shareAtOnce, pack)
+	for _, s := range withNewRows {
+		s.markBehind()
 	}
 	return err
 }
 
-func (r *Relay) wants(route postgres.Route) func(key string) bool {
+// wantedBy gives the test of whether a route gets the events with a routing key.
+func (r *Relay) wantedBy(route postgres.Route) func(key string) bool {
 	return func(key string) bool {
-		return !slices.Contains(r.Omit, message.EventType(key)) &&
-			slices.ContainsFunc(route.Patterns, func(p string) bool { return wire.MatchTopic(p, key) })
+		if slices.Contains(r.Omit, message.EventType(key)) {
+			return false
+		}
+		return slices.ContainsFunc(route.Patterns, func(pattern string) bool { return wire.MatchTopic(pattern, key) })
 	}
 }
 
-// matching keeps the events whose routing key is wanted, and asks once for each run of equal keys.
-func matching[E any](events []E, wants func(key string) bool, keyOf func(E) string) []E {
-	matched, last, want := make([]E, 0, len(events)), "", false
+// filterByKey keeps the events whose routing key is wanted. It asks once for each run of equal keys.
+func filterByKey[E any](events []E, isWanted func(key string) bool, keyOf func(E) string) []E {
+	kept := make([]E, 0, len(events))
+	lastKey := ""
+	keep := false
 	for _, e := range events {
-		if key := keyOf(e); key != last {
-			last, want = key, wants(key)
+		key := keyOf(e)
+		if key != lastKey {
+			lastKey = key
+			keep = isWanted(key)
 		}
-		if want {
-			matched = append(matched, e)
+		if keep {
+			kept = append(kept, e)
 		}
 	}
-	return matched
+	return kept
 }

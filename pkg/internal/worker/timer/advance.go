@@ -22,7 +22,7 @@ type Advancer struct {
 	*Firer
 	// Chores are passes that this process makes itself at each moment.
 	Chores []func(context.Context) (more bool, err error)
-	// Agendas are the work beside the timers.
+	// Agendas tell of the work other than the timers.
 	Agendas []Agenda
 }
 
@@ -32,42 +32,53 @@ func (a *Advancer) Advance(ctx context.Context, span scalar.Duration) (time.Time
 	if span == scalar.Never {
 		return time.Time{}, order.Invalidf("by", "cannot be never")
 	}
-	for by, movedAt := span.Std().Round(time.Microsecond), time.Now(); ; {
-		now, next, err := a.work(ctx)
-		switch {
-		case err != nil:
+	remaining := span.Std().Round(time.Microsecond)
+	movedAt := time.Now()
+	for {
+		now, next, err := a.doDueWork(ctx)
+		if err != nil {
 			return now, err
-		case !next.IsZero() && !next.After(now):
+		}
+		if isDue(next, now) {
 			if time.Since(movedAt) > advancePatience {
-				return now, order.Errorf(order.Unavailable, "the clock stopped at %s with %s to go: what is due there was not done within %s",
-					now.Format(time.RFC3339), scalar.Duration(by), advancePatience)
+				return now, order.Errorf(order.Unavailable,
+					"the clock stopped at %s with %s to go: what is due there was not done within %s",
+					now.Format(time.RFC3339), scalar.Duration(remaining), advancePatience)
 			}
 			loop.Sleep(ctx, 10*time.Millisecond, nil)
 			continue
-		case by == 0:
+		}
+		if remaining == 0 {
 			return now, nil
 		}
-		step := by
+		step := remaining
 		if !next.IsZero() {
-			step = min(by, next.Sub(now))
+			step = min(remaining, next.Sub(now))
 		}
 		if err := a.DB.MoveClock(ctx, step); err != nil {
 			return now, err
 		}
-		by, movedAt = by-step, time.Now()
+		remaining -= step
+		movedAt = time.Now()
 	}
 }
 
-// work does what this process can of the work that is due, and finds the next.
-func (a *Advancer) work(ctx context.Context) (now, next time.Time, err error) {
-	wakes, c, err := a.DB.Timers.NextWake(ctx, a.Engine.Scope())
-	if now, next = c.Now, wakes.Next; err != nil {
+// doDueWork does what this process can of the work that is due. It gives the time, and when work is next
+// due, which is zero for never.
+func (a *Advancer) doDueWork(ctx context.Context) (now, next time.Time, err error) {
+	wakes, control, err := a.DB.Timers.NextWake(ctx, a.Engine.Scope())
+	now = control.Now
+	next = wakes.Next
+	if err != nil {
 		return now, next, err
-	} else if !c.TestClock {
-		return now, next, order.Errorf(order.Conflict, "this installation has the real clock; one that moves needs a new schema, created with clock.mode test")
 	}
-	if !next.IsZero() && !next.After(now) {
-		_, err := (&pass{Firer: a.Firer, source: order.FromTimer, dueBy: now}).run(ctx, c)
+	if !control.TestClock {
+		return now, next, order.Errorf(order.Conflict,
+			"this installation has the real clock; one that moves needs a new schema, created with clock.mode test")
+	}
+	if isDue(next, now) {
+		p := pass{Firer: a.Firer, source: order.FromTimer, dueBy: now}
+		_, err := p.run(ctx, control)
 		return now, next, err
 	}
 	for _, chore := range a.Chores {
@@ -75,18 +86,21 @@ func (a *Advancer) work(ctx context.Context) (now, next time.Time, err error) {
 			return now, next, err
 		}
 	}
-	// The timers again, last: work that ends while it is asked about may start one.
-	timers := func(ctx context.Context) (time.Time, bool, error) {
-		wakes, _, err := a.DB.Timers.NextWake(ctx, a.Engine.Scope())
-		return wakes.Next, false, err
-	}
-	for _, agenda := range append(slices.Clip(a.Agendas), timers) {
+	// The timers are read again, last, since other work may start a timer as it ends.
+	for _, agenda := range append(slices.Clip(a.Agendas), a.nextTimer) {
 		at, underWay, err := agenda(ctx)
 		if err != nil || underWay {
 			return now, now, err
-		} else if !at.IsZero() && (next.IsZero() || at.Before(next)) {
+		}
+		if !at.IsZero() && (next.IsZero() || at.Before(next)) {
 			next = at
 		}
 	}
 	return now, next, nil
+}
+
+// nextTimer is the Agenda of the timers.
+func (a *Advancer) nextTimer(ctx context.Context) (next time.Time, underWay bool, err error) {
+	wakes, _, err := a.DB.Timers.NextWake(ctx, a.Engine.Scope())
+	return wakes.Next, false, err
 }

@@ -7,27 +7,28 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/loop"
+	"github.com/lapse/lapse/pkg/internal/message"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/wakeup"
 )
 
 const (
 	prefetch = 1000
-	// tooEarly is how far ahead of its time a message is sent back, not kept.
-	tooEarly = 2*lead + 500*time.Millisecond
-	// maxHold is how long a message is kept while its timers cannot be fired.
-	maxHold = 10 * time.Second
+	// tooEarly is how far ahead of its time a message must arrive to be published again, and not kept.
+	tooEarly = 2*earlyBy + 500*time.Millisecond
+	// maxUnacked is how long a message is kept while its timers cannot be fired.
+	maxUnacked = 10 * time.Second
+	// republishAtOnce is small, so that firing is not kept waiting.
+	republishAtOnce = 50
 )
 
 // Consumer turns timer messages into timeouts.
 //
-// A message is only a wake-up. While the consumer holds any, it sleeps until the
-// earliest timer in the database and fires all that is due; it acks a message
+// A message is only a wake-up. While the consumer has any that it has not acked, it sleeps
+// until the earliest timer in the database and fires all that is due. It acks a message
 // once no timer up to that message's last is left. Losing, repeating or
 // hastening a message therefore changes nothing but how soon a timeout happens.
 type Consumer struct {
@@ -38,7 +39,8 @@ type Consumer struct {
 // Run consumes until ctx ends.
 func (c *Consumer) Run(ctx context.Context) {
 	c.Publisher.carrier.Receive(ctx, prefetch, func(ctx context.Context, deliveries <-chan message.Delivery) {
-		(&session{scheduler: scheduler{Firer: c.Firer}, publisher: c.Publisher}).run(ctx, deliveries)
+		s := session{scheduler: scheduler{Firer: c.Firer}, publisher: c.Publisher}
+		s.run(ctx, deliveries)
 	})
 }
 
@@ -46,15 +48,22 @@ func (c *Consumer) Run(ctx context.Context) {
 type session struct {
 	scheduler
 	publisher *Publisher
-	held      []*heldMessage
+	unacked   []*timerMessage
 }
 
-type heldMessage struct {
-	delivery   message.Delivery
-	wakeup     wakeup.Wakeup
+type timerMessage struct {
+	delivery message.Delivery
+	wakeup   wakeup.Wakeup
+	// unreadable, if not nil, says why the message must become a dead letter.
 	unreadable error
-	received   time.Time
+	receivedAt time.Time
 	acked      bool
+}
+
+// ack ignores a failure. That means that the subscription is ending, and the message comes again.
+func (m *timerMessage) ack() {
+	_ = m.delivery.Ack()
+	m.acked = true
 }
 
 func (s *session) run(ctx context.Context, deliveries <-chan message.Delivery) {
@@ -64,83 +73,84 @@ func (s *session) run(ctx context.Context, deliveries <-chan message.Delivery) {
 	for {
 		select {
 		case d := <-deliveries:
-			s.admit(d)
+			s.add(d)
 		case <-alarm.C:
 		case <-ctx.Done():
 			return
 		}
 		for range len(deliveries) {
-			s.admit(<-deliveries)
+			s.add(<-deliveries)
 		}
-		if len(s.held) == 0 {
+		if len(s.unacked) == 0 {
 			continue
 		}
-		l, err := s.step(ctx)
+		// In an outage of the database the messages are kept. Requeued, they would only come straight back.
+		result, err := s.step(ctx)
 		if err == nil {
-			err = s.settle(ctx, l.now, l.next)
+			err = s.ackOrRepublish(ctx, result.now, result.earliest)
 		}
-		s.held = slices.DeleteFunc(s.held, func(m *heldMessage) bool { return m.acked })
+		s.unacked = slices.DeleteFunc(s.unacked, func(m *timerMessage) bool { return m.acked })
 		if ctx.Err() != nil {
 			return
 		}
-		// In an outage the messages are kept: requeueing would only spin them.
 		failures.Report(err)
-		alarm.Reset(l.wakeAt.Sub(s.DB.Now()))
+		alarm.Reset(result.againAt.Sub(s.DB.Now()))
 	}
 }
 
-func (s *session) admit(d message.Delivery) {
-	m := &heldMessage{delivery: d, received: time.Now()}
-	if m.unreadable = json.Unmarshal(d.Body, &m.wakeup); m.unreadable == nil && m.wakeup.First.IsZero() {
+func (s *session) add(d message.Delivery) {
+	m := &timerMessage{delivery: d, receivedAt: time.Now()}
+	m.unreadable = json.Unmarshal(d.Body, &m.wakeup)
+	if m.unreadable == nil && m.wakeup.First.IsZero() {
 		m.unreadable = errors.New("first: is missing")
 	}
-	s.held = append(s.held, m)
+	s.unacked = append(s.unacked, m)
 }
 
-// settle acks the messages whose time is over, and sends back those that should not be kept.
-func (s *session) settle(ctx context.Context, now, next time.Time) (err error) {
-	var back []*heldMessage
-	for _, m := range s.held {
-		switch last := m.wakeup.Last; {
+// ackOrRepublish acks the messages whose timers have all fired, and publishes again those that should not
+// be kept. earliest is the time of the earliest timer in the database, or zero for none.
+func (s *session) ackOrRepublish(ctx context.Context, now, earliest time.Time) (err error) {
+	var toRepublish []*timerMessage
+	for _, m := range s.unacked {
+		last := m.wakeup.Last
+		switch {
 		case m.unreadable != nil:
-			err = errors.Join(err, s.bury(ctx, m))
-		case !last.After(now) && (next.IsZero() || last.Before(next)):
+			err = errors.Join(err, s.deadLetter(ctx, m))
+		case !last.After(now) && !isDue(earliest, last):
 			m.ack()
-		case m.wakeup.First.Sub(now) > tooEarly || time.Since(m.received) > maxHold:
-			back = append(back, m)
+		case m.wakeup.First.Sub(now) > tooEarly || time.Since(m.receivedAt) > maxUnacked:
+			toRepublish = append(toRepublish, m)
 		}
 	}
-	return errors.Join(err, s.sendBack(ctx, back))
+	return errors.Join(err, s.republish(ctx, toRepublish))
 }
 
-// A failed ack means that the subscription is ending; the message comes again.
-func (m *heldMessage) ack() { _, m.acked = m.delivery.Ack(), true }
-
-// sendBack publishes messages afresh, with the orders that still need them.
-func (s *session) sendBack(ctx context.Context, messages []*heldMessage) error {
+// republish publishes the first few messages afresh, with the orders that still need them.
+func (s *session) republish(ctx context.Context, messages []*timerMessage) error {
 	var (
-		needed  []*heldMessage
+		needed  []*timerMessage
 		wakeups []wakeup.Wakeup
 	)
-	// A few at a time, so that firing is not kept waiting.
-	for _, m := range messages[:min(len(messages), 50)] {
+	for _, m := range messages[:min(len(messages), republishAtOnce)] {
 		w := m.wakeup
-		var err error
-		switch w.OrderIDs, err = s.DB.Timers.StillWaking(ctx, w.OrderIDs, w.Last); {
+		ids, err := s.DB.Timers.StillWaking(ctx, w.OrderIDs, w.Last)
+		switch {
 		case err != nil && postgres.Classify(err) == postgres.BadData:
 			m.unreadable = err
 		case err != nil:
 			return err
-		case len(w.OrderIDs) == 0:
+		case len(ids) == 0:
 			m.ack()
 		default:
-			needed, wakeups = append(needed, m), append(wakeups, w)
+			w.OrderIDs = ids
+			needed = append(needed, m)
+			wakeups = append(wakeups, w)
 		}
 	}
 	if len(needed) == 0 {
 		return nil
 	}
-	// One that the broker does not take stays held, and still wakes us on time.
+	// If the broker does not take the new message, the old one stays unacked, and still wakes this consumer on time.
 	for i, err := range s.publisher.send(ctx, wakeups, time.Second) {
 		if err == nil {
 			needed[i].ack()
@@ -149,14 +159,24 @@ func (s *session) sendBack(ctx context.Context, messages []*heldMessage) error {
 	return nil
 }
 
-func (s *session) bury(ctx context.Context, m *heldMessage) error {
+// deadLetter stores an unreadable message, and then acks it.
+func (s *session) deadLetter(ctx context.Context, m *timerMessage) error {
 	d := m.delivery
-	err := s.DB.Letters.Add(ctx, []api.DeadLetter{{
-		Kind: api.KindTimer, Reason: string(order.Malformed), Error: "not a timer message: " + m.unreadable.Error(), Attempts: 1,
-		Exchange: d.Exchange, RoutingKey: d.RoutingKey, MessageID: d.ID, Headers: d.Headers(), Body: d.Body, MaybeStored: d.Redelivered,
-	}})
-	if err == nil {
-		m.ack()
+	letter := api.DeadLetter{
+		Kind:        api.KindTimer,
+		Reason:      string(order.Malformed),
+		Error:       "not a timer message: " + m.unreadable.Error(),
+		Attempts:    1,
+		Exchange:    d.Exchange,
+		RoutingKey:  d.RoutingKey,
+		MessageID:   d.ID,
+		Headers:     d.Headers(),
+		Body:        d.Body,
+		MaybeStored: d.Redelivered,
 	}
-	return err
+	if err := s.DB.Letters.Add(ctx, []api.DeadLetter{letter}); err != nil {
+		return err
+	}
+	m.ack()
+	return nil
 }

@@ -73,7 +73,8 @@ func TestTimersPastTheWatermarkWait(t *testing.T) {
 	c.Move(10 * time.Minute)
 	c.Create("after")
 	c.Move(25 * time.Minute)
-	f, watermark := newFirer(c), c.DB.Now()
+	f := newFirer(c)
+	watermark := c.DB.Now()
 	f.Await = func(context.Context, postgres.Control, time.Time) (time.Time, error) { return watermark, nil }
 	c.Move(10 * time.Minute)
 	scan(t, f, 0)

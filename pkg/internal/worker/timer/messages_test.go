@@ -25,7 +25,8 @@ type scripted struct {
 
 func (s *scripted) Send(_ context.Context, messages []message.Delayed) (results []error) {
 	for _, m := range messages {
-		if results = append(results, s.refusal); s.refusal == nil {
+		results = append(results, s.refusal)
+		if s.refusal == nil {
 			s.sent <- m
 		}
 	}
@@ -63,7 +64,7 @@ func (s *scripted) wantSent(t *testing.T, toDeadline time.Duration, ids ...strin
 	m := <-s.sent
 	rig.Must(t, json.Unmarshal(m.Body, &w))
 	rig.Equal(t, "the orders named", w.OrderIDs, ids)
-	if m.Delay > delay-lead || m.Delay < delay-time.Minute {
+	if m.Delay > delay-earlyBy || m.Delay < delay-time.Minute {
 		t.Errorf("the delay is %s, want a little under %s", m.Delay, delay)
 	}
 	return m.Body

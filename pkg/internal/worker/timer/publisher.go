@@ -6,13 +6,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
 	"github.com/google/uuid"
 	"go.uber.org/zap"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/loop"
+	"github.com/lapse/lapse/pkg/internal/message"
 	"github.com/lapse/lapse/pkg/internal/metrics"
 	"github.com/lapse/lapse/pkg/internal/wakeup"
 )
@@ -20,98 +19,100 @@ import (
 const (
 	// messageType names the format of a timer message, a wakeup.Wakeup.
 	messageType = "lapse.timer.v1"
-	// lead is how early a message is meant to arrive. The consumer keeps it for
-	// the rest, and so fires on time however the broker rounds.
-	lead = time.Second
-	// maxGather is the longest that a timer waits for others to share a message.
-	maxGather = 250 * time.Millisecond
+	// earlyBy is how early a message is meant to arrive. The consumer keeps it for
+	// the rest of the time, and so fires on time however the broker rounds.
+	earlyBy = time.Second
+	// maxGatherTime is the longest that a timer waits for others to share a message.
+	maxGatherTime = 250 * time.Millisecond
+	// maxGathered is how many wake-ups are enough to publish without waiting for more.
+	maxGathered = 10 * wakeup.MaxOrders
 
 	promoteLimit = 200
 	promoteLease = 3 * time.Second
 )
-
-// Carrier holds a message until its time: RabbitMQ, or Redis.
-type Carrier interface {
-	// Send gives one result for each message, nil once the carrier has it.
-	Send(ctx context.Context, messages []message.Delayed) []error
-	Receive(ctx context.Context, prefetch int, handle message.Handler)
-	Status() message.Status
-}
 
 // Publisher sends timers to the carrier as delayed messages. Each is a row in
 // the database until the carrier has confirmed it, so dropping one here only
 // leaves it to Promote.
 type Publisher struct {
 	db      *postgres.DB
-	carrier Carrier
+	carrier message.Carrier
 	horizon time.Duration
 	metrics *metrics.Metrics
-	fresh   chan []wakeup.Wakeup
+	// armed passes wake-ups from Arm to Run.
+	armed   chan []wakeup.Wakeup
 	emptied atomic.Bool
 }
 
 // NewPublisher makes a Publisher.
-func NewPublisher(db *postgres.DB, carrier Carrier, horizon time.Duration, m *metrics.Metrics) *Publisher {
-	return &Publisher{db: db, carrier: carrier, horizon: horizon, metrics: m, fresh: make(chan []wakeup.Wakeup, 512)}
+func NewPublisher(db *postgres.DB, carrier message.Carrier, horizon time.Duration, m *metrics.Metrics) *Publisher {
+	return &Publisher{db: db, carrier: carrier, horizon: horizon, metrics: m, armed: make(chan []wakeup.Wakeup, 512)}
 }
 
 // Arm takes timers that have just been committed. It never blocks.
 func (p *Publisher) Arm(wakeups []wakeup.Wakeup) {
 	select {
-	case p.fresh <- wakeups:
+	case p.armed <- wakeups:
 	default:
 	}
 }
 
-// Emptied has the next Promote publish the whole horizon again.
+// Emptied says that the carrier has lost messages. The next Promote publishes all timers within the horizon again.
 func (p *Publisher) Emptied() { p.emptied.Store(true) }
 
 // Run publishes what Arm is given until ctx ends, and then what is left.
 func (p *Publisher) Run(ctx context.Context, log *zap.Logger) {
 	failures := loop.FailureLog{Log: log, What: "publishing timers"}
-	for live := true; live; {
+	for {
 		wakeups := p.gather(ctx)
-		live = ctx.Err() == nil
+		stopping := ctx.Err() != nil
 		if len(wakeups) > 0 {
 			attempt, cancel := context.WithTimeout(context.WithoutCancel(ctx), promoteLease)
 			failures.Report(p.publish(attempt, wakeups))
 			cancel()
 		}
+		if stopping {
+			return
+		}
 	}
 }
 
-// gather waits for timers, and then for more, for as long as the soonest can spare.
-func (p *Publisher) gather(ctx context.Context) (wakeups []wakeup.Wakeup) {
+// gather waits for timers, and then for more. No timer waits for over a tenth of its delay.
+func (p *Publisher) gather(ctx context.Context) []wakeup.Wakeup {
 	var (
-		sendAt time.Time
-		send   <-chan time.Time
+		wakeups  []wakeup.Wakeup
+		sendAt   time.Time
+		timeIsUp <-chan time.Time // nil until there is a timer
+		ready    bool
 	)
-	for ready := false; !ready && len(wakeups) < 10*wakeup.MaxOrders; {
+	for !ready && len(wakeups) < maxGathered {
 		select {
-		case more := <-p.fresh:
+		case more := <-p.armed:
 			wakeups = append(wakeups, more...)
 			for _, w := range more {
-				spare := min(p.delay(w)/10, maxGather)
-				if at := time.Now().Add(spare); send == nil || at.Before(sendAt) {
-					sendAt, send = at, time.After(spare)
+				canWait := min(p.delay(w)/10, maxGatherTime)
+				latest := time.Now().Add(canWait)
+				if timeIsUp == nil || latest.Before(sendAt) {
+					sendAt = latest
+					timeIsUp = time.After(canWait)
 				}
 			}
-		case <-send:
+		case <-timeIsUp:
 			ready = true
 		case <-ctx.Done():
 			ready = true
 		}
 	}
-	for range len(p.fresh) {
-		wakeups = append(wakeups, <-p.fresh...)
+	for range len(p.armed) {
+		wakeups = append(wakeups, <-p.armed...)
 	}
 	return wakeups
 }
 
-func (p *Publisher) delay(w wakeup.Wakeup) time.Duration { return w.First.Sub(p.db.Now()) - lead }
+func (p *Publisher) delay(w wakeup.Wakeup) time.Duration { return w.First.Sub(p.db.Now()) - earlyBy }
 
 // Promote publishes timers that have come within the horizon, and those that
-// their maker could not publish.
+// the process which made them could not publish.
 func (p *Publisher) Promote(ctx context.Context) (more bool, err error) {
 	if p.emptied.Swap(false) {
 		if err := p.db.Wakeups.Rearm(ctx, p.horizon, p.horizon); err != nil {
@@ -129,23 +130,9 @@ func (p *Publisher) Promote(ctx context.Context) (more bool, err error) {
 	return len(wakeups) == promoteLimit, p.publish(ctx, wakeups)
 }
 
-// publish merges wake-ups of the same second, since the broker's cost is for
-// each message, and forgets those that it confirms.
+// publish sends wake-ups, and deletes the rows of those that the carrier confirms.
 func (p *Publisher) publish(ctx context.Context, wakeups []wakeup.Wakeup) error {
-	var (
-		merged   []wakeup.Wakeup
-		rows     [][]uuid.UUID
-		bySecond = map[int64]int{}
-	)
-	for _, w := range wakeups {
-		i, ok := bySecond[w.First.Unix()]
-		if !ok || len(merged[i].OrderIDs)+len(w.OrderIDs) > wakeup.MaxOrders {
-			i, bySecond[w.First.Unix()] = len(merged), len(merged)
-			merged, rows = append(merged, wakeup.Wakeup{}), append(rows, nil)
-		}
-		merged[i].Add(w.First, w.Last, w.OrderIDs...)
-		rows[i] = append(rows[i], w.ID)
-	}
+	merged, rowIDs := mergeBySecond(wakeups)
 	var (
 		confirmed []uuid.UUID
 		failure   error
@@ -154,7 +141,7 @@ func (p *Publisher) publish(ctx context.Context, wakeups []wakeup.Wakeup) error 
 		if err != nil {
 			failure = err
 		} else {
-			confirmed = append(confirmed, rows[i]...)
+			confirmed = append(confirmed, rowIDs[i]...)
 		}
 	}
 	if len(confirmed) > 0 {
@@ -163,6 +150,25 @@ func (p *Publisher) publish(ctx context.Context, wakeups []wakeup.Wakeup) error 
 		}
 	}
 	return failure
+}
+
+// mergeBySecond merges wake-ups of the same second, since a broker's cost is for each message.
+// rowIDs has, for each merged wake-up, the ids of those that went into it.
+func mergeBySecond(wakeups []wakeup.Wakeup) (merged []wakeup.Wakeup, rowIDs [][]uuid.UUID) {
+	indexOfSecond := map[int64]int{}
+	for _, w := range wakeups {
+		second := w.First.Unix()
+		i, ok := indexOfSecond[second]
+		if !ok || len(merged[i].OrderIDs)+len(w.OrderIDs) > wakeup.MaxOrders {
+			i = len(merged)
+			indexOfSecond[second] = i
+			merged = append(merged, wakeup.Wakeup{})
+			rowIDs = append(rowIDs, nil)
+		}
+		merged[i].Add(w.First, w.Last, w.OrderIDs...)
+		rowIDs[i] = append(rowIDs[i], w.ID)
+	}
+	return merged, rowIDs
 }
 
 // send publishes each wake-up with the time that remains to it, or at least minDelay.

@@ -11,14 +11,15 @@ import (
 // Scan fires every timer that has been due for longer than grace. It needs no
 // broker, and any number of processes can share the work.
 func (f *Firer) Scan(ctx context.Context, grace time.Duration) (fired engine.Fired, err error) {
-	wakes, c, err := f.DB.Timers.NextWake(ctx, f.Engine.Scope())
-	next := wakes.Next
+	wakes, control, err := f.DB.Timers.NextWake(ctx, f.Engine.Scope())
 	if err != nil {
 		return fired, err
 	}
-	if dueBy := c.Now.Add(-grace); !next.IsZero() && !next.After(dueBy) {
+	dueBy := control.Now.Add(-grace)
+	if isDue(wakes.Next, dueBy) {
 		p := pass{Firer: f, source: order.FromScan, dueBy: dueBy}
-		if fired, err = p.run(ctx, c); err != nil {
+		fired, err = p.run(ctx, control)
+		if err != nil {
 			return fired, err
 		}
 	}

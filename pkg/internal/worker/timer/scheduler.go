@@ -11,71 +11,87 @@ import (
 const (
 	// burstSlice is how long a burst may keep the scheduler from its messages.
 	burstSlice = 2 * time.Second
-	// claimSlack lets a pass also take what has fallen due since it looked.
+	// claimSlack lets a pass also take what has fallen due since the scheduler read the time.
 	claimSlack = 100 * time.Millisecond
-	// idleCheck is the longest that a consumer with messages goes without looking.
+	// idleCheck is the longest that a consumer with messages goes without reading the timers.
 	idleCheck = time.Second
 	// pollEvery is how often a consumer that no message wakes looks for new timers.
 	pollEvery = 250 * time.Millisecond
 )
 
-// scheduler fires all that is due, and sleeps until the earliest timer.
+// scheduler fires all that is due, and says how long to sleep until the earliest timer.
 type scheduler struct {
 	*Firer
-	// stuck grows while due timers cannot be claimed: locked, failing or held off.
-	stuck time.Duration
+	// retryWait grows while due timers cannot be claimed, because they are locked, failing or behind the watermark.
+	retryWait time.Duration
 }
 
-// look is what the scheduler saw before it fired.
-type look struct {
-	now    time.Time
-	next   time.Time // the earliest timer, or zero
-	wakeAt time.Time // when to look again
+// stepResult is what the scheduler saw before it fired, and when it should run again.
+type stepResult struct {
+	now time.Time
+	// earliest is the time of the earliest timer, or zero for none.
+	earliest time.Time
+	againAt  time.Time
 }
 
-func (s *scheduler) step(ctx context.Context) (look, error) {
+// isDue reports whether a time has come by a moment. A zero time never comes.
+func isDue(at, by time.Time) bool { return !at.IsZero() && !at.After(by) }
+
+func (s *scheduler) step(ctx context.Context) (stepResult, error) {
 	wakes, control, err := s.DB.Timers.NextWake(ctx, s.Engine.Scope())
 	if err != nil {
-		return look{wakeAt: s.backOff()}, err
+		return stepResult{againAt: s.backOff()}, err
 	}
-	l := look{now: control.Now, next: wakes.Next, wakeAt: control.Now.Add(idleCheck)}
-	if !l.next.IsZero() && !l.next.After(l.now) {
-		p := pass{Firer: s.Firer, source: order.FromTimer, dueBy: l.now, slack: claimSlack, stopAt: time.Now().Add(burstSlice)}
-		switch result, err := p.run(ctx, control); {
+	now := control.Now
+	result := stepResult{now: now, earliest: wakes.Next, againAt: now.Add(idleCheck)}
+	if isDue(wakes.Next, now) {
+		p := pass{
+			Firer:  s.Firer,
+			source: order.FromTimer,
+			dueBy:  now,
+			slack:  claimSlack,
+			stopAt: time.Now().Add(burstSlice),
+		}
+		fired, err := p.run(ctx, control)
+		switch {
 		case err != nil:
-			return look{wakeAt: s.backOff()}, err
-		case result.Claimed > len(result.Failed):
-			s.stuck, l.wakeAt = 0, l.now
+			return stepResult{againAt: s.backOff()}, err
+		case fired.Claimed > len(fired.Failed):
+			s.retryWait = 0
+			result.againAt = now
 		default:
-			l.wakeAt = s.backOff()
+			result.againAt = s.backOff()
 		}
 	} else {
-		s.stuck = 0
+		s.retryWait = 0
 	}
-	// A timer that is stuck delays no other.
-	if !wakes.Upcoming.IsZero() && wakes.Upcoming.Before(l.wakeAt) {
-		l.wakeAt = wakes.Upcoming
+	// A timer that cannot be claimed must not delay one that falls due during the back-off.
+	if !wakes.Upcoming.IsZero() && wakes.Upcoming.Before(result.againAt) {
+		result.againAt = wakes.Upcoming
 	}
-	return l, nil
+	return result, nil
 }
 
 func (s *scheduler) backOff() time.Time {
-	s.stuck = min(max(2*s.stuck, 2*time.Millisecond), idleCheck/2)
-	return s.DB.Now().Add(s.stuck)
+	s.retryWait = min(max(2*s.retryWait, 2*time.Millisecond), idleCheck/2)
+	return s.DB.Now().Add(s.retryWait)
 }
 
 // Poll fires timers on time with no message to say when, until ctx ends. It asks
-// the database nothing while needed says that messages can be relied on.
+// the database nothing while needed returns false, which means that messages can be relied on.
 func (f *Firer) Poll(ctx context.Context, needed func() bool) {
-	s, failures := scheduler{Firer: f}, loop.FailureLog{Log: f.Log, What: "firing timers"}
-	for wait := time.Duration(0); loop.Sleep(ctx, wait, nil); {
-		if wait = pollEvery; !needed() {
+	s := scheduler{Firer: f}
+	failures := loop.FailureLog{Log: f.Log, What: "firing timers"}
+	var wait time.Duration
+	for loop.Sleep(ctx, wait, nil) {
+		wait = pollEvery
+		if !needed() {
 			continue
 		}
-		l, err := s.step(ctx)
+		result, err := s.step(ctx)
 		if ctx.Err() == nil {
 			failures.Report(err)
 		}
-		wait = min(wait, l.wakeAt.Sub(f.DB.Now()))
+		wait = min(wait, result.againAt.Sub(f.DB.Now()))
 	}
 }

@@ -5,8 +5,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/message"
-
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/loop"
 	"github.com/lapse/lapse/pkg/internal/scalar"
@@ -16,47 +14,32 @@ const (
 	// Heartbeat is how often the watermark is raised when nothing asks for it, for
 	// the sake of a scan that has no broker.
 	Heartbeat = time.Second
-	// markerWait is how long one pass waits before it puts timeouts off.
+	// markerWait is how long one pass waits for a marker before it puts timeouts off.
 	markerWait = 2 * Heartbeat
-	// unusedSlack is how old a watermark may be while no event has ever come. It
+	// maxAgeBeforeFirstEvent is how old a watermark may be while no event has ever come. It
 	// spares such an installation the marker's round trip, and still notices first
 	// events that piled up while the consumer or the database was away.
-	unusedSlack = time.Second
+	maxAgeBeforeFirstEvent = time.Second
 )
 
-// Receiver is a queue that is read in order.
-type Receiver interface {
-	Receive(ctx context.Context, prefetch int, handle message.Handler)
-	// AckThrough acknowledges a message and all earlier ones of its subscription.
-	AckThrough(message.Delivery) error
-}
-
-// Queue is the upstream queue.
-type Queue interface {
-	Receiver
-	Send(ctx context.Context, m message.Outgoing) error
-	// Drained reports whether the queue has handed all its messages to a consumer.
-	Drained(ctx context.Context) (bool, error)
-	Status() message.Status
-	// Started is closed once the first attempt to connect has ended, either way.
-	Started() <-chan struct{}
-}
-
-// Gate keeps a timeout behind the events that were queued before it fell due,
-// since the row may say unpaid while the payment is waiting in the queue. Only
-// timers up to the watermark are claimed, or those that were put off
-// upstream.max_holdoff ago while the queue was not being read.
+// Gate keeps a timeout behind the events that were queued before it fell due, since the row may
+// say unpaid while the payment is waiting in the queue.
+//
+// The watermark is a time before which every queued event has been applied; see marker.go. Only timers
+// up to it are claimed. The exception is timers that were put off upstream.max_holdoff ago, if the
+// queue has not been read since.
 type Gate struct {
-	// Wanted asks the loop that runs Beat for a marker.
-	Wanted loop.Notifier
-	wanted atomic.Bool
+	// Wanted wakes the loop that runs Beat, when a marker is wanted before the next heartbeat.
+	Wanted       loop.Notifier
+	markerWanted atomic.Bool
 
 	db         *postgres.DB
 	maxHoldoff scalar.Duration
-	raised     loop.Notifier
+	// raised is notified when this process has raised the watermark.
+	raised loop.Notifier
 
-	queue Queue // nil in a passive gate
-	peek  func(context.Context) (waiting int, err error)
+	queue        Queue                              // nil in a passive gate
+	countWaiting func(context.Context) (int, error) // optional in a passive gate, and otherwise nil
 }
 
 // NewGate makes the gate of a process that can send markers.
@@ -65,58 +48,68 @@ func NewGate(db *postgres.DB, maxHoldoff scalar.Duration, queue Queue) *Gate {
 }
 
 // NewPassiveGate makes the gate of a process that relies on others' markers.
-// peek, if not nil, counts the messages in the queue.
-func NewPassiveGate(db *postgres.DB, maxHoldoff scalar.Duration, peek func(context.Context) (int, error)) *Gate {
-	return &Gate{db: db, maxHoldoff: maxHoldoff, peek: peek}
+// countWaiting, if not nil, counts the messages in the queue.
+func NewPassiveGate(
+	db *postgres.DB, maxHoldoff scalar.Duration, countWaiting func(context.Context) (int, error),
+) *Gate {
+	return &Gate{db: db, maxHoldoff: maxHoldoff, countWaiting: countWaiting}
 }
 
 // Await tries to get the watermark up to a moment. It gives the latest moment
 // whose timers may be claimed, which is that one or an earlier.
-func (g *Gate) Await(ctx context.Context, c postgres.Control, upTo time.Time) (time.Time, error) {
-	if g.maxHoldoff == 0 || !c.Watermark.Before(upTo) || !c.UpstreamInUse && !g.expectsFirstEvents(ctx, c, upTo) {
+func (g *Gate) Await(ctx context.Context, control postgres.Control, upTo time.Time) (time.Time, error) {
+	if g.maxHoldoff == 0 || !control.Watermark.Before(upTo) {
 		return upTo, nil
 	}
-	// Wait only if a marker of ours or a consumer's heartbeat can be expected.
-	if g.queue != nil && !g.brokerAway() || c.Now.Sub(c.Watermark) < markerWait {
-		if reached, err := g.waitFor(ctx, c.Now, upTo); err != nil || reached {
+	if !control.UpstreamInUse && !g.mayHaveFirstEvents(ctx, control, upTo) {
+		return upTo, nil
+	}
+	// Waiting helps only if a marker can be expected: this process's own, or another consumer's heartbeat.
+	canSendMarker := g.queue != nil && !g.brokerIsDown()
+	heartbeatIsAlive := control.Now.Sub(control.Watermark) < markerWait
+	if canSendMarker || heartbeatIsAlive {
+		reached, err := g.awaitWatermark(ctx, control.Now, upTo)
+		if err != nil || reached {
 			return upTo, err
 		}
 	}
-	limit := c.Watermark
-	if c.GivenUpTo.After(limit) {
-		limit = c.GivenUpTo
+	limit := control.Watermark
+	if control.GivenUpTo.After(limit) {
+		limit = control.GivenUpTo
 	}
 	if limit.After(upTo) {
 		limit = upTo
 	}
-	return limit, g.db.Upstream.PutOff(ctx, c.Now)
+	return limit, g.db.Upstream.PutOff(ctx, control.Now)
 }
 
-// expectsFirstEvents covers the time before any event has been consumed, when the
-// database enforces no watermark, and reports whether the queue may hold some.
-func (g *Gate) expectsFirstEvents(ctx context.Context, c postgres.Control, upTo time.Time) bool {
-	if g.peek != nil {
-		waiting, err := g.peek(ctx)
+// mayHaveFirstEvents covers the time before any event has been consumed, when the
+// database enforces no watermark. It reports whether the queue may have some.
+func (g *Gate) mayHaveFirstEvents(ctx context.Context, control postgres.Control, upTo time.Time) bool {
+	if g.countWaiting != nil {
+		waiting, err := g.countWaiting(ctx)
 		return err == nil && waiting > 0
-	} else if g.queue == nil {
+	}
+	if g.queue == nil {
 		return false
 	}
-	age := upTo.Sub(c.Watermark)
-	if age > unusedSlack/2 && age < unusedSlack {
-		g.want() // renewed ahead of need, so that a steady flow never waits
+	age := upTo.Sub(control.Watermark)
+	if age > maxAgeBeforeFirstEvent/2 && age < maxAgeBeforeFirstEvent {
+		// The watermark is renewed before it is too old, so that a steady flow of timeouts never waits.
+		g.requestMarker()
 	}
-	return age >= unusedSlack && !g.brokerAway()
+	return age >= maxAgeBeforeFirstEvent && !g.brokerIsDown()
 }
 
-func (g *Gate) want() {
-	if !g.wanted.Swap(true) {
+// requestMarker has Beat send a marker soon.
+func (g *Gate) requestMarker() {
+	if !g.markerWanted.Swap(true) {
 		g.Wanted.Notify()
 	}
 }
 
-// brokerAway tells a broker that cannot be had from one that is only slow to
-// connect or to confirm.
-func (g *Gate) brokerAway() bool {
+// brokerIsDown is false while the first attempt to connect is under way, and for a broker that is only slow.
+func (g *Gate) brokerIsDown() bool {
 	select {
 	case <-g.queue.Started():
 		return !g.queue.Status().Usable()
@@ -125,43 +118,59 @@ func (g *Gate) brokerAway() bool {
 	}
 }
 
-// waitFor polls, since the active consumer may be another process.
-func (g *Gate) waitFor(ctx context.Context, now, upTo time.Time) (bool, error) {
-	giveUp, marked := time.Now().Add(markerWait), false
-	for pause := 2 * time.Millisecond; time.Now().Before(giveUp); pause = min(2*pause, 50*time.Millisecond) {
-		if marked = marked || g.mark(ctx, now); !loop.Sleep(ctx, pause, g.raised) {
+// awaitWatermark sends a marker if it can, and reports whether the watermark reached upTo within markerWait.
+// It polls the database, since the active consumer may be another process.
+func (g *Gate) awaitWatermark(ctx context.Context, now, upTo time.Time) (reached bool, err error) {
+	giveUpAt := time.Now().Add(markerWait)
+	pause := 2 * time.Millisecond
+	markerSent := false
+	for time.Now().Before(giveUpAt) {
+		if !markerSent {
+			markerSent = g.sendMarker(ctx, now)
+		}
+		if !loop.Sleep(ctx, pause, g.raised) {
 			return false, ctx.Err()
 		}
-		c, err := g.db.Installation.Control(ctx, g.maxHoldoff)
-		if now = c.Now; err != nil || !c.Watermark.Before(upTo) {
-			return err == nil, err
+		control, err := g.db.Installation.Control(ctx, g.maxHoldoff)
+		if err != nil {
+			return false, err
 		}
+		if !control.Watermark.Before(upTo) {
+			return true, nil
+		}
+		now = control.Now
+		pause = min(2*pause, 50*time.Millisecond)
 	}
 	return false, nil
 }
 
-// mark queues a marker if no event is waiting, and reports whether the broker took it.
-func (g *Gate) mark(ctx context.Context, now time.Time) bool {
+// sendMarker queues a marker if no event is waiting, and reports whether the broker took it.
+func (g *Gate) sendMarker(ctx context.Context, now time.Time) bool {
 	if g.queue == nil {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, markerWait)
 	defer cancel()
-	drained, _ := g.queue.Drained(ctx) // the broker's own link reports its failures
+	drained, _ := g.queue.Drained(ctx) // The link to the broker logs its own failures.
 	return drained && g.queue.Send(ctx, newMarker(now)) == nil
 }
 
-func (g *Gate) passed(ctx context.Context, marker time.Time) error {
+// raiseWatermark is called once every event that was received before a marker has committed.
+func (g *Gate) raiseWatermark(ctx context.Context, marker time.Time) error {
 	defer g.raised.Notify()
 	return g.db.Upstream.RaiseWatermark(ctx, marker)
 }
 
 // Beat is one pass of the heartbeat.
 func (g *Gate) Beat(ctx context.Context) (more bool, err error) {
-	wanted := g.wanted.Swap(false)
-	c, err := g.db.Installation.Control(ctx, g.maxHoldoff)
-	if err == nil && (wanted || c.UpstreamInUse && c.Now.Sub(c.Watermark) > Heartbeat/2) {
-		g.mark(ctx, c.Now)
+	wanted := g.markerWanted.Swap(false)
+	control, err := g.db.Installation.Control(ctx, g.maxHoldoff)
+	if err != nil {
+		return false, err
 	}
-	return false, err
+	gettingOld := control.UpstreamInUse && control.Now.Sub(control.Watermark) > Heartbeat/2
+	if wanted || gettingOld {
+		g.sendMarker(ctx, control.Now)
+	}
+	return false, nil
 }

@@ -20,7 +20,8 @@ func TestBeforeAnyEventTimeoutsWaitForAConnectingBrokerButNotAnAbsentOne(t *test
 	db := core.New(t).DB
 	control, err := db.Installation.Control(t.Context(), scalar.Never)
 	rig.Must(t, err)
-	broker := rabbitmq.New(rabbitmq.Options{URLs: []string{"amqp://" + testenv.FreeAddr() + "/"}, Prefix: "lapse"}, zap.NewNop())
+	nowhere := "amqp://" + testenv.FreeAddr() + "/"
+	broker := rabbitmq.New(rabbitmq.Options{URLs: []string{nowhere}, Prefix: "lapse"}, zap.NewNop())
 	gate := upstream.NewGate(db, scalar.Never, broker.Upstream())
 	if upTo, err := gate.Await(t.Context(), control, control.Now); !upTo.Before(control.Now) || err != nil {
 		t.Errorf("before the first attempt to connect has ended: %v, %v", upTo, err)

@@ -1,29 +1,39 @@
 package webhook
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/http"
+	"net/url"
+	"strings"
 	"syscall"
 
 	"github.com/lapse/lapse/pkg/internal/message"
 )
 
-// Unreachable is always "": only a call tells whether an endpoint is there.
-func (*Endpoint) Unreachable() string { return "" }
-
-// Send posts events one after another, and gives a result for each.
-func (e *Endpoint) Send(ctx context.Context, events []message.Event) []error {
-	results := make([]error, len(events))
-	for i, event := range events {
-		if _, err := e.Post(ctx, Message{ID: event.ID, TraceParent: event.TraceParent, Body: event.Body}); err != nil {
-			results[i] = e.inPlainWords(err)
-		}
+func withoutURL(err error) error {
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		return withURL.Err
 	}
-	return results
+	return err
+}
+
+// statusError describes an answer that is not 2xx.
+func statusError(response *http.Response) error {
+	status := response.StatusCode
+	if status == http.StatusGone {
+		return message.ErrGone
+	}
+	text := fmt.Sprintf("the endpoint answered %d %s", status, http.StatusText(status))
+	err := errors.New(strings.TrimSpace(text))
+	wait := message.RetryAfter(response.Header)
+	if wait > 0 {
+		return &message.LaterError{Cause: err, Wait: wait}
+	}
+	return err
 }
 
 // inPlainWords rewords the common failures of a call for an operator.

@@ -1,0 +1,73 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Header is one that is sent with each call or message.
+type Header struct {
+	Name  string
+	Value Secret
+}
+
+// Headers are kept in the order written.
+type Headers []Header
+
+// HTTP reveals the headers.
+func (hs Headers) HTTP() http.Header {
+	all := http.Header{}
+	for _, h := range hs {
+		all.Add(h.Name, h.Value.Reveal())
+	}
+	return all
+}
+
+// headers reads a list of names and values, or a plain mapping.
+func headers(into *Headers) codec {
+	return codec{parseNode: func(l *loader, key string, node *yaml.Node) {
+		entries := node.Content
+		if node.Kind == yaml.MappingNode {
+			entries = namesAndValues(node)
+		} else if node.Kind != yaml.SequenceNode {
+			l.fail(key, "must be a list of names and values")
+		}
+		for i, entry := range entries {
+			*into = append(*into, l.header(fmt.Sprintf("%s[%d]", key, i), entry))
+		}
+	}}
+}
+
+// namesAndValues turns {a: b} into [{name: a, value: b}].
+func namesAndValues(mapping *yaml.Node) (entries []*yaml.Node) {
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		content := []*yaml.Node{scalarNode("name"), pair[0], scalarNode("value"), pair[1]}
+		entries = append(entries, &yaml.Node{Kind: yaml.MappingNode, Content: content})
+	}
+	return entries
+}
+
+func (l *loader) header(path string, node *yaml.Node) (h Header) {
+	clean := l.entry(path, node, []setting{
+		{"name", "", text(&h.Name, checkHeaderName)},
+		{"value", "", secret(&h.Value, checkBearer, nil)},
+	})
+	if clean {
+		l.require(path, "name", h.Name, "value", h.Value.Reveal())
+	}
+	return h
+}
+
+var headerName = regexp.MustCompile(`^[\w.-]+$`)
+
+func checkHeaderName(s string) error {
+	if !headerName.MatchString(s) {
+		return errors.New("is not the name of a header, such as Authorization")
+	}
+	return nil
+}
