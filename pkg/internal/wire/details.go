@@ -32,11 +32,13 @@ func (r *reader) labels(into *map[string]string) *order.Error {
 			err = r.text(&value)
 		}
 		if labels[name] = value; len(labels) > maxLabels {
-			return invalid("is past the limit of %d labels", maxLabels)
+			return errTooManyLabels()
 		}
 		return err
 	})
 }
+
+func errTooManyLabels() *order.Error { return invalid("is past the limit of %d labels", maxLabels) }
 
 func (r *reader) metadata(into *api.Object) *order.Error {
 	if r.kind() != '{' {

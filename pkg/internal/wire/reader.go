@@ -23,6 +23,8 @@ type reader struct {
 	dec    jsontext.Decoder
 	source bytes.Buffer
 	body   []byte
+	// isText says that body is not JSON but one bare text, which is read as a JSON string would be.
+	isText bool
 	// zone and lenient are a Decoder's.
 	zone    *time.Location
 	lenient bool
@@ -45,6 +47,7 @@ func open(body []byte, options ...jsontext.Options) *reader {
 
 func (r *reader) close() {
 	r.body, r.source, r.zone, r.lenient = nil, bytes.Buffer{}, nil, false
+	r.isText = false
 	r.dec.Reset(&r.source)
 	readers.Put(r)
 }
@@ -52,7 +55,7 @@ func (r *reader) close() {
 // prepare checks a body's size and drops what editors and shells put around it.
 func prepare(body []byte, limit int) ([]byte, *order.Error) {
 	if len(body) > limit {
-		return nil, order.Errorf(order.TooLarge, "the body is over the limit of %d MiB", limit>>20)
+		return nil, errTooLarge(limit)
 	}
 	if bytes.HasPrefix(body, []byte{0xff, 0xfe}) || bytes.HasPrefix(body, []byte{0xfe, 0xff}) {
 		var err error
@@ -65,6 +68,10 @@ func prepare(body []byte, limit int) ([]byte, *order.Error) {
 
 func trim(body []byte) []byte {
 	return bytes.Trim(bytes.TrimPrefix(body, []byte("\ufeff")), " \t\r\n")
+}
+
+func errTooLarge(limit int) *order.Error {
+	return order.Errorf(order.TooLarge, "the body is over the limit of %d MiB", limit>>20)
 }
 
 func errEmpty() *order.Error { return order.Errorf(order.Malformed, "the body is empty") }
@@ -97,7 +104,12 @@ func readAll(body []byte, value func(*reader) *order.Error) *order.Error {
 
 func (r *reader) offset() int { return int(r.dec.InputOffset()) }
 
-func (r *reader) kind() jsontext.Kind { return r.dec.PeekKind() }
+func (r *reader) kind() jsontext.Kind {
+	if r.isText {
+		return '"'
+	}
+	return r.dec.PeekKind()
+}
 
 // raw gives the next value as written, as a part of the body.
 func (r *reader) raw() ([]byte, *order.Error) {
@@ -195,13 +207,17 @@ func (r *reader) array(limit int, element func() *order.Error) *order.Error {
 	}
 	for i := 0; r.kind() != ']'; i++ {
 		if i == limit {
-			return invalid("has more than the limit of %d entries", limit)
+			return errTooManyEntries(limit)
 		}
 		if err := element(); err != nil {
 			return within("["+strconv.Itoa(i)+"]", err)
 		}
 	}
 	return r.step()
+}
+
+func errTooManyEntries(limit int) *order.Error {
+	return invalid("has more than the limit of %d entries", limit)
 }
 
 // skip passes over any value, checking its text and its depth.

@@ -130,15 +130,26 @@ func (s *shape) read(r *reader, v reflect.Value) *order.Error {
 		given |= 1 << i
 		return s.fields[i].read(r, v.FieldByIndex(s.fields[i].index))
 	})
-	for i := 0; i < len(s.fields) && err == nil; i++ {
-		switch f, missing := &s.fields[i], given&(1<<i) == 0; {
+	if err != nil {
+		return err
+	}
+	return s.complete(v, given)
+}
+
+// complete refuses a struct that lacks a required field, and fills in the defaults.
+// given has a bit for each field that was read.
+func (s *shape) complete(v reflect.Value, given uint64) *order.Error {
+	for i := range s.fields {
+		f := &s.fields[i]
+		missing := given&(1<<i) == 0
+		switch {
 		case f.required && (missing || v.FieldByIndex(f.index).Equal(reflect.ValueOf(""))):
 			return required(s.names[i])
 		case f.fallback != 0 && missing:
 			v.FieldByIndex(f.index).SetInt(f.fallback)
 		}
 	}
-	return err
+	return nil
 }
 
 // decode reads a body that must be one object.

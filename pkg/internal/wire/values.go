@@ -68,6 +68,9 @@ func TraceParent(text string) string {
 
 // literal reads a string's contents, or a number as written.
 func (r *reader) literal(what string) ([]byte, *order.Error) {
+	if r.isText {
+		return r.body, nil
+	}
 	kind := r.kind()
 	if kind != '"' && kind != '0' {
 		return nil, r.expect(what)
