@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,12 +23,13 @@ import (
 func (a *app) watchParts() (parts []installation.Part) {
 	for _, w := range a.cfg.Watches {
 		settings, _ := json.Marshal(installation.WatchSettings{Mode: w.Mode, Tables: w.Tables}) // strings always encode
-		parts = append(parts, installation.Part{PartID: installation.PartID{Kind: installation.PartWatch, Name: w.Name}, Settings: settings})
+		id := installation.PartID{Kind: installation.PartWatch, Name: w.Name}
+		parts = append(parts, installation.Part{PartID: id, Settings: settings})
 	}
 	return parts
 }
 
-// openWatches makes sense of the watches, once.
+// openWatches checks each watch against the flows. A second call passes over those that are open already.
 func (a *app) openWatches(flows *order.Flows) error {
 	for i := len(a.watches); i < len(a.cfg.Watches); i++ {
 		w, err := watch.New(a.cfg.Watches[i], flows)
@@ -42,15 +42,16 @@ func (a *app) openWatches(flows *order.Flows) error {
 }
 
 func (a *app) watchWorkers(e *engine.Engine) (workers []*watch.Worker) {
-	caller := &http.Client{Timeout: watch.RequestTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	for _, w := range a.watches {
-		workers = append(workers, &watch.Worker{Watch: w, DB: a.db, Engine: e, Caller: caller, Log: a.log.With(zap.String("watch", w.Name))})
+		log := a.log.With(zap.String("watch", w.Name))
+		workers = append(workers, &watch.Worker{Watch: w, DB: a.db, Engine: e, Log: log})
 	}
 	return workers
 }
 
-// eachWatch goes on after one that fails, since the others are in other databases.
-func (a *app) eachWatch(ctx context.Context, e *engine.Engine, do func(*watch.Worker, context.Context) error) (failures error) {
+// eachWatch calls do for every watch. It goes on after one that fails, since the others are in other databases.
+func (a *app) eachWatch(ctx context.Context, e *engine.Engine, do func(*watch.Worker, context.Context) error) error {
+	var failures error
 	for _, w := range a.watchWorkers(e) {
 		if err := do(w, ctx); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("watch %s: %w", w.Name, err))
@@ -59,7 +60,7 @@ func (a *app) eachWatch(ctx context.Context, e *engine.Engine, do func(*watch.Wo
 	return failures
 }
 
-// checkPromises also compares each watch's two databases.
+// checkPromises checks Lapse's own database, and then compares it with each watched table.
 func (a *app) checkPromises(ctx context.Context, e *engine.Engine, since time.Time) (*api.Reconciliation, error) {
 	report, err := a.db.Reconciliations.Check(ctx, a.promises(e.Flows(), since))
 	if err != nil {
@@ -73,25 +74,42 @@ func (a *app) checkPromises(ctx context.Context, e *engine.Engine, since time.Ti
 }
 
 func (p *program) watchCommand() *cobra.Command {
-	var table string
-	draft := &cobra.Command{Use: "init URL", Short: "Read a shop's table, and print a draft of its watch", Args: cobra.ExactArgs(1)}
-	draft.Flags().StringVar(&table, "table", "", "the `name` of the orders table (default: a guess)")
-	draft.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := config.CheckShopURL(args[0]); err != nil {
+	check := &cobra.Command{
+		Use:   "check",
+		Short: "Try each watch's connection, columns and statements, changing nothing",
+		Args:  cobra.NoArgs,
+		RunE:  p.withSettings(checkWatches),
+	}
+	report := &cobra.Command{
+		Use:   "report NAME",
+		Short: "Set what a watch did, or would have, beside what the shop did",
+		Args:  cobra.ExactArgs(1),
+	}
+	return group("watch", "Time out the rows of a shop's own table",
+		p.watchInitCommand(), check, p.operate(report, reportWatch))
+}
+
+func (p *program) watchInitCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "init URL",
+		Short: "Read a shop's table, and print a draft of its watch",
+		Args:  cobra.ExactArgs(1),
+	}
+	table := command.Flags().String("table", "", "the `name` of the orders table (default: a guess)")
+	command.RunE = func(cmd *cobra.Command, args []string) error {
+		address := args[0]
+		if err := config.CheckShopURL(address); err != nil {
 			return fmt.Errorf("URL: %w", err)
 		}
 		flows, err := loadFlows(nil)
 		if err != nil {
 			return err
 		}
-		text, err := watch.Draft(cmd.Context(), args[0], table, flows)
-		fmt.Fprint(p.Stdout, text)
+		draft, err := watch.Draft(cmd.Context(), address, *table, flows)
+		fmt.Fprint(p.Stdout, draft)
 		return err
 	}
-	check := &cobra.Command{Use: "check", Short: "Try each watch's connection, columns and statements, changing nothing", Args: cobra.NoArgs}
-	check.RunE = p.withSettings(checkWatches)
-	report := &cobra.Command{Use: "report NAME", Short: "Set what a watch did, or would have, beside what the shop did", Args: cobra.ExactArgs(1)}
-	return group("watch", "Time out the rows of a shop's own table", draft, check, p.operate(report, reportWatch))
+	return command
 }
 
 func checkWatches(ctx context.Context, a *app) error {
@@ -102,39 +120,46 @@ func checkWatches(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	c := watch.Checkup{Out: safeWriter{a.Stdout}, World: order.World{Now: time.Now()}}
-	if c.World.Flows, err = loadFlows(files); err != nil {
-		return err
-	} else if err := a.openWatches(c.World.Flows); err != nil {
+	flows, err := loadFlows(files)
+	if err != nil {
 		return err
 	}
+	if err := a.openWatches(flows); err != nil {
+		return err
+	}
+	world := order.World{Rules: order.Rules{Flows: flows}, Now: time.Now()}
 	if a.cfg.Database.URL != "" {
-		if c.World.Policies, err = a.db.Policies.Ranked(ctx); err != nil && !postgres.NotMigrated(err) {
-			fmt.Fprintf(a.Stdout, "Deadlines are worked out without policies, since Lapse's own database gave: %v\n", err)
+		world.Policies, err = a.db.Policies.Ranked(ctx)
+		if err != nil && !postgres.NotMigrated(err) {
+			fmt.Fprintf(a.Stdout,
+				"Deadlines are worked out without policies, since Lapse's own database gave: %v\n", err)
 		}
 	}
+	checker := watch.Checker{Out: safeWriter{a.Stdout}, World: world}
 	for _, w := range a.watches {
-		c.Check(ctx, w)
+		checker.Check(ctx, w)
 	}
-	if c.Failed {
+	if checker.Failed {
 		return errors.New("a watch would not work as it is")
 	}
 	return nil
 }
 
 func reportWatch(ctx context.Context, e *invocation) error {
-	r, err := e.db.Watches.Report(ctx, e.args[0])
+	report, err := e.db.Watches.Report(ctx, e.args[0])
 	if err != nil {
 		return err
-	} else if e.asJSON {
-		return printJSON(e.out, r)
 	}
-	h := r.Watch
-	fmt.Fprintf(e.out, "Watch %s, in %s mode, since %s. %d rows are open.\n", h.Name, h.Mode, r.Since.Format(time.RFC3339), h.OpenRows)
-	if h.Error != "" {
-		fmt.Fprintf(e.out, "Its last pass failed: %s\n", h.Error)
+	if e.asJSON {
+		return printJSON(e.out, report)
 	}
-	for _, line := range r.Lines() {
+	health := report.Watch
+	fmt.Fprintf(e.out, "Watch %s, in %s mode, since %s. %d rows are open.\n",
+		health.Name, health.Mode, report.Since.Format(time.RFC3339), health.OpenRows)
+	if health.Error != "" {
+		fmt.Fprintf(e.out, "Its last pass failed: %s\n", health.Error)
+	}
+	for _, line := range report.Lines() {
 		fmt.Fprintf(e.out, "\n%-20s %7d  %s\n", line.Name, line.Count, line.Meaning)
 		for _, total := range line.Money {
 			fmt.Fprintf(e.out, "%30s%s\n", "", total)
@@ -143,10 +168,10 @@ func reportWatch(ctx context.Context, e *invocation) error {
 			fmt.Fprintf(e.out, "%30ssuch as %q\n", "", line.Samples[:min(len(line.Samples), 5)])
 		}
 	}
-	if h.Unreadable > 0 {
-		fmt.Fprintf(e.out, "\n%d open rows cannot be read, and have no timer:\n", h.Unreadable)
+	if health.Unreadable > 0 {
+		fmt.Fprintf(e.out, "\n%d open rows cannot be read, and have no timer:\n", health.Unreadable)
 	}
-	for _, problem := range h.Problems {
+	for _, problem := range health.Problems {
 		fmt.Fprintf(e.out, "  %s %q: %s\n", problem.Table, problem.Key, problem.Error)
 	}
 	return nil

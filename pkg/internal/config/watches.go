@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -12,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/shopdb"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
@@ -42,9 +42,7 @@ func (w Watch) Live() bool { return w.Mode == "live" }
 
 // Close says how a row is closed: in SQL, or by Request.
 type Close struct {
-	Set     map[string]*string // nil for NULL
-	Stamp   []string
-	Then    []string
+	shopdb.Close
 	Request Request
 }
 
@@ -56,13 +54,10 @@ type Request struct {
 	Body    string
 }
 
-// rowFields are what a watch's columns may map besides the fields of an event.
-var rowFields = []string{"status", "since"}
-
 func (l *loader) watch(path string, node *yaml.Node) (w Watch) {
 	var ignoreBefore string
 	request := &w.Close.Request
-	if !l.entry(path, node, []setting{
+	settings := []setting{
 		{"name", "", text(&w.Name, checkName)},
 		{"url", "", secret(&w.URL, CheckShopURL, nil)},
 		{"mode", "shadow", choice(&w.Mode, "shadow", "live")},
@@ -73,19 +68,9 @@ func (l *loader) watch(path string, node *yaml.Node) (w Watch) {
 		{"time_zone", "", zone(&w.Zone)},
 		{"currency", "", text(&w.Currency, checkName)},
 		{"columns", "", mapping(&w.Columns, (*loader).scalar)},
-		{"statuses", "", mapping(&w.Statuses, func(l *loader, key string, node *yaml.Node) (values []string) {
-			l.read(key, oneOrMore(&values, nil), value{node: resolve(node)}, value{})
-			return values
-		})},
+		{"statuses", "", mapping(&w.Statuses, (*loader).statusValues)},
 		{"items", "", text(&w.Items, checkStatement)},
-		{"close.set", "", mapping(&w.Close.Set, func(l *loader, key string, node *yaml.Node) *string {
-			if node = resolve(node); node.Tag == "!!null" {
-				return nil
-			} else if isEmpty(node) {
-				return new("")
-			}
-			return new(l.scalar(key, node))
-		})},
+		{"close.set", "", mapping(&w.Close.Set, (*loader).columnValue)},
 		{"close.stamp", "", texts(&w.Close.Stamp, nil)},
 		{"close.then", "", oneOrMore(&w.Close.Then, checkStatement)},
 		{"close.request.method", "", choice(&request.Method, "post", "put", "patch", "delete", "get")},
@@ -95,7 +80,8 @@ func (l *loader) watch(path string, node *yaml.Node) (w Watch) {
 		{"id_prefix", "", text(&w.IDPrefix, checkName)},
 		{"ignore_before", "", text(&ignoreBefore, nil)},
 		{"interval", "1s", duration(&w.Interval)},
-	}) {
+	}
+	if !l.entry(path, node, settings) {
 		return w
 	}
 	l.require(path, "name", w.Name, "url", w.URL.Reveal(), "table", strings.Join(w.Tables, ""), "flow", w.Flow)
@@ -104,14 +90,39 @@ func (l *loader) watch(path string, node *yaml.Node) (w Watch) {
 	l.checkClose(path+".close", w)
 	if ignoreBefore != "" {
 		var err error
-		if w.IgnoreBefore, err = time.ParseInLocation(time.DateOnly, ignoreBefore, cmp.Or(w.Zone, time.UTC)); err != nil {
-			w.IgnoreBefore, err = scalar.ParseTime(ignoreBefore, w.Zone)
-		}
+		w.IgnoreBefore, err = parseDateOrTime(ignoreBefore, w.Zone)
 		if err != nil {
 			l.fail(path+".ignore_before", "%v", err)
 		}
 	}
 	return w
+}
+
+// parseDateOrTime takes a date for the start of that day in the zone, or in UTC if the zone is nil.
+func parseDateOrTime(text string, zone *time.Location) (time.Time, error) {
+	day, err := time.ParseInLocation(time.DateOnly, text, cmp.Or(zone, time.UTC))
+	if err == nil {
+		return day, nil
+	}
+	return scalar.ParseTime(text, zone)
+}
+
+// statusValues reads the table's values for one status.
+func (l *loader) statusValues(key string, node *yaml.Node) (values []string) {
+	l.read(key, oneOrMore(&values, nil), value{node: resolve(node)}, value{})
+	return values
+}
+
+// columnValue reads what close.set gives a column. It is nil for NULL.
+func (l *loader) columnValue(key string, node *yaml.Node) *string {
+	node = resolve(node)
+	if node.Tag == "!!null" {
+		return nil
+	}
+	if isEmpty(node) {
+		return new("")
+	}
+	return new(l.scalar(key, node))
 }
 
 // oneOrMore is a list whose lone member needs no brackets, and may have commas in it.
@@ -125,33 +136,40 @@ func oneOrMore(into *[]string, check func(string) error) codec {
 	}}
 }
 
-// A statement of another kind could commit, and leave the close half done.
-var checkStatement = shaped(`(?is)^(\s|\(|--[^\n]*|/\*.*?\*/)*(select|with|update|insert|delete|replace|merge|call)\b`,
+// checkStatement refuses the kinds of statement that could commit, and leave a close half done.
+var checkStatement = shaped(
+	`(?is)^(\s|\(|--[^\n]*|/\*.*?\*/)*(select|with|update|insert|delete|replace|merge|call)\b`,
 	"a statement that starts with SELECT, WITH, UPDATE, INSERT, DELETE, REPLACE, MERGE or CALL")
 
-// CheckShopURL refuses what is not the URL of a MySQL, MariaDB or PostgreSQL database.
+// CheckShopURL refuses what is not the URL of a database that can be watched.
 func CheckShopURL(s string) error {
 	if isPostgresURL(s) {
-		return checkDatabaseURL(s)
+		return checkDatabaseURL(s) // which allows a list of hosts
 	}
-	if u, err := url.Parse(s); err != nil || u.Scheme != "mysql" && u.Scheme != "mariadb" || len(u.Path) < 2 || strings.Contains(s, "#") {
-		return errors.New("is not a URL such as mysql://user:password@host:3306/name or postgres://user:password@host:5432/name; " + escapeHint)
+	u, err := url.Parse(s)
+	namesDatabase := err == nil && len(u.Path) > 1
+	if !namesDatabase || !shopdb.HasDialect(s) || strings.Contains(s, "#") {
+		return fmt.Errorf("is not a URL such as %s; %s", strings.Join(shopdb.ExampleURLs(), " or "), escapeHint)
 	}
 	return nil
 }
 
 func (l *loader) checkColumns(path string, w Watch) {
 	c := w.Columns
-	l.require(path, "order_id", c["order_id"], "status", c["status"], "since", c["since"]+c["deadline"]+c["occurred_at"])
-	fields := maps.Clone(c)
-	for field := range c {
-		if slices.Contains(rowFields, field) {
-			delete(fields, field)
-		} else if !wire.IsDetail(field) && !slices.Contains([]string{"order_id", "driver_id"}, field) {
+	anyTime := cmp.Or(c["since"], c["deadline"], c["occurred_at"])
+	l.require(path, "order_id", c["order_id"], "status", c["status"], "since", anyTime)
+
+	// All but these two are fields of an event, and are mapped under the same rules as a source's.
+	eventFields := maps.Clone(c)
+	delete(eventFields, "status")
+	delete(eventFields, "since")
+	for field := range eventFields {
+		if !wire.IsDetail(field) && field != "order_id" && field != "driver_id" {
 			l.fail(join(path, field), "is not since, status, order_id, driver_id or a field of a create")
 		}
 	}
-	for _, problem := range (wire.Source{Name: "row", Action: order.ActionCreate, Flow: "any", Fields: fields}).Check() {
+	source := wire.Source{Name: "row", Action: order.ActionCreate, Flow: "any", Fields: eventFields}
+	for _, problem := range source.Check() {
 		l.fail(join(path, strings.TrimPrefix(problem.Field, "fields.")), "%s", problem.Message)
 	}
 	if c["amount_decimal"] != "" && c["currency"] == "" && w.Currency == "" {
@@ -163,7 +181,8 @@ func (l *loader) checkStatuses(path string, w Watch) {
 	owners := map[string]string{}
 	for _, status := range slices.Sorted(maps.Keys(w.Statuses)) {
 		for _, v := range w.Statuses[status] {
-			if owner, taken := owners[v]; taken && owner != status {
+			owner, taken := owners[v]
+			if taken && owner != status {
 				l.fail(join(path, status), "%q is also listed under %s", v, owner)
 			}
 			owners[v] = status
@@ -177,7 +196,8 @@ func (l *loader) checkStatuses(path string, w Watch) {
 func (l *loader) checkClose(path string, w Watch) {
 	c := w.Close
 	inSQL := len(c.Set)+len(c.Stamp)+len(c.Then) > 0
-	switch byRequest := c.Request.URL != "" || c.Request.Method+c.Request.Body != "" || c.Request.Headers != nil; {
+	byRequest := c.Request.URL != "" || c.Request.Method != "" || c.Request.Body != "" || c.Request.Headers != nil
+	switch {
 	case inSQL && byRequest:
 		l.fail(path+".request", "cannot be given together with set, stamp or then")
 	case byRequest:
@@ -200,5 +220,6 @@ func (w Watch) ClosingValue() string {
 }
 
 func showWatch(w Watch) string {
-	return fmt.Sprintf("name: %s, mode: %s, url: %s, table: %v, flow: %s", w.Name, w.Mode, maskURL(w.URL.Reveal()), w.Tables, w.Flow)
+	return fmt.Sprintf("name: %s, mode: %s, url: %s, table: %v, flow: %s",
+		w.Name, w.Mode, maskURL(w.URL.Reveal()), w.Tables, w.Flow)
 }

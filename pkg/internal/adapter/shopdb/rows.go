@@ -6,216 +6,145 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
-
-	"github.com/lapse/lapse/pkg/internal/config"
 )
 
 // Rows is one table of a watch, with the columns that its settings name.
 type Rows struct {
 	*Table
 	// Key is the primary key if that is one column, and otherwise the order's id.
-	Key, Status, Since *Column
+	Key    *Column
+	Status *Column
+	// Since is what the timeout counts from. It is nil if only a deadline is mapped.
+	Since *Column
 	// Fields has the column of each mapped field.
 	Fields map[string]*Column
 
 	db       *DB
-	settings config.Watch
-	columns  []*Column // those that are read
+	settings Settings
+	selected []*Column // the columns that are read
 	items    template
 	then     []template
 }
 
-// Row is a row as it was read.
-type Row struct {
-	Key string
-	// Within says that it meets the watch's where.
-	Within bool
-
-	values map[*Column]*string
-}
-
-// Value gives a column's value as text, or nil for NULL.
-func (r Row) Value(c *Column) *string { return r.values[c] }
-
-// Text is Value with "" for NULL.
-func (r Row) Text(c *Column) string { return text(r.values[c]) }
-
-// Placeholder is a column's name in a request's URL or body.
-var Placeholder = regexp.MustCompile(`\{(\w+)\}`)
-
-// Rows finds a watch's columns in one of its tables. Its errors start with the key at fault.
-func (db *DB) Rows(ctx context.Context, w config.Watch, table string) (*Rows, error) {
+// Rows finds the settings' columns in a table. Its errors start with the key at fault.
+func (db *DB) Rows(ctx context.Context, settings Settings, table string) (*Rows, error) {
 	t, err := db.Table(ctx, table)
 	if err != nil {
 		return nil, err
 	}
-	r := &Rows{Table: t, Fields: map[string]*Column{}, db: db, settings: w}
-	var problems []error
-	need := func(key, name string, c *Column) *Column {
-		if c == nil {
-			problems = append(problems, fmt.Errorf("%s: %s has no column %q", key, table, name))
-		} else if !slices.Contains(r.columns, c) {
-			r.columns = append(r.columns, c)
-		}
-		return c
+	r := &Rows{Table: t, Fields: map[string]*Column{}, db: db, settings: settings}
+	finder := columnFinder{Rows: r}
+	finder.findFields()
+	finder.findClosedColumns()
+	r.items, err = finder.parse(ctx, "items", settings.Items)
+	if err != nil {
+		return nil, err
 	}
-	timed := func(key string, c *Column) {
-		if c != nil && c.Kind == WallTime && w.Zone == nil {
-			problems = append(problems, fmt.Errorf("time_zone: is required, since %s, the column %s, has no zone", key, c.Name))
-		}
-	}
-	for _, field := range slices.Sorted(maps.Keys(w.Columns)) {
-		name := w.Columns[field]
-		c := t.Column(name)
-		if c == nil && strings.ContainsAny(name, "'( ") && field != "status" {
-			c = &Column{Name: name, sql: "(" + name + ")"}
-		}
-		if r.Fields[field] = need("columns."+field, name, c); field == "since" || field == "deadline" || field == "occurred_at" {
-			timed("columns."+field, c)
-		}
-	}
-	r.Status, r.Since = r.Fields["status"], cmp.Or(r.Fields["since"], r.Fields["occurred_at"])
-	r.Key = need("columns.order_id", w.Columns["order_id"], cmp.Or(t.Column(t.Primary), r.Fields["order_id"]))
-	for _, name := range w.Close.Stamp {
-		timed("close.stamp", need("close.stamp", name, t.Column(name)))
-	}
-	for name := range w.Close.Set {
-		need("close.set", name, t.Column(name))
-	}
-	for i, query := range append([]string{w.Items}, w.Close.Then...) {
-		parsed, err := db.parse(ctx, query)
+	for i, query := range settings.Close.Then {
+		then, err := finder.parse(ctx, thenKey(i), query)
 		if err != nil {
 			return nil, err
 		}
-		key := "items"
-		if i == 0 {
-			r.items = parsed
-		} else {
-			key = fmt.Sprintf("close.then[%d]", i-1)
-			r.then = append(r.then, parsed)
-		}
-		for j, p := range parsed.parameters {
-			parsed.parameters[j].source = need(key, p.name, r.parameter(p.name))
-		}
+		r.then = append(r.then, then)
 	}
-	for _, m := range Placeholder.FindAllStringSubmatch(w.Close.Request.URL.Reveal()+w.Close.Request.Body, -1) {
-		if m[1] != "id" && (t.Column(m[1]) != nil || strings.Contains(w.Close.Request.URL.Reveal(), m[0])) {
-			need("close.request", m[1], t.Column(m[1]))
-		}
+	finder.findRequestColumns()
+	if len(finder.problems) > 0 {
+		return nil, errors.Join(finder.problems...)
 	}
-	return r, errors.Join(slices.CompactFunc(problems, func(a, b error) bool { return a.Error() == b.Error() })...)
+	return r, nil
 }
 
-// parameter is the column of a :name. In a table that has no column id, :id is the key.
-func (r *Rows) parameter(name string) *Column {
-	if c := r.Column(name); c != nil || name != "id" {
-		return c
-	}
-	return r.Key
+func thenKey(i int) string { return fmt.Sprintf("close.then[%d]", i) }
+
+// columnFinder fills a Rows, and gathers all that is wrong with its settings.
+type columnFinder struct {
+	*Rows
+	problems []error
 }
 
-// byKey names the table for a statement that must touch only the rows of its keys.
-// On a small table MySQL would rather scan, and lock, them all.
-func (r *Rows) byKey() string {
-	if r.db.mysql && r.Primary != "" {
-		return r.sql + " FORCE INDEX (PRIMARY)"
+// report leaves out a problem that repeats the one before it.
+func (f *columnFinder) report(format string, args ...any) {
+	problem := fmt.Errorf(format, args...)
+	if len(f.problems) == 0 || f.problems[len(f.problems)-1].Error() != problem.Error() {
+		f.problems = append(f.problems, problem)
 	}
-	return r.sql
 }
 
-func (r *Rows) where() string { return "(" + cmp.Or(r.settings.Where, "true") + "\n)" }
-
-func (r *Rows) query(ctx context.Context, q querier, s *statement, from string) ([]Row, error) {
-	list := []string{"CASE WHEN " + r.where() + " THEN 'y' END"}
-	for _, c := range r.columns {
-		list = append(list, r.db.read(c)+" AS "+r.db.quote("lapse_"+strconv.Itoa(len(list))))
+// require has a column read with each row. If it is nil, the setting at key named one that is missing.
+func (f *columnFinder) require(key, name string, c *Column) {
+	if c == nil {
+		f.report("%s: %s has no column %q", key, f.Name, name)
+	} else if !slices.Contains(f.selected, c) {
+		f.selected = append(f.selected, c)
 	}
-	_, found, err := texts(ctx, q, "SELECT "+strings.Join(list, ", ")+" FROM "+from, s.args...)
-	rows := make([]Row, len(found))
-	for i, values := range found {
-		rows[i] = Row{Within: values[0] != nil, values: make(map[*Column]*string, len(r.columns))}
-		for j, c := range r.columns {
-			rows[i].values[c] = values[j+1]
+}
+
+func (f *columnFinder) requireZone(key string, c *Column) {
+	if c != nil && c.Kind == WallTime && f.settings.Zone == nil {
+		f.report("time_zone: is required, since %s, the column %s, has no zone", key, c.Name)
+	}
+}
+
+func (f *columnFinder) findFields() {
+	for _, field := range slices.Sorted(maps.Keys(f.settings.Columns)) {
+		name := f.settings.Columns[field]
+		c := f.Column(name)
+		isExpression := c == nil && field != "status" && strings.ContainsAny(name, "'( ")
+		if isExpression {
+			c = &Column{Name: name, sql: "(" + name + ")"}
 		}
-		rows[i].Key = rows[i].Text(r.Key)
+		f.Fields[field] = c
+		f.require("columns."+field, name, c)
+		if field == "since" || field == "deadline" || field == "occurred_at" {
+			f.requireZone("columns."+field, c)
+		}
 	}
+	f.Status = f.Fields["status"]
+	f.Since = cmp.Or(f.Fields["since"], f.Fields["occurred_at"])
+	f.Key = cmp.Or(f.Column(f.Primary), f.Fields["order_id"])
+	f.require("columns.order_id", f.settings.Columns["order_id"], f.Key)
+}
+
+func (f *columnFinder) findClosedColumns() {
+	for _, name := range f.settings.Close.Stamp {
+		f.require("close.stamp", name, f.Column(name))
+		f.requireZone("close.stamp", f.Column(name))
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.settings.Close.Set)) {
+		f.require("close.set", name, f.Column(name))
+	}
+}
+
+func (f *columnFinder) findRequestColumns() {
+	request := f.settings.Request
+	if request == nil {
+		return
+	}
+	for _, name := range request.URLColumns {
+		f.require("close.request", name, f.Column(name))
+	}
+	for _, name := range request.BodyColumns {
+		if f.Column(name) != nil {
+			f.require("close.request", name, f.Column(name))
+		}
+	}
+}
+
+// parse finds the column of each :name in a statement. In a table that has no column id, :id is the key.
+func (f *columnFinder) parse(ctx context.Context, key, query string) (template, error) {
+	t, err := f.db.parseTemplate(ctx, query)
 	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", r.Name, err)
+		return template{}, err
 	}
-	return rows, nil
-}
-
-// Page selects rows of one status, so that an index on the status gives them in order.
-type Page struct {
-	Status string
-	After  *string   // a key
-	Since  time.Time // if set, only rows whose since is from then on
-	Limit  int
-}
-
-// Page reads rows that meet the watch's where, by key.
-func (r *Rows) Page(ctx context.Context, p Page) ([]Row, error) {
-	s := &statement{DB: r.db}
-	clause := s.in(r.Status, []string{p.Status}) + " AND " + r.where()
-	if p.After != nil {
-		clause += " AND " + r.Key.sql + " > " + s.bind(r.Key, p.After)
-	}
-	order := r.Key.sql
-	if c := r.Since; !p.Since.IsZero() {
-		order = c.sql
-		clause += " AND (" + c.sql + " >= " + s.bind(c, new(c.moment(p.Since, r.settings.Zone, "")))
-		if strings.HasPrefix(c.Type, "bigint") { // whose epochs may be in milliseconds
-			clause += " AND " + c.sql + " < 100000000000 OR " + c.sql + " >= " + strconv.FormatInt(p.Since.UnixMilli(), 10)
+	for i, p := range t.parameters {
+		source := f.Column(p.name)
+		if source == nil && p.name == "id" {
+			source = f.Key
 		}
-		clause += ")"
+		f.require(key, p.name, source)
+		t.parameters[i].source = source
 	}
-	from := fmt.Sprintf("%s WHERE %s ORDER BY %s LIMIT %d", r.sql, clause, order, p.Limit)
-	return readOnly(ctx, r.db, func(q querier) ([]Row, error) { return r.query(ctx, q, s, from) })
-}
-
-// Last reads the row with the highest key, if there is any.
-func (r *Rows) Last(ctx context.Context) ([]Row, error) {
-	from := r.sql + " ORDER BY " + r.Key.sql + " DESC LIMIT 1"
-	return readOnly(ctx, r.db, func(q querier) ([]Row, error) { return r.query(ctx, q, &statement{}, from) })
-}
-
-// Read gives those of the rows that exist, by their keys.
-func (r *Rows) Read(ctx context.Context, keys []string) (map[string]Row, error) {
-	return readOnly(ctx, r.db, func(q querier) (map[string]Row, error) { return r.readKeys(ctx, q, keys, "") })
-}
-
-func (r *Rows) readKeys(ctx context.Context, q querier, keys []string, locking string) (map[string]Row, error) {
-	s := &statement{DB: r.db}
-	rows, err := r.query(ctx, q, s, r.byKey()+" WHERE "+s.in(r.Key, keys)+locking)
-	found := make(map[string]Row, len(rows))
-	for _, row := range rows {
-		found[row.Key] = row
-	}
-	return found, err
-}
-
-// Items runs the watch's items for a row, and gives each line by its columns' names.
-func (r *Rows) Items(ctx context.Context, row Row) (lines []map[string]*string, err error) {
-	query, args := r.items.fill(r.db, row)
-	var names []string
-	found, err := readOnly(ctx, r.db, func(q querier) (found [][]*string, err error) {
-		names, found, err = texts(ctx, q, query, args...)
-		return found, err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("items: %w", err)
-	}
-	for _, values := range found {
-		line := map[string]*string{}
-		for i, name := range names {
-			line[strings.ToLower(name)] = values[i]
-		}
-		lines = append(lines, line)
-	}
-	return lines, nil
+	return t, nil
 }

@@ -19,27 +19,26 @@ import (
 )
 
 const (
-	closers = 3
-	// rowsPerTry are leased at once, and rowsPerTransaction share a transaction of the shop's.
-	rowsPerTry         = 200
+	closeLanes = 3
+	// rowsPerTry are leased at once.
+	rowsPerTry = 200
+	// rowsPerTransaction share a transaction of the shop's.
 	rowsPerTransaction = 25
-	closeTime          = 8 * time.Second
-	// RequestTimeout bounds a call of close.request.
-	RequestTimeout = 10 * time.Second
+	tryTimeout         = 8 * time.Second
 )
 
 func (w *Worker) party() expiry.Party { return expiry.Party{Kind: expiry.Watch, Name: w.Name} }
 
-// closing is the queue of rows whose mirrors are in the phase closing.
-func (w *Worker) closing() *work.Queue {
+// closeQueue is the queue of rows whose mirrors are in the phase closing.
+func (w *Worker) closeQueue() *work.Queue {
 	q := &work.Queue{
 		DB:     w.DB,
 		Engine: w.Engine,
 		Log:    w.Log,
 		Party:  w.party(),
-		Lanes:  closers,
+		Lanes:  closeLanes,
 		Batch:  rowsPerTry,
-		Limit:  closeTime,
+		Limit:  tryTimeout,
 		Poll:   50 * time.Millisecond,
 		// A pause stops no cancel that someone asked for, and a mirror goes on following its row.
 		DuringPause: true,
@@ -47,72 +46,70 @@ func (w *Worker) closing() *work.Queue {
 		Ready: func(ctx context.Context) (bool, error) { return w.DB.Watches.HasMode(ctx, w.Name, w.Live()) },
 		Try:   w.tryClosing,
 	}
-	if w.byRequest() {
+	if w.closesByRequest() {
 		q.Batch = 1
-		q.Limit += RequestTimeout
+		q.Limit += requestTimeout
 	}
 	return q
 }
 
-func (w *Worker) byRequest() bool { return w.Live() && w.Close.Request.URL != "" }
+func (w *Worker) closesByRequest() bool { return w.Live() && w.Close.Request.URL != "" }
+
+func rowKey(task postgres.Task) string { return task.Order.State.Mirror.Key }
 
 // tryClosing closes the rows that are due, and gives what each row then says.
-func (w *Worker) tryClosing(ctx context.Context, tasks []postgres.Task) (results []order.Input) {
+func (w *Worker) tryClosing(ctx context.Context, tasks []postgres.Task) []order.Input {
 	// A close that has begun is finished, even in a shutdown.
 	deadline, _ := ctx.Deadline()
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
 	defer cancel()
 
-	tables, inspectErr := w.inspect(ctx)
 	byTable := map[string][]postgres.Task{}
 	for _, task := range tasks {
 		name := task.Order.State.Mirror.Table
 		byTable[name] = append(byTable[name], task)
 	}
-	var outage error
+	tables, loadErr := w.loadTables(ctx)
+	var results []order.Input
 	for name, tasks := range byTable {
-		t := find(tables, name)
-		var outcomes map[string]shopdb.Outcome
-		if t != nil {
-			outcomes = w.closeRows(ctx, t, tasks)
+		t := findTable(tables, name)
+		if t == nil {
+			// Another process may have the table. If none does, the one that reads the rows stops the timer.
+			cause := cmp.Or(loadErr, fmt.Errorf("this process's settings do not name the table %s", name))
+			for _, task := range tasks {
+				results = append(results, watchInput(task.Order.ID, closeFailed(tryOf(task), order.ShopAway, cause)))
+			}
+			continue
 		}
+		outcomes := w.closeRows(ctx, t, tasks)
 		for _, task := range tasks {
-			var op order.Op
-			if t != nil {
-				op = w.resultOf(ctx, t, task, outcomes[task.Order.State.Mirror.Key])
-			} else {
-				// Another process may have the table. If none does, the one that reads the rows stops the timer.
-				missing := fmt.Errorf("this process's settings do not name the table %s", name)
-				op = w.failure(task, tryOf(task), order.ShopAway, cmp.Or(inspectErr, missing))
-			}
-			if failed, isFailure := op.(order.CloseFailed); isFailure && failed.Cause == order.ShopAway {
-				outage = errors.New(failed.Error)
-			}
-			results = append(results, order.Input{OrderID: task.Order.ID, Source: order.FromWatch, Op: op})
+			results = append(results, watchInput(task.Order.ID, w.resultOf(ctx, t, task, outcomes[rowKey(task)])))
 		}
 	}
-	w.reportOutage(outage)
+	w.reportOutage(outageAmong(results))
 	return results
 }
 
-func (w *Worker) reportOutage(outage error) {
-	if outage != nil {
-		w.forget()
+// outageAmong gives the last failure to reach the shop, or nil if there was none.
+func outageAmong(results []order.Input) (outage error) {
+	for _, result := range results {
+		failed, isFailure := result.Op.(order.CloseFailed)
+		if isFailure && failed.Cause == order.ShopAway {
+			outage = errors.New(failed.Error)
+		}
 	}
-	w.closeFailures.Lock()
-	defer w.closeFailures.Unlock()
-	w.closeFailures.Log = w.Log
-	w.closeFailures.What = "closing rows"
-	w.closeFailures.Report(outage)
-	w.closeFailures.last = cmp.Or(outage, w.closeFailures.last)
+	return outage
 }
 
 // isDue is the re-check of a row before it is closed. For a timeout, the row must be just
 // as it was when its deadline was worked out, and that deadline must have passed.
 func (w *Worker) isDue(t *table, task postgres.Task, row shopdb.Row) bool {
 	o := task.Order
-	reading, _ := t.glance(row.Key, &row)
-	if !w.Live() || !o.MayCloseRow(w.flow, task.Unapplied) || reading.Row != order.RowOpen || t.orderID(row) != o.ID {
+	if !w.Live() || !o.MayCloseRow(w.flow, task.Unapplied) {
+		return false
+	}
+	reading, _ := t.readState(row.Key, &row)
+	if reading.Row != order.RowOpen || t.orderID(row) != o.ID {
 		return false
 	}
 	if tryOf(task).Closing.Cancel != nil {
@@ -121,41 +118,43 @@ func (w *Worker) isDue(t *table, task postgres.Task, row shopdb.Row) bool {
 	return reading.Digest == o.State.Mirror.Digest && !task.Paused && !o.Deadline.After(w.DB.Now())
 }
 
+// closeRows gives the outcome of each task, by its row's key.
 func (w *Worker) closeRows(ctx context.Context, t *table, tasks []postgres.Task) map[string]shopdb.Outcome {
-	var (
-		byKey          = make(map[string]postgres.Task, len(tasks))
-		outcomes       = make(map[string]shopdb.Outcome, len(tasks))
-		fresh, repeats []string
-	)
+	taskOf := make(map[string]postgres.Task, len(tasks))
+	var firstTries, repeats []string
 	for _, task := range tasks {
-		key := task.Order.State.Mirror.Key
-		byKey[key] = task
+		taskOf[rowKey(task)] = task
 		if task.Rank == expiry.Repeat {
-			repeats = append(repeats, key)
+			repeats = append(repeats, rowKey(task))
 		} else {
-			fresh = append(fresh, key)
+			firstTries = append(firstTries, rowKey(task))
 		}
 	}
-	isDue := func(row shopdb.Row) bool { return w.isDue(t, byKey[row.Key], row) }
-	if !w.Live() || w.byRequest() {
-		rows, err := t.Read(ctx, append(fresh, repeats...))
-		for key := range byKey {
-			outcome := shopdb.Outcome{Row: rowAt(rows, key), Err: err}
-			if outcome.Row != nil && isDue(*outcome.Row) {
-				outcome = w.request(ctx, t, *outcome.Row)
+	isDue := func(row shopdb.Row) bool { return w.isDue(t, taskOf[row.Key], row) }
+	outcomes := make(map[string]shopdb.Outcome, len(tasks))
+
+	if !w.Live() || w.closesByRequest() {
+		// In shadow mode no row is due, so the rows are only read.
+		rows, err := t.Read(ctx, slices.Concat(firstTries, repeats))
+		for key := range taskOf {
+			row := rows[key]
+			if row != nil && isDue(*row) {
+				outcomes[key] = w.closeByRequest(ctx, t, *row)
+			} else {
+				outcomes[key] = shopdb.Outcome{Row: row, Err: err}
 			}
-			outcomes[key] = outcome
 		}
 		return outcomes
 	}
-	for keys := range slices.Chunk(fresh, rowsPerTransaction) {
+
+	for keys := range slices.Chunk(firstTries, rowsPerTransaction) {
 		w.oneBatch.Lock()
 		maps.Copy(outcomes, t.Close(ctx, shopdb.Closing{Keys: keys, At: w.DB.Now(), Due: isDue}))
 		w.oneBatch.Unlock()
 	}
-	// Each repeat goes alone, so that another wait for a lock holds up no other row.
-	for keys := range slices.Chunk(repeats, 1) {
-		maps.Copy(outcomes, t.Close(ctx, shopdb.Closing{Keys: keys, At: w.DB.Now(), Due: isDue}))
+	// Each repeat goes alone, so that another wait for a lock delays no other row.
+	for _, key := range repeats {
+		maps.Copy(outcomes, t.Close(ctx, shopdb.Closing{Keys: []string{key}, At: w.DB.Now(), Due: isDue}))
 	}
 	return outcomes
 }
@@ -169,30 +168,31 @@ func tryOf(task postgres.Task) order.CloseTry {
 func (w *Worker) resultOf(ctx context.Context, t *table, task postgres.Task, outcome shopdb.Outcome) order.Op {
 	try := tryOf(task)
 	try.Made = try.Made || outcome.Unsure || outcome.Closed
-	row, err := outcome.Row, outcome.Err
-	if row != nil && t.orderID(*row) != task.Order.ID {
-		row = nil // the key is now another order's
+	if outcome.Err != nil {
+		return w.failureOf(task, try, outcome.Err)
 	}
-	var reading order.Follow
-	if err == nil {
-		reading, _, err = t.reading(ctx, task.Order.State.Mirror.Key, row)
+	reading, _, err := t.readWithDetails(ctx, rowKey(task), t.rowOfOrder(outcome.Row, task.Order.ID))
+	if err != nil {
+		return w.failureOf(task, try, err)
 	}
-	switch trouble := shopdb.TroubleOf(err); {
-	case err == nil:
-		reading.Try = &try
-		return reading
-	case trouble == shopdb.Busy:
-		return w.failure(task, try, order.RowLocked, err)
-	case trouble == shopdb.Outage && !errors.Is(err, errRequestRefused):
-		return w.failure(task, try, order.ShopAway, err)
-	}
-	return w.failure(task, try, order.CloseRefused, err)
+	reading.Try = &try
+	return reading
 }
 
-func (w *Worker) failure(task postgres.Task, try order.CloseTry, cause order.CloseCause, err error) order.Op {
-	if cause == order.CloseRefused {
-		w.Log.Warn("a row could not be closed",
-			zap.String("order_id", task.Order.ID), zap.Int("attempt", try.Closing.Failures+1), zap.Error(err))
+// failureOf sorts the error of a try, and logs it if it is the row's own fault.
+func (w *Worker) failureOf(task postgres.Task, try order.CloseTry, err error) order.CloseFailed {
+	trouble := shopdb.TroubleOf(err)
+	if trouble == shopdb.Busy {
+		return closeFailed(try, order.RowLocked, err)
 	}
+	if trouble == shopdb.Outage && !errors.Is(err, errRequestRefused) {
+		return closeFailed(try, order.ShopAway, err)
+	}
+	w.Log.Warn("a row could not be closed",
+		zap.String("order_id", task.Order.ID), zap.Int("attempt", try.Closing.Failures+1), zap.Error(err))
+	return closeFailed(try, order.CloseRefused, err)
+}
+
+func closeFailed(try order.CloseTry, cause order.CloseCause, err error) order.CloseFailed {
 	return order.CloseFailed{Try: try, Cause: cause, Error: err.Error()}
 }

@@ -19,30 +19,43 @@ import (
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
+// maxSamples is how many rows of each kind a report names.
+const maxSamples = 10
+
 // pass is one reading of some rows, and what it has found.
 type pass struct {
 	*Worker
-	tables []*table
 	postgres.FullPass
-	spent time.Duration // waiting for the shop's server
-	// differ, if set, is told of each mirror that is unlike its row, and nothing is changed.
-	differ func(ref postgres.MirrorRef, reading order.Follow)
+	tables []*table
+	// shopTime is how long it has waited for the shop's server.
+	shopTime time.Duration
+	// onDifference, if set, is told of each mirror that is unlike its row, and no mirror is changed.
+	onDifference func(ref postgres.MirrorRef, reading order.Follow)
 }
 
 func (w *Worker) newPass(ctx context.Context) (*pass, error) {
-	tables, err := w.inspect(ctx)
-	return &pass{Worker: w, tables: tables, FullPass: postgres.FullPass{StartedAt: w.DB.Now()}}, err
+	tables, err := w.loadTables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &pass{Worker: w, tables: tables, FullPass: postgres.FullPass{StartedAt: w.DB.Now()}}, nil
 }
 
-func (p *pass) report(t *table, key string, problem error) {
-	if p.Unreadable++; len(p.Problems) < 10 {
-		p.Problems = append(p.Problems, api.RowProblem{Table: t.Name, Key: strings.ToValidUTF8(key, "?"), Error: problem.Error()})
+func (p *pass) noteUnreadable(t *table, key string, problem error) {
+	p.Unreadable++
+	if len(p.Problems) < maxSamples {
+		key = strings.ToValidUTF8(key, "?")
+		p.Problems = append(p.Problems, api.RowProblem{Table: t.Name, Key: key, Error: problem.Error()})
 	}
 }
 
-// meet mirrors those of some open rows that are new, and follows those that have changed.
-func (p *pass) meet(ctx context.Context, t *table, rows []shopdb.Row) error {
-	ids := make([]string, len(rows))
+func watchInput(orderID string, op order.Op) order.Input {
+	return order.Input{OrderID: orderID, Source: order.FromWatch, Op: op}
+}
+
+// mirrorOpenRows creates the mirrors that some open rows lack, and updates those whose rows have changed.
+func (p *pass) mirrorOpenRows(ctx context.Context, t *table, rows []shopdb.Row) error {
+	ids := make([]string, len(rows)) // "" where a row's id is not a valid one
 	for i, row := range rows {
 		if wire.CheckID("id", t.orderID(row)) == nil {
 			ids[i] = t.orderID(row)
@@ -52,156 +65,192 @@ func (p *pass) meet(ctx context.Context, t *table, rows []shopdb.Row) error {
 	if err != nil {
 		return err
 	}
-	known := make(map[string]postgres.MirrorRef, len(refs))
+	mirrors := make(map[string]postgres.MirrorRef, len(refs))
 	for _, ref := range refs {
-		known[ref.ID] = ref
+		mirrors[ref.ID] = ref
 	}
-	var (
-		inputs  []order.Input
-		changed []postgres.MirrorRef
-	)
+
+	var creations []order.Input
+	var changed []postgres.MirrorRef
 	for i, row := range rows {
-		f, problem := t.glance(row.Key, &row)
-		ref, mirrored := known[ids[i]]
+		reading, problem := t.readState(row.Key, &row)
+		ref, hasMirror := mirrors[ids[i]]
 		switch {
-		case mirrored && (ref.Table != t.Name || ref.Key != row.Key):
+		case hasMirror && (ref.Table != t.Name || ref.Key != row.Key):
 			problem = fmt.Errorf("the id %q is also that of row %s in %s", ref.ID, ref.Key, ref.Table)
-		case mirrored && ref.Digest != f.Digest:
-			changed, problem = append(changed, ref), nil
-		case mirrored || f.Row != order.RowOpen:
-		default:
-			if f, problem, err = t.reading(ctx, row.Key, &row); err != nil {
+		case hasMirror && ref.Digest != reading.Digest:
+			changed = append(changed, ref)
+			continue // updateMirrors reads the row again, and notes any problem
+		case !hasMirror && reading.Row == order.RowOpen:
+			reading, problem, err = t.readWithDetails(ctx, row.Key, &row)
+			if err != nil {
 				return err
-			} else if problem == nil && p.differ != nil {
-				p.differ(postgres.MirrorRef{ID: ids[i], Table: t.Name, Key: row.Key}, f)
+			}
+			if problem == nil && p.onDifference != nil {
+				p.onDifference(postgres.MirrorRef{ID: ids[i], Table: t.Name, Key: row.Key}, reading)
 			} else if problem == nil {
-				inputs = append(inputs, order.Input{OrderID: ids[i], Source: order.FromWatch, Op: f})
+				creations = append(creations, watchInput(ids[i], reading))
 			}
 		}
 		if problem != nil {
-			p.report(t, row.Key, problem)
+			p.noteUnreadable(t, row.Key, problem)
 		}
 	}
-	return cmp.Or(p.apply(ctx, t, inputs), p.follow(ctx, changed))
+	return cmp.Or(p.apply(ctx, t, creations), p.updateMirrors(ctx, changed))
 }
 
-// follow reads the rows of some mirrors. The mirrors were read first, so a reading is
-// never older than the version that it names.
-func (p *pass) follow(ctx context.Context, refs []postgres.MirrorRef) error {
+// updateMirrors reads the rows of some mirrors, and has each mirror follow its row. The mirrors
+// were read first, so a reading is never older than the version that it names.
+func (p *pass) updateMirrors(ctx context.Context, refs []postgres.MirrorRef) error {
 	byTable := map[string][]postgres.MirrorRef{}
 	for _, ref := range refs {
 		byTable[ref.Table] = append(byTable[ref.Table], ref)
 	}
 	for name, refs := range byTable {
-		if err := p.followIn(ctx, find(p.tables, name), refs); err != nil {
+		var err error
+		t := findTable(p.tables, name)
+		if t == nil {
+			err = p.unwatch(ctx, refs)
+		} else {
+			err = p.updateMirrorsOf(ctx, t, refs)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *pass) followIn(ctx context.Context, t *table, refs []postgres.MirrorRef) error {
-	var (
-		inputs        []order.Input
-		keys, closing []string
-	)
-	if t == nil { // the settings no longer name the table
-		for _, ref := range refs {
-			if ref.LeftAt.IsZero() && p.differ == nil {
-				inputs = append(inputs, order.Input{OrderID: ref.ID, Source: order.FromWatch, Op: order.Unwatch{}})
-			}
-		}
-		return p.apply(ctx, t, inputs)
+// unwatch stops the timers of mirrors whose table the settings do not name.
+func (p *pass) unwatch(ctx context.Context, refs []postgres.MirrorRef) error {
+	if p.onDifference != nil {
+		return nil
 	}
+	var inputs []order.Input
 	for _, ref := range refs {
-		keys = append(keys, ref.Key)
+		if ref.LeftAt.IsZero() {
+			inputs = append(inputs, watchInput(ref.ID, order.Unwatch{}))
+		}
+	}
+	for _, result := range p.Engine.Apply(ctx, inputs) {
+		if !appliedOrBusy(result.Err) {
+			return result.Err
+		}
+	}
+	return nil
+}
+
+func (p *pass) updateMirrorsOf(ctx context.Context, t *table, refs []postgres.MirrorRef) error {
+	keys := make([]string, len(refs))
+	for i, ref := range refs {
+		keys[i] = ref.Key
 	}
 	began := time.Now()
 	rows, err := t.Read(ctx, keys)
-	if p.spent += time.Since(began); err != nil {
+	p.shopTime += time.Since(began)
+	if err != nil {
 		return err
 	}
+
+	var inputs []order.Input
+	var closingIDs []string
 	for _, ref := range refs {
-		row := rowAt(rows, ref.Key)
-		if row != nil && t.orderID(*row) != ref.ID {
-			row = nil // the key is now another order's
-		}
-		if f, _ := t.glance(ref.Key, row); f.Digest == ref.Digest {
+		row := t.rowOfOrder(rows[ref.Key], ref.ID)
+		state, _ := t.readState(ref.Key, row)
+		if state.Digest == ref.Digest {
 			continue
 		}
-		f, problem, err := t.reading(ctx, ref.Key, row)
-		if f.Saw = ref.Version; err != nil {
+		reading, problem, err := t.readWithDetails(ctx, ref.Key, row)
+		if err != nil {
 			return err
-		} else if problem != nil {
-			p.report(t, ref.Key, problem)
 		}
+		if problem != nil {
+			p.noteUnreadable(t, ref.Key, problem)
+		}
+		reading.Saw = ref.Version
 		switch {
-		case f.Digest == ref.Digest:
+		case reading.Digest == ref.Digest:
+			// The row's details were unreadable before, and still are.
 		case ref.Closing:
-			closing = append(closing, ref.ID)
-		case p.differ != nil:
-			p.differ(ref, f)
+			// Only a try at closing the row may change this mirror, so the next try is brought forward.
+			closingIDs = append(closingIDs, ref.ID)
+		case p.onDifference != nil:
+			p.onDifference(ref, reading)
 		default:
-			inputs = append(inputs, order.Input{OrderID: ref.ID, Source: order.FromWatch, Op: f})
+			inputs = append(inputs, watchInput(ref.ID, reading))
 		}
 	}
-	return cmp.Or(p.apply(ctx, t, inputs), p.DB.Steps.Hasten(ctx, p.party(), closing))
+	return cmp.Or(p.apply(ctx, t, inputs), p.DB.Steps.Hasten(ctx, p.party(), closingIDs))
 }
 
+// apply gives readings to their mirrors. A row whose reading is refused is noted as unreadable.
 func (p *pass) apply(ctx context.Context, t *table, inputs []order.Input) error {
 	for i, result := range p.Engine.Apply(ctx, inputs) {
-		f, isFollow := inputs[i].Op.(order.Follow)
-		switch {
-		case result.Err == nil || errors.Is(result.Err, engine.ErrBusy): // the next pass has it
-		case order.CodeOf(result.Err) == order.Unavailable || !isFollow:
-			return result.Err
-		default:
-			p.report(t, f.Key, result.Err)
+		if appliedOrBusy(result.Err) {
+			continue
 		}
+		reading, isReading := inputs[i].Op.(order.Follow)
+		if !isReading || order.CodeOf(result.Err) == order.Unavailable {
+			return result.Err
+		}
+		p.noteUnreadable(t, reading.Key, result.Err)
 	}
 	return nil
 }
 
-// everyOpen meets every open row, and then follows the open mirrors whose rows were not among them.
-func (p *pass) everyOpen(ctx context.Context) error {
-	var (
-		seed = maphash.MakeSeed()
-		seen []uint64 // 8 bytes a row, since a table may have years of them
-	)
+// appliedOrBusy reports whether a pass can go on. A mirror that is locked is left to the next pass.
+func appliedOrBusy(err error) bool { return err == nil || errors.Is(err, engine.ErrBusy) }
+
+// readOpenRows mirrors every open row, and then updates the open mirrors whose rows were not among them.
+func (p *pass) readOpenRows(ctx context.Context) error {
+	seed := maphash.MakeSeed()
+	hash := func(table, key, orderID string) uint64 {
+		return maphash.Comparable(seed, [3]string{table, key, orderID})
+	}
+	var seen []uint64 // 8 bytes a row, since a table may have years of open rows
 	for _, t := range p.tables {
-		if err := t.eachOpenPage(ctx, nil, &p.spent, func(rows []shopdb.Row) error {
+		shopTime, err := t.eachOpenPage(ctx, nil, func(rows []shopdb.Row) error {
 			for _, row := range rows {
-				seen = append(seen, maphash.Comparable(seed, [3]string{t.Name, row.Key, t.orderID(row)}))
+				seen = append(seen, hash(t.Name, row.Key, t.orderID(row)))
 			}
-			return p.meet(ctx, t, rows)
-		}); err != nil {
+			return p.mirrorOpenRows(ctx, t, rows)
+		})
+		p.shopTime += shopTime
+		if err != nil {
 			return err
 		}
 	}
-	slices.Sort(seen)
 	p.OpenRows = len(seen)
-	return p.eachMirror(ctx, p.DB.Watches.OpenMirrors, postgres.MirrorRef{}, func(ref postgres.MirrorRef) bool {
-		_, met := slices.BinarySearch(seen, maphash.Comparable(seed, [3]string{ref.Table, ref.Key, ref.ID}))
-		return met
-	})
-}
 
-// everyLeft follows the rows that stopped being open within a day, since applications
-// overwrite a cancel with an unguarded "paid".
-func (p *pass) everyLeft(ctx context.Context) error {
-	return p.eachMirror(ctx, p.DB.Watches.LeftMirrors, postgres.MirrorRef{LeftAt: p.StartedAt.Add(-scalar.Day)}, func(postgres.MirrorRef) bool { return false })
-}
-
-func (p *pass) eachMirror(ctx context.Context, list func(context.Context, string, postgres.MirrorRef, int) ([]postgres.MirrorRef, error),
-	after postgres.MirrorRef, skip func(postgres.MirrorRef) bool,
-) error {
+	slices.Sort(seen)
+	wasSeen := func(ref postgres.MirrorRef) bool {
+		_, found := slices.BinarySearch(seen, hash(ref.Table, ref.Key, ref.ID))
+		return found
+	}
+	var after postgres.MirrorRef
 	for {
-		refs, err := list(ctx, p.Name, after, pageSize)
+		refs, err := p.DB.Watches.OpenMirrors(ctx, p.Name, after, pageSize)
 		if err != nil || len(refs) == 0 {
 			return err
 		}
 		after = refs[len(refs)-1]
-		if err := p.follow(ctx, slices.DeleteFunc(refs, skip)); err != nil {
+		if err := p.updateMirrors(ctx, slices.DeleteFunc(refs, wasSeen)); err != nil {
+			return err
+		}
+	}
+}
+
+// readLeftRows updates the mirrors of the rows that stopped being open within a day, since
+// applications overwrite a cancel with an unguarded "paid".
+func (p *pass) readLeftRows(ctx context.Context) error {
+	after := postgres.MirrorRef{LeftAt: p.StartedAt.Add(-scalar.Day)}
+	for {
+		refs, err := p.DB.Watches.LeftMirrors(ctx, p.Name, after, pageSize)
+		if err != nil || len(refs) == 0 {
+			return err
+		}
+		after = refs[len(refs)-1]
+		if err := p.updateMirrors(ctx, refs); err != nil {
 			return err
 		}
 	}

@@ -11,118 +11,124 @@ import (
 	"github.com/lapse/lapse/pkg/internal/loop"
 )
 
-// A pass that kept the shop's server busy for a time rests this many times as long, so
-// that all of them together take under 5% of a core.
+// After a pass, the next of its kind waits this many times as long as the shop's server worked
+// for it. All passes together then take under 5% of one of that server's cores.
 const (
-	fullRest = 40
-	leftRest = 80
-	// lateCommit is how long after its key or time was chosen a quick pass still finds a row.
-	lateCommit = 5 * time.Second
+	fullPassRestFactor     = 40
+	leftRowsPassRestFactor = 80
 )
 
-// read keeps the mirrors up with the rows, for as long as this process has the lease.
-func (w *Worker) read(ctx context.Context) {
-	var (
-		group   sync.WaitGroup
-		failure atomic.Pointer[error] // of the last full pass
-		quick   = quickPasses{Worker: w, marks: map[string][]*string{}}
-	)
+// lateCommit is how long after its key or time was chosen a quick pass still finds a row.
+const lateCommit = 5 * time.Second
+
+// keepReading keeps the mirrors up with the rows until ctx ends. Three kinds of pass run side by
+// side: over all open rows, over the rows that have lately left the open ones, and over new rows.
+func (w *Worker) keepReading(ctx context.Context) {
+	var group sync.WaitGroup
 	defer group.Wait()
-	group.Go(func() {
-		w.repeat(ctx, "reading the open rows", func(ctx context.Context) (time.Time, error) {
-			next, err := w.fullPass(ctx)
-			failure.Store(&err)
-			return next, err
-		})
-	})
-	group.Go(func() { w.repeat(ctx, "reading closed rows again", w.leftPass) })
-	loop.Job{Name: "looking for new rows", Every: w.Interval, Pass: func(ctx context.Context) (bool, error) {
-		err := quick.pass(ctx)
-		shown := cmp.Or(err, *cmp.Or(failure.Load(), new(error)))
+
+	var fullPassErr atomic.Pointer[error]
+	fullPassErr.Store(new(error))
+	fullPass := func(ctx context.Context) (time.Time, error) {
+		next, err := w.fullPass(ctx)
+		fullPassErr.Store(&err)
+		return next, err
+	}
+	group.Go(func() { w.repeat(ctx, "reading the open rows", fullPass) })
+	group.Go(func() { w.repeat(ctx, "reading closed rows again", w.leftRowsPass) })
+
+	finder := newRowFinder{Worker: w, lastKeys: map[string][]*string{}}
+	quickPass := func(ctx context.Context) (bool, error) {
+		err := finder.quickPass(ctx)
+		shownErr := cmp.Or(err, *fullPassErr.Load())
 		if err != nil {
-			w.forget()
+			w.forgetTables()
 		}
-		return false, cmp.Or(err, w.DB.Watches.MarkPass(ctx, w.Name, shown))
-	}}.Run(ctx, w.Log)
+		return false, cmp.Or(err, w.DB.Watches.MarkPass(ctx, w.Name, shownErr))
+	}
+	loop.Job{Name: "looking for new rows", Every: w.Interval, Pass: quickPass}.Run(ctx, w.Log)
 }
 
-// repeat runs a pass when it asks to be, by the installation's clock, so that one follows each jump of a test clock.
+// repeat runs a pass again at the time that it gives. It goes by the installation's clock,
+// so that a pass follows each jump of a test clock.
 func (w *Worker) repeat(ctx context.Context, name string, pass func(context.Context) (next time.Time, err error)) {
-	var next time.Time
 	failures := loop.FailureLog{Log: w.Log, What: name}
-	for more := true; more; more = loop.Sleep(ctx, 50*time.Millisecond, nil) {
-		if w.DB.Now().Before(next) {
-			continue
-		}
-		var err error
-		if next, err = pass(ctx); ctx.Err() != nil {
+	for {
+		next, err := pass(ctx)
+		if ctx.Err() != nil {
 			return
-		} else if failures.Report(err); err != nil {
+		}
+		failures.Report(err)
+		if err != nil {
 			next = w.DB.Now().Add(max(w.Interval, time.Second))
-			w.forget()
+			w.forgetTables()
+		}
+		if !w.sleepUntil(ctx, next) {
+			return
 		}
 	}
 }
 
-// rested counts from the start of a pass, so that the time of a test clock's jump counts too.
-func (p *pass) rested(began time.Time, times time.Duration) time.Time {
-	return p.StartedAt.Add(time.Since(began) + max(p.Interval, times*p.spent))
+// sleepUntil waits for the installation's clock to reach a time. It gives false if ctx ends first.
+func (w *Worker) sleepUntil(ctx context.Context, at time.Time) bool {
+	for loop.Sleep(ctx, 50*time.Millisecond, nil) {
+		if !w.DB.Now().Before(at) {
+			return true
+		}
+	}
+	return false
+}
+
+// nextPassAt is the end of the rest that follows a pass. It counts from the installation's time at
+// the start of the pass, so that a jump of a test clock during the pass counts as rest.
+func (p *pass) nextPassAt(began time.Time, restFactor time.Duration) time.Time {
+	rest := max(p.Interval, restFactor*p.shopTime)
+	return p.StartedAt.Add(time.Since(began) + rest)
 }
 
 func (w *Worker) fullPass(ctx context.Context) (next time.Time, err error) {
 	began := time.Now()
 	p, err := w.newPass(ctx)
-	if err == nil {
-		err = p.everyOpen(ctx)
-	}
 	if err != nil {
-		return next, err
+		return time.Time{}, err
 	}
-	p.FreshUntil = p.rested(began, fullRest)
+	if err := p.readOpenRows(ctx); err != nil {
+		return time.Time{}, err
+	}
+	p.FreshUntil = p.nextPassAt(began, fullPassRestFactor)
 	return p.FreshUntil, w.DB.Watches.MarkFullPass(ctx, w.Name, p.FullPass)
 }
 
-func (w *Worker) leftPass(ctx context.Context) (next time.Time, err error) {
+func (w *Worker) leftRowsPass(ctx context.Context) (next time.Time, err error) {
 	began := time.Now()
 	p, err := w.newPass(ctx)
-	if err == nil {
-		err = p.everyLeft(ctx)
+	if err != nil {
+		return time.Time{}, err
 	}
-	return p.rested(began, leftRest), err
+	if err := p.readLeftRows(ctx); err != nil {
+		return time.Time{}, err
+	}
+	return p.nextPassAt(began, leftRowsPassRestFactor), nil
 }
 
-// quickPasses find new rows between full passes: by their time where an index allows
+// newRowFinder finds new rows between full passes: by their time where an index allows
 // it, and otherwise by a key that counts up.
-type quickPasses struct {
+type newRowFinder struct {
 	*Worker
-	marks map[string][]*string // each table's highest key at the last few passes
+	// lastKeys has each table's highest key at the last few passes, oldest first. nil is an empty table.
+	lastKeys map[string][]*string
 }
 
-func (q *quickPasses) pass(ctx context.Context) error {
-	p, err := q.newPass(ctx)
-	for _, t := range p.tables {
-		switch {
-		case err != nil:
-		case t.findsByTime():
-			err = q.byTime(ctx, p, t)
-		case t.findsByKey():
-			err = q.byKey(ctx, p, t)
-		}
+func (f *newRowFinder) quickPass(ctx context.Context) error {
+	p, err := f.newPass(ctx)
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (t *table) findsByTime() bool {
-	return t.Since != nil && t.Since.Kind != shopdb.Text && t.HasIndex(t.Status, t.Since)
-}
-
-func (t *table) findsByKey() bool { return t.Key.Kind == shopdb.Integer && t.HasIndex(t.Key) }
-
-func (q *quickPasses) byTime(ctx context.Context, p *pass, t *table) error {
-	for _, status := range t.openValues {
-		rows, err := t.Page(ctx, shopdb.Page{Status: status, Since: p.StartedAt.Add(-q.Interval - lateCommit), Limit: 10 * pageSize})
-		if err == nil && len(rows) > 0 {
-			err = p.meet(ctx, t, rows)
+	for _, t := range p.tables {
+		if t.findsNewRowsByTime() {
+			err = f.findByTime(ctx, p, t)
+		} else if t.findsNewRowsByKey() {
+			err = f.findByKey(ctx, p, t)
 		}
 		if err != nil {
 			return err
@@ -131,17 +137,38 @@ func (q *quickPasses) byTime(ctx context.Context, p *pass, t *table) error {
 	return nil
 }
 
-func (q *quickPasses) byKey(ctx context.Context, p *pass, t *table) error {
+func (f *newRowFinder) findByTime(ctx context.Context, p *pass, t *table) error {
+	since := p.StartedAt.Add(-f.Interval - lateCommit)
+	for _, status := range t.openValues {
+		rows, err := t.Page(ctx, shopdb.Page{Status: status, Since: since, Limit: 10 * pageSize})
+		if err != nil {
+			return err
+		}
+		if len(rows) == 0 {
+			continue
+		}
+		if err := p.mirrorOpenRows(ctx, t, rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findByKey reads the open rows past the key that was the highest lateCommit ago.
+func (f *newRowFinder) findByKey(ctx context.Context, p *pass, t *table) error {
 	last, err := t.Last(ctx)
 	if err != nil {
 		return err
 	}
-	var mark *string
-	if len(last) > 0 {
-		mark = &last[0].Key
+	var lastKey *string
+	if last != nil {
+		lastKey = &last.Key
 	}
-	marks := q.marks[t.Name]
-	marks = append(marks, mark)
-	q.marks[t.Name] = marks[max(len(marks)-1-int(lateCommit/q.Interval), 0):]
-	return t.eachOpenPage(ctx, marks[0], &p.spent, func(rows []shopdb.Row) error { return p.meet(ctx, t, rows) })
+	keys := f.lastKeys[t.Name]
+	keys = append(keys, lastKey)
+	passesToKeep := 1 + int(lateCommit/f.Interval)
+	f.lastKeys[t.Name] = keys[max(len(keys)-passesToKeep, 0):]
+
+	_, err = t.eachOpenPage(ctx, keys[0], func(rows []shopdb.Row) error { return p.mirrorOpenRows(ctx, t, rows) })
+	return err
 }

@@ -104,14 +104,14 @@ func TestAProcessThatLacksARowsTableLeavesItsCancelToAnother(t *testing.T) {
 	c.Exec(`CREATE TABLE older_sales (LIKE sales INCLUDING ALL)`)
 	own := w.Tables
 	w.Tables = []string{"older_sales"}
-	w.forget()
-	_, err := w.closing().Drain(t.Context())
+	w.forgetTables()
+	_, err := w.closeQueue().Drain(t.Context())
 	rig.Must(t, err)
 
 	w.Tables = own
-	w.forget()
+	w.forgetTables()
 	c.Move(time.Minute)
-	_, err = w.closing().Drain(t.Context())
+	_, err = w.closeQueue().Drain(t.Context())
 	rig.Must(t, err)
 	c.Want("quit=closed", sales)
 }

@@ -1,0 +1,236 @@
+package shopdb
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// mysqlDialect is MySQL and MariaDB.
+type mysqlDialect struct{}
+
+var mysqlSyntax = syntax{
+	exampleURL: "mysql://user:password@host:3306/name",
+	nameQuote:  "`",
+	tokens: regexp.MustCompile(`(?s)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|` + "`[^`]*`" +
+		`|(?:-- |#)[^\n]*|/\*.*?\*/|:[\pL_][\pL\d_]*`),
+	createIndex: "CREATE INDEX %s ON %s (%s);",
+	lockRows:    "FOR UPDATE SKIP LOCKED",
+	// On a small table MySQL would rather scan, and lock, every row.
+	primaryKeyHint: "FORCE INDEX (PRIMARY)",
+	mayPrepare:     true,
+}
+
+// mysqlTable finds a table by its schema, which may be "", and its name.
+const mysqlTable = `table_schema = coalesce(nullif(?, ''), DATABASE()) AND table_name = ?`
+
+var mysqlCatalogue = catalogue{
+	tableNames: `
+		SELECT table_name FROM information_schema.tables
+		WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'
+		ORDER BY 1`,
+	columns: `
+		SELECT column_name, column_type, column_comment, (
+			SELECT e.transactions FROM information_schema.tables t JOIN information_schema.engines e USING (engine)
+			WHERE t.table_schema = c.table_schema AND t.table_name = c.table_name LIMIT 1)
+		FROM information_schema.columns c
+		WHERE ` + mysqlTable + `
+		ORDER BY ordinal_position`,
+	indexes: `
+		SELECT index_name, column_name FROM information_schema.statistics
+		WHERE ` + mysqlTable + `
+		ORDER BY index_name, seq_in_index`,
+	indexesEndWithPrimaryKey: true,
+	kinds: []typeKind{
+		{regexp.MustCompile(`^bit\(1\)$`), Boolean},
+		{regexp.MustCompile(`^(tiny|small|medium|big)?int\b`), Integer},
+		{regexp.MustCompile(`^decimal\b`), Decimal},
+		{regexp.MustCompile(`^(var)?binary\b`), Binary},
+		{regexp.MustCompile(`^datetime`), WallTime},
+		{regexp.MustCompile(`^timestamp`), Instant},
+	},
+	readOnly: `SELECT concat(@@read_only)`,
+	tablesWithoutTransactions: `
+		SELECT table_name FROM information_schema.tables JOIN information_schema.engines e USING (engine)
+		WHERE table_schema = DATABASE() AND e.transactions <> 'YES'`,
+	comparedColumns: `
+		SELECT lower(column_name), column_type FROM information_schema.columns
+		WHERE table_schema = DATABASE() AND find_in_set(lower(table_name), ?)`,
+}
+
+func (mysqlDialect) syntax() *syntax { return &mysqlSyntax }
+
+func (mysqlDialect) catalogue() *catalogue { return &mysqlCatalogue }
+
+func (mysqlDialect) asText(c *Column) string {
+	switch c.Kind {
+	case Instant:
+		return "concat(unix_timestamp(" + c.sql + "))"
+	case Binary:
+		return "lower(hex(" + c.sql + "))"
+	case Boolean:
+		return "concat(" + c.sql + " + 0)"
+	default:
+		return "concat(" + c.sql + ")"
+	}
+}
+
+// bind sends no number as a bare text, which MySQL would compare as a double.
+func (mysqlDialect) bind(c *Column, value *string, _ int) (string, any) {
+	switch c.Kind {
+	case Instant:
+		return "from_unixtime(CAST(? AS DECIMAL(20, 6)))", value
+	case Binary:
+		return "unhex(?)", value
+	case Decimal:
+		return "CAST(? AS DECIMAL(65, 20))", value
+	case Integer, Boolean:
+		return "?", mysqlInteger(value)
+	default:
+		return "?", value
+	}
+}
+
+// mysqlInteger gives an int64 or a uint64, or the value itself if it is neither.
+func mysqlInteger(value *string) any {
+	signed, err := strconv.ParseInt(orEmpty(value), 10, 64)
+	if err == nil {
+		return signed
+	}
+	unsigned, err := strconv.ParseUint(orEmpty(value), 10, 64)
+	if err == nil {
+		return unsigned
+	}
+	return value
+}
+
+var (
+	wholeNumber   = regexp.MustCompile(`^-?\d+$`)
+	mysqlTextType = regexp.MustCompile(`^(var)?(char|binary)\b|text$`)
+)
+
+// exactDigits is how many digits a double always keeps.
+const exactDigits = 15
+
+// bindParameter gives a whole number the type of the column that it is compared with.
+// MySQL compares a number with a text as two doubles, so a long id would match its
+// neighbours too.
+func (d mysqlDialect) bindParameter(p parameter, value *string, position int) (string, any) {
+	mayBeNumber := p.source.Kind == Integer || p.source.Kind == Decimal || p.source.Kind == Text
+	if !mayBeNumber || !wholeNumber.MatchString(orEmpty(value)) {
+		return d.bind(p.source, value, position)
+	}
+	switch {
+	case p.comparedWith == nil && len(*value) > exactDigits:
+		// A bare parameter takes its type from its place, which is right in a plain comparison.
+		return "?", value
+	case p.comparedWith == nil:
+		return d.bind(p.source, value, position)
+	case mysqlTextType.MatchString(p.comparedWith.Type):
+		return "concat(?)", value
+	case p.comparedWith.Kind == Integer || p.comparedWith.Kind == Decimal:
+		return d.bind(p.comparedWith, value, position)
+	default:
+		return d.bind(p.source, value, position)
+	}
+}
+
+func (mysqlDialect) troubleOf(err error) (Trouble, bool) {
+	e, isOwn := errors.AsType[*mysql.MySQLError](err)
+	if !isOwn {
+		return Outage, false
+	}
+	switch e.Number {
+	case 1020, // the row changed since it was read
+		1205, // lock timeout
+		1213, // deadlock
+		3572: // NOWAIT
+		return Busy, true
+	case 1021, 1114, // a disk or a table is full
+		1040, 1203, 1226, // too many connections, or another limit of the user's
+		1045,                         // access denied
+		1047, 1053, 1317, 1927, 4031, // not ready, shutting down, or the session was ended
+		1290, 1792, 1836: // read-only
+		return Outage, true
+	default:
+		return Refused, true
+	}
+}
+
+func (mysqlDialect) accepts(address string) bool {
+	scheme, _, _ := strings.Cut(address, ":")
+	return strings.EqualFold(scheme, "mysql") || strings.EqualFold(scheme, "mariadb")
+}
+
+var mysqlURLParameters = []string{"tls", "ssl-ca", "ssl-cert", "ssl-key", "socket"}
+
+func (mysqlDialect) connector(address string) (driver.Connector, error) {
+	u, err := url.Parse(address)
+	if err != nil {
+		return nil, errors.New("is not a URL")
+	}
+	query := u.Query()
+	for name := range query {
+		if !slices.Contains(mysqlURLParameters, name) {
+			return nil, fmt.Errorf("%.40q is not a parameter; they are tls, ssl-ca, ssl-cert, ssl-key and socket", name)
+		}
+	}
+	password, _ := u.User.Password()
+
+	c := mysql.NewConfig()
+	c.User = u.User.Username()
+	c.Passwd = cmp.Or(password, os.Getenv("MYSQL_PWD"))
+	c.DBName = strings.TrimPrefix(u.Path, "/")
+	c.Net = "tcp"
+	c.Addr = u.Host
+	if query.Has("socket") {
+		c.Net = "unix"
+		c.Addr = query.Get("socket")
+	}
+	c.Timeout = dialTimeout
+	c.ReadTimeout = replyTimeout
+	c.Logger = &mysql.NopLogger{}
+	// Lapse waits a second at most for a lock, and the server frees its locks if it falls silent.
+	c.Params = map[string]string{"innodb_lock_wait_timeout": "1", "lock_wait_timeout": "1", "wait_timeout": "10"}
+	c.TLSConfig = cmp.Or(query.Get("tls"), "preferred")
+	if query.Has("ssl-ca") || query.Has("ssl-cert") {
+		c.TLS, err = mysqlTLS(query)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return mysql.NewConnector(c)
+}
+
+func mysqlTLS(query url.Values) (*tls.Config, error) {
+	c := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: query.Get("tls") == "skip-verify"}
+	if query.Has("ssl-ca") {
+		roots, err := os.ReadFile(query.Get("ssl-ca"))
+		if err != nil {
+			return nil, fmt.Errorf("ssl-ca: %w", err)
+		}
+		c.RootCAs = x509.NewCertPool()
+		if !c.RootCAs.AppendCertsFromPEM(roots) {
+			return nil, errors.New("ssl-ca: the file has no certificate in PEM form")
+		}
+	}
+	if query.Has("ssl-cert") {
+		pair, err := tls.LoadX509KeyPair(query.Get("ssl-cert"), query.Get("ssl-key"))
+		if err != nil {
+			return nil, fmt.Errorf("ssl-cert: %w", err)
+		}
+		c.Certificates = []tls.Certificate{pair}
+	}
+	return c, nil
+}

@@ -1,0 +1,129 @@
+package shopdb
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Table is a table as the catalogue describes it.
+type Table struct {
+	Name    string
+	Columns []*Column
+	// Indexes has each index's columns.
+	Indexes [][]string
+	// Primary is the primary key's column. It is "" unless that key has exactly one.
+	Primary string
+	// Transactional is false for a view, and for an engine such as MyISAM.
+	Transactional bool
+
+	sql string
+}
+
+// TableNames lists the tables that can be named without a schema.
+func (db *DB) TableNames(ctx context.Context) ([]string, error) {
+	rows, err := db.queryStrings(ctx, db.dialect.catalogue().tableNames)
+	return slices.Concat(rows...), err
+}
+
+// Table reads the catalogue. The name may have its schema and a dot before it.
+func (db *DB) Table(ctx context.Context, name string) (*Table, error) {
+	t := &Table{Name: name}
+	schema, bareName, hasSchema := strings.Cut(name, ".")
+	if hasSchema {
+		t.sql = db.quote(schema) + "." + db.quote(bareName)
+	} else {
+		schema = ""
+		bareName = name
+		t.sql = db.quote(name)
+	}
+	if err := db.readColumns(ctx, t, schema, bareName); err != nil {
+		return nil, err
+	}
+	if err := db.readIndexes(ctx, t, schema, bareName); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (db *DB) readColumns(ctx context.Context, t *Table, schema, bareName string) error {
+	catalogue := db.dialect.catalogue()
+	rows, err := db.queryStrings(ctx, catalogue.columns, schema, bareName)
+	if err != nil {
+		return err
+	}
+	if len(rows) == 0 {
+		return fmt.Errorf("table: there is no table %s, or this user may not read it", t.Name)
+	}
+	t.Transactional = rows[0][3] == "YES"
+	for _, row := range rows {
+		c := &Column{Name: row[0], Type: row[1], Comment: row[2]}
+		c.Kind = catalogue.kindOf(c.Type)
+		c.sql = db.quote(c.Name)
+		t.Columns = append(t.Columns, c)
+	}
+	return nil
+}
+
+func (db *DB) readIndexes(ctx context.Context, t *Table, schema, bareName string) error {
+	catalogue := db.dialect.catalogue()
+	rows, err := db.queryStrings(ctx, catalogue.indexes, schema, bareName)
+	if err != nil {
+		return err
+	}
+	columnsOf := map[string][]string{}
+	for _, row := range rows {
+		index := row[0]
+		columnsOf[index] = append(columnsOf[index], row[1])
+	}
+	if len(columnsOf["PRIMARY"]) == 1 {
+		t.Primary = columnsOf["PRIMARY"][0]
+	}
+	for _, columns := range columnsOf {
+		if catalogue.indexesEndWithPrimaryKey {
+			columns = append(columns, t.Primary)
+		}
+		t.Indexes = append(t.Indexes, columns)
+	}
+	return nil
+}
+
+func (db *DB) quote(name string) string {
+	mark := db.dialect.syntax().nameQuote
+	return mark + strings.ReplaceAll(name, mark, mark+mark) + mark
+}
+
+// Column finds a column, in another letter case if need be. It gives nil if there is none.
+func (t *Table) Column(name string) *Column {
+	for _, c := range t.Columns {
+		if c.Name == name {
+			return c
+		}
+	}
+	for _, c := range t.Columns {
+		if strings.EqualFold(c.Name, name) {
+			return c
+		}
+	}
+	return nil
+}
+
+// HasIndex reports whether an index begins with the columns.
+func (t *Table) HasIndex(columns ...*Column) bool {
+	names := namesOf(columns)
+	for _, index := range t.Indexes {
+		if len(index) >= len(names) && slices.Equal(index[:len(names)], names) {
+			return true
+		}
+	}
+	return false
+}
+
+func namesOf(columns []*Column) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c.Name
+	}
+	return names
+}
