@@ -35,7 +35,7 @@ func TestABadProviderIsRefusedByTheNameOfItsField(t *testing.T) {
 		stripe + ", notice_secret: hush":           "notice_secret: is not a signing secret",
 		stripe + ", app_id: 1":                     "app_id: has no use with the type stripe",
 		stripe + ", expires_by_deadline: yes":      "expires_by_deadline: has no use with the type stripe",
-		stripe + ", notice_secrt: hush":            "notice_secrt: is not a setting (line 1); did you mean notice_secret?",
+		stripe + ", kay: hush":                     "kay: is not a setting (line 1); did you mean key?",
 	} {
 		_, _, err := LoadWithoutDatabase(providersFile(t, "{"+entry+"}"), nil)
 		got := fmt.Sprint(err)
@@ -62,7 +62,8 @@ func TestAProvidersKeysComeFromFilesAndAreNeverShown(t *testing.T) {
 	}
 	file := providersFile(t,
 		fmt.Sprintf("{name: s, type: stripe, key_file: %s, notice_secret: whsec_hush}", write(t, "sk_hush\n")),
-		fmt.Sprintf("{name: w, type: wechat, merchant_id: 1, serial: 2, api_key: %s, private_key_file: %s, public_key: %s}",
+		fmt.Sprintf("{name: w, type: wechat, merchant_id: 1, serial: 2, api_key: %s, "+
+			"private_key_file: %s, public_key: %s}",
 			strings.Repeat("hush", 8), write(t, string(private)), base64.StdEncoding.EncodeToString(public)))
 
 	c, warnings, err := LoadWithoutDatabase(file, nil)

@@ -17,8 +17,8 @@ var Type = provider.Type{
 const liveURL = "https://api.stripe.com"
 
 var (
-	keyForm          = regexp.MustCompile(`^[sr]k_\w+$`)
-	noticeSecretForm = regexp.MustCompile(`^whsec_\S+$`)
+	keyForm    = regexp.MustCompile(`^[sr]k_\w+$`)
+	secretForm = regexp.MustCompile(`^whsec_\S+$`)
 )
 
 // Settings describe one Stripe account.
@@ -40,7 +40,7 @@ func (s *Settings) Fields() []provider.Field {
 		{
 			Key:    "notice_secret",
 			Secret: true,
-			Read:   provider.ReadSecret(&s.NoticeSecret, noticeSecretForm, "a signing secret, which starts with whsec_"),
+			Read:   provider.ReadSecret(&s.NoticeSecret, secretForm, "a signing secret, which starts with whsec_"),
 		},
 	}
 }

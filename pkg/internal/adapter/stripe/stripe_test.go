@@ -97,7 +97,8 @@ func TestASessionThatOnlySavedACardPaysNothing(t *testing.T) {
 
 func TestAmountsAreTurnedIntoTheMinorUnitsOfISO4217(t *testing.T) {
 	p := providertest.Start(t, standin.Stripe)
-	for currency, want := range map[string]int64{"eur": 500, "jpy": 500, "kwd": 500, "isk": 5, "ugx": 5, "mga": 50_000} {
+	minorUnits := map[string]int64{"eur": 500, "jpy": 500, "kwd": 500, "isk": 5, "ugx": 5, "mga": 50_000}
+	for currency, want := range minorUnits {
 		p.StandIn.AnswerWith(fmt.Sprintf(`{"id":"pi_1","status":"succeeded","amount":500,"currency":%q}`, currency))
 		paid := p.WantState("o", provider.Paid).Payment
 		if *paid.Amount != want || paid.Currency != strings.ToUpper(currency) {

@@ -1,107 +1,165 @@
 package payment
 
 import (
-	"context"
-	"errors"
+	"net/http"
 	"testing"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/lapse/lapse/pkg/internal/dev/core"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
-	"github.com/lapse/lapse/pkg/internal/installation"
+	"github.com/lapse/lapse/pkg/internal/dev/standin"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
-	"github.com/lapse/lapse/pkg/internal/order/ledger"
-	"github.com/lapse/lapse/pkg/internal/provider"
 )
 
-// account is a Provider with one payment. With no state, it does not answer.
-type account struct {
-	state provider.State
-	// paidDuringClose has the buyer get there first.
-	paidDuringClose bool
-	queries         int
-}
-
-func (a *account) Query(_ context.Context, attempt provider.Attempt) (provider.Finding, error) {
-	switch a.queries++; a.state {
-	case 0:
-		return provider.Finding{}, errors.New("it answered 503")
-	case provider.Paid:
-		return provider.Finding{State: a.state, Payment: &attempt.Payment}, nil
-	}
-	return provider.Finding{State: a.state}, nil
-}
-
-func (a *account) Close(context.Context, provider.Attempt) error {
-	if a.state = provider.Closed; a.paidDuringClose {
-		a.state = provider.Paid
-		return errors.New("it is paid")
-	}
-	return nil
-}
-
-func (*account) Resting() bool { return false }
-
-// install gives a Core with one order to be paid at the account, and a way to move
-// its clock and then fire the timers and make the checks that are due.
-func install(t *testing.T, a *account) (c *core.Core, after func(time.Duration)) {
-	c = core.New(t, installation.Part{PartID: installation.PartID{Kind: installation.PartProvider, Name: "bank"}})
-	c.Apply("o", order.Create{Flow: "purchase", Details: order.Details{Payment: &ledger.Payment{Provider: "bank", Reference: "p-1"}}})
-	checker := &Checker{
-		DB: c.DB, Engine: c.Engine, Parties: []Party{{Provider: a, ID: expiry.Party{Kind: expiry.Provider, Name: "bank"}, Rate: 1}},
-		Concurrency: 1, Timeout: time.Minute, Metrics: c.Metrics, Log: zap.NewNop(),
-	}
-	return c, func(d time.Duration) {
-		t.Helper()
-		c.Move(d)
-		c.Fire()
-		_, err := checker.Drain(t.Context())
-		rig.Must(t, err)
-	}
-}
-
 func TestAPaymentIsClosedAtTheDeadlineAndThenItsOrderIsCancelled(t *testing.T) {
-	a := &account{state: provider.Payable}
-	c, after := install(t, a)
-	after(29 * time.Minute)
-	rig.Equal(t, "queries before the deadline", a.queries, 0)
-	after(time.Minute)
-	rig.Equal(t, "the payment", a.state, provider.Closed)
-	c.Want("o=CANCELLED", core.Orders)
+	atEachProvider(t, func(s *shop, kind standin.Kind) {
+		p := s.buy(kind, "left", standin.Payable)
+		s.after(timeToPay - time.Minute)
+		rig.Equal(t, "calls before the deadline", p.standIn.Calls(), 0)
+		s.after(time.Minute)
+		p.wantClosedAtProvider()
+		p.wantCancelled("")
+	})
 }
 
-func TestABuyerWhoPaysDuringTheCloseKeepsTheOrder(t *testing.T) {
-	c, after := install(t, &account{state: provider.Payable, paidDuringClose: true})
-	after(30 * time.Minute)
-	c.Want("o=PAID", core.Orders)
+func TestABuyerWhoPaysBeforeOrDuringTheCloseKeepsTheOrder(t *testing.T) {
+	atEachProvider(t, func(s *shop, kind standin.Kind) {
+		unannounced := s.buy(kind, "unannounced", standin.Paid)
+		racing := s.buy(kind, "racing", standin.Racing)
+		s.after(timeToPay)
+		unannounced.wantPaidOnce()
+		racing.wantPaidOnce()
+		racing.notify()
+		racing.wantPaidOnce()
+	})
 }
 
-func TestAPendingPaymentIsGivenMoreTime(t *testing.T) {
-	a := &account{state: provider.Pending}
-	c, after := install(t, a)
-	after(30 * time.Minute)
-	a.state = provider.Closed
-	after(core.ProcessingWait - time.Minute)
-	c.Want("o=WAIT_PAY", core.Orders)
-	after(time.Minute)
-	c.Want("o=CANCELLED", core.Orders)
+func TestAPaymentThatIsUnderWayIsWaitedFor(t *testing.T) {
+	atEachProvider(t, func(s *shop, kind standin.Kind) {
+		p := s.buy(kind, "slow", standin.Processing)
+		s.after(timeToPay)
+		p.wantWaiting()
+		p.standIn.Pay(p.id)
+		s.after(core.ProcessingWait)
+		p.wantPaidOnce()
+	})
 }
 
-func TestAProviderThatDoesNotAnswerHoldsTheOrderUntilItDoes(t *testing.T) {
-	const state = `SELECT concat_ws('/', status, held_reason) FROM orders`
-	a := &account{}
-	c, after := install(t, a)
-	for range core.MaxChecks - 1 {
-		after(time.Hour)
-	}
-	c.Want("WAIT_PAY", state)
-	after(time.Hour)
-	rig.Equal(t, "queries", a.queries, core.MaxChecks)
-	c.Want("WAIT_PAY/payment_check_failed", state)
-	a.state = provider.Paid
-	after(time.Hour)
-	c.Want("PAID", state)
+func TestAPendingPaymentIsAskedAboutAgainOnlyAfterTheProcessingWait(t *testing.T) {
+	s := newShop(t, nil, standin.Stripe)
+	p := s.buy(standin.Stripe, "slow", standin.Processing)
+	s.after(timeToPay)
+	p.standIn.Set(p.id, amount, standin.Closed)
+	s.after(core.ProcessingWait - time.Minute)
+	p.wantWaiting()
+	s.after(time.Minute)
+	p.wantCancelled("")
+}
+
+func TestAPartPaymentIsRefundedWhenItsOrderEnds(t *testing.T) {
+	atEachProvider(t, func(s *shop, kind standin.Kind) {
+		p := s.buy(kind, "part", standin.Payable)
+		p.standIn.Set(p.id, 100, standin.Paid)
+		s.after(timeToPay)
+		// A Checkout Session shows the buyer its sum as the whole price, so a person must decide.
+		if kind == standin.Checkout {
+			p.wantHeld(expiry.ShortPayment)
+			s.Apply(p.id, order.Release{})
+			s.after(time.Second)
+		}
+		p.wantCancelled("part_payment 100")
+	})
+}
+
+func TestAfterAnyCancelThePaymentIsClosedOrRefundedInSpiteOfAnOutage(t *testing.T) {
+	atEachProvider(t, func(s *shop, kind standin.Kind) {
+		unpaid := s.buy(kind, "unpaid", standin.Payable)
+		racing := s.buy(kind, "racing", standin.Racing)
+		standIn := unpaid.standIn
+		standIn.Fail(http.StatusBadGateway, "")
+		s.Apply(unpaid.id, order.Action{Name: "cancel"})
+		s.Apply(racing.id, order.Action{Name: "cancel"})
+		s.after(time.Second)
+		s.after(time.Hour)
+		rig.Equal(t, "failed tries", standIn.Calls(), 4)
+
+		standIn.Fail(0, "")
+		s.after(time.Hour)
+		rig.Equal(t, "a check of the unpaid order", s.view(unpaid.id).PaymentCheck, false)
+		rig.Equal(t, "a check of the racing order", s.view(racing.id).PaymentCheck, false)
+		unpaid.wantClosedAtProvider()
+		unpaid.wantCancelled("")
+		racing.notify()
+		racing.wantCancelled("late_payment 2590")
+	})
+}
+
+func TestAnAttemptThatWasReplacedIsClosedToo(t *testing.T) {
+	atEachProvider(t, func(s *shop, kind standin.Kind) {
+		first := s.buy(kind, "first", standin.Payable)
+		second := s.startPayment(kind, "second", standin.Payable)
+		s.Apply(first.id, order.Update{Payment: second.payment()})
+		s.after(timeToPay)
+		first.wantCancelled("")
+		first.wantClosedAtProvider()
+		second.wantClosedAtProvider()
+	})
+}
+
+func TestAnOutageHoldsOnlyItsOwnOrdersAndTheyGoOnByThemselves(t *testing.T) {
+	atEachProvider(t, func(s *shop, kind standin.Kind) {
+		paid := s.buy(kind, "paid", standin.Paid)
+		left := s.buy(kind, "left", standin.Payable)
+		withoutProvider := string(kind) + "-cash"
+		s.Create(withoutProvider)
+		standIn := paid.standIn
+		standIn.Fail(http.StatusServiceUnavailable, "")
+		for range core.MaxChecks - 1 {
+			s.after(time.Hour)
+		}
+		paid.wantWaiting()
+		s.after(time.Hour)
+		rig.Equal(t, "queries", standIn.Calls(), 2*core.MaxChecks)
+		paid.wantHeld(expiry.CheckFailed)
+		left.wantHeld(expiry.CheckFailed)
+		rig.Equal(t, "the order without a provider", s.view(withoutProvider).Status, "CANCELLED")
+
+		standIn.Fail(0, "")
+		s.after(time.Hour)
+		paid.wantPaidOnce()
+		left.wantCancelled("")
+	})
+}
+
+func TestAPaymentThatItsProviderDoesNotKnowHoldsItsOrder(t *testing.T) {
+	atEachProvider(t, func(s *shop, kind standin.Kind) {
+		p := s.buy(kind, "unknown", standin.Unknown)
+		s.afterAllChecks()
+		p.wantHeld(expiry.CheckFailed)
+	})
+}
+
+func TestAPaymentThatNeverBeganIsUnpaidWherePagesExpire(t *testing.T) {
+	s := newShop(t, map[string]string{"expires_by_deadline": "true"}, standin.Alipay, standin.WeChat)
+	atAlipay := s.buy(standin.Alipay, "unscanned", standin.Unknown)
+	atWeChat := s.buy(standin.WeChat, "unscanned", standin.Unknown)
+	s.after(timeToPay)
+	atAlipay.wantCancelled("")
+	atWeChat.wantCancelled("")
+}
+
+func TestAProviderIsLeftAloneForItsRetryAfterAndOthersGoOn(t *testing.T) {
+	s := newShop(t, nil, standin.Stripe, standin.WeChat)
+	first := s.buy(standin.Stripe, "first", standin.Payable)
+	first.standIn.Fail(http.StatusTooManyRequests, "3600")
+	s.after(timeToPay)
+	s.Want(first.id, `SELECT id FROM orders WHERE state::text LIKE '%no verdict%'`)
+
+	second := s.buy(standin.Stripe, "second", standin.Payable)
+	elsewhere := s.buy(standin.WeChat, "elsewhere", standin.Payable)
+	s.afterAllChecks()
+	rig.Equal(t, "calls", first.standIn.Calls(), 1)
+	elsewhere.wantCancelled("")
+	second.wantWaiting() // a rest uses up no check
 }

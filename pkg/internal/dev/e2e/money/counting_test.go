@@ -3,7 +3,6 @@ package money
 import (
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
 )
 
+// purchase creates an order of 100 euros. more is further JSON members, each after a comma.
 func purchase(r *rig.Rig, id, more string) {
 	r.T.Helper()
 	r.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","amount":10000,"currency":"EUR"%s}`, id, more))
@@ -26,7 +26,8 @@ func pay(r *rig.Rig, id, payment string) {
 
 func want(r *rig.Rig, id, status string, refunds ...string) {
 	r.T.Helper()
-	rig.Equal(r.T, id+"'s status and refunds", append([]string{r.Order(id).Status}, r.Refunds(id)...), append([]string{status}, refunds...))
+	rig.Equal(r.T, id+"'s status", r.Order(id).Status, status)
+	rig.Equal(r.T, id+"'s refunds", r.Refunds(id), refunds)
 }
 
 const depositFlow = `name: booking
@@ -42,7 +43,7 @@ func TestCountingPayments(t *testing.T) {
 	t.Parallel()
 	flows := t.TempDir()
 	rig.Must(t, os.WriteFile(filepath.Join(flows, "booking.yaml"), []byte(depositFlow), 0o600))
-	r := rig.Start(t, rig.TestClock, rig.Env{"LAPSE_FLOWS_DIR": flows})
+	r := rig.Start(t, rig.NoBroker, rig.TestClock, rig.Env{"LAPSE_FLOWS_DIR": flows})
 
 	r.Step("too little, or another currency, leaves the order open", func(t *testing.T, r *rig.Rig) {
 		purchase(r, "little", "")
@@ -50,7 +51,8 @@ func TestCountingPayments(t *testing.T) {
 		pay(r, "little", `{"reference":"a","amount":100,"currency":"EUR"}`)
 		pay(r, "yen", `{"reference":"a","amount":10000,"currency":"JPY"}`)
 		want(r, "little", "WAIT_PAY")
-		rig.Equal(t, "amounts paid", []int64{*r.Order("little").AmountPaid, *r.Order("yen").AmountPaid}, []int64{100, 0})
+		rig.Equal(t, "paid with too little", *r.Order("little").AmountPaid, 100)
+		rig.Equal(t, "paid in yen", *r.Order("yen").AmountPaid, 0)
 		r.Advance("30m")
 		want(r, "little", "CANCELLED", "part_payment 100")
 		rig.Equal(t, "why it is held", r.Order("yen").HeldReason, expiry.WrongCurrency)
@@ -63,7 +65,8 @@ func TestCountingPayments(t *testing.T) {
 	})
 	r.Step("late notices are refunded once for each payment", func(_ *testing.T, r *rig.Rig) {
 		for id, payments := range map[string][]string{
-			"one": {`{}`, `{"reference":"a"}`}, "two": {`{"provider":"x","reference":"a"}`, `{"provider":"y","reference":"a"}`},
+			"one": {`{}`, `{"reference":"a"}`},
+			"two": {`{"provider":"x","reference":"a"}`, `{"provider":"y","reference":"a"}`},
 		} {
 			purchase(r, id, "")
 			r.Act(id, "cancel", "")
@@ -76,14 +79,16 @@ func TestCountingPayments(t *testing.T) {
 	r.Step("the failure of a replaced attempt cancels nothing", func(_ *testing.T, r *rig.Rig) {
 		purchase(r, "again", `,"payment":{"reference":"a"}`)
 		rig.Call[order.View](r.Client, http.MethodPatch, "/v1/orders/again", `{"payment":{"reference":"b"}}`)
-		r.Refused(http.StatusConflict, order.Conflict, http.MethodPost, "/v1/orders/again/cancel", `{"payment":{"reference":"a"}}`)
+		r.Refused(http.StatusConflict, order.Conflict,
+			http.MethodPost, "/v1/orders/again/cancel", `{"payment":{"reference":"a"}}`)
 		want(r, "again", "WAIT_PAY")
 	})
 	r.Step("a reopen warns of a late payment, and can accept it", func(t *testing.T, r *rig.Rig) {
 		purchase(r, "late", "")
 		r.Act("late", "cancel", "")
 		pay(r, "late", `{"reference":"a"}`)
-		if said := r.MustRun(nil, "reopen", "late", "--dry-run"); !strings.Contains(said, "--accept-payment") {
+		said := r.MustRun(nil, "reopen", "late", "--dry-run")
+		if !strings.Contains(said, "--accept-payment") {
 			t.Errorf("no warning of the money in: %s", said)
 		}
 		r.MustRun(nil, "reopen", "late", "--accept-payment")
@@ -97,23 +102,31 @@ func TestCountingPayments(t *testing.T) {
 	})
 	r.Step("decimals go in a field of their own", func(t *testing.T, r *rig.Rig) {
 		for body, field := range map[string]string{
-			`"amount":"5999.00"`: "amount", `"amount":59.90`: "amount", `"items":[{"sku":"a","price":"1.00"}]`: "items[0].price",
-			`"amount_decimal":"1"`: "amount_decimal", `"amount_decimal":"1.5","currency":"JPY"`: "amount_decimal",
+			`"amount":"5999.00"`:                      "amount",
+			`"amount":59.90`:                          "amount",
+			`"items":[{"sku":"a","price":"1.00"}]`:    "items[0].price",
+			`"amount_decimal":"1"`:                    "amount_decimal",
+			`"amount_decimal":"1.5","currency":"JPY"`: "amount_decimal",
 		} {
-			problem := r.Refused(http.StatusUnprocessableEntity, order.Invalid, http.MethodPost, "/v1/orders", `{"flow":"purchase",`+body+`}`)
+			problem := r.Refused(http.StatusUnprocessableEntity, order.Invalid,
+				http.MethodPost, "/v1/orders", `{"flow":"purchase",`+body+`}`)
 			if problem.Field != field || !strings.Contains(problem.Detail, "_decimal") {
 				t.Errorf("%s: %+v", body, problem)
 			}
 		}
-		o := r.Create(`{"flow":"purchase","amount":2590.0,"items":[{"sku":"a","price_decimal":1.25},{"sku":"b","price":7}],"currency":"KWD"}`)
+		o := r.Create(`{"flow":"purchase","amount":2590.0,"currency":"KWD",
+			"items":[{"sku":"a","price_decimal":1.25},{"sku":"b","price":7}]}`)
 		rig.Equal(t, "amounts", []int64{*o.Amount, *o.Items[0].Price, *o.Items[1].Price}, []int64{2590, 1250, 7})
 	})
 	r.Step("stock follows a changed cart", func(t *testing.T, r *rig.Rig) {
 		rig.Call[api.Stock](r.Client, http.MethodPut, "/v1/stock/cup", `{"on_hand":3}`)
 		purchase(r, "cart", `,"items":[{"sku":"cup","quantity":1}]`)
-		o := rig.Call[order.View](r.Client, http.MethodPatch, "/v1/orders/cart", `{"items":[{"sku":"cup","quantity":3}],"amount":30000}`)
-		rig.Equal(t, "amount and held", []int64{*o.Amount, rig.Call[api.Stock](r.Client, http.MethodGet, "/v1/stock/cup", "").Held}, []int64{30000, 3})
-		rig.Equal(t, "more than there is", r.Do(http.MethodPatch, "/v1/orders/cart", `{"items":[{"sku":"cup","quantity":4}]}`).Status, http.StatusConflict)
+		o := rig.Call[order.View](r.Client, http.MethodPatch, "/v1/orders/cart",
+			`{"items":[{"sku":"cup","quantity":3}],"amount":30000}`)
+		rig.Equal(t, "the amount", *o.Amount, 30000)
+		rig.Equal(t, "stock held", rig.Call[api.Stock](r.Client, http.MethodGet, "/v1/stock/cup", "").Held, 3)
+		tooMany := r.Do(http.MethodPatch, "/v1/orders/cart", `{"items":[{"sku":"cup","quantity":4}]}`)
+		rig.Equal(t, "more than there is", tooMany.Status, http.StatusConflict)
 	})
 	r.Step("a driver has a total for each currency", func(t *testing.T, r *rig.Rig) {
 		rig.Call[order.Policy](r.Client, http.MethodPut, "/v1/policies/fares", `{"flow":"ride","compensation":500}`)
@@ -123,21 +136,9 @@ func TestCountingPayments(t *testing.T) {
 			r.Act(currency, "driver-arrived", "")
 			r.Advance("1h")
 		}
-		rig.Equal(t, "totals", fmt.Sprint(rig.Call[api.DriverRecord](r.Client, http.MethodGet, "/v1/drivers/d", "").Totals[0].Amount,
-			len(rig.Call[api.DriverRecord](r.Client, http.MethodGet, "/v1/drivers/d", "").Totals)), "500 2")
+		totals := rig.Call[api.DriverRecord](r.Client, http.MethodGet, "/v1/drivers/d", "").Totals
+		rig.Equal(t, "currencies", len(totals), 2)
+		rig.Equal(t, "the first total", totals[0].Amount, 500)
 	})
 	r.MustRun(nil, "reconcile")
-}
-
-func TestAVerdictThatNamesAnotherAttemptIsThatPayment(t *testing.T) {
-	t.Parallel()
-	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, `{"status":"paid","payment":{"reference":"b"}}`)
-	}))
-	t.Cleanup(endpoint.Close)
-	r := rig.Start(t, rig.Env{"LAPSE_PAYMENT_URL": endpoint.URL})
-	purchase(r, "o", `,"timeout":"1ms","payment":{"reference":"a"}`)
-	r.AwaitStatus("o", "PAID")
-	pay(r, "o", `{"reference":"b"}`)
-	want(r, "o", "PAID")
 }

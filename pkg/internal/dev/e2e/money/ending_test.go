@@ -20,11 +20,13 @@ import (
 // whose pages expire by the deadline.
 type market struct {
 	*rig.Rig
-	stripe, alipay *standin.Provider
+	stripe *standin.Provider
+	alipay *standin.Provider
 }
 
 func (m market) at(p *standin.Provider) shop { return shop{m.Rig, p} }
 
+// naming gives the JSON with which an order names a payment at a provider.
 func naming(p *standin.Provider, payment string) string {
 	return fmt.Sprintf(`{"provider":%q,"reference":%q}`, p.Kind, p.Reference(payment))
 }
@@ -50,13 +52,15 @@ func (m market) want(id, summary string) {
 }
 
 // The steps share one installation and its clock, so each leaves its own orders at rest.
+// An advance waits for the consumer's poll at each moment that has work, so a step with
+// several cases sets them all up before it advances.
 func TestWhenAnOrderMayEnd(t *testing.T) {
 	t.Parallel()
-	stripe, alipay := standin.Start(standin.Checkout), standin.Start(standin.Alipay)
-	t.Cleanup(stripe.Close)
-	t.Cleanup(alipay.Close)
-	r := rig.Start(t, rig.NoBroker, rig.TestClock, rig.Env{"LAPSE_RETRY_BACKOFF": "30s", "LAPSE_PAYMENT_MAX_CHECKS": "50"},
-		withProviders(stripe.Settings(), `{"expires_by_deadline":true,`+alipay.Settings()[1:]))
+	stripe := startStandIn(t, standin.Checkout)
+	alipay := startStandIn(t, standin.Alipay)
+	providers := withProviders(stripe.Settings(), alipay.SettingsWith(map[string]string{"expires_by_deadline": "true"}))
+	retries := rig.Env{"LAPSE_RETRY_BACKOFF": "30s", "LAPSE_PAYMENT_MAX_CHECKS": "50"}
+	r := rig.Start(t, rig.NoBroker, rig.TestClock, providers, retries)
 	for _, step := range endingSteps {
 		r.Step(step.name, func(_ *testing.T, r *rig.Rig) { step.test(market{r, stripe, alipay}) })
 	}
@@ -68,14 +72,16 @@ var endingSteps = []struct {
 	test func(market)
 }{
 	{"an account that has never found a trade is warned of, until it does", func(m market) {
-		const warning = "has never known a payment"
+		isWarned := func() bool {
+			return strings.Contains(string(m.Do(http.MethodGet, "/", "").Body), "has never known a payment")
+		}
 		m.order("unknown", 5000, naming(m.alipay, "unknown"))
 		m.Advance("31m")
-		rig.Equal(m.T, "a warning", strings.Contains(string(m.Do(http.MethodGet, "/", "").Body), warning), true)
+		rig.Equal(m.T, "a warning", isWarned(), true)
 		m.alipay.Set("known", 5000, standin.Payable)
 		m.order("known", 5000, naming(m.alipay, "known"))
 		m.Advance("31m")
-		rig.Equal(m.T, "a warning", strings.Contains(string(m.Do(http.MethodGet, "/", "").Body), warning), false)
+		rig.Equal(m.T, "a warning", isWarned(), false)
 	}},
 	{"a buyer who switches provider during an outage and pays there keeps the order", func(m market) {
 		m.stripe.Set("switch", 5000, standin.Payable)
@@ -99,30 +105,33 @@ var endingSteps = []struct {
 		rig.Equal(m.T, "the first attempt", m.stripe.State("second"), standin.Closed)
 	}},
 	{"a discount counts towards the amount, however Lapse hears of it", func(m market) {
-		for id, notices := range map[string][]standin.Flaw{
+		noticesOf := map[string][]standin.Flaw{
 			"no-notice":     nil,
 			"session":       {standin.Genuine},
 			"intent-first":  {standin.OfIntent, standin.Genuine},
 			"intent-only":   {standin.OfIntent},
 			"session-first": {standin.Genuine, standin.OfIntent},
-		} {
+		}
+		for id, notices := range noticesOf {
 			m.stripe.Set(id, 3500, standin.Paid)
 			m.stripe.Describe(id, standin.Details{Discount: 1500, ForOrder: id})
 			m.order(id, 5000, naming(m.stripe, id))
 			for _, kind := range notices {
 				m.at(m.stripe).notify(id, kind)
 			}
-			if !slices.Contains(notices, standin.Genuine) {
-				m.Advance("31m")
+			if slices.Contains(notices, standin.Genuine) {
+				m.want(id, "PAID paid 3500 refunds []")
 			}
-			m.want(id, "PAID paid 3500 refunds []")
-			rig.Equal(m.T, "payments", len(m.Order(id).Payments), 1)
 		}
 		m.stripe.Set("names-intent", 3500, standin.Paid)
 		m.stripe.Describe("names-intent", standin.Details{Discount: 1500})
 		m.order("names-intent", 5000, strings.Replace(naming(m.stripe, "names-intent"), "cs_", "pi_", 1))
 		m.Advance("31m")
 		m.want("names-intent", "PAID paid 3500 refunds []")
+		for id := range noticesOf {
+			m.want(id, "PAID paid 3500 refunds []")
+			rig.Equal(m.T, id+"'s payments", len(m.Order(id).Payments), 1)
+		}
 	}},
 	{"a checkout that is short for no reason holds its order", func(m market) {
 		m.stripe.Set("short", 3500, standin.Paid)
@@ -131,32 +140,44 @@ var endingSteps = []struct {
 		m.want("short", "WAIT_PAY short_payment paid 3500 refunds []")
 	}},
 	{"a session with nothing to pay pays only an order that names it", func(m market) {
-		for _, c := range []struct {
-			id, want         string
-			named, savesCard bool
+		cases := []struct {
+			id        string
+			named     bool
+			savesCard bool
+			want      string
 		}{
-			{"free", "PAID paid 0 refunds []", true, false},
-			{"free-by-id", "WAIT_PAY unmatched_payment paid 0 refunds []", false, false},
-			{"card", "CANCELLED paid 0 refunds []", true, true},
-			{"card-by-id", "CANCELLED paid 0 refunds []", false, true},
-		} {
+			{id: "free", named: true, want: "PAID paid 0 refunds []"},
+			{id: "free-by-id", want: "WAIT_PAY unmatched_payment paid 0 refunds []"},
+			{id: "card", named: true, savesCard: true, want: "CANCELLED paid 0 refunds []"},
+			{id: "card-by-id", savesCard: true, want: "CANCELLED paid 0 refunds []"},
+		}
+		for _, c := range cases {
 			m.stripe.Set(c.id, 0, standin.Paid)
 			m.stripe.Describe(c.id, standin.Details{ForOrder: c.id, SavesCard: c.savesCard})
-			m.order(c.id, 5000, map[bool]string{true: naming(m.stripe, c.id)}[c.named])
+			payment := ""
+			if c.named {
+				payment = naming(m.stripe, c.id)
+			}
+			m.order(c.id, 5000, payment)
 			m.at(m.stripe).notify(c.id, standin.Genuine)
-			m.Advance("31m")
+		}
+		m.Advance("31m")
+		for _, c := range cases {
 			m.want(c.id, c.want)
 		}
 	}},
 	{"another site's sale with the order's id is neither counted nor refunded", func(m market) {
-		for id, amount := range map[string]int64{"1042": 9900, "1043": 700} {
+		otherSales := map[string]int64{"1042": 9900, "1043": 700}
+		for id, amount := range otherSales {
 			m.stripe.Set(id, 5000, standin.Payable)
 			m.order(id, 5000, naming(m.stripe, id))
 			m.stripe.Set("other"+id, amount, standin.Paid)
 			m.stripe.Describe("other"+id, standin.Details{ForOrder: id})
 			m.at(m.stripe).notify("other"+id, standin.OfIntent)
 			m.want(id, "WAIT_PAY paid 0 refunds []")
-			m.Advance("31m")
+		}
+		m.Advance("31m")
+		for id := range otherSales {
 			m.want(id, "WAIT_PAY unmatched_payment paid 0 refunds []")
 			m.Act(id, "cancel", "")
 			m.want(id, "CANCELLED paid 0 refunds []")
@@ -220,11 +241,10 @@ func TestAFirstTryGoesBeforeRepeatsAndACancelBeforeABurst(t *testing.T) {
 	t.Parallel()
 	const many = 20
 	var (
-		provider = standin.Start(standin.Stripe)
-		mu       sync.Mutex
-		asked    []string
+		mu    sync.Mutex
+		asked []string
 	)
-	t.Cleanup(provider.Close)
+	provider := startStandIn(t, standin.Stripe)
 	provider.BeforeCall = func(r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
