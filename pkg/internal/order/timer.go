@@ -147,7 +147,7 @@ func (Wake) decide(s *step) Result {
 		return s.amend(ActionExtend)
 	}
 	t.FiredBy = s.in.Source
-	s.advance(expiry.Facts{Due: true})
+	s.advance(expiry.Facts{Fired: true})
 	return Result{Outcome: Applied}
 }
 

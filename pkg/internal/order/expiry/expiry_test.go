@@ -126,7 +126,7 @@ func TestWhatAnOrderWaitsFor(t *testing.T) {
 func TestAReplayStartsAFailedCloseAgainAndRemembersWhoAsked(t *testing.T) {
 	closing := Closing{Since: now, Due: now, Cancel: &Cancel{By: "CUSTOMER"}, Failures: 5, Unsure: true}
 	failed := Next(closing, Facts{Row: RowOutOfTries})
-	equal[Phase](t, "left alone", Next(failed, Facts{Due: true}), Failed{Closing: &closing})
+	equal[Phase](t, "left alone", Next(failed, Facts{Fired: true}), Failed{Closing: &closing})
 
 	later := now.Add(time.Hour)
 	want := Closing{Since: now, Due: later, Cancel: closing.Cancel, Unsure: true}

@@ -1,6 +1,7 @@
 // Package expiry decides when an order's timeout may end it. All of that decision is
-// the function Next, in this file. The other files only gather its facts, and list the
-// work that a phase waits for.
+// in this file: the function Next, and MayCloseRow for the last look at a shop's row. The
+// other files gather its facts, list the work that a phase waits for, and name the
+// reasons for a hold (names.go).
 //
 // An order with a timer is in one of five phases:
 //
@@ -12,7 +13,8 @@
 //
 // A payment, or any other action that changes the order's status, needs no permission
 // from here. It ends the timer in whatever phase, and the new status starts its own.
-// The one exception is a cancel of a watched order, whose row must be closed first.
+// The one exception is a cancel of a watched order, which is an order that mirrors a row
+// of the shop's own table: that row must be closed first.
 package expiry
 
 import (
@@ -41,7 +43,8 @@ type Closing struct {
 	Due time.Time `json:"due"`
 	// Failures counts the tries that the shop refused.
 	Failures int `json:"failures,omitempty"`
-	// Unsure says that an earlier try may have closed the row.
+	// Unsure says that an earlier try may have closed the row. If the next try finds the
+	// row closed, that then counts as RowClosed, and not as the shop's own doing.
 	Unsure bool `json:"unsure,omitempty"`
 }
 
@@ -59,11 +62,13 @@ type Failed struct {
 type Ended struct{}
 
 // Facts are all that Next goes by. They are gathered anew after each change to the order.
+// Fired, Restart, Cancel and Row say what has just happened, so only the first call of
+// Next after that has them.
 type Facts struct {
 	Now time.Time
-	// Due is true only when the timer has just fired: the deadline has passed on the
+	// Fired is true only when the timer has just fired: the deadline has passed on the
 	// database's clock, and the events that were queued before it have been applied.
-	Due bool
+	Fired bool
 	// Paused says that an operator has stopped the timeouts of the order's flow.
 	Paused bool
 	// AlertOnly says that the order's policy leaves it to a person, and never ends it.
@@ -139,7 +144,7 @@ func Next(phase Phase, f Facts) Phase {
 
 func whileRunning(f Facts) Phase {
 	switch {
-	case !f.Due || f.Paused:
+	case !f.Fired || f.Paused:
 		return Running{}
 	case f.AlertOnly:
 		return Held{Reason: ByPolicy}
@@ -195,13 +200,13 @@ func whileClosing(c Closing, f Facts) Phase {
 func whileHeld(h Held, f Facts) Phase {
 	switch {
 	case h.Reason == ByPolicy:
-		return h // until it gets a new deadline or status
+		return h // a new deadline or status starts a new timer, outside these rules
 	case f.Restart:
 		return Running{}
 	case h.Reason == CheckFailed && f.Verdicts == OutOfTries:
 		return h
 	case h.Reason == CheckFailed:
-		return Asking{} // the party has answered at last
+		return Asking{} // no attempt is out of tries any more
 	case slices.Contains(f.Doubts, h.Reason):
 		return h
 	}
