@@ -76,7 +76,7 @@ func (s State) collectDatabase(g gauges) {
 	g.set("lapse_overdue_orders", "Orders past their deadline whose timer has yet to fire.", float64(stats.Overdue))
 	g.set("lapse_oldest_overdue_seconds", "How long the oldest of those has been due.", age(stats.OldestOverdue))
 	g.set("lapse_stalled_orders", "Orders past their deadline that are alerted, failing or being checked.", float64(stats.Stalled))
-	g.set("lapse_payment_checks_pending", "Orders that wait for a payment verdict.", float64(stats.PaymentChecks))
+	g.set("lapse_payment_checks_pending", "Payment attempts that wait for a verdict.", float64(stats.PaymentChecks))
 	if !stats.ScannedAt.IsZero() {
 		g.set("lapse_last_scan_age_seconds", "Time since any process finished a scan. Absent before the first.", age(stats.ScannedAt))
 	}

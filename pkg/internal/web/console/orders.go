@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"context"
+	"html/template"
 	"net/url"
 	"slices"
 	"strconv"
@@ -179,3 +180,6 @@ func readCursor(cursor string) (api.OrderCursor, error) {
 	}
 	return api.OrderCursor{CreatedAt: time.UnixMicro(int64(micros)), ID: id}, nil
 }
+
+// Query is the search, for a link. Encode escapes it.
+func (s search) Query() template.URL { return template.URL(s.Given.Encode()) }
