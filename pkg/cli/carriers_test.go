@@ -7,6 +7,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/config"
+	"github.com/lapse/lapse/pkg/internal/redact"
 )
 
 func TestEveryBrokerIsACarrierWithAFieldInReadiness(t *testing.T) {
@@ -25,7 +26,7 @@ func TestEveryBrokerIsACarrierWithAFieldInReadiness(t *testing.T) {
 
 func TestRabbitMQCarriesWakeUpsWheneverItIsSet(t *testing.T) {
 	for _, c := range []struct {
-		rabbitMQ, redis config.Secret
+		rabbitMQ, redis redact.Secret
 		want            string
 	}{
 		{"", "", ""},

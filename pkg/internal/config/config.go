@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order/calendar"
+	"github.com/lapse/lapse/pkg/internal/redact"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
@@ -43,7 +44,7 @@ type Config struct {
 
 // Database says how to reach PostgreSQL.
 type Database struct {
-	URL            Secret
+	URL            redact.Secret
 	Schema         string
 	Migrate        bool
 	MaxConnections int
@@ -52,7 +53,7 @@ type Database struct {
 
 // Broker says how to reach RabbitMQ. URL may be empty.
 type Broker struct {
-	URL       Secret
+	URL       redact.Secret
 	Prefix    string
 	DelayMode string
 	Horizon   time.Duration
@@ -61,7 +62,7 @@ type Broker struct {
 
 // Redis says how to reach Redis. URL may be empty.
 type Redis struct {
-	URL Secret
+	URL redact.Secret
 }
 
 // Clock says whether time can be moved.
@@ -136,8 +137,8 @@ type Events struct {
 
 // Payment configures the check before an unpaid order times out.
 type Payment struct {
-	URL            Secret
-	Secret         Secret
+	URL            redact.Secret
+	Secret         redact.Secret
 	MaxChecks      int
 	Rate           float64
 	Concurrency    int
@@ -162,7 +163,7 @@ type Auth struct {
 type Key struct {
 	Name string
 	Role string
-	Key  Secret
+	Key  redact.Secret
 }
 
 // The values of Key.Role.

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/lapse/lapse/pkg/internal/redact"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
@@ -152,7 +153,7 @@ func TestEnvironmentOverridesFile(t *testing.T) {
 	c := load(t, file, "LAPSE_SCAN_INTERVAL=3s", "LAPSE_SCAN_GRACE=", "LAPSE_BROKER_URL=amqp://env",
 		"LAPSE_DATABASE_URL_FILE="+write(t, "host=secret\r\n"))
 	same(t, Scan{true, 3 * time.Second, 2 * time.Second, 1000}, c.Scan)
-	same(t, []Secret{"host=secret", "amqp://env"}, []Secret{c.Database.URL, c.Broker.URL})
+	same(t, []redact.Secret{"host=secret", "amqp://env"}, []redact.Secret{c.Database.URL, c.Broker.URL})
 }
 
 func TestUnknownVariablesOnlyWarn(t *testing.T) {

@@ -8,12 +8,14 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/lapse/lapse/pkg/internal/redact"
 )
 
 // Header is one that is sent with each call or message.
 type Header struct {
 	Name  string
-	Value Secret
+	Value redact.Secret
 }
 
 // Headers are kept in the order written.

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/redact"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -156,7 +157,7 @@ func (l *loader) source(path string, node *yaml.Node) (s wire.Source) {
 		{"name", "", text(&s.Name, checkName)},
 		{"jq", "", text(&s.JQ, nil)},
 		{"signature.header", "", text(&s.Signature.Header, checkHeaderName)},
-		{"signature.secret", "", secret((*Secret)(&s.Signature.Secret), checkBearer, nil)},
+		{"signature.secret", "", secret((*redact.Secret)(&s.Signature.Secret), checkBearer, nil)},
 		{"exchange", "", text(&s.Exchange, checkAMQPName)},
 		{"routing_key", "#", text(&s.RoutingKey, checkAMQPName)},
 		{"action", "", text(&s.Action, checkName)},

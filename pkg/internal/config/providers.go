@@ -12,6 +12,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/adapter/stripe"
 	"github.com/lapse/lapse/pkg/internal/adapter/wechat"
 	"github.com/lapse/lapse/pkg/internal/provider"
+	"github.com/lapse/lapse/pkg/internal/redact"
 )
 
 // providerTypes lists the payment providers that Lapse has an adapter for.
@@ -128,7 +129,7 @@ func providerSettingsOf(fields []provider.Field) []setting {
 		case field.Flag != nil:
 			settings[i].codec = boolean(field.Flag)
 		case field.Secret:
-			settings[i].codec = secret(new(Secret), field.Read, nil)
+			settings[i].codec = secret(new(redact.Secret), field.Read, nil)
 		default:
 			settings[i].codec = text(new(string), field.Read)
 		}

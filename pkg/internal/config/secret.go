@@ -11,21 +11,15 @@ import (
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
-// Secret is text that is never printed.
-type Secret = redact.Secret
-
-const (
-	redacted = redact.Placeholder
-	maxFile  = 4 << 20
-)
+const maxFile = 4 << 20
 
 // secret takes a check whose errors never repeat the text, and a mask that shows
 // its harmless parts. With no mask nothing is shown.
-func secret(into *Secret, check func(string) error, mask func(string) string) codec {
+func secret(into *redact.Secret, check func(string) error, mask func(string) string) codec {
 	return codec{
 		secret: true,
 		parse: func(s string) error {
-			*into = Secret(s)
+			*into = redact.Secret(s)
 			return check(s)
 		},
 		show: func() string {

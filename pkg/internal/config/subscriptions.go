@@ -21,8 +21,8 @@ type Subscription struct {
 	Queue     string
 	QueueType string
 	Stream    string
-	URL       Secret
-	Secret    Secret
+	URL       redact.Secret
+	Secret    redact.Secret
 	// RetryFor is 0 where retry.max_attempts applies.
 	RetryFor    time.Duration
 	Headers     Headers
@@ -33,15 +33,15 @@ type Subscription struct {
 // Target is a key of a subscription that says where its events go, with its value.
 type Target struct {
 	Key   string
-	Value Secret
+	Value redact.Secret
 }
 
 // targets lists every such key, whether it is set or not.
 func (s Subscription) targets() []Target {
 	return []Target{
-		{Key: "queue", Value: Secret(s.Queue)},
+		{Key: "queue", Value: redact.Secret(s.Queue)},
 		{Key: "url", Value: s.URL},
-		{Key: "stream", Value: Secret(s.Stream)},
+		{Key: "stream", Value: redact.Secret(s.Stream)},
 	}
 }
 
@@ -144,7 +144,7 @@ func (l *loader) checkSubscriptions(c *Config, attemptsGiven bool) {
 	}
 }
 
-func (l *loader) checkVerifiable(key string, s Secret) {
+func (l *loader) checkVerifiable(key string, s redact.Secret) {
 	_, err := redact.DecodeSigningKey(s.Reveal())
 	if s != "" && err != nil {
 		l.warn(key, "is not base64, so the Standard Webhooks libraries cannot verify with it as it stands; "+

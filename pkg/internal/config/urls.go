@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lapse/lapse/pkg/internal/adapter/rabbitmq"
+	"github.com/lapse/lapse/pkg/internal/redact"
 )
 
 // No error in this file wraps a parser's own, since those quote the URL, password and all.
@@ -29,7 +30,7 @@ var (
 // URLs gives the brokers in the order written, with their passwords.
 func (b Broker) URLs() []string { return rabbitmq.SplitURLs(b.URL.Reveal()) }
 
-func brokerURLs(into *Secret) codec {
+func brokerURLs(into *redact.Secret) codec {
 	c := secret(into, withEscapeHint(rabbitmq.CheckURLs), func(s string) string {
 		urls := rabbitmq.SplitURLs(s)
 		for i := range urls {
@@ -97,7 +98,7 @@ func maskDSN(s string) (string, bool) {
 	for s != "" {
 		m := dsnPair.FindStringSubmatch(s)
 		if m == nil {
-			return redacted, false
+			return redact.Placeholder, false
 		}
 		pairs = append(pairs, maskParameter(m[1]+"="+m[2]))
 		s = s[len(m[0]):]
@@ -109,19 +110,19 @@ func maskParameter(pair string) string {
 	name, value, ok := strings.Cut(pair, "=")
 	switch {
 	case !ok:
-		return redacted
+		return redact.Placeholder
 	// After "user=" with no value, the next pair is read as the value.
 	case slices.Contains(harmless, name) && !strings.Contains(value, "="):
 		return pair
 	}
-	return name + "=" + redacted
+	return name + "=" + redact.Placeholder
 }
 
 // maskURL works on the text, so that a password that was not escaped stays hidden.
 func maskURL(s string) string {
 	scheme, rest, ok := strings.Cut(s, "://")
 	if !ok {
-		return redacted
+		return redact.Placeholder
 	}
 	masked := scheme + "://"
 	at := strings.LastIndexByte(rest, '@')
@@ -129,12 +130,12 @@ func maskURL(s string) string {
 		user, _, hasPassword := strings.Cut(rest[:at], ":")
 		switch {
 		case strings.ContainsAny(rest[:at], "?#"):
-			return masked + redacted
+			return masked + redact.Placeholder
 		case hasPassword:
-			masked += user + ":" + redacted + "@"
+			masked += user + ":" + redact.Placeholder + "@"
 		case strings.HasPrefix(strings.ToLower(scheme), "http"):
 			// A lone user name there is a token.
-			masked += redacted + "@"
+			masked += redact.Placeholder + "@"
 		default:
 			masked += user + "@"
 		}

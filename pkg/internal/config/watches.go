@@ -13,6 +13,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/adapter/shopdb"
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/redact"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
@@ -20,7 +21,7 @@ import (
 // Watch times out the rows of a shop's own table.
 type Watch struct {
 	Name         string
-	URL          Secret
+	URL          redact.Secret
 	Mode         string
 	Tables       []string
 	Where        string
@@ -49,7 +50,7 @@ type Close struct {
 // Request is a call of the shop's own cancel. {id} and {column} stand for a row's values.
 type Request struct {
 	Method  string
-	URL     Secret
+	URL     redact.Secret
 	Headers Headers
 	Body    string
 }

@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/config"
+	"github.com/lapse/lapse/pkg/internal/redact"
 )
 
 func TestASessionLastsTwelveHoursAndNoLongerThanItsKey(t *testing.T) {
-	guardOf := func(role string, key config.Secret) *Guard {
+	guardOf := func(role string, key redact.Secret) *Guard {
 		return New(config.Auth{Keys: []config.Key{{Name: "other", Role: config.RoleOperator, Key: "other-key"}, {Name: "letters", Role: role, Key: key}}})
 	}
 	start, guard := time.Unix(1_800_000_000, 0), guardOf(config.RoleOperator, "letters-key")
