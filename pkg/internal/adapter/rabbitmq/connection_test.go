@@ -50,10 +50,12 @@ func TestFailureToConnectNeverShowsThePassword(t *testing.T) {
 		messagetest.WantResults(t, append(results, err), message.ErrUnavailable, message.ErrUnavailable)
 		messagetest.Eventually(t, "a warning", func() bool { return b.logs.Len() > 0 })
 		b.stop()
-		if said := fmt.Sprint(results, err, b.logs.All()[0].ContextMap()); strings.Contains(said, "hunter2") {
+		said := fmt.Sprint(results, err, b.logs.All()[0].ContextMap())
+		if strings.Contains(said, "hunter2") {
 			t.Errorf("the password is in %s", said)
 		}
-		if s := b.Status(); s != (message.Status{}) {
+		s := b.Status()
+		if s != (message.Status{}) {
 			t.Errorf("status is %+v, want zero", s)
 		}
 	}
@@ -70,12 +72,14 @@ func wantAllUnavailable(t *testing.T, results []error) {
 }
 
 func TestStalledConnectionIsReplaced(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	opts, proxy := proxied(t, testenv.Broker(t))
 	b := start(t, opts)
 	in := b.consume(t, b.Names().Upstream, 1)
 	first := messagetest.Next(t, in.Subscriptions)
-	small, large := b.Publisher(), b.Publisher()
+	small := b.Publisher()
+	large := b.Publisher()
 	messagetest.Must(t, small.PublishDelayed(t.Context(), []message.Delayed{{}})...)
 	messagetest.Must(t, large.PublishDelayed(t.Context(), []message.Delayed{{}})...)
 
@@ -122,7 +126,8 @@ func TestAlarmAndReplacementOfTheBroker(t *testing.T) {
 	t.Parallel()
 	server := testenv.PrivateRabbit(t, testenv.RabbitOptions{})
 	opts := Options{URLs: []string{server.URL()}, Prefix: "lapse", DelayMode: ModeAuto}
-	b, leaving := start(t, opts), start(t, opts)
+	b := start(t, opts)
+	leaving := start(t, opts)
 	p := b.Publisher()
 	in := b.consume(t, b.Names().Timers, 1)
 	messagetest.Next(t, in.Subscriptions)
@@ -135,7 +140,8 @@ func TestAlarmAndReplacementOfTheBroker(t *testing.T) {
 			results := probe.Publish(t.Context(), []message.Outgoing{{Exchange: r.Names().Events}})
 			return errors.Is(results[0], errBlocked)
 		})
-		if s := r.Status(); !s.Connected || !s.Blocked {
+		s := r.Status()
+		if !s.Connected || !s.Blocked {
 			t.Fatalf("status is %+v, want connected and blocked", s)
 		}
 	}
@@ -151,7 +157,8 @@ func TestAlarmAndReplacementOfTheBroker(t *testing.T) {
 	messagetest.Eventually(t, "the alarm to clear", func() bool { return !b.Status().Blocked })
 	messagetest.Must(t, p.PublishDelayed(t.Context(), wakeUp(0, "after the alarm"))...)
 	in.Expect(t, "after the alarm")
-	if n := b.Status().Connects; n != 1 {
+	n := b.Status().Connects
+	if n != 1 {
 		t.Errorf("connected %d times, want once", n)
 	}
 
@@ -193,7 +200,8 @@ func loopbackCertificate(t *testing.T) (certFile, keyFile string, roots *x509.Ce
 	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
 	messagetest.Must(t, err)
 	dir := t.TempDir()
-	certFile, keyFile = filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
+	certFile = filepath.Join(dir, "cert.pem")
+	keyFile = filepath.Join(dir, "key.pem")
 	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
 	messagetest.Must(t, os.WriteFile(certFile, certPEM, 0o600), os.WriteFile(keyFile, keyPEM, 0o600))

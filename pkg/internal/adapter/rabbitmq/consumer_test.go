@@ -40,18 +40,19 @@ func TestRequeuedMessagesKeepTheirPlace(t *testing.T) {
 	}
 	b.sendUpstream(t, bodies...)
 
-	hold := func(in *messagetest.Inbox, redelivered bool) {
+	receiveWithoutAck := func(in *messagetest.Inbox, redelivered bool) {
 		t.Helper()
 		for _, want := range bodies[:prefetch] {
-			if d := messagetest.Next(t, in.Deliveries); string(d.Body) != want || d.Redelivered != redelivered {
+			d := messagetest.Next(t, in.Deliveries)
+			if string(d.Body) != want || d.Redelivered != redelivered {
 				t.Fatalf("received %s (redelivered: %v), want %s (%v)", d.Body, d.Redelivered, want, redelivered)
 			}
 		}
 	}
 	in := b.consume(t, b.Names().Upstream, prefetch)
-	hold(in, false)
+	receiveWithoutAck(in, false)
 	proxy.Cut()
-	hold(in, true)
+	receiveWithoutAck(in, true)
 	in.Stop()
 	b.consume(t, b.Names().Upstream, prefetch).Expect(t, bodies...)
 }
@@ -76,7 +77,8 @@ func TestLargeMessagesBehindAStallStayInTheBroker(t *testing.T) {
 		})
 	})
 	messagetest.Next(t, subscribed)
-	deliveries, ch := messagetest.Next(t, subscribed), admin(t, ns.URL)
+	deliveries := messagetest.Next(t, subscribed)
+	ch := admin(t, ns.URL)
 	messagetest.Eventually(t, "what does not fit to be back in the queue", func() bool {
 		q, err := ch.QueueDeclarePassive(b.Names().Upstream, true, false, false, false, nil)
 		messagetest.Must(t, err)
@@ -145,7 +147,9 @@ func TestConsumerSubscribesAgainWhenTheHandlerReturns(t *testing.T) {
 			}
 		})
 	})
-	if first, second := messagetest.Next(t, redelivered), messagetest.Next(t, redelivered); first || !second {
+	first := messagetest.Next(t, redelivered)
+	second := messagetest.Next(t, redelivered)
+	if first || !second {
 		t.Errorf("redelivered was %v and then %v", first, second)
 	}
 }

@@ -18,7 +18,8 @@ import (
 func TestPluginExchangeArguments(t *testing.T) {
 	t.Parallel()
 	want := []exchange{{name: "p.delayed", kind: "x-delayed-message", args: amqp.Table{"x-delayed-type": "fanout"}}}
-	if diff := cmp.Diff(want, pluginLayout("p").exchanges, cmp.AllowUnexported(exchange{})); diff != "" {
+	diff := cmp.Diff(want, pluginLayout("p").exchanges, cmp.AllowUnexported(exchange{}))
+	if diff != "" {
 		t.Error(diff)
 	}
 }
@@ -55,7 +56,8 @@ func TestDelayIsRoundedDownAndClamped(t *testing.T) {
 			},
 		}
 		got := addressDelayed(message.Delayed{Delay: c.delay, Type: "wake", Body: []byte("{}")}, "p", c.mode)
-		if diff := cmp.Diff(want, got, cmp.AllowUnexported(outgoing{})); diff != "" {
+		diff := cmp.Diff(want, got, cmp.AllowUnexported(outgoing{}))
+		if diff != "" {
 			t.Errorf("%s, %v: %s", c.mode, c.delay, diff)
 		}
 	}
@@ -86,7 +88,9 @@ func TestAutoTakesThePluginOnlyWhereItIs(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, ns testenv.Namespace, mode string) {
 		b := launch(t, options(ns, ModeAuto))
-		if got, want := b.Status(), (message.Status{Connected: true, Mode: mode, Connects: 1}); got != want {
+		got := b.Status()
+		want := message.Status{Connected: true, Mode: mode, Connects: 1}
+		if got != want {
 			t.Errorf("status is %+v, want %+v", got, want)
 		}
 	})
@@ -131,7 +135,8 @@ func TestRestoredTimersQueueIsFedByTheOtherMode(t *testing.T) {
 			t.Parallel()
 			ns := testenv.PluginBroker(t)
 			p := start(t, options(ns, sender)).Publisher()
-			ch, timers := admin(t, ns.URL), NamesFor(ns.Prefix).Timers
+			ch := admin(t, ns.URL)
+			timers := NamesFor(ns.Prefix).Timers
 			deleteQueue(t, ch, timers)
 			messagetest.Must(t, ch.ExchangeDelete(timers, false, false))
 

@@ -26,7 +26,8 @@ func TestMessageArrivesWholeAndPersistent(t *testing.T) {
 		d.Exchange, d.RoutingKey, d.ID, d.Type, d.Envelope.(envelope).raw.ContentType,
 		d.Header("trace"), d.Header("absent"), string(d.Body),
 	}
-	if want := [...]string{m.Exchange, "a.b", "id-1", "pay", "application/json", "t-1", "", "{}"}; got != want {
+	want := [...]string{m.Exchange, "a.b", "id-1", "pay", "application/json", "t-1", "", "{}"}
+	if got != want {
 		t.Errorf("received %q, want %q", got, want)
 	}
 	if d.Envelope.(envelope).raw.DeliveryMode != amqp.Persistent {
@@ -49,7 +50,8 @@ func TestAnyHeadersBecomeJSON(t *testing.T) {
 	const want = `{"far":"12000-01-01T00:00:00Z","list":["NaN",1.5,null,true,{"n":7}],` +
 		"\"nul\uFFFD\":\"a\uFFFD" + `\ufffd",` +
 		`"price":"19.99","priority":3,"property.type":"property","timestamp":"1970-01-01T00:00:00Z","type":"header"}`
-	if got := string(d.Headers()); got != want {
+	got := string(d.Headers())
+	if got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

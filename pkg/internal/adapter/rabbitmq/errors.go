@@ -3,9 +3,11 @@ package rabbitmq
 import (
 	"errors"
 	"fmt"
-	amqp "github.com/rabbitmq/amqp091-go"
-	"github.com/lapse/lapse/pkg/internal/message"
 	"strings"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/lapse/lapse/pkg/internal/message"
 )
 
 // ErrNoPlugin means that plugin mode was demanded of a broker without the plugin.

@@ -20,15 +20,21 @@ func (e envelope) Headers() []byte {
 	raw := e.raw
 	object := jsonObject(raw.Headers)
 	set := func(name string, value any) {
-		if _, taken := object[name]; taken {
+		if _, ok := object[name]; ok {
 			name = "property." + name
 		}
 		object[name] = jsonValue(value)
 	}
 	for name, value := range map[string]string{
-		"content_type": raw.ContentType, "content_encoding": raw.ContentEncoding, "correlation_id": raw.CorrelationId,
-		"reply_to": raw.ReplyTo, "expiration": raw.Expiration, "message_id": raw.MessageId, "type": raw.Type,
-		"user_id": raw.UserId, "app_id": raw.AppId,
+		"content_type":     raw.ContentType,
+		"content_encoding": raw.ContentEncoding,
+		"correlation_id":   raw.CorrelationId,
+		"reply_to":         raw.ReplyTo,
+		"expiration":       raw.Expiration,
+		"message_id":       raw.MessageId,
+		"type":             raw.Type,
+		"user_id":          raw.UserId,
+		"app_id":           raw.AppId,
 	} {
 		if value != "" {
 			set(name, value)

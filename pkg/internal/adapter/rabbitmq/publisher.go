@@ -135,7 +135,7 @@ func (p *Publisher) publish(ctx context.Context, s *session, batch []outgoing) [
 	for {
 		select {
 		case turn <- struct{}{}:
-			turn = nil
+			turn = nil // A nil channel is never ready, so this case runs once.
 			// A write cannot be interrupted, so it runs apart from the caller.
 			go func() {
 				defer func() { <-p.turn }()
@@ -192,6 +192,7 @@ func (p *Publisher) closeIfOverdue() {
 	}
 }
 
+// showsDamage reports whether a result means that one of Lapse's own exchanges, queues or bindings is missing.
 func (p *Publisher) showsDamage(batch []outgoing, results []error) bool {
 	t := p.link.topology
 	for i, err := range results {

@@ -20,7 +20,8 @@ func TestEachMessageGetsItsOwnResult(t *testing.T) {
 	b := start(t, options(ns, ModeLadder))
 	full := queue{name: ns.Name("full"), args: amqp.Table{"x-max-length": int32(0), "x-overflow": "reject-publish"}}
 	messagetest.Must(t, full.declare(admin(t, ns.URL)))
-	names, tooLong := b.Names(), strings.Repeat("x", 256)
+	names := b.Names()
+	tooLong := strings.Repeat("x", 256)
 
 	results := b.Publisher().Publish(t.Context(), []message.Outgoing{
 		{Exchange: names.Upstream, Mandatory: true},
@@ -35,7 +36,8 @@ func TestEachMessageGetsItsOwnResult(t *testing.T) {
 	messagetest.WantResults(t, results,
 		nil, message.ErrReturned, message.ErrReturned, nil,
 		message.ErrRefused, message.ErrRefused, message.ErrRefused, nil)
-	if s := b.Status(); !s.Connected || s.Connects != 1 {
+	s := b.Status()
+	if !s.Connected || s.Connects != 1 {
 		t.Errorf("status is %+v, want the first connection still up", s)
 	}
 }
@@ -44,7 +46,8 @@ func TestConcurrentLargeBatchesMissNoReturn(t *testing.T) {
 	t.Parallel()
 	ns := testenv.Broker(t)
 	b := start(t, options(ns, ModeLadder))
-	messages, want := make([]message.Outgoing, maxInFlight+100), make([]error, maxInFlight+100)
+	messages := make([]message.Outgoing, maxInFlight+100)
+	want := make([]error, maxInFlight+100)
 	gone := ns.Name("gone")
 	for i := range messages {
 		messages[i] = message.Outgoing{RoutingKey: gone, Mandatory: true, ID: strconv.Itoa(i)}
@@ -80,12 +83,14 @@ func TestClosedChannelAffectsOnlyThatBatch(t *testing.T) {
 	}
 	messagetest.Must(t, other.Publish(t.Context(), good)...)
 	messagetest.Must(t, p.Publish(t.Context(), good)...)
-	if n := b.Status().Connects; n != 1 {
+	n := b.Status().Connects
+	if n != 1 {
 		t.Errorf("connected %d times, want once", n)
 	}
 }
 
 func TestNothingUnconfirmedCountsAsSentAcrossCuts(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	ns := testenv.Broker(t)
 	opts, proxy := proxied(t, ns)
@@ -142,7 +147,8 @@ func TestStuckQueueHoldsUpNoOtherPublisher(t *testing.T) {
 			`sys:suspend(amqqueue:get_pid(Q)).`)
 	messagetest.Must(t, err)
 
-	p, in := b.Publisher(), b.consume(t, b.Names().Upstream, 1)
+	p := b.Publisher()
+	in := b.consume(t, b.Names().Upstream, 1)
 	outcome := make(chan []error, 1)
 	go func() {
 		batch := append([]message.Outgoing{{RoutingKey: "stuck"}}, b.upstreamMessages("same batch")...)
@@ -156,7 +162,8 @@ func TestStuckQueueHoldsUpNoOtherPublisher(t *testing.T) {
 	messagetest.WantResults(t, messagetest.Next(t, outcome), message.ErrUnavailable, nil)
 
 	messagetest.Must(t, p.Publish(t.Context(), b.upstreamMessages("next batch"))...)
-	if n := b.Status().Connects; n != 1 {
+	n := b.Status().Connects
+	if n != 1 {
 		t.Errorf("connected %d times, want once", n)
 	}
 	b.stop()

@@ -18,14 +18,16 @@ func TestPublishingIntoADeletedPartRestoresIt(t *testing.T) {
 		b := start(t, options(ns, mode))
 		messagetest.Next(t, b.emptied)
 		want := message.ErrReturned
-		if ch := admin(t, ns.URL); mode == ModePlugin {
+		ch := admin(t, ns.URL)
+		if mode == ModePlugin {
 			messagetest.Must(t, ch.ExchangeDelete(delayedName(ns.Prefix), false, false))
 			want = message.ErrUnavailable
 		} else {
 			deleteQueue(t, ch, levelName(ns.Prefix, 0))
 		}
 
-		p, wake := b.Publisher(), wakeUp(time.Second, "wake")
+		p := b.Publisher()
+		wake := wakeUp(time.Second, "wake")
 		messagetest.WantResults(t, p.PublishDelayed(t.Context(), wake), want)
 		messagetest.Next(t, b.emptied)
 		messagetest.Must(t, p.PublishDelayed(t.Context(), wake)...)
@@ -37,7 +39,8 @@ func TestSubscribersQueueIsDeclaredOnlyIfMissing(t *testing.T) {
 	t.Parallel()
 	ns := testenv.Broker(t)
 	opts := options(ns, ModeLadder)
-	theirs, missing := ns.Name("theirs"), ns.Name("missing")
+	theirs := ns.Name("theirs")
+	missing := ns.Name("missing")
 	opts.Queues = []string{theirs, missing}
 	ch := admin(t, ns.URL)
 	messagetest.Must(t, queue{name: theirs, args: amqp.Table{"x-max-length": int32(5)}}.declare(ch))
@@ -47,7 +50,8 @@ func TestSubscribersQueueIsDeclaredOnlyIfMissing(t *testing.T) {
 	messagetest.Must(t, b.Publisher().Publish(t.Context(), toBoth)...)
 	// The broker accepts a second declaration only if it matches the first.
 	messagetest.Must(t, queue{name: missing}.declare(ch))
-	if n := b.logs.FilterMessageSnippet("cannot").Len(); n != 0 {
+	n := b.logs.FilterMessageSnippet("cannot").Len()
+	if n != 0 {
 		t.Errorf("%d warnings, want none", n)
 	}
 }
@@ -59,7 +63,8 @@ func TestSourceExchangeIsBoundWhenItAppears(t *testing.T) {
 	shop := exchange{name: ns.Name("shop"), kind: amqp.ExchangeTopic}
 	opts.Bindings = []Binding{{Exchange: shop.name, RoutingKey: "order.paid"}}
 	b := start(t, opts)
-	if n := b.logs.FilterMessageSnippet("cannot bind a source exchange").Len(); n != 1 {
+	n := b.logs.FilterMessageSnippet("cannot bind a source exchange").Len()
+	if n != 1 {
 		t.Errorf("%d warnings about the missing exchange, want 1", n)
 	}
 	if err := shop.find(admin(t, ns.URL)); !isNotFound(err) {
@@ -127,14 +132,16 @@ func TestBacklogCountsWithoutDeclaring(t *testing.T) {
 	t.Parallel()
 	ns := testenv.Broker(t)
 	opts := options(ns, ModeLadder)
-	if n, err := Backlog(t.Context(), opts); n != 0 || err != nil {
+	n, err := Backlog(t.Context(), opts)
+	if n != 0 || err != nil {
 		t.Fatalf("Backlog with no queue is %d, %v", n, err)
 	}
 	if err := (queue{name: NamesFor(ns.Prefix).Upstream}).find(admin(t, ns.URL)); !isNotFound(err) {
 		t.Fatalf("looking for the upstream queue gave %v, want not found", err)
 	}
 	start(t, opts).sendUpstream(t, "a", "b", "c")
-	if n, err := Backlog(t.Context(), opts); n != 3 || err != nil {
+	n, err = Backlog(t.Context(), opts)
+	if n != 3 || err != nil {
 		t.Errorf("Backlog straight after three confirms is %d, %v", n, err)
 	}
 }

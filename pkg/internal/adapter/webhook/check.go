@@ -1,7 +1,6 @@
 package webhook
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,7 +32,10 @@ func (c PaymentCheck) Query(ctx context.Context, attempt provider.Attempt) (foun
 	body, err := json.Marshal(struct {
 		Order *order.View `json:"order"`
 	}{attempt.Order})
-	if err = cmp.Or(err, c.Limiter.Wait(ctx)); err != nil {
+	if err != nil {
+		return found, err
+	}
+	if err := c.Limiter.Wait(ctx); err != nil {
 		return found, err
 	}
 	// A new id each time: an endpoint that drops repeats must still answer this.
@@ -44,7 +46,8 @@ func (c PaymentCheck) Query(ctx context.Context, attempt provider.Attempt) (foun
 	var answer struct {
 		Status string `json:"status"`
 	}
-	if reply, err = scalar.Text(reply); err == nil {
+	reply, err = scalar.Text(reply)
+	if err == nil {
 		err = json.Unmarshal(reply, &answer)
 	}
 	if err != nil {

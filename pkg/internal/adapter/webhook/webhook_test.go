@@ -48,7 +48,8 @@ func TestSignatureSatisfiesTheStandardLibrary(t *testing.T) {
 		}
 		_, _ = io.WriteString(w, "thanks")
 	})
-	if reply, err := e.Post(t.Context(), sample); err != nil || string(reply) != "thanks" {
+	reply, err := e.Post(t.Context(), sample)
+	if err != nil || string(reply) != "thanks" {
 		t.Errorf("got %q, %v", reply, err)
 	}
 }
@@ -57,7 +58,8 @@ func TestWithoutAKeyNothingIsSigned(t *testing.T) {
 	e := serve(t, "", time.Minute, func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, r.Header.Get("Webhook-Signature"))
 	})
-	if signature, err := e.Post(t.Context(), sample); err != nil || len(signature) > 0 {
+	signature, err := e.Post(t.Context(), sample)
+	if err != nil || len(signature) > 0 {
 		t.Errorf("got %q, %v", signature, err)
 	}
 }
@@ -91,7 +93,8 @@ func TestLongReplyIsCutShort(t *testing.T) {
 	e := serve(t, "key", time.Minute, func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = w.Write(make([]byte, 16*maxReply))
 	})
-	if reply, err := e.Post(t.Context(), sample); err != nil || len(reply) != maxReply {
+	reply, err := e.Post(t.Context(), sample)
+	if err != nil || len(reply) != maxReply {
 		t.Errorf("read %d bytes, %v", len(reply), err)
 	}
 }

@@ -125,6 +125,13 @@ func (s Subscriber) nothingIsDeliveredInAnOutage(t *testing.T) {
 	}
 	restore()
 	Eventually(t, "the sink to be reachable", func() bool { return s.Sink.Unreachable() == "" })
+	// The sink may still have an idle connection that was cut. The relay tries again, and so does this test.
+	probe := newEvents("probe", 1)
+	Eventually(t, "a delivery", func() bool { return s.Sink.Send(t.Context(), probe)[0] == nil })
+	got := s.Next(t)
+	if got.Body != string(probe[0].Body) {
+		t.Fatalf("received %s after the outage, want %s", got.Body, probe[0].Body)
+	}
 	s.deliver(t, newEvents("after", 2))
 }
 

@@ -23,7 +23,8 @@ func TestBeforeAnyEventTimeoutsWaitForAConnectingBrokerButNotAnAbsentOne(t *test
 	nowhere := "amqp://" + testenv.FreeAddr() + "/"
 	broker := rabbitmq.New(rabbitmq.Options{URLs: []string{nowhere}, Prefix: "lapse"}, zap.NewNop())
 	gate := upstream.NewGate(db, scalar.Never, broker.Upstream())
-	if upTo, err := gate.Await(t.Context(), control, control.Now); !upTo.Before(control.Now) || err != nil {
+	upTo, err := gate.Await(t.Context(), control, control.Now)
+	if !upTo.Before(control.Now) || err != nil {
 		t.Errorf("before the first attempt to connect has ended: %v, %v", upTo, err)
 	}
 
@@ -31,7 +32,8 @@ func TestBeforeAnyEventTimeoutsWaitForAConnectingBrokerButNotAnAbsentOne(t *test
 	stopped := make(chan error)
 	go func() { stopped <- broker.Run(ctx) }()
 	<-broker.Started()
-	if upTo, err := gate.Await(t.Context(), control, control.Now); upTo.Before(control.Now) || err != nil {
+	upTo, err = gate.Await(t.Context(), control, control.Now)
+	if upTo.Before(control.Now) || err != nil {
 		t.Errorf("once it has failed: %v, %v", upTo, err)
 	}
 	stop()
