@@ -49,7 +49,7 @@ func newShop(t *testing.T, settings map[string]string, kinds ...standin.Kind) *s
 		checker: &Checker{
 			DB:          c.DB,
 			Engine:      c.Engine,
-			Concurrency: 2,
+			Concurrency: 1,
 			Timeout:     time.Minute,
 			Metrics:     c.Metrics,
 			Log:         zap.NewNop(),
