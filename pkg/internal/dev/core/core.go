@@ -35,7 +35,7 @@ const (
 // Retries wait for 2 minutes, and then for 8.
 var Retries = postgres.Retries{MaxAttempts: 3, First: 2 * time.Minute}
 
-// Core is an installation that has the purchase flow, with its 30 minutes to pay.
+// Core is an installation that has the built-in flows. A purchase has 30 minutes to pay.
 type Core struct {
 	DB      *postgres.DB
 	Engine  *engine.Engine
@@ -59,9 +59,13 @@ func New(t *testing.T, parts ...installation.Part) *Core {
 	rig.Must(t, err)
 	_, err = db.Installation.AddParts(t.Context(), parts)
 	rig.Must(t, err)
-	source, err := configs.Flows.ReadFile("flows/purchase.yaml")
-	rig.Must(t, err)
-	flows, err := order.LoadFlows([]order.FlowFile{{Path: "purchase.yaml", Source: source}}, nil)
+	var files []order.FlowFile
+	for _, name := range []string{"purchase.yaml", "ride.yaml"} {
+		source, err := configs.Flows.ReadFile("flows/" + name)
+		rig.Must(t, err)
+		files = append(files, order.FlowFile{Path: name, Source: source})
+	}
+	flows, err := order.LoadFlows(files, nil)
 	rig.Must(t, err)
 	c.Engine = engine.New(db, engine.Options{
 		Rules: order.Rules{Flows: flows, ParkFor: ParkFor, MaxAttempts: Retries.MaxAttempts,

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
+	"github.com/lapse/lapse/pkg/internal/dev/testshop"
 )
 
 var stormRows = flag.Int("rows", 1000, "the rows in each storm")
@@ -29,7 +30,7 @@ const (
 
 // stormShop adds rows, and pays for half of them in slow transactions around their deadlines.
 type stormShop struct {
-	*shop
+	*site
 	paid sync.Map    // the ids whose payment committed
 	lost atomic.Bool // a buyer has found the row closed
 }
@@ -37,20 +38,27 @@ type stormShop struct {
 func (s *stormShop) trade(random *rand.Rand) {
 	var buyers sync.WaitGroup
 	defer buyers.Wait()
-	for id, last, tick := 1, *stormRows, time.Tick(time.Second/rowsASecond); id <= last; id++ {
-		var dawdle time.Duration
-		if <-tick; id < maxCalmRows && !s.lost.Load() {
+	insert := s.shop.DB.Rebind(`INSERT INTO shop_order (id, status, create_time) VALUES (?, 0, ?)`)
+	tick := time.Tick(time.Second / rowsASecond)
+	lastID := *stormRows
+	for id := 1; id <= lastID; id++ {
+		<-tick
+		var lateness time.Duration
+		if id < maxCalmRows && !s.lost.Load() {
 			time.Sleep(calmPause)
-			last, dawdle = last+1, time.Duration(id)*calmPause/4
+			lastID++
+			lateness = time.Duration(id) * calmPause / 4
 		}
-		if _, err := s.db.ExecContext(s.T.Context(), s.db.Rebind(`INSERT INTO shop_order (id, status, create_time) VALUES (?, 0, ?)`), id, ago(0)); err != nil {
+		if _, err := s.shop.DB.ExecContext(s.T.Context(), insert, id, testshop.WallTime(time.Now())); err != nil {
 			s.T.Error(err)
 			return
 		}
-		if wait, hold := stormTimeout+time.Duration(random.IntN(600)-300)*time.Millisecond, time.Duration(random.IntN(150))*time.Millisecond; id%2 == 0 {
+		wait := stormTimeout + time.Duration(random.IntN(600)-300)*time.Millisecond
+		lockFor := time.Duration(random.IntN(150)) * time.Millisecond
+		if id%2 == 0 {
 			buyers.Go(func() {
-				time.Sleep(wait + dawdle)
-				if err := s.pay(id, hold); err != nil {
+				time.Sleep(wait + lateness)
+				if err := s.pay(id, lockFor); err != nil {
 					s.T.Errorf("the shop's own payment failed: %v", err)
 				}
 			})
@@ -58,18 +66,20 @@ func (s *stormShop) trade(random *rand.Rand) {
 	}
 }
 
-func (s *stormShop) pay(id int, hold time.Duration) error {
-	tx, err := s.db.BeginTx(s.T.Context(), nil)
+func (s *stormShop) pay(id int, lockFor time.Duration) error {
+	tx, err := s.shop.DB.BeginTx(s.T.Context(), nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	result, err := tx.ExecContext(s.T.Context(), s.db.Rebind(`UPDATE shop_order SET status = 1 WHERE id = ? AND status = 0`), id)
+	update := s.shop.DB.Rebind(`UPDATE shop_order SET status = 1 WHERE id = ? AND status = 0`)
+	result, err := tx.ExecContext(s.T.Context(), update, id)
 	if err != nil {
 		return err
 	}
-	time.Sleep(hold)
-	if n, _ := result.RowsAffected(); n == 1 {
+	time.Sleep(lockFor)
+	changed, _ := result.RowsAffected()
+	if changed == 1 {
 		s.paid.Store(id, true)
 	} else {
 		s.lost.Store(true)
@@ -78,13 +88,14 @@ func (s *stormShop) pay(id int, hold time.Duration) error {
 }
 
 func TestRowsAndMirrorsAgreeAfterAStorm(t *testing.T) {
-	inEachDatabase(t, func(t *testing.T, plain *shop) {
-		s, random := &stormShop{shop: plain}, rand.New(rand.NewPCG(1, 2))
-		s.run(storeTables)
-		toShop, shopURL := testenv.Through(t, s.url)
+	inEachDialect(t, func(t *testing.T, plain *site) {
+		s := &stormShop{site: plain}
+		random := rand.New(rand.NewPCG(1, 2))
+		s.shop.CreateStore()
+		toShop, shopURL := testenv.Through(t, s.shop.URL)
 		toLapse, lapseURL := testenv.Through(t, s.DatabaseURL)
-		s.url = shopURL + s.either("?tls=false", "")
-		s.watch(live + storeWatch + "timeout: " + stormTimeout.String())
+		s.shop.URL = shopURL + s.shop.Either("?tls=false", "")
+		s.watch(testshop.Live + testshop.StoreWatch + "timeout: " + stormTimeout.String())
 		start := func() *testenv.Process { return s.StartConsumer(rig.Env{"LAPSE_DATABASE_URL": lapseURL}) }
 		consumers := []*testenv.Process{start(), start()}
 
@@ -94,10 +105,11 @@ func TestRowsAndMirrorsAgreeAfterAStorm(t *testing.T) {
 			s.trade(rand.New(rand.NewPCG(3, 4)))
 		}()
 		rig.Eventually(t, "a buyer to lose a race", s.lost.Load)
-		faults, kills := 0, 0
+		var faults, kills int
 		for trading := true; trading; faults++ {
 			time.Sleep(time.Duration(1000+random.IntN(1500)) * time.Millisecond)
-			if proxy := []*testenv.Proxy{nil, toShop, toLapse}[faults%3]; proxy != nil {
+			proxy := []*testenv.Proxy{nil, toShop, toLapse}[faults%3]
+			if proxy != nil {
 				proxy.Refuse(true)
 				proxy.Cut()
 				time.Sleep(time.Duration(random.IntN(1000)) * time.Millisecond)
@@ -107,7 +119,8 @@ func TestRowsAndMirrorsAgreeAfterAStorm(t *testing.T) {
 				case <-toShop.DropReplyAfter("COMMIT"): // the shop has committed, and Lapse has not
 					consumers[0].Kill()
 					consumers[1].Kill()
-					consumers, kills = []*testenv.Process{start(), start()}, kills+1
+					consumers = []*testenv.Process{start(), start()}
+					kills++
 				case <-traded:
 				}
 			}
@@ -117,8 +130,10 @@ func TestRowsAndMirrorsAgreeAfterAStorm(t *testing.T) {
 			default:
 			}
 		}
-		s.await(`SELECT count(*) FROM shop_order WHERE status = 0`, "0")
-		rig.Eventually(t, "every mirror to follow", func() bool { return s.Count(`SELECT count(*) FROM orders WHERE status = 'WAIT_PAY'`) == 0 })
+		s.awaitShop("0", `SELECT count(*) FROM shop_order WHERE status = 0`)
+		rig.Eventually(t, "every mirror to follow", func() bool {
+			return s.Count(`SELECT count(*) FROM orders WHERE status = 'WAIT_PAY'`) == 0
+		})
 		t.Logf("%d faults, %d of them kills between the two commits", faults, kills)
 		s.judge(t)
 		s.MustRun(nil, "reconcile")
@@ -130,30 +145,36 @@ func (s *stormShop) judge(t *testing.T) {
 		ID, Status, Returned int
 		Early                bool
 	}
-	rig.Must(t, s.db.SelectContext(t.Context(), &rows, fmt.Sprintf(
-		`SELECT id, status, returned, coalesce(modify_time < create_time + interval '%d' second, false) AS early FROM shop_order`, stormTimeout/time.Second)))
+	rig.Must(t, s.shop.DB.SelectContext(t.Context(), &rows, fmt.Sprintf(
+		`SELECT id, status, returned, coalesce(modify_time < create_time + interval '%d' second, false) AS early
+		FROM shop_order`, stormTimeout/time.Second)))
 	var mirrors []struct{ ID, State string }
-	rig.Must(t, s.DB().SelectContext(t.Context(), &mirrors, `SELECT id, concat(status, state->'cancel'->>'type') AS state FROM orders`))
+	rig.Must(t, s.DB().SelectContext(t.Context(), &mirrors,
+		`SELECT id, concat(status, state->'cancel'->>'type') AS state FROM orders`))
 	states := map[string]string{}
 	for _, m := range mirrors {
 		states[m.ID] = m.State
 	}
-	closed, lateBuyers := 0, 0
+	var closed, lateBuyers int
 	for _, row := range rows {
 		_, paid := s.paid.Load(row.ID)
 		state := states[strconv.Itoa(row.ID)]
 		right := row.Status == 4 && row.Returned == 1 && !row.Early && state == "CANCELLEDTIMEOUT"
 		if paid { // perhaps before any pass saw it open
 			right = row.Status == 1 && row.Returned == 0 && (state == "PAID" || state == "")
-		} else if closed++; row.ID%2 == 0 {
-			lateBuyers++
+		} else {
+			closed++
+			if row.ID%2 == 0 {
+				lateBuyers++
+			}
 		}
 		if !right {
 			t.Errorf("row %+v, paid %t, has the mirror %q", row, paid, state)
 		}
 	}
-	rig.Equal(t, "stock returned", s.column(`SELECT returned FROM stock`), strconv.Itoa(closed))
-	if t.Logf("%d paid, %d closed, %d of those against a buyer", len(rows)-closed, closed, lateBuyers); lateBuyers == 0 || closed == len(rows) {
+	rig.Equal(t, "stock returned", s.shop.Column(`SELECT returned FROM stock`), strconv.Itoa(closed))
+	t.Logf("%d paid, %d closed, %d of those against a buyer", len(rows)-closed, closed, lateBuyers)
+	if lateBuyers == 0 || closed == len(rows) {
 		t.Error("one side won every race, so the storm proves too little")
 	}
 }
