@@ -13,10 +13,21 @@ STACK := .local/bin/stack
 LINT_VERSION := 2.15.0
 LINT_DIR := .local/bin/golangci-lint-$(LINT_VERSION)
 
-# RUN is read with $(value) so that a pattern may end in a dollar sign.
-GO_TEST = go test -race -count=1 -parallel 6 -timeout 20m $(if $(value RUN),-run "$$TEST_PATTERN") $(ARGS)
+# The commit of the last release, which test-all builds and runs beside this one.
+LAST_RELEASE := 5c90418
 
-.PHONY: help build test test-citus lint demo run chaos chaos-cluster bench stack
+EXPLORER := ./pkg/internal/order/explorer
+
+# RUN is read with $(value) so that a pattern may end in a dollar sign.
+GO_TEST = go test -count=1 -parallel 6 -timeout 30m $(if $(value RUN),-run "$$TEST_PATTERN")
+test test-all: export TEST_PATTERN := $(value RUN)
+
+# $(call run-tests,FLAGS,PACKAGES) tests PKG, or else PACKAGES and the other modules, with the servers around it.
+run-tests = $(STACK) exec -- sh -c 'status=0; \
+	$(GO_TEST) $(1) $(or $(PKG),$(2)) $(ARGS) || status=1; \
+	$(if $(PKG),,$(foreach m,$(MODULES),(cd $(m) && $(GO_TEST) $(1) ./...) || status=1;)) exit $$status'
+
+.PHONY: help build test test-all test-citus lint demo run chaos chaos-cluster bench stack
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,12 +41,17 @@ run: build stack ## Serve on 127.0.0.1:8080, keeping data between runs
 build: ## Build lapse-api and lapse-consumer into bin/
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ $(COMMANDS)
 
-test: export TEST_PATTERN := $(value RUN)
-test: stack ## Run the tests with -race; PKG= and RUN= narrow them
+test: stack ## Run the quick tests; PKG= and RUN= narrow them
+	go build -o .local/test/ $(COMMANDS)
+	LAPSE_TEST_BIN="$$PWD/.local/test" exec $(call run-tests,-short,./...)
+
+test-all: export LAPSE_TEST_LAST_RELEASE = $(shell git rev-parse -q --verify '$(LAST_RELEASE)^{commit}' 2>/dev/null)
+# The explorer has one goroutine to a walk, so the race detector would only slow it.
+test-all: stack ## Run every test with -race, storms and outages too; PKG= and RUN= narrow them
 	go build -race -o .local/race/ $(COMMANDS)
-	LAPSE_TEST_BIN="$$PWD/.local/race" exec $(STACK) exec -- sh -c 'status=0; \
-		$(GO_TEST) $(or $(PKG),./...) || status=1; \
-		$(if $(PKG),,$(foreach m,$(MODULES),(cd $(m) && $(GO_TEST) ./...) || status=1;)) exit $$status'
+	@[ -n "$$LAPSE_TEST_LAST_RELEASE" ] || echo 'Without git history, the last release is not run beside this one.'
+	LAPSE_TEST_BIN="$$PWD/.local/race" $(call run-tests,-race,$$(go list ./... | grep -v explorer))
+	$(if $(PKG),,$(GO_TEST) $(EXPLORER) -depth 10 -plant)
 
 test-citus: build stack ## Run the engine's tests and the storm on Citus, which you install
 	LAPSE_TEST_BIN="$$PWD/bin" $(STACK) exec --citus -- go test -race -count=1 ./pkg/internal/engine

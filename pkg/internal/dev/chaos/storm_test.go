@@ -3,10 +3,13 @@ package main
 import (
 	"testing"
 	"time"
+
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 )
 
 // The storms take turns: side by side on a small machine, nearly every payment would come too late to race.
 func TestPromisesHoldInAShortStorm(t *testing.T) {
+	testenv.LongOnly(t)
 	for setup, faults := range map[string][]string{
 		withRabbitMQ: {emptyBroker, "kill-all", "refuse-connections", "lock-rows", "lose-commit-replies"},
 		withRedis:    {"kill-redis", "empty-redis", "crash-postgres", "providers-down"},

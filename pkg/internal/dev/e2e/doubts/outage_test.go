@@ -13,6 +13,7 @@ import (
 )
 
 func TestNoErrorOfTheDatabasesOwnMakesADeadLetter(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	r := rig.New(t, eager)
 	r.StartAPI()

@@ -59,6 +59,7 @@ func TestOnlyARealEventMakesTimeoutsWaitForTheQueue(t *testing.T) {
 }
 
 func TestTheDocumentedRightsAreEnough(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	const rights = `^(lapse\..*|stock)$`
 	broker := testenv.PrivateRabbit(t, testenv.RabbitOptions{Config: fmt.Sprintf(

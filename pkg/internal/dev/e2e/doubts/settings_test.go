@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
@@ -53,6 +54,7 @@ func TestAConsumerWithoutThePaymentCheckLeavesItToOneThatHasIt(t *testing.T) {
 }
 
 func TestAConsumerWithoutASubscriptionLosesNoneOfItsEvents(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	r := rig.New(t, eager)
 	queue := r.Broker.Prefix + ".shop"

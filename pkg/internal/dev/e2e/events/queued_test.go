@@ -46,6 +46,7 @@ func wantAllPaid(r *rig.Rig, n int) {
 }
 
 func TestPaymentsSentDuringADatabaseOutageBeatTheirTimeouts(t *testing.T) {
+	testenv.LongOnly(t)
 	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) { payDuringAnOutage(t, setup, drain) })
 }
 
@@ -73,6 +74,7 @@ func payDuringAnOutage(t *testing.T, setup rig.Setup, before func(*rig.Rig)) {
 }
 
 func TestConsumerWithoutTheDatabaseLeavesTheQueueToAnother(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	r := rig.New(t, eagerScan)
 	rig.Healthy(t, r.StartAPI())

@@ -86,6 +86,7 @@ func createOrders(r *rig.Rig, prefix string, n int) {
 var backlog = flag.Int("backlog", 2000, "the events that a receiver is owed while it is down")
 
 func TestAReceiverThatIsDownIsProbedAndThenGetsEverything(t *testing.T) {
+	testenv.LongOnly(t)
 	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
 		rc := newReceiver(t)
 		r := setup.Start(t, rig.TestClock, rc.subscription(""))

@@ -14,6 +14,7 @@ import (
 )
 
 func TestBrokerOutages(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	broker := testenv.PrivateRabbit(t, testenv.RabbitOptions{})
 	install := func(t *testing.T) *rig.Rig {

@@ -16,6 +16,7 @@ import (
 // The programs run inside the test, where their goroutines can be seen, so it
 // cannot be parallel.
 func TestCutsWithConfirmsPendingLoseAndLeakNothing(t *testing.T) {
+	testenv.LongOnly(t)
 	before := goleak.IgnoreCurrent()
 	t.Cleanup(func() { goleak.VerifyNone(t, before) })
 

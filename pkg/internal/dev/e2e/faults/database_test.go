@@ -16,6 +16,7 @@ import (
 func databaseDown(h api.Health) bool { return h.Database == "down" }
 
 func TestAnOrderThatDropsTheScansConnectionDelaysNoOther(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	r := rig.New(t, eagerScan, rig.Env{"LAPSE_SCAN_BATCH_SIZE": "10", "LAPSE_RETRY_MAX_ATTEMPTS": "1"})
 	r.StartAPI()
@@ -40,6 +41,7 @@ func TestAnOrderThatDropsTheScansConnectionDelaysNoOther(t *testing.T) {
 }
 
 func TestSilentDatabaseGets503AndNoAck(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	r := rig.New(t, noScan, rig.Env{"LAPSE_DATABASE_TIMEOUT": "2s", "LAPSE_RETRY_MAX_ATTEMPTS": "1"})
 	proxy, through := testenv.Through(t, r.DatabaseURL)
@@ -68,6 +70,7 @@ func TestSilentDatabaseGets503AndNoAck(t *testing.T) {
 }
 
 func TestReadOnlyDatabaseIsWaitedOut(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	r := rig.New(t, eagerScan, rig.Env{"LAPSE_RETRY_MAX_ATTEMPTS": "1"})
 	r.StartAPI()
@@ -101,6 +104,7 @@ func TestReadOnlyDatabaseIsWaitedOut(t *testing.T) {
 }
 
 func TestDeadAndSilentHostsArePassedOver(t *testing.T) {
+	testenv.LongOnly(t)
 	t.Parallel()
 	r := rig.New(t, rig.Env{"LAPSE_DATABASE_TIMEOUT": "2s"})
 	silent, _ := testenv.Through(t, r.DatabaseURL)

@@ -21,7 +21,8 @@ const (
 	Neither  Setup = "neither"
 )
 
-// InEachSetup runs a test three times, side by side with other tests.
+// InEachSetup runs a test three times, side by side with other tests. Only the first
+// set-up is a part of the quick tests.
 func InEachSetup(t *testing.T, test func(*testing.T, Setup)) {
 	In(t, []Setup{RabbitMQ, Redis, Neither}, test)
 }
@@ -29,8 +30,11 @@ func InEachSetup(t *testing.T, test func(*testing.T, Setup)) {
 // In is InEachSetup for a test of something that only some set-ups have.
 func In(t *testing.T, setups []Setup, test func(*testing.T, Setup)) {
 	t.Parallel()
-	for _, s := range setups {
+	for i, s := range setups {
 		t.Run(string(s), func(t *testing.T) {
+			if i > 0 {
+				testenv.LongOnly(t)
+			}
 			t.Parallel()
 			test(t, s)
 		})

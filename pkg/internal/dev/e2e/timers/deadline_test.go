@@ -76,6 +76,7 @@ func testTimersUnderInterference(t *testing.T, setup rig.Setup) {
 }
 
 func TestAConsumerThatLosesTheDatabaseLeavesItsTimersToAnother(t *testing.T) {
+	testenv.LongOnly(t)
 	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
 		r := setup.New(t, rig.Env{"LAPSE_SCAN_GRACE": "0s", "LAPSE_SCAN_INTERVAL": "100ms"})
 		r.StartAPI()

@@ -65,6 +65,7 @@ func TestChangingTheDelayModeLosesNoPendingTimer(t *testing.T) {
 }
 
 func TestOrdersAcceptedWhileTheirCarrierIsDownGetTheirTimersAfterwards(t *testing.T) {
+	testenv.LongOnly(t)
 	rig.In(t, []rig.Setup{rig.RabbitMQ, rig.Redis}, testOrdersAcceptedWhileTheirCarrierIsDownGetTheirTimersAfterwards)
 }
 

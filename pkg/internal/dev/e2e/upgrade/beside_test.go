@@ -1,10 +1,10 @@
 package upgrade
 
 import (
-	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,10 +15,9 @@ import (
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 )
 
-// lastRelease is its commit in this repository.
-const lastRelease = "5c90418"
-
-var beside = flag.Bool("beside", false, "build the last release from git's history, and run it beside today's binaries")
+// lastRelease is its commit in this repository. make test-all sets it, unless the checkout
+// has no history, as in a source archive.
+var lastRelease = os.Getenv("LAPSE_TEST_LAST_RELEASE")
 
 var lastBinaries = sync.OnceValues(func() (string, error) { return testenv.BinariesOf(lastRelease) })
 
@@ -26,8 +25,8 @@ var lastBinaries = sync.OnceValues(func() (string, error) { return testenv.Binar
 // today's binaries do. Nothing is running yet.
 func besideLastRelease(t *testing.T, env ...rig.Env) (last, today market) {
 	t.Helper()
-	if !*beside {
-		t.Skip("runs with -beside")
+	if lastRelease == "" {
+		t.Skip("make test-all runs it, in a checkout whose git history has the last release")
 	}
 	t.Parallel()
 	bin, err := lastBinaries()

@@ -3,7 +3,7 @@
 //
 // Each folder under testdata is one release's set, and is never changed once that
 // release is out. To add a set, run this package's tests with -record testdata/NAME.
-// With -beside, they also build the last release and run it beside this one.
+// In make test-all, they also build the last release and run it beside this one.
 package upgrade
 
 import (
