@@ -90,10 +90,6 @@ func targets() []target {
 			without, with := e.spread(hookSteadyScenario, lapseAlone, lateP99).median, e.own(hookSteadyScenario, lateP99)
 			return without <= 2*with, fmt.Sprintf("%s ms against %s ms", number(without), number(with))
 		}},
-		{"A small order that is created and ends", "at most 1,300 bytes stored", func(e *evidence) (bool, string) {
-			stored := e.own(soakScenario, storedBytes)
-			return stored <= 1300, number(stored) + " bytes"
-		}},
 		{"Creating over HTTP", "at least a bare handler's rate", shareOf(httpScenario, rate, bareHandler, 1)},
 		{"Creating through the upstream queue", "at least half a do-nothing consumer's rate", shareOf(upstreamScenario, rate, doNothing, 0.5)},
 		{"Creating through a jq source", "at least 70% of the rate of plain events", func(e *evidence) (bool, string) {

@@ -15,8 +15,8 @@ import (
 
 func (p *program) dlqCommand() *cobra.Command {
 	return group("dlq", "Work with dead letters", p.dlqList(), p.dlqShow(),
-		p.dlqSettle("replay", "Try dead letters again", "replayed", (*operator.Service).Replay),
-		p.dlqSettle("discard", "Close dead letters without trying them", "discarded", (*operator.Service).Discard))
+		p.dlqAction("replay", "Try dead letters again", "replayed", (*operator.Service).Replay),
+		p.dlqAction("discard", "Close dead letters without trying them", "discarded", (*operator.Service).Discard))
 }
 
 // letterFlags select dead letters, together with the ids among the arguments.
@@ -142,8 +142,8 @@ func (e *invocation) printLetters(page []api.Letter, first bool) error {
 	return nil
 }
 
-func (p *program) dlqSettle(name, short, done string,
-	settle func(*operator.Service, context.Context, string, api.Letters, operator.Progress) (api.Report, error),
+func (p *program) dlqAction(name, short, done string,
+	handle func(*operator.Service, context.Context, string, api.Letters, operator.Progress) (api.Report, error),
 ) *cobra.Command {
 	var f letterFlags
 	cmd := &cobra.Command{Use: name + " [ID...]", Short: short}
@@ -155,7 +155,7 @@ func (p *program) dlqSettle(name, short, done string,
 			return err
 		}
 		return e.report(done, func(progress operator.Progress) (api.Report, error) {
-			return settle(e.ops, ctx, e.actor, f.Letters, progress)
+			return handle(e.ops, ctx, e.actor, f.Letters, progress)
 		})
 	})
 }

@@ -19,16 +19,16 @@ import (
 	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
 )
 
-// settleTime keeps a service that has just started from reconciling: it may have
+// startupGrace keeps a service that has just started from reconciling: it may have
 // a backlog to work off, which would be reported, and slowed by the check.
-const settleTime = 10 * time.Minute
+const startupGrace = 10 * time.Minute
 
 // housekeeping is the work that needs only the database, for a single pass.
 func (a *app) housekeeping(e *engine.Engine) []loop.Job { return a.chores(e, time.Time{}) }
 
 // housekeeping is the same for a process that keeps running.
 func (s *service) housekeeping(e *engine.Engine) []loop.Job {
-	return s.chores(e, time.Now().Add(settleTime))
+	return s.chores(e, time.Now().Add(startupGrace))
 }
 
 func (a *app) chores(e *engine.Engine, reconcileFrom time.Time) []loop.Job {

@@ -27,7 +27,7 @@ type Moment struct {
 	RequestID   string
 	EventID     string // "" if it announced nothing
 	EventKey    string
-	Told        *EventData // nil if it announced nothing
+	Event       *EventData // nil if it announced nothing
 	Outstanding []Outstanding
 }
 

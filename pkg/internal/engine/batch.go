@@ -22,7 +22,7 @@ type batch struct {
 	*run
 	jobs       []*job // those that this transaction decides
 	left       []*job // for the next, to keep this one small
-	held       []*job // whose order or stock another transaction has
+	locked     []*job // whose order or stock another transaction has
 	deferred   []postgres.Deferred
 	ids        []string // sorted, each once
 	cases      map[string]*subject
@@ -78,7 +78,7 @@ func (b *batch) process(ctx context.Context, tx *postgres.Tx, locked postgres.Lo
 			payments: o.PaymentNames(),
 		}
 	}
-	b.held, b.left = b.without(locked.Busy), b.without(locked.Unread)
+	b.locked, b.left = b.without(locked.Busy), b.without(locked.Unread)
 	if err := b.load(ctx, tx); err != nil {
 		return err
 	}

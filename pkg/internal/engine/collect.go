@@ -119,8 +119,8 @@ func (b *batch) committed() {
 	for _, j := range b.jobs {
 		j.answer()
 	}
-	for _, j := range b.held {
-		b.setAside(j, errLocked)
+	for _, j := range b.locked {
+		b.markBusy(j, errLocked)
 	}
 	if near := slices.DeleteFunc(b.write.Wakeups, func(w wakeup.Wakeup) bool { return b.beyondHorizon(w.First) }); b.opts.Arm != nil && len(near) > 0 {
 		b.opts.Arm(near)

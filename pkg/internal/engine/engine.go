@@ -124,11 +124,11 @@ func (e *Engine) Apply(ctx context.Context, inputs []order.Input) []Result {
 	return (&run{Engine: e}).apply(ctx, inputs)
 }
 
-// Settle applies what waits for each of the orders. It waits for no lock.
-func (e *Engine) Settle(ctx context.Context, ids []string) []Result {
+// ApplyWaiting applies what waits for each of the orders. It waits for no lock.
+func (e *Engine) ApplyWaiting(ctx context.Context, ids []string) []Result {
 	inputs := make([]order.Input, len(ids))
 	for i, id := range ids {
-		inputs[i] = order.Input{OrderID: id, Source: order.FromUpstream, Op: order.Settle{}}
+		inputs[i] = order.Input{OrderID: id, Source: order.FromUpstream, Op: order.ApplyWaiting{}}
 	}
 	return (&run{Engine: e, careful: true, impatient: true}).apply(ctx, inputs)
 }

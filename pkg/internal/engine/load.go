@@ -235,7 +235,7 @@ func (b *batch) lockStock(ctx context.Context, tx *postgres.Tx) (err error) {
 		if err != nil {
 			return err
 		}
-		b.held = append(b.held, b.without(b.needing(busy))...)
+		b.locked = append(b.locked, b.without(b.needing(busy))...)
 		wanted = b.skus()
 	}
 	b.stock, err = tx.LockStock(ctx, wanted)

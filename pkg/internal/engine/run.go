@@ -45,7 +45,7 @@ const (
 	busyRetry    = 50 * time.Millisecond
 )
 
-// do answers each job, or sets it aside as busy.
+// do answers each job, or marks it as busy.
 func (r *run) do(ctx context.Context, jobs []*job) {
 	for jobs = r.unblocked(jobs); len(jobs) > 0; {
 		err := r.outage
@@ -61,14 +61,14 @@ func (r *run) do(ctx context.Context, jobs []*job) {
 	}
 }
 
-// unblocked sets aside the jobs of orders that already have a busy one, to keep their order.
+// unblocked marks a job as busy if an earlier one of its order is, so that they stay in sequence.
 func (r *run) unblocked(jobs []*job) (free []*job) {
 	if len(r.blocked) == 0 {
 		return jobs
 	}
 	for _, j := range jobs {
 		if cause := r.blocked[j.in.OrderID]; cause != nil {
-			r.setAside(j, cause)
+			r.markBusy(j, cause)
 		} else {
 			free = append(free, j)
 		}
@@ -76,7 +76,7 @@ func (r *run) unblocked(jobs []*job) (free []*job) {
 	return free
 }
 
-func (r *run) setAside(j *job, cause error) {
+func (r *run) markBusy(j *job, cause error) {
 	if r.blocked == nil {
 		r.blocked = map[string]error{}
 	}
@@ -102,7 +102,7 @@ func (r *run) failed(ctx context.Context, jobs []*job, err error) {
 		return
 	case fault != postgres.BadData:
 		r.alone++
-		r.setAside(jobs[0], err)
+		r.markBusy(jobs[0], err)
 		return
 	}
 	result := Result{Outcome: order.Rejected, Err: err}
@@ -115,7 +115,7 @@ func (r *run) failed(ctx context.Context, jobs []*job, err error) {
 	}
 }
 
-// waitForBusy answers the jobs that were set aside. Events are deferred, and the
+// waitForBusy answers the jobs that were marked as busy. Events are deferred, and the
 // rest are tried again for a little while.
 func (r *run) waitForBusy(ctx context.Context) {
 	for giveUp := time.Now().Add(busyPatience); len(r.busy) > 0; {
@@ -163,7 +163,7 @@ func (r *run) deferBusy(ctx context.Context) (waiting []*job) {
 	return waiting
 }
 
-// Defer stores inputs for the next change of their orders, which Settle brings about.
+// Defer stores inputs for the next change of their orders, which ApplyWaiting brings about.
 func (e *Engine) Defer(ctx context.Context, inputs []order.Input) error {
 	if len(inputs) == 0 {
 		return nil

@@ -19,8 +19,8 @@ import (
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
-// letterSettler replays and discards letters.
-type letterSettler struct {
+// letterHandler replays and discards letters.
+type letterHandler struct {
 	DB     *postgres.DB
 	Engine *engine.Engine
 	// Decoder reads upstream letters. Without sources or a zone of its own it
@@ -43,12 +43,12 @@ type letterRun struct {
 	Progress func([]api.DeadLetter)
 }
 
-// settler decides a locked page, and gives the letters that it dealt with. It
+// pageHandler decides a locked page, and gives the letters that it dealt with. It
 // may give some of them together with the outage that kept it from the rest.
-type settler func(context.Context, *postgres.Tx, []api.DeadLetter) (settled []api.DeadLetter, outage error)
+type pageHandler func(context.Context, *postgres.Tx, []api.DeadLetter) (handled []api.DeadLetter, outage error)
 
 // Discard marks letters as not wanted.
-func (d *letterSettler) Discard(ctx context.Context, r letterRun) error {
+func (d *letterHandler) Discard(ctx context.Context, r letterRun) error {
 	return d.pages(ctx, r, func(_ context.Context, _ *postgres.Tx, letters []api.DeadLetter) ([]api.DeadLetter, error) {
 		for i := range letters {
 			letters[i].State = api.LetterDiscarded
@@ -59,12 +59,12 @@ func (d *letterSettler) Discard(ctx context.Context, r letterRun) error {
 
 // Replay tries each letter once more. It is safe to repeat and to run twice at
 // once. An outage stops it, and uses no attempt.
-func (d *letterSettler) Replay(ctx context.Context, r letterRun) error {
+func (d *letterHandler) Replay(ctx context.Context, r letterRun) error {
 	routing, err := d.DB.Subscriptions.SavedRouting(ctx)
 	if err != nil {
 		return err
 	}
-	p := replayer{letterSettler: d, decoder: d.Decoder, dryRun: r.DryRun}
+	p := replayer{letterHandler: d, decoder: d.Decoder, dryRun: r.DryRun}
 	if len(p.decoder.Sources) == 0 && routing.Sources != nil {
 		if err := json.Unmarshal(routing.Sources, &p.decoder.Sources); err != nil {
 			return fmt.Errorf("the consumers' upstream.sources: %w", err)
@@ -75,7 +75,7 @@ func (d *letterSettler) Replay(ctx context.Context, r letterRun) error {
 			return fmt.Errorf("the consumers' time_zone: %w", err)
 		}
 	}
-	return d.pages(ctx, r, p.settle)
+	return d.pages(ctx, r, p.replayPage)
 }
 
 // loadZone reads a name such as Asia/Shanghai, or an offset such as +08:00.
@@ -87,7 +87,7 @@ func loadZone(name string) (*time.Location, error) {
 	return time.LoadLocation(name)
 }
 
-func (d *letterSettler) pages(ctx context.Context, r letterRun, settle settler) error {
+func (d *letterHandler) pages(ctx context.Context, r letterRun, handle pageHandler) error {
 	began, err := d.DB.Clock(ctx)
 	if err != nil {
 		return err
@@ -103,17 +103,17 @@ func (d *letterSettler) pages(ctx context.Context, r letterRun, settle settler) 
 	for after := int64(0); ; {
 		start := time.Now()
 		// A page that has begun is finished, so that an interrupted run's count is true.
-		settled, err := d.page(context.WithoutCancel(ctx), r, after, size, settle)
-		if len(settled) > 0 && r.Progress != nil {
-			r.Progress(settled)
+		handled, err := d.page(context.WithoutCancel(ctx), r, after, size, handle)
+		if len(handled) > 0 && r.Progress != nil {
+			r.Progress(handled)
 		}
-		if err != nil || len(settled) == 0 {
+		if err != nil || len(handled) == 0 {
 			return err
 		}
-		after = settled[len(settled)-1].ID
+		after = handled[len(handled)-1].ID
 		var share time.Duration
 		if r.Rate > 0 {
-			share = time.Duration(float64(len(settled)) / r.Rate * float64(time.Second))
+			share = time.Duration(float64(len(handled)) / r.Rate * float64(time.Second))
 		}
 		if !loop.Sleep(ctx, share-time.Since(start), nil) {
 			return ctx.Err()
@@ -121,22 +121,22 @@ func (d *letterSettler) pages(ctx context.Context, r letterRun, settle settler) 
 	}
 }
 
-func (d *letterSettler) page(ctx context.Context, r letterRun, after int64, size int, settle settler) (settled []api.DeadLetter, outage error) {
+func (d *letterHandler) page(ctx context.Context, r letterRun, after int64, size int, handle pageHandler) (handled []api.DeadLetter, outage error) {
 	d.onePage.Lock()
 	defer d.onePage.Unlock()
 	err := d.DB.Letters.Lock(ctx, r.Filter, after, size, func(tx *postgres.Tx, letters []api.DeadLetter) error {
-		if settled, outage = settle(ctx, tx, letters); r.DryRun || len(settled) == 0 {
+		if handled, outage = handle(ctx, tx, letters); r.DryRun || len(handled) == 0 {
 			return postgres.ErrRollback
 		}
-		if err := liftHolds(ctx, tx, settled); err != nil {
+		if err := liftHolds(ctx, tx, handled); err != nil {
 			return err
 		}
-		return tx.UpdateDeadLetters(ctx, settled, r.Actor)
+		return tx.UpdateDeadLetters(ctx, handled, r.Actor)
 	})
 	if err != nil {
 		return nil, cmp.Or(outage, err)
 	}
-	return settled, outage
+	return handled, outage
 }
 
 // liftHolds has the orders that closed letters may have held looked at again. The
@@ -155,7 +155,7 @@ func liftHolds(ctx context.Context, tx *postgres.Tx, letters []api.DeadLetter) e
 	}
 	inputs := make([]order.Input, len(ids))
 	for i, id := range ids {
-		inputs[i] = order.Input{OrderID: id, RequestID: uuid.NewString(), Source: order.FromOperator, Op: order.Settle{}}
+		inputs[i] = order.Input{OrderID: id, RequestID: uuid.NewString(), Source: order.FromOperator, Op: order.ApplyWaiting{}}
 	}
 	return tx.Defer(ctx, inputs)
 }

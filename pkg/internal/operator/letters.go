@@ -53,12 +53,12 @@ func CheckLetterFilter(f *api.LetterFilter) error {
 
 // Replay tries letters again. One that fails again stays open.
 func (s *Service) Replay(ctx context.Context, actor string, r api.Letters, progress Progress) (api.Report, error) {
-	return s.settleLetters(ctx, actor, actionReplay, r, progress)
+	return s.handleLetters(ctx, actor, actionReplay, r, progress)
 }
 
 // Discard closes letters without trying them. It may need approval.
 func (s *Service) Discard(ctx context.Context, actor string, r api.Letters, progress Progress) (api.Report, error) {
-	return s.settleLetters(ctx, actor, actionDiscard, r, progress)
+	return s.handleLetters(ctx, actor, actionDiscard, r, progress)
 }
 
 func (s *Service) prepareLetters(ctx context.Context, r *api.Letters) error {
@@ -86,7 +86,7 @@ func (s *Service) prepareLetters(ctx context.Context, r *api.Letters) error {
 	return s.pin(ctx, r.Since, &r.Until)
 }
 
-func (s *Service) settleLetters(ctx context.Context, actor, action string, r api.Letters, progress Progress) (api.Report, error) {
+func (s *Service) handleLetters(ctx context.Context, actor, action string, r api.Letters, progress Progress) (api.Report, error) {
 	return s.carryOut(ctx, actor, action, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareLetters(ctx, &r)
 		return s.letterTask(action, actor, r), err
@@ -94,9 +94,9 @@ func (s *Service) settleLetters(ctx context.Context, actor, action string, r api
 }
 
 func (s *Service) letterTask(action, actor string, r api.Letters) task {
-	settle := s.letters.Replay
+	handle := s.letters.Replay
 	if action == actionDiscard {
-		settle = s.letters.Discard
+		handle = s.letters.Discard
 	}
 	work := func(ctx context.Context, filter api.LetterFilter, report *api.Report, progress Progress, saw func([]postgres.PreviewItem) error) error {
 		var lost error
@@ -116,7 +116,7 @@ func (s *Service) letterTask(action, actor string, r api.Letters) task {
 		if !report.DryRun {
 			run.Rate = r.Rate
 		}
-		err := settle(ctx, run)
+		err := handle(ctx, run)
 		for err == nil && report.Matched < named { // named, but no longer open
 			report.AddUnchanged()
 		}

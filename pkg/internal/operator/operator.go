@@ -20,7 +20,7 @@ import (
 type Service struct {
 	db      *postgres.DB
 	engine  *engine.Engine
-	letters *letterSettler
+	letters *letterHandler
 	approve bool
 	// A resend reads on one connection and writes on another.
 	oneResend sync.Mutex
@@ -30,7 +30,7 @@ type Service struct {
 // New makes a Service. Approvals are needed if either this process or the API
 // that started last has them required.
 func New(db *postgres.DB, e *engine.Engine, decoder wire.Decoder, approvalsRequired bool) *Service {
-	return &Service{db: db, engine: e, letters: &letterSettler{DB: db, Engine: e, Decoder: decoder}, approve: approvalsRequired}
+	return &Service{db: db, engine: e, letters: &letterHandler{DB: db, Engine: e, Decoder: decoder}, approve: approvalsRequired}
 }
 
 // The actions that work through many orders, letters or events.

@@ -17,14 +17,14 @@ import (
 )
 
 type replayer struct {
-	*letterSettler
+	*letterHandler
 	decoder wire.Decoder
 	dryRun  bool
 }
 
-// settle replays a page. The engine commits before the letters are marked: if
+// replayPage replays a page. The engine commits before the letters are marked: if
 // the process dies in between, the next replay finds each event's id in history.
-func (p *replayer) settle(ctx context.Context, tx *postgres.Tx, letters []api.DeadLetter) (settled []api.DeadLetter, outage error) {
+func (p *replayer) replayPage(ctx context.Context, tx *postgres.Tx, letters []api.DeadLetter) (handled []api.DeadLetter, outage error) {
 	causes := make([]error, len(letters))
 	wakeups := p.apply(ctx, letters, causes)
 	if err := tx.Write(ctx, &postgres.Batch{Wakeups: wakeups}); err != nil {
@@ -46,9 +46,9 @@ func (p *replayer) settle(ctx context.Context, tx *postgres.Tx, letters []api.De
 				l.Reason = api.ReasonTimerFailed
 			}
 		}
-		settled = append(settled, l)
+		handled = append(handled, l)
 	}
-	return settled, outage
+	return handled, outage
 }
 
 // apply sends upstream and timer letters down the one path, and fills in why each
@@ -149,9 +149,9 @@ func (p *replayer) requeue(ctx context.Context, tx *postgres.Tx, letters []api.D
 			events[l.Subscription] = append(events[l.Subscription], event)
 		}
 	}
-	var parcels []postgres.Parcel
+	var outbox []postgres.OutboxRow
 	for _, route := range routes {
-		parcels = append(parcels, route.Pack(events[route.Name], postgres.Parcel{CreatedAt: p.DB.Now()})...)
+		outbox = append(outbox, route.Pack(events[route.Name], postgres.OutboxRow{CreatedAt: p.DB.Now()})...)
 	}
-	return tx.QueueParcels(ctx, parcels)
+	return tx.AddToOutbox(ctx, outbox)
 }

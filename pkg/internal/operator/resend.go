@@ -30,8 +30,8 @@ func (s *Service) Resend(ctx context.Context, actor string, r api.ResendRequest,
 		var page []postgres.EventRef
 		flush := func() error {
 			if !r.DryRun && len(page) > 0 {
-				parcels := route.Pack(page, postgres.Parcel{CreatedAt: s.db.Now()})
-				if err := s.db.InTx(ctx, func(tx *postgres.Tx) error { return tx.QueueParcels(ctx, parcels) }); err != nil {
+				outbox := route.Pack(page, postgres.OutboxRow{CreatedAt: s.db.Now()})
+				if err := s.db.InTx(ctx, func(tx *postgres.Tx) error { return tx.AddToOutbox(ctx, outbox) }); err != nil {
 					return err
 				}
 			}

@@ -48,7 +48,7 @@ func (s *Service) Retire(ctx context.Context, actor string, id installation.Part
 		if _, err := tx.RemovePart(ctx, id); err != nil {
 			return err
 		}
-		if err := r.settle(ctx, tx, stats); err != nil || dryRun {
+		if err := r.dealWithLeftovers(ctx, tx, stats); err != nil || dryRun {
 			return cmp.Or(err, postgres.ErrRollback)
 		}
 		return postgres.Audit(ctx, tx, actor, "retire", &r)
@@ -65,8 +65,8 @@ func (r *Retirement) owe(n int, what string) {
 	}
 }
 
-// settle deals with the work that the part leaves behind.
-func (r *Retirement) settle(ctx context.Context, tx *postgres.Tx, stats api.Stats) error {
+// dealWithLeftovers counts, and where it must drops, the work that the part leaves behind.
+func (r *Retirement) dealWithLeftovers(ctx context.Context, tx *postgres.Tx, stats api.Stats) error {
 	backlog := func(subscription string) int {
 		if i := slices.IndexFunc(stats.Outbox, func(b api.Backlog) bool { return b.Subscription == subscription }); i >= 0 {
 			return stats.Outbox[i].Events

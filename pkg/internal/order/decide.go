@@ -112,14 +112,14 @@ func (w *World) Apply(c *Case, in Input) Result {
 	switch {
 	case result.Outcome == Waiting:
 		result = w.park(c, in)
-	case in.Op == Settle{}:
+	case in.Op == ApplyWaiting{}:
 		w.expireParked(c)
 	case result.Outcome == Applied:
 		w.unpark(c)
 	}
 	if len(c.Unparked)+len(c.Dropped) > 0 {
 		// An event that no longer waits may have been the order's doubt.
-		w.decide(c, &Input{OrderID: c.ID, RequestID: in.RequestID, Source: in.Source, Op: Settle{}})
+		w.decide(c, &Input{OrderID: c.ID, RequestID: in.RequestID, Source: in.Source, Op: ApplyWaiting{}})
 	}
 	return result
 }
@@ -192,7 +192,7 @@ func (s *step) admit() (err error) {
 // creation is an operation that needs no order to exist, and finds the flow itself.
 type creation interface{ creates() }
 
-func (Settle) decide(*step) Result { return Result{Outcome: Duplicate} }
+func (ApplyWaiting) decide(*step) Result { return Result{Outcome: Duplicate} }
 
 func (s *step) withoutOrder() Result {
 	a, isAction := s.in.Op.(Action)

@@ -21,13 +21,30 @@ func (t CloseTry) isLatest(c expiry.Closing) bool {
 	return t.Closing.Due.Equal(c.Due) && (t.Closing.Cancel == nil) == (c.Cancel == nil)
 }
 
-// MayCloseRow reports whether nothing that Lapse knows speaks against closing the order's
-// row. unapplied is as in Case.
-func (o *Order) MayCloseRow(flow *Flow, unapplied []string) bool {
-	s := step{o: o, flow: flow, c: &Case{Unapplied: unapplied}}
-	c, isClosing := o.Phase.(expiry.Closing)
+// RowCheck is what a worker knows when it is about to close an open row.
+type RowCheck struct {
+	Now    time.Time
+	Paused bool
+	// Digest sums up the row as it has just been read.
+	Digest string
+	// Unapplied is as in Case.
+	Unapplied []string
+}
+
+// MayCloseRow gathers the facts for expiry.MayCloseRow, and gives its answer.
+func (o *Order) MayCloseRow(flow *Flow, check RowCheck) bool {
+	s := step{o: o, flow: flow, c: &Case{Unapplied: check.Unapplied}}
+	closing, isClosing := o.Phase.(expiry.Closing)
 	rule := s.timeoutRule()
-	return isClosing && o.State.Mirror.Live && rule != nil && expiry.MayCloseRow(c, s.doubts(rule))
+	if !isClosing || !o.State.Mirror.Live || rule == nil {
+		return false
+	}
+	return expiry.MayCloseRow(closing, expiry.LastLook{
+		Unchanged:      check.Digest == o.State.Mirror.Digest,
+		DeadlinePassed: !o.Deadline.After(check.Now),
+		Paused:         check.Paused,
+		Doubts:         s.doubts(rule),
+	})
 }
 
 // CloseFailed is a try after which nothing is known of the row, or it is open against Lapse's will.

@@ -39,8 +39,8 @@ type RowState int
 const (
 	// RowOpen is in a status that the watch times out.
 	RowOpen RowState = iota
-	// RowSettled is in another status that the watch lists.
-	RowSettled
+	// RowMovedOn is in another status that the watch lists.
+	RowMovedOn
 	// RowUnknown has a status that the watch does not list, or cannot be read.
 	RowUnknown
 	// RowIgnored is open, and from before ignore_before.
@@ -78,7 +78,7 @@ func (op Follow) decide(s *step) Result {
 	}
 	closing, isClosing := expiry.ClosingOf(o.Phase)
 	_, awaitsTry := o.Phase.(expiry.Closing)
-	shownClosed := op.Row == RowSettled && op.Status == op.ClosesTo
+	shownClosed := op.Row == RowMovedOn && op.Status == op.ClosesTo
 	unchanged := m.Digest == op.Digest
 	s.row = &op
 	switch {
@@ -154,7 +154,7 @@ func (s *step) followRow(op Follow) Result {
 	switch {
 	case op.Row == RowGone && was.Open && s.flow.Cancelled != "":
 		return s.endMirror()
-	case (op.Row == RowOpen || op.Row == RowSettled) && op.Status != o.Status:
+	case (op.Row == RowOpen || op.Row == RowMovedOn) && op.Status != o.Status:
 		return s.followStatus(op, was.Open)
 	case !m.Open && !was.Open:
 		s.c.Dirty = true

@@ -68,9 +68,9 @@ type SetDeadline struct{ Timing }
 // Wake does what the order's timer has due, which may be nothing.
 type Wake struct{}
 
-// Settle changes nothing itself. It has parked events tried again, and a hold
+// ApplyWaiting changes nothing itself. It has parked events tried again, and a hold
 // lifted if its cause has gone.
-type Settle struct{}
+type ApplyWaiting struct{}
 
 // Review works out the order's phase and its work afresh, and stores them. It is for an
 // order that an earlier release left waiting, or whose provider has been retired.

@@ -152,7 +152,7 @@ func (r *RideState) waitFee(at time.Time) int64 {
 	return int64((waited-r.Fares.FreeWait+time.Minute-1)/time.Minute) * r.Fares.PerMinute
 }
 
-// cancelRide settles who owes what, and returns the no-show, if it is one.
+// cancelRide works out who owes what, and returns the no-show, if it is one.
 func (s *step) cancelRide(by CancelType, at time.Time) *NoShow {
 	ride := &s.o.State.Ride
 	// The cancel may have happened before an arrival whose event overtook it.

@@ -69,7 +69,7 @@ func flatten(op Op) storedInput {
 		}
 	case SetDeadline:
 		return storedInput{Op: "deadline", Timeout: op.Timeout, Deadline: op.Deadline}
-	case Settle:
+	case ApplyWaiting:
 		return storedInput{Op: "settle"}
 	}
 	return storedInput{}
@@ -103,7 +103,7 @@ func (s *storedInput) operation() (Op, error) {
 	case "deadline":
 		return SetDeadline{timing}, nil
 	case "settle":
-		return Settle{}, nil
+		return ApplyWaiting{}, nil
 	}
 	return nil, fmt.Errorf("this release does not know the operation %q", s.Op)
 }

@@ -205,7 +205,7 @@ var (
 	wake   = Input{Op: Wake{}, Source: FromTimer}
 	reopen = Input{Op: Reopen{}}
 	retime = Input{Op: Retime{}}
-	settle = Input{Op: Settle{}}
+	settle = Input{Op: ApplyWaiting{}}
 )
 
 func moveTo(d time.Duration) Input {

@@ -125,7 +125,7 @@ func (store UpstreamStore) FailDeferred(ctx context.Context, orderID string, cau
 		if json.Unmarshal(text, &in) != nil || in.Origin == nil {
 			in.Origin = &order.Origin{Body: text}
 		}
-		if in.Op != (order.Settle{}) {
+		if in.Op != (order.ApplyWaiting{}) {
 			b.DeadLetters = []api.DeadLetter{api.UpstreamLetter(in, cause, attempts)}
 		}
 		return tx.Write(ctx, &b)

@@ -24,8 +24,8 @@ type EventRef struct {
 	Key     string // its routing key
 }
 
-// Parcel is a row of the outbox: events that go to one subscription together.
-type Parcel struct {
+// OutboxRow is a row of the outbox: events that go to one subscription together.
+type OutboxRow struct {
 	ID           int64  // 0 to have one made
 	Subscription string // "" until a relay has shared it out
 	CreatedAt    time.Time
@@ -36,16 +36,16 @@ type Parcel struct {
 	Events       []EventRef
 }
 
-// Parcels' ids are made here, so that a process knows the rows that it writes
+// The ids of outbox rows are made here, so that a process knows the rows that it writes
 // without asking. They count up from a random place among the negative numbers,
 // which the table's own sequence never gives.
 var (
-	firstParcelID = -(1<<50 + rand.Int64N(1<<62))
-	parcelsMade   atomic.Int64
+	firstOutboxID  = -(1<<50 + rand.Int64N(1<<62))
+	outboxRowsMade atomic.Int64
 )
 
-// NewParcelID gives an id for a row that is yet to be written.
-func NewParcelID() int64 { return firstParcelID + parcelsMade.Add(1) }
+// NewOutboxID gives an id for a row that is yet to be written.
+func NewOutboxID() int64 { return firstOutboxID + outboxRowsMade.Add(1) }
 
 // Events lists the events that a batch writes.
 func (b *Batch) Events() []Event {
@@ -60,15 +60,15 @@ func (b *Batch) Events() []Event {
 
 func (s *statement) writeOutbox(b *Batch) {
 	if b.Shared {
-		s.writeParcels(b.Parcels)
+		s.addToOutbox(b.Outbox)
 	} else {
-		s.writeParcels([]Parcel{{CreatedAt: b.Now, Events: Refs(b.Events())}})
+		s.addToOutbox([]OutboxRow{{CreatedAt: b.Now, Events: Refs(b.Events())}})
 	}
 }
 
-func (s *statement) writeParcels(parcels []Parcel) {
-	parcels = filter(parcels, func(p Parcel) bool { return len(p.Events) > 0 })
-	if len(parcels) == 0 {
+func (s *statement) addToOutbox(outbox []OutboxRow) {
+	outbox = filter(outbox, func(p OutboxRow) bool { return len(p.Events) > 0 })
+	if len(outbox) == 0 {
 		return
 	}
 	s.add("queued", `INSERT INTO outbox (id, subscription, created_at, next_at, leased, attempts, last_error, size, order_ids, seqs, event_keys)
@@ -76,27 +76,27 @@ func (s *statement) writeParcels(parcels []Parcel) {
 		SELECT unnest(?::bigint[]), unnest(?::text[]), unnest(?::timestamptz[]), unnest(?::timestamptz[]), unnest(?::bool[]),
 			unnest(?::int[]), unnest(?::text[]), unnest(?::int[]),
 			unnest(?::text[])::text[], unnest(?::text[])::int[], unnest(?::text[])::text[]`,
-		bigints(parcels, func(p Parcel) int64 { return cmp.Or(p.ID, NewParcelID()) }),
-		texts(parcels, func(p Parcel) string { return p.Subscription }),
-		times(parcels, func(p Parcel) time.Time { return p.CreatedAt }),
-		times(parcels, func(p Parcel) time.Time { return cmp.Or(p.NextAt, p.CreatedAt) }),
-		bools(parcels, func(p Parcel) bool { return p.Leased }),
-		ints(parcels, func(p Parcel) int { return p.Attempts }),
-		texts(parcels, func(p Parcel) string { return storable(p.LastError) }),
-		ints(parcels, func(p Parcel) int { return len(p.Events) }),
-		literals[pq.StringArray](parcels, func(e EventRef) string { return e.OrderID }),
-		literals[pq.Int64Array](parcels, func(e EventRef) int64 { return int64(e.Seq) }),
-		literals[pq.StringArray](parcels, func(e EventRef) string { return e.Key }))
+		bigints(outbox, func(p OutboxRow) int64 { return cmp.Or(p.ID, NewOutboxID()) }),
+		texts(outbox, func(p OutboxRow) string { return p.Subscription }),
+		times(outbox, func(p OutboxRow) time.Time { return p.CreatedAt }),
+		times(outbox, func(p OutboxRow) time.Time { return cmp.Or(p.NextAt, p.CreatedAt) }),
+		bools(outbox, func(p OutboxRow) bool { return p.Leased }),
+		ints(outbox, func(p OutboxRow) int { return p.Attempts }),
+		texts(outbox, func(p OutboxRow) string { return storable(p.LastError) }),
+		ints(outbox, func(p OutboxRow) int { return len(p.Events) }),
+		literals[pq.StringArray](outbox, func(e EventRef) string { return e.OrderID }),
+		literals[pq.Int64Array](outbox, func(e EventRef) int64 { return int64(e.Seq) }),
+		literals[pq.StringArray](outbox, func(e EventRef) string { return e.Key }))
 }
 
-// literals gives, for each parcel, one field of its events as the text of an
+// literals gives, for each outbox row, one field of its events as the text of an
 // array. PostgreSQL has no array of arrays that differ in length.
 func literals[A interface {
 	~[]T
 	driver.Valuer
-}, T any](parcels []Parcel, get func(EventRef) T) *array {
+}, T any](outbox []OutboxRow, get func(EventRef) T) *array {
 	var fields A
-	return texts(parcels, func(p Parcel) string {
+	return texts(outbox, func(p OutboxRow) string {
 		fields = fields[:0]
 		for _, e := range p.Events {
 			fields = append(fields, get(e))
@@ -107,11 +107,11 @@ func literals[A interface {
 	})
 }
 
-// QueueParcels adds rows to the outbox.
-func (tx *Tx) QueueParcels(ctx context.Context, parcels []Parcel) error {
-	for some := range slices.Chunk(parcels, 5000) {
+// AddToOutbox adds rows to the outbox.
+func (tx *Tx) AddToOutbox(ctx context.Context, outbox []OutboxRow) error {
+	for some := range slices.Chunk(outbox, 5000) {
 		var s statement
-		s.writeParcels(some)
+		s.addToOutbox(some)
 		if err := tx.run(ctx, &s); err != nil {
 			return doing("queueing events for delivery", err)
 		}
@@ -130,9 +130,9 @@ func (tx *Tx) run(ctx context.Context, s *statement) error {
 // MaxLeasedRows is the most rows that one statement takes.
 const MaxLeasedRows = 500
 
-// dueParcels locks the rows of subscription $1 that are due at $2, up to about $3 events.
+// dueOutboxRows locks the rows of subscription $1 that are due at $2, up to about $3 events.
 // Rows are taken by their presence, never by a highest id seen: ids do not commit in order.
-var dueParcels = `ARRAY(SELECT id FROM (SELECT id, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before FROM (
+var dueOutboxRows = `ARRAY(SELECT id FROM (SELECT id, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before FROM (
 		SELECT id, size FROM outbox WHERE subscription = $1 AND next_at <= $2
 		ORDER BY next_at LIMIT least($3::int, ` + strconv.Itoa(MaxLeasedRows) + `) FOR UPDATE SKIP LOCKED) due) counted WHERE before < $3)`
 
@@ -140,8 +140,8 @@ var dueParcels = `ARRAY(SELECT id FROM (SELECT id, sum(size) OVER (ROWS UNBOUNDE
 const beginUnsynced = begin + "; SET LOCAL synchronous_commit = off"
 
 // ShareOut replaces about limit events that are not yet any subscription's with
-// the parcels that share makes of them, by the installation's routes.
-func (store OutboxStore) ShareOut(ctx context.Context, limit int, share func(routes []Route, events []EventRef, oldest time.Time) []Parcel) error {
+// the outbox rows that share makes of them, by the installation's routes.
+func (store OutboxStore) ShareOut(ctx context.Context, limit int, share func(routes []Route, events []EventRef, oldest time.Time) []OutboxRow) error {
 	return doing("sharing out events", store.db.inTx(ctx, beginUnsynced, func(tx *Tx) error {
 		var (
 			events []EventRef
@@ -163,7 +163,7 @@ func (store OutboxStore) ShareOut(ctx context.Context, limit int, share func(rou
 				events = append(events, EventRef{ids[i], int(seqs[i]), keys[i]})
 			}
 			return nil
-		}, `WITH taken AS (DELETE FROM outbox WHERE id = ANY(`+dueParcels+`) RETURNING *)
+		}, `WITH taken AS (DELETE FROM outbox WHERE id = ANY(`+dueOutboxRows+`) RETURNING *)
 			SELECT created_at, order_ids, seqs, event_keys FROM taken ORDER BY created_at`, "", tx.Now(), limit)
 		if err != nil || len(events) == 0 {
 			return err
@@ -172,6 +172,6 @@ func (store OutboxStore) ShareOut(ctx context.Context, limit int, share func(rou
 		if err != nil {
 			return err
 		}
-		return tx.QueueParcels(ctx, share(routes, events, oldest))
+		return tx.AddToOutbox(ctx, share(routes, events, oldest))
 	}))
 }

@@ -29,9 +29,9 @@ func Refs(events []Event) []EventRef {
 	return refs
 }
 
-// Leased is a parcel that one relay has to itself until NextAt.
+// Leased is an outbox row that one relay has to itself until NextAt.
 type Leased struct {
-	Parcel
+	OutboxRow
 	// Read are the first of its Events, with their bodies. The others did not fit.
 	Read []Event
 }
@@ -40,15 +40,15 @@ type Leased struct {
 type Lease struct {
 	Subscription  string
 	For           time.Duration
-	Events, Bytes int // each is passed by at most one parcel or event
+	Events, Bytes int // each is passed by at most one waiting or event
 }
 
-// LeaseParcels takes a subscription's due rows for a while.
-func (store OutboxStore) LeaseParcels(ctx context.Context, l Lease) ([]*Leased, error) {
-	return leaseParcels(ctx, store.db.pool, l, store.db.Now(), dueParcels)
+// Lease takes a subscription's due rows for a while.
+func (store OutboxStore) Lease(ctx context.Context, l Lease) ([]*Leased, error) {
+	return leaseOutboxRows(ctx, store.db.pool, l, store.db.Now(), dueOutboxRows)
 }
 
-// LeaseProbe is LeaseParcels for a subscription that is down. It gives nothing
+// LeaseProbe is Lease for a subscription that is down. It gives nothing
 // unless a probe is due, and keeps other relays from sending one meanwhile.
 func (store OutboxStore) LeaseProbe(ctx context.Context, l Lease) (leased []*Leased, err error) {
 	err = store.db.inTx(ctx, beginUnsynced, func(tx *Tx) error {
@@ -57,7 +57,7 @@ func (store OutboxStore) LeaseProbe(ctx context.Context, l Lease) (leased []*Lea
 		if err != nil || mine == 0 {
 			return doing("claiming a probe", err)
 		}
-		if leased, err = leaseParcels(ctx, tx.conn, l, now, dueParcels); err == nil && len(leased) == 0 {
+		if leased, err = leaseOutboxRows(ctx, tx.conn, l, now, dueOutboxRows); err == nil && len(leased) == 0 {
 			return ErrRollback
 		}
 		return err
@@ -65,16 +65,16 @@ func (store OutboxStore) LeaseProbe(ctx context.Context, l Lease) (leased []*Lea
 	return leased, err
 }
 
-// LeaseExpired is LeaseParcels for the rows that have been owed for longer than a span.
+// LeaseExpired is Lease for the rows that have been owed for longer than a span.
 func (store OutboxStore) LeaseExpired(ctx context.Context, l Lease, span time.Duration) ([]*Leased, error) {
 	now := store.db.Now()
-	return leaseParcels(ctx, store.db.pool, l, now, `ARRAY(SELECT id FROM outbox WHERE subscription = $1 AND next_at <= $2 AND created_at < $6
+	return leaseOutboxRows(ctx, store.db.pool, l, now, `ARRAY(SELECT id FROM outbox WHERE subscription = $1 AND next_at <= $2 AND created_at < $6
 		LIMIT $3 FOR UPDATE SKIP LOCKED)`, now.Add(-span))
 }
 
-func leaseParcels(ctx context.Context, q sqlx.QueryerContext, l Lease, now time.Time, ids string, more ...any) (leased []*Leased, err error) {
+func leaseOutboxRows(ctx context.Context, q sqlx.QueryerContext, l Lease, now time.Time, ids string, more ...any) (leased []*Leased, err error) {
 	var (
-		p      = Parcel{Subscription: l.Subscription, NextAt: now.Add(l.For), Leased: true}
+		p      = OutboxRow{Subscription: l.Subscription, NextAt: now.Add(l.For), Leased: true}
 		e      Event
 		exists bool
 	)
@@ -86,7 +86,7 @@ func leaseParcels(ctx context.Context, q sqlx.QueryerContext, l Lease, now time.
 			return err
 		}
 		if len(leased) == 0 || leased[len(leased)-1].ID != p.ID {
-			leased = append(leased, &Leased{Parcel: p})
+			leased = append(leased, &Leased{OutboxRow: p})
 		}
 		if last := leased[len(leased)-1]; exists { // else its order was purged
 			if last.Events = append(last.Events, e.EventRef); e.Body != nil {
@@ -107,12 +107,12 @@ func leaseParcels(ctx context.Context, q sqlx.QueryerContext, l Lease, now time.
 	return leased, doing("taking events to deliver", err)
 }
 
-// Outcome is what became of a leased parcel.
+// Outcome is what became of a leased outbox row.
 type Outcome struct {
-	ParcelID int64
-	Done     []uuid.UUID // the events that are owed no longer
-	Again    []Parcel
-	Dead     []api.DeadLetter
+	RowID int64
+	Done  []uuid.UUID // the events that are owed no longer
+	Again []OutboxRow
+	Dead  []api.DeadLetter
 }
 
 // Health is news of a subscriber. The zero value is none.
@@ -125,7 +125,7 @@ type Health struct {
 }
 
 // RecordOutcomes ends leases: the rows go, and what was not delivered comes back as new
-// rows or as dead letters. For a row that another process has settled since its
+// rows or as dead letters. For a row that another process has dealt with since its
 // lease ran out, nothing is added.
 func (store OutboxStore) RecordOutcomes(ctx context.Context, subscription string, outcomes []Outcome, news Health) error {
 	var done []uuid.UUID
@@ -137,7 +137,7 @@ func (store OutboxStore) RecordOutcomes(ctx context.Context, subscription string
 		SELECT id FROM removed WHERE set_config('synchronous_commit', 'off', true) <> ''`
 	args := []any{
 		store.db.Now(), subscription, uuids(done, func(id uuid.UUID) uuid.UUID { return id }),
-		bigints(outcomes, func(o Outcome) int64 { return o.ParcelID }),
+		bigints(outcomes, func(o Outcome) int64 { return o.RowID }),
 	}
 	if news == (Health{}) && !slices.ContainsFunc(outcomes, func(o Outcome) bool { return len(o.Again)+len(o.Dead) > 0 }) {
 		_, err := store.db.pool.ExecContext(ctx, remove, args...)
@@ -146,7 +146,7 @@ func (store OutboxStore) RecordOutcomes(ctx context.Context, subscription string
 	return doing("recording failed deliveries", store.db.inTx(ctx, beginUnsynced, func(tx *Tx) error {
 		var (
 			removed []int64
-			again   []Parcel
+			again   []OutboxRow
 			dead    []api.DeadLetter
 		)
 		if err := tx.conn.SelectContext(ctx, &removed, remove, args...); err != nil {
@@ -154,12 +154,12 @@ func (store OutboxStore) RecordOutcomes(ctx context.Context, subscription string
 		}
 		slices.Sort(removed)
 		for _, o := range outcomes {
-			if i, mine := slices.BinarySearch(removed, o.ParcelID); mine {
+			if i, mine := slices.BinarySearch(removed, o.RowID); mine {
 				again, dead, removed = append(again, o.Again...), append(dead, o.Dead...), slices.Delete(removed, i, i+1)
 			}
 		}
 		s := statement{now: tx.Now()}
-		s.writeParcels(again)
+		s.addToOutbox(again)
 		s.writeDeadLetters(dead)
 		if err := tx.run(ctx, &s); err != nil {
 			return err

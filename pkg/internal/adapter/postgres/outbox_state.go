@@ -14,13 +14,13 @@ type Outbox struct {
 	TestClock bool
 	// Unshared is when the oldest event was written that is not yet any subscription's, or zero.
 	Unshared time.Time
-	Lines    []Line
+	Lines    []SubscriptionState
 
 	consumer installation.Part // only when one was last seen
 }
 
-// Line is the part of the outbox that one subscription has.
-type Line struct {
+// SubscriptionState is the part of the outbox that one subscription has.
+type SubscriptionState struct {
 	Route
 	// Installed is false once it has been retired.
 	Installed bool
@@ -36,7 +36,7 @@ type Line struct {
 }
 
 // NextTry is when something is next to be sent, or zero for never.
-func (l Line) NextTry() time.Time {
+func (l SubscriptionState) NextTry() time.Time {
 	if !l.First.IsZero() && l.ProbeAt.After(l.First) {
 		return l.ProbeAt
 	}
@@ -44,7 +44,7 @@ func (l Line) NextTry() time.Time {
 }
 
 // served reports whether a running consumer has a subscription's settings.
-func (o Outbox) served(l Line) bool {
+func (o Outbox) served(l SubscriptionState) bool {
 	return l.Installed && l.part.SeenAt.After(l.part.AddedAt) && !l.part.Unattended(o.Now) && !o.consumer.Unattended(o.Now)
 }
 
@@ -53,7 +53,7 @@ func (o Outbox) served(l Line) bool {
 func (store OutboxStore) State(ctx context.Context) (o Outbox, err error) {
 	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var (
-			l        Line
+			l        SubscriptionState
 			name     sql.NullString
 			settings []byte
 		)

@@ -39,22 +39,22 @@ func (r Route) Kind() string {
 	return "queue"
 }
 
-// ParcelSize is the most events that travel together. A webhook's fail one by one,
+// EventsPerRow is the most events that travel together. A webhook's fail one by one,
 // so they travel one by one.
-func (r Route) ParcelSize() int {
+func (r Route) EventsPerRow() int {
 	if r.Webhook {
 		return 1
 	}
 	return 500
 }
 
-// Pack shares events out among parcels.
-func (r Route) Pack(events []EventRef, like Parcel) (parcels []Parcel) {
+// Pack shares events out among outbox rows.
+func (r Route) Pack(events []EventRef, like OutboxRow) (outbox []OutboxRow) {
 	like.Subscription = r.Name
-	for like.Events = range slices.Chunk(events, r.ParcelSize()) {
-		parcels = append(parcels, like)
+	for like.Events = range slices.Chunk(events, r.EventsPerRow()) {
+		outbox = append(outbox, like)
 	}
-	return parcels
+	return outbox
 }
 
 // installedRoutes is a table of the parts that are sent events.

@@ -25,7 +25,7 @@ func (store OrderStore) Timeline(ctx context.Context, id string, limit int) (t a
 		err := rows.Scan(&m.Seq, stamp{&m.At}, stamp{&m.Deadline}, &m.Changed, &m.Action, &m.From, &m.To, &m.Source,
 			&m.RequestID, &m.EventID, &m.EventKey, &event)
 		if json.Unmarshal(event, &body) == nil { // a row is still shown if its event cannot be read
-			m.Told = body.Data
+			m.Event = body.Data
 		}
 		t.Moments = append(t.Moments, m)
 		return err
@@ -47,7 +47,7 @@ func (store OrderStore) Timeline(ctx context.Context, id string, limit int) (t a
 		}
 		return err
 	}, `SELECT ref.seq, subscription, attempts, last_error, 0::bigint, ''
-			FROM (SELECT subscription, attempts, last_error, order_ids, seqs FROM outbox LIMIT $2) parcel,
+			FROM (SELECT subscription, attempts, last_error, order_ids, seqs FROM outbox LIMIT $2) waiting,
 				unnest(order_ids, seqs) ref(order_id, seq)
 			WHERE $1::text = ANY(order_ids) AND ref.order_id = $1::text
 		UNION ALL

@@ -30,9 +30,9 @@ type Batch struct {
 	Undeferred  []int64
 	DeadLetters []api.DeadLetter
 	Requests    []Request
-	// Shared says that a relay has made Parcels of the events. Otherwise the next relay to look does.
-	Shared  bool
-	Parcels []Parcel
+	// Shared says that a relay has made the Outbox rows of the events. Otherwise the next relay to look does.
+	Shared bool
+	Outbox []OutboxRow
 }
 
 // OrderWrite is an order's new state, and the guard under which to write it.

@@ -177,10 +177,22 @@ func whileAsking(f Facts) Phase {
 	return Ended{}
 }
 
-// MayCloseRow is asked just before a row is closed. A cancel that someone asked for goes
-// ahead, and any money is then refunded. A timeout does not while there is a doubt.
-func MayCloseRow(c Closing, doubts []Reason) bool {
-	return c.Cancel != nil || len(doubts) == 0
+// LastLook is what is known just before an open row would be closed.
+type LastLook struct {
+	// Unchanged says that the row is as it was when its deadline was worked out.
+	Unchanged      bool
+	DeadlinePassed bool
+	Paused         bool
+	Doubts         []Reason
+}
+
+// MayCloseRow is asked with the row freshly read, and locked if Lapse closes it by SQL.
+// In shadow mode it is not asked, and no row is closed.
+func MayCloseRow(c Closing, look LastLook) bool {
+	if c.Cancel != nil {
+		return true // someone asked for it, and any money is then refunded
+	}
+	return look.Unchanged && look.DeadlinePassed && !look.Paused && len(look.Doubts) == 0
 }
 
 func whileClosing(c Closing, f Facts) Phase {
@@ -191,7 +203,7 @@ func whileClosing(c Closing, f Facts) Phase {
 		return Ended{}
 	case f.Row == RowOutOfTries:
 		return Failed{Closing: &c}
-	case f.Row == RowLeftOpen && !MayCloseRow(c, f.Doubts):
+	case f.Row == RowLeftOpen && c.Cancel == nil && len(f.Doubts) > 0:
 		return Held{Reason: f.Doubts[0]}
 	}
 	return Running{} // to be decided again from the start

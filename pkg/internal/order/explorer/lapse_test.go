@@ -181,7 +181,7 @@ func (s *state) reading() order.Follow {
 		ClosesTo: "CANCELLED",
 		Live:     true,
 		Saw:      1,
-		Row:      order.RowSettled,
+		Row:      order.RowMovedOn,
 		Status:   map[rowStatus]string{rowUnpaid: "WAIT_PAY", rowPaid: "PAID", rowClosed: "CANCELLED"}[s.row],
 		Digest:   fmt.Sprint(s.row),
 	}

@@ -54,8 +54,8 @@ var plantedFaults = []struct {
 }, {
 	name:     "a row is closed in spite of a doubt",
 	file:     "expiry/phase.go",
-	right:    "return c.Cancel != nil || len(doubts) == 0",
-	wrong:    "return true",
+	right:    " && len(look.Doubts) == 0",
+	wrong:    "",
 	scenario: "watched_row",
 	found:    "o timed out, although its provider has the money of a1",
 }, {

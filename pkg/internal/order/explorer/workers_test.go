@@ -61,9 +61,9 @@ func (s *state) tryClosingRow(o *order.Order) result {
 	if s.rowRefuses {
 		return result{Failure: &order.CloseFailed{Try: try, Cause: order.CloseRefused}}
 	}
-	asKnown := s.reading().Digest == o.State.Mirror.Digest
+	check := order.RowCheck{Now: s.time(), Digest: s.reading().Digest}
 	flow := must(installation().Flows.Find(o.Flow))
-	if o.MayCloseRow(flow, nil) && s.row == rowUnpaid && (asKnown || closing.Cancel != nil) {
+	if s.row == rowUnpaid && o.MayCloseRow(flow, check) {
 		s.row = rowClosed
 		try.Made = true
 	}

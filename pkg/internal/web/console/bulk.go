@@ -76,7 +76,7 @@ func (c *Console) confirm(v *visit) (r result, err error) {
 	}
 	var report api.Report
 	if err == nil && corrections[do].Noun == "letter" {
-		report, err = c.settle(v, do, api.Letters{Preview: preview})
+		report, err = c.handleLetters(v, do, api.Letters{Preview: preview})
 	} else if err == nil {
 		report, err = c.correct(v, do, api.Orders{Preview: preview})
 	}

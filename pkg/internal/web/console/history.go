@@ -34,10 +34,10 @@ func (c *Console) history(newestFirst []api.Moment, flow *order.Flow, currency s
 	w, entries := historyWriter{Console: c, flow: flow, currency: currency}, make([]historyEntry, len(newestFirst))
 	for i, m := range slices.Backward(newestFirst) {
 		entries[i] = w.entry(m)
-		if m.Told != nil {
-			w.before = *m.Told
+		if m.Event != nil {
+			w.before = *m.Event
 		}
-		if w.known = m.Told != nil || w.known && !m.Changed; m.From != m.To {
+		if w.known = m.Event != nil || w.known && !m.Changed; m.From != m.To {
 			w.entered = m.At
 		}
 	}
@@ -49,7 +49,7 @@ func (w *historyWriter) entry(m api.Moment) historyEntry {
 	if actor := operator.ActorOf(m.RequestID); actor != "" && m.Source == string(order.FromOperator) {
 		entry.Who = "By " + actor
 	}
-	data := cmp.Or(m.Told, &api.EventData{})
+	data := cmp.Or(m.Event, &api.EventData{})
 	if !m.Changed {
 		w.describeUnchanged(&entry, data)
 		return entry
@@ -116,10 +116,10 @@ func (w *historyWriter) pays(action string) bool {
 
 // moved says what became of the deadline.
 func (w *historyWriter) moved(m api.Moment) string {
-	if m.Told == nil || !w.known {
+	if m.Event == nil || !w.known {
 		return "Deadline changed"
 	}
-	was, is := cmp.Or(w.before.Order.Deadline, w.before.Order.OverdueSince), m.Told.Order.Deadline
+	was, is := cmp.Or(w.before.Order.Deadline, w.before.Order.OverdueSince), m.Event.Order.Deadline
 	switch {
 	case is.Equal(was) && !w.before.Order.OverdueSince.IsZero():
 		return "No longer held"

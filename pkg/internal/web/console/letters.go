@@ -97,13 +97,13 @@ func (c *Console) previewLetters(v *visit) (err error) {
 	}
 	p := runPage{Do: v.Form.Get("do"), Selected: c.letterFacts(r.LetterFilter, v.frame.Now)}
 	p.Search, r.Until = v.form.only("subscription"), newest.Add(time.Microsecond)
-	if p.Report, err = c.settle(v, p.Do, r); err != nil {
+	if p.Report, err = c.handleLetters(v, p.Do, r); err != nil {
 		return err
 	}
 	return c.showPreview(v, p)
 }
 
-func (c *Console) settle(v *visit, do string, letters api.Letters) (api.Report, error) {
+func (c *Console) handleLetters(v *visit, do string, letters api.Letters) (api.Report, error) {
 	switch do {
 	case "replay":
 		return c.Operator.Replay(v.Context(), v.actor(), letters, nil)
@@ -113,13 +113,13 @@ func (c *Console) settle(v *visit, do string, letters api.Letters) (api.Report, 
 	return api.Report{}, errBadAddress
 }
 
-func (c *Console) settleLetter(do string) action {
+func (c *Console) handleLetter(do string) action {
 	return func(v *visit) (result, error) {
 		id, err := v.number("id")
 		if id == 0 {
 			return result{}, cmp.Or[error](err, errBadAddress)
 		}
-		report, err := c.settle(v, do, api.Letters{LetterFilter: api.LetterFilter{IDs: []int64{id}}})
+		report, err := c.handleLetters(v, do, api.Letters{LetterFilter: api.LetterFilter{IDs: []int64{id}}})
 		return v.outcome(do, report, err)
 	}
 }

@@ -168,7 +168,7 @@ func waitedUntil(ride order.RideState, newestFirst []api.Moment, now time.Time) 
 		case arrived:
 			return cmp.Or(m.Deadline, m.At)
 		default:
-			arrived = m.Told == nil || m.Told.Order.ArrivedAt.Equal(ride.ArrivedAt)
+			arrived = m.Event == nil || m.Event.Order.ArrivedAt.Equal(ride.ArrivedAt)
 		}
 	}
 	return time.Time{}

@@ -68,7 +68,7 @@ func (r *Relay) tidy(ctx context.Context) (more bool, err error) {
 
 // deadLetterUnknown makes dead letters of one batch of a subscription that the installation does not have.
 func (r *Relay) deadLetterUnknown(ctx context.Context, name, why string) (found bool, err error) {
-	rows, err := r.DB.Outbox.LeaseParcels(ctx, deadLetterLease(name))
+	rows, err := r.DB.Outbox.Lease(ctx, deadLetterLease(name))
 	if err != nil || len(rows) == 0 {
 		return false, err
 	}
@@ -99,7 +99,7 @@ func (r *Relay) deadLetterRows(
 	outcomes := make([]postgres.Outcome, len(rows))
 	events := 0
 	for i, row := range rows {
-		outcomes[i] = postgres.Outcome{ParcelID: row.ID, Again: untriedRows(route, row, len(row.Read))}
+		outcomes[i] = postgres.Outcome{RowID: row.ID, Again: untriedRows(route, row, len(row.Read))}
 		for _, e := range row.Read {
 			addDeadLetter(&outcomes[i], row, e, row.Attempts, reason, why)
 		}

@@ -27,9 +27,9 @@ const outageWait = time.Second
 // decideOutcome decides what becomes of each event of a row that was sent. The caller has s.mu.
 func (s *sender) decideOutcome(row leasedRow, results []error, stopping bool) postgres.Outcome {
 	outcome := postgres.Outcome{
-		ParcelID: row.ID,
-		Done:     make([]uuid.UUID, 0, len(results)),
-		Again:    untriedRows(s.Route, row.Leased, len(row.Read)), // the events that were not read into memory
+		RowID: row.ID,
+		Done:  make([]uuid.UUID, 0, len(results)),
+		Again: untriedRows(s.Route, row.Leased, len(row.Read)), // the events that were not read into memory
 	}
 	counts := map[string]int{}
 	var failures []postgres.Event
@@ -56,7 +56,7 @@ func (s *sender) decideOutcome(row leasedRow, results []error, stopping bool) po
 	switch {
 	case cause != nil && stopping:
 		// The shutdown cut the call short, which uses no attempt.
-		like := postgres.Parcel{CreatedAt: row.CreatedAt, Attempts: row.Attempts}
+		like := postgres.OutboxRow{CreatedAt: row.CreatedAt, Attempts: row.Attempts}
 		outcome.Again = append(outcome.Again, s.Pack(postgres.Refs(failures), like)...)
 	case cause != nil:
 		counts[failed] = s.retryOrGiveUp(&outcome, row, failures, cause)
@@ -84,7 +84,7 @@ func (s *sender) decideOutcome(row leasedRow, results []error, stopping bool) po
 // It returns how many will be tried again.
 func (s *sender) retryOrGiveUp(outcome *postgres.Outcome, row leasedRow, events []postgres.Event, cause error) int {
 	now := s.DB.Now()
-	next := postgres.Parcel{CreatedAt: row.CreatedAt, Attempts: row.Attempts, LastError: cause.Error()}
+	next := postgres.OutboxRow{CreatedAt: row.CreatedAt, Attempts: row.Attempts, LastError: cause.Error()}
 	s.lastError = next.LastError
 	s.unrecorded.health.Error = next.LastError
 
@@ -115,7 +115,7 @@ func (s *sender) retryOrGiveUp(outcome *postgres.Outcome, row leasedRow, events 
 	return len(events)
 }
 
-func (s *sender) outOfTries(row postgres.Parcel, now time.Time) bool {
+func (s *sender) outOfTries(row postgres.OutboxRow, now time.Time) bool {
 	if s.RetryFor > 0 {
 		return now.Sub(row.CreatedAt) >= s.RetryFor
 	}

@@ -23,7 +23,7 @@ func (row leasedRow) bytes() int {
 
 // leaseNew marks as leased as many of the rows as there is room for, before they are written. events are those
 // of all the rows, in order. The function that it returns queues the leased rows, once they are committed.
-func (s *sender) leaseNew(rows []postgres.Parcel, events []postgres.Event) (committed func()) {
+func (s *sender) leaseNew(rows []postgres.OutboxRow, events []postgres.Event) (committed func()) {
 	s.mu.Lock()
 	accepting := !s.behind && !s.down()
 	roomForEvents := s.maxEvents - s.queuedEvents
@@ -42,10 +42,10 @@ func (s *sender) leaseNew(rows []postgres.Parcel, events []postgres.Event) (comm
 		if roomForEvents < 0 || roomForBytes < 0 {
 			break
 		}
-		row.ID = postgres.NewParcelID()
+		row.ID = postgres.NewOutboxID()
 		row.Leased = true
 		row.NextAt = row.CreatedAt.Add(s.leaseFor())
-		inMemory.Parcel = *row
+		inMemory.OutboxRow = *row
 		leased = append(leased, inMemory)
 		events = events[len(row.Events):]
 	}
@@ -64,7 +64,7 @@ func (s *sender) enqueue(rows []leasedRow) {
 		s.rowsInMemory++
 		s.bytesInMemory += row.bytes()
 		// A row is too large if it was packed for another kind of subscription of this name.
-		if len(row.Read) == 0 || len(row.Events) > s.ParcelSize() {
+		if len(row.Read) == 0 || len(row.Events) > s.EventsPerRow() {
 			s.returnUntried(row)
 			continue
 		}
@@ -99,7 +99,7 @@ func (s *sender) takeForCall() []leasedRow {
 			continue
 		}
 		events += len(row.Read)
-		if s.calls.Free() == 0 || events > s.ParcelSize() || s.wouldOvertake(row) {
+		if s.calls.Free() == 0 || events > s.EventsPerRow() || s.wouldOvertake(row) {
 			break
 		}
 		rows = append(rows, s.dequeue())
@@ -136,7 +136,7 @@ func (s *sender) markSending(rows []leasedRow, underWay bool) {
 
 // returnUntried gives a row the outcome that puts it back in the outbox as it was. The caller has s.mu.
 func (s *sender) returnUntried(row leasedRow) {
-	s.addOutcome(row, postgres.Outcome{ParcelID: row.ID, Again: untriedRows(s.Route, row.Leased, 0)})
+	s.addOutcome(row, postgres.Outcome{RowID: row.ID, Again: untriedRows(s.Route, row.Leased, 0)})
 }
 
 func (s *sender) returnAllQueued() {
@@ -148,7 +148,7 @@ func (s *sender) returnAllQueued() {
 }
 
 // untriedRows packs a row's events, from an index on, into rows that keep its place in the outbox.
-func untriedRows(route postgres.Route, row *postgres.Leased, from int) []postgres.Parcel {
-	like := postgres.Parcel{CreatedAt: row.CreatedAt, Attempts: row.Attempts, LastError: row.LastError}
+func untriedRows(route postgres.Route, row *postgres.Leased, from int) []postgres.OutboxRow {
+	like := postgres.OutboxRow{CreatedAt: row.CreatedAt, Attempts: row.Attempts, LastError: row.LastError}
 	return route.Pack(row.Events[from:], like)
 }

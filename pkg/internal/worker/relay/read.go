@@ -74,7 +74,7 @@ func (s *sender) fillQueue(ctx context.Context) (more bool, err error) {
 		want.Events = 1
 		leased, err = s.DB.Outbox.LeaseProbe(ctx, want)
 	} else {
-		leased, err = s.DB.Outbox.LeaseParcels(ctx, want)
+		leased, err = s.DB.Outbox.Lease(ctx, want)
 	}
 	rows := make([]leasedRow, len(leased))
 	events := 0

@@ -73,5 +73,5 @@ func (s *sender) record(ctx context.Context) error {
 
 // leavesDueRows reports whether an outcome puts rows back in the outbox with no wait.
 func leavesDueRows(outcome postgres.Outcome) bool {
-	return slices.ContainsFunc(outcome.Again, func(row postgres.Parcel) bool { return row.NextAt.IsZero() })
+	return slices.ContainsFunc(outcome.Again, func(row postgres.OutboxRow) bool { return row.NextAt.IsZero() })
 }

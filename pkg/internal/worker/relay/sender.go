@@ -35,7 +35,7 @@ type sender struct {
 	// mu guards the fields below.
 	mu sync.Mutex
 	// state is what the database last said of the subscription, with this sender's newer changes.
-	state postgres.Line
+	state postgres.SubscriptionState
 	// behind means that the outbox may have due rows, which go before new events.
 	behind bool
 	// leasing means that a statement that leases rows is under way.
@@ -63,7 +63,7 @@ func newSender(r *Relay, sub Subscription, maxBytes int) *sender {
 		calls:         loop.NewPool(concurrency),
 		wakeReader:    loop.NewNotifier(),
 		wakeRecorder:  loop.NewNotifier(),
-		maxEvents:     queuedRowsPerCall * concurrency * sub.ParcelSize(),
+		maxEvents:     queuedRowsPerCall * concurrency * sub.EventsPerRow(),
 		maxBytes:      maxBytes,
 		sendingOrders: map[string]bool{},
 	}
@@ -87,7 +87,7 @@ func (s *sender) markBehind() {
 
 // setState takes in what the database said of the subscription. now is the database's time, and askedAt
 // is when this process began to ask.
-func (s *sender) setState(state postgres.Line, now, askedAt time.Time) {
+func (s *sender) setState(state postgres.SubscriptionState, now, askedAt time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.knowsNewerHealth(askedAt) {

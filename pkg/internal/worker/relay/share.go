@@ -52,11 +52,11 @@ func (r *Relay) Dispatch(b *postgres.Batch, parts installation.Parts) (committed
 	events := b.Events()
 	for _, route := range known.routes {
 		wanted := filterByKey(events, r.wantedBy(route), func(e postgres.Event) string { return e.Key })
-		rows := route.Pack(postgres.Refs(wanted), postgres.Parcel{CreatedAt: b.Now})
+		rows := route.Pack(postgres.Refs(wanted), postgres.OutboxRow{CreatedAt: b.Now})
 		if s, ok := r.senders[route.Name]; ok && len(rows) > 0 {
 			afterCommit = append(afterCommit, s.leaseNew(rows, wanted))
 		}
-		b.Parcels = append(b.Parcels, rows...)
+		b.Outbox = append(b.Outbox, rows...)
 	}
 	b.Shared = true
 	return func() {
@@ -70,10 +70,10 @@ func (r *Relay) Dispatch(b *postgres.Batch, parts installation.Parts) (committed
 func (r *Relay) shareOut(ctx context.Context) error {
 	r.Priority.Yield(ctx)
 	var withNewRows []*sender
-	pack := func(routes []postgres.Route, events []postgres.EventRef, oldest time.Time) (rows []postgres.Parcel) {
+	pack := func(routes []postgres.Route, events []postgres.EventRef, oldest time.Time) (rows []postgres.OutboxRow) {
 		for _, route := range routes {
 			wanted := filterByKey(events, r.wantedBy(route), func(e postgres.EventRef) string { return e.Key })
-			rows = append(rows, route.Pack(wanted, postgres.Parcel{CreatedAt: oldest})...)
+			rows = append(rows, route.Pack(wanted, postgres.OutboxRow{CreatedAt: oldest})...)
 			if s, ok := r.senders[route.Name]; ok && len(wanted) > 0 {
 				withNewRows = append(withNewRows, s)
 			}

@@ -32,7 +32,7 @@ func (s *Sweeper) Parked(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return len(ids) == engine.MaxBatch, s.settle(ctx, ids, func(_ string, cause error) error { return cause })
+	return len(ids) == engine.MaxBatch, s.applyWaiting(ctx, ids, func(_ string, cause error) error { return cause })
 }
 
 // Deferred is one pass over the inputs whose order could not be changed.
@@ -41,7 +41,7 @@ func (s *Sweeper) Deferred(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return false, s.settle(ctx, ids, func(id string, cause error) error { return s.DB.Upstream.FailDeferred(ctx, id, cause, s.MaxAttempts) })
+	return false, s.applyWaiting(ctx, ids, func(id string, cause error) error { return s.DB.Upstream.FailDeferred(ctx, id, cause, s.MaxAttempts) })
 }
 
 // Leftovers is one pass over the orders that an earlier release has left waiting, or
@@ -66,10 +66,10 @@ func (s *Sweeper) Leftovers(ctx context.Context) (more bool, err error) {
 	}
 }
 
-// settle calls failed for each order whose own data is at fault.
-func (s *Sweeper) settle(ctx context.Context, ids []string, failed func(id string, cause error) error) (err error) {
+// applyWaiting calls failed for each order whose own data is at fault.
+func (s *Sweeper) applyWaiting(ctx context.Context, ids []string, failed func(id string, cause error) error) (err error) {
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	for i, result := range s.Engine.Settle(ctx, ids) {
+	for i, result := range s.Engine.ApplyWaiting(ctx, ids) {
 		switch code := order.CodeOf(result.Err); {
 		case result.Err == nil || code == order.NotFound || errors.Is(result.Err, engine.ErrBusy):
 		case code == order.Internal:

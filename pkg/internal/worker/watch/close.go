@@ -101,21 +101,18 @@ func outageAmong(results []order.Input) (outage error) {
 	return outage
 }
 
-// isDue is the re-check of a row before it is closed. For a timeout, the row must be just
-// as it was when its deadline was worked out, and that deadline must have passed.
+// isDue is the re-check of a row just before it is closed.
 func (w *Worker) isDue(t *table, task postgres.Task, row shopdb.Row) bool {
-	o := task.Order
-	if !w.Live() || !o.MayCloseRow(w.flow, task.Unapplied) {
-		return false
-	}
 	reading, _ := t.readState(row.Key, &row)
-	if reading.Row != order.RowOpen || t.orderID(row) != o.ID {
+	if !w.Live() || reading.Row != order.RowOpen || t.orderID(row) != task.Order.ID {
 		return false
 	}
-	if tryOf(task).Closing.Cancel != nil {
-		return true
-	}
-	return reading.Digest == o.State.Mirror.Digest && !task.Paused && !o.Deadline.After(w.DB.Now())
+	return task.Order.MayCloseRow(w.flow, order.RowCheck{
+		Now:       w.DB.Now(),
+		Paused:    task.Paused,
+		Digest:    reading.Digest,
+		Unapplied: task.Unapplied,
+	})
 }
 
 // closeRows gives the outcome of each task, by its row's key.

@@ -102,7 +102,7 @@ func (w *Worker) differenceMatters(ref postgres.MirrorRef, reading order.Follow)
 		return true
 	}
 	rowIsCancelled := reading.Status == w.flow.Cancelled
-	return reading.Row == order.RowSettled && rowIsCancelled != ref.Cancelled
+	return reading.Row == order.RowMovedOn && rowIsCancelled != ref.Cancelled
 }
 
 // awaitFullPass waits for a full pass that starts after this call, and reports whether one came.

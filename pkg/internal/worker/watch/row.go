@@ -38,7 +38,7 @@ func (t *table) readState(key string, row *shopdb.Row) (reading order.Follow, pr
 	case reading.Status == "":
 		reading.Row = order.RowUnknown
 	case !slices.Contains(w.openStatuses, reading.Status):
-		reading.Row = order.RowSettled
+		reading.Row = order.RowMovedOn
 	case !row.MatchesWhere:
 		reading.Row = order.RowGone
 	default:

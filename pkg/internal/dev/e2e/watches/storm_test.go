@@ -88,6 +88,7 @@ func (s *stormShop) pay(id int, lockFor time.Duration) error {
 }
 
 func TestRowsAndMirrorsAgreeAfterAStorm(t *testing.T) {
+	testenv.LongOnly(t)
 	inEachDialect(t, func(t *testing.T, plain *site) {
 		s := &stormShop{site: plain}
 		random := rand.New(rand.NewPCG(1, 2))
