@@ -10,6 +10,7 @@ linters:
     - depguard
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nilerr
     - noctx
@@ -20,7 +21,13 @@ linters:
     - unparam
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - linters: [lll]
+        source: '`json:"' # a struct tag cannot be broken
   settings:
+    lll:
+      line-length: 120
+      tab-width: 4
     revive:
       rules:
         - name: blank-imports
@@ -94,6 +101,11 @@ linters:
           deny:
             - {pkg: github.com/lapse/lapse/pkg/internal/adapter, desc: the console goes through operator}
             - {pkg: github.com/lapse/lapse/pkg/internal/engine, desc: the console goes through operator}
+        adapters:
+          list-mode: lax
+          files: ["**/pkg/internal/adapter/**", "!$test"]
+          deny:
+            - {pkg: github.com/lapse/lapse/pkg/internal/config, desc: an adapter takes its own settings}
         carriers:
           list-mode: lax
           files: ["**/pkg/internal/adapter/rabbitmq/**", "**/pkg/internal/adapter/redis/**", "!$test"]

@@ -60,7 +60,13 @@ func (b *bench) runScenario(ctx context.Context, sc scenario) ([]series, error) 
 	var all []series
 	for _, who := range sc.contestants {
 		if slices.Contains(b.contestants, who) {
-			s := series{Scenario: sc.name, Contestant: who, Settings: b.settingsOf(who), Machine: b.machine, Started: b.started}
+			s := series{
+				Scenario:   sc.name,
+				Contestant: who,
+				Settings:   b.settingsOf(who),
+				Machine:    b.machine,
+				Started:    b.started,
+			}
 			if sc.large {
 				s.Seeded = b.seedOrders
 			}
@@ -90,7 +96,8 @@ func (b *bench) runScenario(ctx context.Context, sc scenario) ([]series, error) 
 				log.Printf("  %s", result.Figures)
 			}
 			b.results.put(*s)
-			if err := errors.Join(b.results.save(filepath.Join(b.outDir, resultsFile)), writeReport(b.outDir, b.results)); err != nil {
+			if err := errors.Join(b.results.save(filepath.Join(b.outDir, resultsFile)),
+				writeReport(b.outDir, b.results)); err != nil {
 				return nil, err
 			}
 		}

@@ -30,7 +30,9 @@ func dialBroker(url string) (*broker, error) {
 func (b *broker) close() { _ = b.conn.Close() }
 
 // publishAll sends n persistent messages in order, with at most window of them unconfirmed.
-func publishAll(ctx context.Context, url, exchange, key string, n, window int, message func(i int) amqp.Publishing) error {
+func publishAll(
+	ctx context.Context, url, exchange, key string, n, window int, message func(i int) amqp.Publishing,
+) error {
 	b, err := dialBroker(url)
 	if err != nil {
 		return err
@@ -53,7 +55,8 @@ func publishAll(ctx context.Context, url, exchange, key string, n, window int, m
 		if i < n {
 			m := message(i)
 			m.DeliveryMode = amqp.Persistent
-			if pending[i%window], err = b.PublishWithDeferredConfirm(exchange, key, false, false, m); err != nil {
+			pending[i%window], err = b.PublishWithDeferredConfirm(exchange, key, false, false, m)
+			if err != nil {
 				return err
 			}
 		}

@@ -67,9 +67,11 @@ func (b bar) draw(y int, scale float64) string {
 	if b.who.isLapse() {
 		colour = "#3b82f6"
 	}
-	low, high := barLeft+b.figure.low*scale, barLeft+b.figure.high*scale
+	low := barLeft + b.figure.low*scale
+	high := barLeft + b.figure.high*scale
 	return fmt.Sprintf(`<text x="%d" y="%d" text-anchor="end">%s</text>`, barLeft-8, y+13, b.who) +
-		fmt.Sprintf(`<rect x="%d" y="%d" width="%.1f" height="18" fill="%s"/>`, barLeft, y, max(b.figure.median*scale, 1), colour) +
+		fmt.Sprintf(`<rect x="%d" y="%d" width="%.1f" height="18" fill="%s"/>`,
+			barLeft, y, max(b.figure.median*scale, 1), colour) +
 		fmt.Sprintf(`<path d="M%.1f %dH%.1f" stroke="#1f2937"/>`, low, y+9, high) +
 		fmt.Sprintf(`<text x="%.1f" y="%d">%s</text>`+"\n", high+8, y+13, number(b.figure.median))
 }

@@ -29,7 +29,8 @@ var (
 	lapseModes = []contestant{lapseLadder, lapsePlugin}
 	// peers have one job for each order.
 	peers          = []contestant{riverQueue, asynqQueue, handMade, dbosFlows}
-	allContestants = slices.Concat(lapseModes, []contestant{lapseRedis, lapseAlone, lapseCitus}, peers, []contestant{scanPeer, bareHandler, doNothing})
+	allContestants = slices.Concat(lapseModes, []contestant{lapseRedis, lapseAlone, lapseCitus}, peers,
+		[]contestant{scanPeer, bareHandler, doNothing})
 )
 
 func (c contestant) isLapse() bool { return strings.HasPrefix(string(c), "lapse-") }

@@ -54,7 +54,8 @@ func postOrders(ctx context.Context, addr string, next func(b []byte, i int) []b
 			reader := bufio.NewReader(conn)
 			var body, request []byte
 			for {
-				if body = next(body[:0], int(taken.Add(1)-1)); body == nil {
+				body = next(body[:0], int(taken.Add(1)-1))
+				if body == nil {
 					return nil
 				}
 				request = strconv.AppendInt(append(request[:0], head...), int64(len(body)), 10)

@@ -32,7 +32,8 @@ func lateness(s schedule, endings []ending) ([]float64, error) {
 		if by < 0 {
 			return nil, fmt.Errorf("order %s ended %s early", e.OrderID, -by)
 		}
-		seen[i], late[i] = true, milliseconds(by)
+		seen[i] = true
+		late[i] = milliseconds(by)
 	}
 	if i := slices.Index(seen, false); i >= 0 {
 		return nil, fmt.Errorf("%d of %d orders never ended, first %s", s.orders-len(endings), s.orders, s.id(i))

@@ -60,11 +60,15 @@ func (b *bench) startLapseFor(ctx context.Context, db *database, who contestant,
 	l := b.newLapse(db, who)
 	if to.hook != nil {
 		l.settings = append(l.settings, fmt.Sprint("LAPSE_WEBHOOKS_CONCURRENCY=", webhookConns), fmt.Sprintf(
-			`LAPSE_SUBSCRIPTIONS=[{"name":"shop","events":[%q],"url":%q,"secret":"whsec_YmVuY2gtc2VjcmV0LTAxMjM0NTY3ODlhYmNk"}]`, cancelKey, to.hook.URL))
+			`LAPSE_SUBSCRIPTIONS=[{"name":"shop","events":[%q],"url":%q,`+
+				`"secret":"whsec_YmVuY2gtc2VjcmV0LTAxMjM0NTY3ODlhYmNk"}]`,
+			cancelKey, to.hook.URL))
 		return l.start(ctx)
 	}
 	events := l.prefix + ".events"
-	if err := cmp.Or(to.broker.ExchangeDeclare(events, "topic", true, false, false, false, nil), to.broker.QueueBind(to.queue, cancelKey, events, false, nil)); err != nil {
+	err := cmp.Or(to.broker.ExchangeDeclare(events, "topic", true, false, false, false, nil),
+		to.broker.QueueBind(to.queue, cancelKey, events, false, nil))
+	if err != nil {
 		return nil, err
 	}
 	return l.start(ctx)
@@ -75,12 +79,14 @@ func (l *lapse) start(ctx context.Context) (*lapse, error) {
 		if err := l.command(ctx, "migrate"); err != nil {
 			return nil, err
 		}
-		if _, err := l.db.pool.Exec(ctx, "SELECT citus_schema_distribute(current_schema()::text::regnamespace)"); err != nil {
+		_, err := l.db.pool.Exec(ctx, "SELECT citus_schema_distribute(current_schema()::text::regnamespace)")
+		if err != nil {
 			return nil, err
 		}
 	}
 	var err error
-	if l.api, err = startProcess(ctx, filepath.Join(l.bin, "lapse-api"), "LAPSE_HTTP_ADDR", l.settings); err == nil {
+	l.api, err = startProcess(ctx, filepath.Join(l.bin, "lapse-api"), "LAPSE_HTTP_ADDR", l.settings)
+	if err == nil {
 		err = l.startConsumer(ctx)
 	}
 	if err != nil {
@@ -208,7 +214,8 @@ func (l *lapse) finish(ctx context.Context, s schedule) error {
 		return err
 	}
 	// The hour takes in timers that a retry has put off.
-	err := l.until(ctx, "the timeouts", "SELECT max(wake_at) IS NULL FROM orders WHERE wake_at <= $1", s.end().Add(time.Hour))
+	err := l.until(ctx, "the timeouts", "SELECT max(wake_at) IS NULL FROM orders WHERE wake_at <= $1", s.end().
+		Add(time.Hour))
 	if err != nil {
 		return err
 	}
@@ -235,7 +242,8 @@ func (t trial) profile(ctx context.Context, l *lapse, window time.Duration) (wai
 	for _, p := range l.processes() {
 		saving.Go(func() {
 			path := filepath.Join(t.profileDir, fmt.Sprintf("%s.%s.%d.%s.pprof", t.scenario, t.who, t.run, p.name))
-			data, err := p.call(ctx, http.MethodGet, fmt.Sprintf("/debug/pprof/profile?seconds=%.0f", math.Ceil(window.Seconds())), nil)
+			data, err := p.call(ctx, http.MethodGet,
+				fmt.Sprintf("/debug/pprof/profile?seconds=%.0f", math.Ceil(window.Seconds())), nil)
 			if err == nil {
 				err = os.WriteFile(path, data, 0o600)
 			}

@@ -68,7 +68,8 @@ func measure(ctx context.Context, o options, r *results) error {
 	if servers.citusURL == "" {
 		o.contestants = slices.DeleteFunc(o.contestants, func(c contestant) bool { return c == lapseCitus })
 	}
-	if o.bin, err = filepath.Abs(o.bin); err != nil {
+	o.bin, err = filepath.Abs(o.bin)
+	if err != nil {
 		return err
 	}
 	if err := o.checkRunnable(); err != nil {
@@ -81,8 +82,15 @@ func measure(ctx context.Context, o options, r *results) error {
 			}
 		}
 	}
-	b := &bench{options: o, servers: servers, results: r, started: time.Now(), loadTimes: make(map[loadKey]time.Duration)}
-	if b.machine, err = servers.describe(ctx); err != nil {
+	b := &bench{
+		options:   o,
+		servers:   servers,
+		results:   r,
+		started:   time.Now(),
+		loadTimes: make(map[loadKey]time.Duration),
+	}
+	b.machine, err = servers.describe(ctx)
+	if err != nil {
 		return err
 	}
 	log.Print(b.machine)

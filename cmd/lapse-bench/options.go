@@ -28,14 +28,18 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 	contestantName := func(c contestant) string { return string(c) }
 	flags := flag.NewFlagSet("lapse-bench", flag.ContinueOnError)
 	flags.SetOutput(usage)
-	only := flags.String("only", "", "comma-separated `scenarios`, or groups such as large: "+names(scenarios(), scenarioName))
-	who := flags.String("contestants", "", "comma-separated `contestants`, or lapse for all its set-ups: "+names(allContestants, contestantName))
+	only := flags.String("only",
+		"", "comma-separated `scenarios`, or groups such as large: "+names(scenarios(), scenarioName))
+	who := flags.String("contestants",
+		"", "comma-separated `contestants`, or lapse for all its set-ups: "+names(allContestants, contestantName))
 	flags.IntVar(&o.runs, "runs", 3, "runs of each contestant in each scenario; idle and soak run once")
 	flags.StringVar(&o.bin, "bin", "bin", "`folder` that holds lapse-api and lapse-consumer")
-	flags.StringVar(&o.outDir, "out", ".local/bench", "`folder` for "+resultsFile+", "+markdownFile+" and "+chartFile+"; new runs are merged in")
+	flags.StringVar(&o.outDir, "out",
+		".local/bench", "`folder` for "+resultsFile+", "+markdownFile+" and "+chartFile+"; new runs are merged in")
 	flags.StringVar(&o.profileDir, "profile", "", "`folder` for CPU profiles of Lapse during each measured window")
 	flags.DurationVar(&o.soak, "soak", 10*time.Minute, "length of the soak scenario")
-	flags.IntVar(&o.seedOrders, "seed-orders", fullSeed, "open orders, and as many finished ones, in the large scenarios")
+	flags.IntVar(&o.seedOrders, "seed-orders",
+		fullSeed, "open orders, and as many finished ones, in the large scenarios")
 	flags.BoolVar(&o.reportOnly, "report", false, "write the table and the chart from "+resultsFile+" and run nothing")
 	if err := flags.Parse(args); err != nil {
 		return o, err
@@ -51,10 +55,12 @@ func parseOptions(args []string, usage io.Writer) (options, error) {
 		return o, errors.New("--soak must be at least 1s")
 	}
 	var err error
-	if o.scenarios, err = choose(*only, scenarios(), scenarioName); err != nil {
+	o.scenarios, err = choose(*only, scenarios(), scenarioName)
+	if err != nil {
 		return o, fmt.Errorf("--only: %w", err)
 	}
-	if o.contestants, err = choose(*who, allContestants, contestantName); err != nil {
+	o.contestants, err = choose(*who, allContestants, contestantName)
+	if err != nil {
 		return o, fmt.Errorf("--contestants: %w", err)
 	}
 	return o, nil
@@ -80,7 +86,8 @@ func choose[T any](list string, all []T, name func(T) string) ([]T, error) {
 		found := false
 		for _, item := range all {
 			if name(item) == word || !exact && strings.HasPrefix(name(item), word+"-") {
-				picked[name(item)], found = true, true
+				picked[name(item)] = true
+				found = true
 			}
 		}
 		if !found {

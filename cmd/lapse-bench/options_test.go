@@ -12,7 +12,9 @@ func TestScenariosAreChosenByNameOrGroup(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, want := names(o.scenarios, func(sc scenario) string { return sc.name }), "burst, steady-1k, steady-5k"; got != want {
+	got := names(o.scenarios, func(sc scenario) string { return sc.name })
+	want := "burst, steady-1k, steady-5k"
+	if got != want {
 		t.Errorf("scenarios = %s, want %s", got, want)
 	}
 	if !slices.Equal(o.contestants, []contestant{lapseLadder, lapsePlugin, lapseRedis, lapseAlone, lapseCitus}) {
@@ -21,7 +23,9 @@ func TestScenariosAreChosenByNameOrGroup(t *testing.T) {
 }
 
 func TestBadFlagIsNamed(t *testing.T) {
-	for _, args := range [][]string{{"--only", "brust"}, {"--contestants", "kafka"}, {"--runs", "0"}, {"--soak", "0s"}} {
+	for _, args := range [][]string{
+		{"--only", "brust"}, {"--contestants", "kafka"}, {"--runs", "0"}, {"--soak", "0s"},
+	} {
 		if _, err := parseOptions(args, io.Discard); err == nil || !strings.Contains(err.Error(), args[0]) {
 			t.Errorf("%v: error = %v, want one that names the flag", args, err)
 		}

@@ -62,7 +62,8 @@ func openPool(ctx context.Context, url string, conns int) (*pgxpool.Pool, error)
 	if err != nil {
 		return nil, err
 	}
-	config.MinConns, config.MaxConns = int32(conns), int32(conns)
+	config.MinConns = int32(conns)
+	config.MaxConns = int32(conns)
 	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
 	return pgxpool.NewWithConfig(ctx, config)
 }
@@ -89,7 +90,8 @@ func (p *shop) disconnect() {
 }
 
 func (p *shop) insertOrders(ctx context.Context, s schedule) error {
-	_, err := p.pool.CopyFrom(ctx, pgx.Identifier{"orders"}, []string{"id", "customer_id", "amount", "currency", "deadline"},
+	_, err := p.pool.CopyFrom(ctx, pgx.Identifier{"orders"},
+		[]string{"id", "customer_id", "amount", "currency", "deadline"},
 		pgx.CopyFromSlice(s.orders, func(i int) ([]any, error) {
 			return []any{s.id(i), customerID(i), orderAmount, "CNY", s.deadline(i)}, nil
 		}))

@@ -28,7 +28,8 @@ const (
 func asynqSettings() string {
 	return fmt.Sprintf("%d servers of Concurrency %d (%d of %d at %d a second), both check intervals %s, %d connections, "+
 		"tasks due %s early and in deadline order, Redis with its append-only file on",
-		asynqServers, asynqConcurrency, asynqLightServers, asynqLightConcurrency, asynqLightRate, asynqCheck, peerConns, asynqEarly)
+		asynqServers, asynqConcurrency, asynqLightServers, asynqLightConcurrency, asynqLightRate, asynqCheck,
+		peerConns, asynqEarly)
 }
 
 type asynqPeer struct {
@@ -48,7 +49,12 @@ func openAsynq(ctx context.Context, db *database, to *subscriber, addr string) (
 	if err != nil {
 		return nil, err
 	}
-	a := &asynqPeer{shop: s, addr: addr, queue: "bench-" + newTag(), redis: redis.NewClient(&redis.Options{Addr: addr, PoolSize: 32})}
+	a := &asynqPeer{
+		shop:  s,
+		addr:  addr,
+		queue: "bench-" + newTag(),
+		redis: redis.NewClient(&redis.Options{Addr: addr, PoolSize: 32}),
+	}
 	if err := a.requireAppendOnly(ctx); err != nil {
 		a.close(ctx)
 		return nil, err
@@ -69,9 +75,11 @@ func (a *asynqPeer) requireAppendOnly(ctx context.Context) error {
 
 func (a *asynqPeer) start(ctx context.Context, s schedule) error {
 	ctx, a.stop = context.WithCancel(ctx)
-	servers, concurrency := asynqServers, asynqConcurrency
+	servers := asynqServers
+	concurrency := asynqConcurrency
 	if s.perSecond > 0 && s.perSecond <= asynqLightRate {
-		servers, concurrency = asynqLightServers, asynqLightConcurrency
+		servers = asynqLightServers
+		concurrency = asynqLightConcurrency
 	}
 	for range servers {
 		server := asynq.NewServer(asynq.RedisClientOpt{Addr: a.addr}, asynq.Config{
@@ -150,7 +158,8 @@ func (a *asynqPeer) deleteKeys(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if cursor = next; cursor == 0 {
+		cursor = next
+		if cursor == 0 {
 			return a.redis.SRem(ctx, "asynq:queues", a.queue).Err()
 		}
 	}

@@ -22,7 +22,8 @@ const (
 const bareConns = httpClients
 
 func bareSettings() string {
-	return fmt.Sprintf("net/http and pgx in their own process, one prepared INSERT a request, %d connections", bareConns)
+	return fmt.Sprintf("net/http and pgx in their own process, one prepared INSERT a request, %d connections",
+		bareConns)
 }
 
 func startBare(ctx context.Context, db *database) (*process, error) {
@@ -67,7 +68,8 @@ func bareCreate(pool *pgxpool.Pool) http.HandlerFunc {
 		}
 		// A context that cannot end spares pgx a watcher for each statement.
 		_, err := pool.Exec(context.WithoutCancel(r.Context()),
-			"INSERT INTO orders (id, customer_id, amount, currency, deadline) VALUES ($1, $2, $3, $4, now() + interval '30 minutes')",
+			"INSERT INTO orders (id, customer_id, amount, currency, deadline) VALUES ($1, $2, $3, $4, now() + "+
+				"interval '30 minutes')",
 			order.ID, order.CustomerID, order.Amount, order.Currency)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)

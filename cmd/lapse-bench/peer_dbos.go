@@ -14,7 +14,8 @@ import (
 const dbosOwnConns = 32
 
 func dbosSettings() string {
-	return fmt.Sprintf("one running workflow an order, which sleeps to its deadline and then does its work with no step of its own; "+
+	return fmt.Sprintf("one running workflow an order, which sleeps to its deadline and then does its work with "+
+		"no step of its own; "+
 		"%d connections for the work and %d for DBOS", peerConns, dbosOwnConns)
 }
 
@@ -36,8 +37,14 @@ func openDBOS(ctx context.Context, db *database, to *subscriber) (entrant, error
 	}
 	d := &dbosPeer{shop: s}
 	d.work, d.stop = context.WithCancel(ctx)
-	if d.own, err = openPool(ctx, db.url, dbosOwnConns); err == nil {
-		d.dbos, err = dbos.NewContext(d.work, dbos.Config{AppName: "bench", ApplicationVersion: "1", SystemDBPool: d.own, Logger: slog.New(slog.DiscardHandler)})
+	d.own, err = openPool(ctx, db.url, dbosOwnConns)
+	if err == nil {
+		d.dbos, err = dbos.NewContext(d.work, dbos.Config{
+			AppName:            "bench",
+			ApplicationVersion: "1",
+			SystemDBPool:       d.own,
+			Logger:             slog.New(slog.DiscardHandler),
+		})
 	}
 	if err == nil {
 		dbos.RegisterWorkflow(d.dbos, d.workflow)
@@ -67,7 +74,8 @@ func (d *dbosPeer) load(ctx context.Context, s schedule) error {
 }
 
 func (d *dbosPeer) close(context.Context) {
-	if d.stop(); d.dbos != nil {
+	d.stop()
+	if d.dbos != nil {
 		if err := dbos.Shutdown(d.dbos, 30*time.Second); err != nil {
 			log.Printf("stop DBOS: %v", err)
 		}

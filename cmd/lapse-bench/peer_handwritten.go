@@ -62,7 +62,8 @@ func (h *handWritten) declare() error {
 			amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": h.due})
 		return err
 	}
-	err := h.consumer.ExchangeDeclare(h.delay, "x-delayed-message", true, false, false, false, amqp.Table{"x-delayed-type": "fanout"})
+	err := h.consumer.ExchangeDeclare(h.delay, "x-delayed-message",
+		true, false, false, false, amqp.Table{"x-delayed-type": "fanout"})
 	if err != nil {
 		return err
 	}
@@ -70,7 +71,8 @@ func (h *handWritten) declare() error {
 }
 
 func (h *handWritten) start(ctx context.Context) (err error) {
-	if h.consumer, err = dialBroker(h.url); err != nil {
+	h.consumer, err = dialBroker(h.url)
+	if err != nil {
 		return err
 	}
 	if err := h.declare(); err != nil {
@@ -110,9 +112,11 @@ func (h *handWritten) load(ctx context.Context, s schedule) error {
 	if err := h.insertOrders(ctx, s); err != nil {
 		return err
 	}
-	exchange, key := "", h.delay
+	exchange := ""
+	key := h.delay
 	if h.plugin {
-		exchange, key = h.delay, ""
+		exchange = h.delay
+		key = ""
 	}
 	return publishAll(ctx, h.url, exchange, key, s.orders, handWindow, func(i int) amqp.Publishing {
 		j := s.job(i)

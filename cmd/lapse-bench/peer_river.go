@@ -25,7 +25,8 @@ const (
 )
 
 func riverSettings() string {
-	return fmt.Sprintf("MaxWorkers %d, fetch cooldown and poll interval %s, %d connections for the handler and %d for River, jobs inserted as available and due %s early",
+	return fmt.Sprintf("MaxWorkers %d, fetch cooldown and poll interval %s, %d connections for the handler and %d "+
+		"for River, jobs inserted as available and due %s early",
 		riverWorkers, riverFetch, peerConns, riverOwnConns, riverEarly)
 }
 
@@ -58,7 +59,8 @@ func openRiver(ctx context.Context, db *database, to *subscriber) (entrant, erro
 }
 
 func (r *riverPeer) connect(ctx context.Context, db *database) (err error) {
-	if r.own, err = openPool(ctx, db.url, riverOwnConns); err != nil {
+	r.own, err = openPool(ctx, db.url, riverOwnConns)
+	if err != nil {
 		return err
 	}
 	quiet := slog.New(slog.DiscardHandler)
@@ -93,7 +95,10 @@ func (r *riverPeer) load(ctx context.Context, s schedule) error {
 	err := inChunks(ctx, s.orders, 5000, 2, func(ctx context.Context, from, to int) error {
 		jobs := make([]river.InsertManyParams, 0, to-from)
 		for i := from; i < to; i++ {
-			jobs = append(jobs, river.InsertManyParams{Args: s.job(i), InsertOpts: &river.InsertOpts{ScheduledAt: s.deadline(i).Add(-riverEarly)}})
+			jobs = append(jobs, river.InsertManyParams{
+				Args:       s.job(i),
+				InsertOpts: &river.InsertOpts{ScheduledAt: s.deadline(i).Add(-riverEarly)},
+			})
 		}
 		_, err := r.client.InsertManyFast(ctx, jobs)
 		return err

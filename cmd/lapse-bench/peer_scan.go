@@ -17,7 +17,8 @@ const (
 )
 
 func scanSettings() string {
-	return fmt.Sprintf("every %s, first half of that after the first deadline; %d orders a statement with SKIP LOCKED on a partial index, "+
+	return fmt.Sprintf("every %s, first half of that after the first deadline; %d orders a statement with SKIP "+
+		"LOCKED on a partial index, "+
 		"%d workers, one outbox row a batch", scanEvery, scanBatch, scanWorkers)
 }
 
@@ -28,7 +29,8 @@ CREATE TABLE outbox (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, events 
 // The outbox row outlives a crash between the commit and the confirms.
 var cancelDue = fmt.Sprintf(cancelWhere,
 	fmt.Sprintf(`ctid = ANY(ARRAY(SELECT ctid FROM orders
-		WHERE status = 'WAIT_PAY' AND deadline <= now() ORDER BY deadline LIMIT %d FOR UPDATE SKIP LOCKED))`, scanBatch),
+		WHERE status = 'WAIT_PAY' AND deadline <= now() ORDER BY deadline LIMIT %d FOR UPDATE SKIP LOCKED))`,
+		scanBatch),
 	"INSERT INTO outbox (events) SELECT array_agg("+eventJSON+") FROM ended HAVING count(*) > 0 RETURNING id, events")
 
 // batchedScan is what a careful team would write with no queue at all.
@@ -54,7 +56,10 @@ func (b batchedScan) finish(ctx context.Context, s schedule) error {
 		if err := sleepUntil(ctx, tick); err != nil {
 			return err
 		}
-		if err := inChunks(ctx, scanWorkers, 1, scanWorkers, func(ctx context.Context, _, _ int) error { return b.drain(ctx) }); err != nil {
+		err := inChunks(ctx, scanWorkers, 1, scanWorkers, func(ctx context.Context, _, _ int) error {
+			return b.drain(ctx)
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -76,7 +81,8 @@ func (b batchedScan) drain(ctx context.Context) error {
 		if err == nil {
 			_, err = b.pool.Exec(ctx, "DELETE FROM outbox WHERE id = $1", id)
 		}
-		if b.ended.Add(int64(len(events))); err != nil || len(events) < scanBatch {
+		b.ended.Add(int64(len(events)))
+		if err != nil || len(events) < scanBatch {
 			return err
 		}
 	}

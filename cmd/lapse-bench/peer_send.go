@@ -24,10 +24,13 @@ type sender struct {
 func newSender(to *subscriber) (_ *sender, err error) {
 	s := &sender{to: to}
 	if to.hook != nil {
-		s.client = &http.Client{Transport: &http.Transport{MaxConnsPerHost: webhookConns, MaxIdleConnsPerHost: webhookConns}}
+		s.client = &http.Client{
+			Transport: &http.Transport{MaxConnsPerHost: webhookConns, MaxIdleConnsPerHost: webhookConns},
+		}
 		return s, nil
 	}
-	if s.broker, err = dialBroker(to.brokerURL); err != nil {
+	s.broker, err = dialBroker(to.brokerURL)
+	if err != nil {
 		return nil, err
 	}
 	return s, s.broker.Confirm(false)
@@ -38,12 +41,15 @@ func (s *sender) send(ctx context.Context, events ...[]byte) error {
 	if s.client != nil && len(events) == 1 {
 		return s.post(ctx, events[0])
 	} else if s.client != nil {
-		return inChunks(ctx, len(events), 1, webhookConns, func(ctx context.Context, i, _ int) error { return s.post(ctx, events[i]) })
+		return inChunks(ctx, len(events), 1, webhookConns, func(ctx context.Context, i, _ int) error {
+			return s.post(ctx, events[i])
+		})
 	}
 	confirms := make([]*amqp.DeferredConfirmation, len(events))
 	for i, body := range events {
 		var err error
-		confirms[i], err = s.broker.PublishWithDeferredConfirm("", s.to.queue, false, false, amqp.Publishing{DeliveryMode: amqp.Persistent, Body: body})
+		confirms[i], err = s.broker.PublishWithDeferredConfirm("",
+			s.to.queue, false, false, amqp.Publishing{DeliveryMode: amqp.Persistent, Body: body})
 		if err != nil {
 			return err
 		}

@@ -52,7 +52,8 @@ func startProcess(ctx context.Context, path, addrVar string, settings []string) 
 	p := &process{name: filepath.Base(path), addr: addr, logPath: logFile.Name(), exited: make(chan struct{})}
 	p.cmd = exec.CommandContext(context.WithoutCancel(ctx), path)
 	p.cmd.Env = append(environment(settings), addrVar+"="+addr)
-	p.cmd.Stdout, p.cmd.Stderr = logFile, logFile
+	p.cmd.Stdout = logFile
+	p.cmd.Stderr = logFile
 	if err := p.cmd.Start(); err != nil {
 		_ = os.Remove(p.logPath)
 		return nil, err
@@ -66,7 +67,8 @@ func startProcess(ctx context.Context, path, addrVar string, settings []string) 
 	var last error
 	for last = context.Canceled; last != nil; {
 		var body []byte
-		if body, last = p.call(ctx, http.MethodGet, "/readyz", nil); strings.Contains(string(body), "degraded") {
+		body, last = p.call(ctx, http.MethodGet, "/readyz", nil)
+		if strings.Contains(string(body), "degraded") {
 			last = fmt.Errorf("/readyz says %s", body)
 		}
 		err := p.alive()

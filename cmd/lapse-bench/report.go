@@ -138,11 +138,14 @@ func remarks(s series) string {
 		var rows [][]string
 		for i, m := range run.Minutes {
 			rows = append(rows, []string{
-				strconv.Itoa(i + 1), number(m.P99), number(m.OrdersMiB), number(m.HistoryMiB), number(m.OutboxMiB), number(m.WakeupsMiB),
+				strconv.Itoa(i + 1), number(m.P99), number(m.OrdersMiB), number(m.HistoryMiB),
+				number(m.OutboxMiB), number(m.WakeupsMiB),
 			})
 		}
 		if len(rows) > 0 {
-			text.WriteString(table([]string{"Minute", string(lateP99), "orders (MiB)", "history (MiB)", "outbox (MiB)", "wakeups (MiB)"}, rows))
+			text.WriteString(table([]string{
+				"Minute", string(lateP99), "orders (MiB)", "history (MiB)", "outbox (MiB)", "wakeups (MiB)",
+			}, rows))
 		}
 	}
 	return text.String()
@@ -153,7 +156,8 @@ func settingsTable(r *results) string {
 	for _, who := range allContestants {
 		for _, s := range r.Series {
 			row := []string{string(who), s.Settings}
-			if s.Contestant == who && !slices.ContainsFunc(rows, func(other []string) bool { return slices.Equal(other, row) }) {
+			if s.Contestant == who &&
+				!slices.ContainsFunc(rows, func(other []string) bool { return slices.Equal(other, row) }) {
 				rows = append(rows, row)
 			}
 		}

@@ -19,7 +19,11 @@ func TestReportShowsEarlierResultsMergedWithLaterOnes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.put(series{Scenario: burstScenario, Contestant: lapseLadder, Runs: []outcome{{Figures: sample{{receiptRate, 12_000}}}}})
+	r.put(series{
+		Scenario:   burstScenario,
+		Contestant: lapseLadder,
+		Runs:       []outcome{{Figures: sample{{receiptRate, 12_000}}}},
+	})
 	if err := r.save(path); err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +35,9 @@ func TestReportShowsEarlierResultsMergedWithLaterOnes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"**missed**: 12,000 a second, 3.0 times asynq", "| batched-scan | 3 | 30,000 (10,000–90,000) |"} {
+	for _, want := range []string{
+		"**missed**: 12,000 a second, 3.0 times asynq", "| batched-scan | 3 | 30,000 (10,000–90,000) |",
+	} {
 		if !strings.Contains(string(text), want) {
 			t.Errorf("the report lacks %q:\n%s", want, text)
 		}

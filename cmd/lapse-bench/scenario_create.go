@@ -26,7 +26,8 @@ func createFor(ctx context.Context, db *database, addr string, window time.Durat
 	if err != nil {
 		return creation{}, err
 	}
-	tag, began := newTag(), time.Now()
+	tag := newTag()
+	began := time.Now()
 	orders, err := postOrders(ctx, addr, func(b []byte, i int) []byte {
 		if time.Since(began) > window {
 			return nil
@@ -41,7 +42,11 @@ func createFor(ctx context.Context, db *database, addr string, window time.Durat
 	if err != nil {
 		return creation{}, err
 	}
-	made := creation{orders: orders, perSecond: float64(orders) / took.Seconds(), walBytes: (walAfter - walBefore) / float64(orders)}
+	made := creation{
+		orders:    orders,
+		perSecond: float64(orders) / took.Seconds(),
+		walBytes:  (walAfter - walBefore) / float64(orders),
+	}
 	return made, db.expectOrders(ctx, tag, "WAIT_PAY", orders)
 }
 
@@ -52,13 +57,15 @@ func measureCreates(ctx context.Context, t trial) (outcome, error) {
 		err    error
 	)
 	if t.who.isLapse() {
-		if l, err = t.startLapse(ctx, t.db, t.who); err != nil {
+		l, err = t.startLapse(ctx, t.db, t.who)
+		if err != nil {
 			return outcome{}, err
 		}
 		defer l.close(ctx)
 		server = l.api
 	} else {
-		if server, err = startBare(ctx, t.db); err != nil {
+		server, err = startBare(ctx, t.db)
+		if err != nil {
 			return outcome{}, err
 		}
 		defer server.stop()
@@ -84,7 +91,8 @@ func measureHotSKU(ctx context.Context, t trial) (outcome, error) {
 		return outcome{}, err
 	}
 	defer l.close(ctx)
-	if _, err := l.api.call(ctx, http.MethodPut, "/v1/stock/HOT", strings.NewReader(`{"on_hand":100000000}`)); err != nil {
+	if _, err := l.api.call(ctx, http.MethodPut, "/v1/stock/HOT",
+		strings.NewReader(`{"on_hand":100000000}`)); err != nil {
 		return outcome{}, err
 	}
 	create := func(window time.Duration, extra string) (creation, error) {
@@ -106,7 +114,12 @@ func measureHotSKU(ctx context.Context, t trial) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	figures := sample{{plainRate, plain.perSecond}, {hotRate, hot.perSecond}, {hotShare, hot.perSecond / plain.perSecond}, {walBytes, hot.walBytes}}
+	figures := sample{
+		{plainRate, plain.perSecond},
+		{hotRate, hot.perSecond},
+		{hotShare, hot.perSecond / plain.perSecond},
+		{walBytes, hot.walBytes},
+	}
 	return outcome{Figures: figures}, l.expectHeld(ctx, "HOT", hot.orders)
 }
 

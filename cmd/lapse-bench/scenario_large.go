@@ -32,7 +32,9 @@ func measureLarge(ctx context.Context, sc scenario, t trial) (outcome, error) {
 func (d *database) seqScans(ctx context.Context) (orders, history float64, err error) {
 	d.pool.Reset()
 	err = poll(ctx, 50*time.Millisecond, func() (gone bool, err error) {
-		err = d.admin.QueryRow(ctx, "SELECT count(*) = 0 FROM pg_stat_activity WHERE datname = $1 AND backend_type = 'client backend'", d.name).Scan(&gone)
+		err = d.admin.QueryRow(ctx,
+			"SELECT count(*) = 0 FROM pg_stat_activity WHERE datname = $1 AND backend_type = 'client backend'",
+			d.name).Scan(&gone)
 		return gone, err
 	})
 	if err != nil {
@@ -40,7 +42,8 @@ func (d *database) seqScans(ctx context.Context) (orders, history float64, err e
 	}
 	err = d.pool.QueryRow(ctx, `
 		SELECT (SELECT seq_scan::float8 FROM pg_stat_user_tables WHERE relid = 'orders'::regclass),
-			(SELECT seq_scan::float8 FROM pg_stat_user_tables WHERE relid = 'history_packed'::regclass)`).Scan(&orders, &history)
+			(SELECT seq_scan::float8 FROM pg_stat_user_tables WHERE relid = 'history_packed'::regclass)`).
+		Scan(&orders, &history)
 	return orders, history, err
 }
 

@@ -46,7 +46,8 @@ func timeReports(ctx context.Context, t trial) (figures sample, err error) {
 		{"by label, CSV (ms)", "/v1/reports/timeouts?by=label.city&format=csv&", ""},
 		{"preview (ms)", "/v1/policies/p/preview?", `{"flow":"purchase","timeout":"10m"}`},
 	} {
-		began, method := time.Now(), map[bool]string{true: http.MethodGet, false: http.MethodPost}[r.body == ""]
+		began := time.Now()
+		method := map[bool]string{true: http.MethodGet, false: http.MethodPost}[r.body == ""]
 		if _, err := l.api.call(ctx, method, r.path+reportPeriod, strings.NewReader(r.body)); err != nil {
 			return nil, err
 		}
@@ -78,7 +79,8 @@ func (l *lapse) checkReport(ctx context.Context) error {
 	}
 	err = l.db.pool.QueryRow(ctx, `SELECT count(*), count(*) FILTER (WHERE state->'cancel'->>'type' = 'TIMEOUT'),
 			coalesce(sum((details->>'amount')::bigint) FILTER (WHERE state->'cancel'->>'type' = 'TIMEOUT'), 0)::bigint
-		FROM orders WHERE flow = 'purchase' AND status IN ('WAIT_PAY', 'CANCELLED') AND created_at >= $1`, since).Scan(&want.Created, &want.TimedOut, &want.AmountLost)
+		FROM orders WHERE flow = 'purchase' AND status IN ('WAIT_PAY', 'CANCELLED') AND created_at >= $1`,
+		since).Scan(&want.Created, &want.TimedOut, &want.AmountLost)
 	if err == nil && got != want {
 		return fmt.Errorf("the report has %+v, and SQL %+v", got, want)
 	}

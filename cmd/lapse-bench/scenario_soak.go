@@ -56,7 +56,12 @@ func measureSoak(ctx context.Context, t trial) (outcome, error) {
 		minutes[m].P99 = percentile(late[m*perMinute:min((m+1)*perMinute, s.orders)], 99)
 	}
 	stored, err := t.db.storedBytes(ctx)
-	figures := sample{{lateP50, percentile(late, 50)}, {lateP99, percentile(late, 99)}, {lateMax, slices.Max(late)}, {storedBytes, stored / float64(s.orders)}}
+	figures := sample{
+		{lateP50, percentile(late, 50)},
+		{lateP99, percentile(late, 99)},
+		{lateMax, slices.Max(late)},
+		{storedBytes, stored / float64(s.orders)},
+	}
 	return outcome{Figures: append(figures, l.peakMemory()...), Minutes: minutes}, err
 }
 

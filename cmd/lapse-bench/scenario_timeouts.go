@@ -74,7 +74,9 @@ func (w timeouts) loadTime(ctx context.Context, t trial, key loadKey) (time.Dura
 }
 
 // prepare creates the orders with the shortest lead that leaves them all in place before the first is due.
-func (w timeouts) prepare(ctx context.Context, t trial, e entrant, expected time.Duration, key loadKey) (schedule, error) {
+func (w timeouts) prepare(
+	ctx context.Context, t trial, e entrant, expected time.Duration, key loadKey,
+) (schedule, error) {
 	lead := expected*5/4 + settle + 500*time.Millisecond
 	s := schedule{orders: w.orders, perSecond: w.perSecond}.startingIn(lead)
 	began := time.Now()
@@ -132,9 +134,13 @@ func (w timeouts) measure(ctx context.Context, t trial) (outcome, error) {
 		return outcome{}, err
 	}
 	if w.perSecond == 0 {
-		figures = append(sample{{receiptRate, float64(w.orders) * 1000 / slices.Max(received)}, {firstReceipt, slices.Min(received)}}, figures...)
+		figures = append(sample{
+			{receiptRate, float64(w.orders) * 1000 / slices.Max(received)}, {firstReceipt, slices.Min(received)},
+		}, figures...)
 	} else {
-		figures = append(sample{{receiptP50, percentile(received, 50)}, {receiptP99, percentile(received, 99)}}, figures...)
+		figures = append(sample{
+			{receiptP50, percentile(received, 50)}, {receiptP99, percentile(received, 99)},
+		}, figures...)
 	}
 	if l != nil {
 		if t.db != t.large && !t.db.onCitus {

@@ -22,7 +22,8 @@ const (
 )
 
 func doNothingSettings() string {
-	return fmt.Sprintf("prefetch %d, one ack for every %d messages, on the queue that Lapse declares", doNothingPrefetch, doNothingAckEvery)
+	return fmt.Sprintf("prefetch %d, one ack for every %d messages, on the queue that Lapse declares",
+		doNothingPrefetch, doNothingAckEvery)
 }
 
 // measureUpstream fills Lapse's own upstream queue while nothing consumes it, then times the drain.
@@ -31,7 +32,8 @@ func measureUpstream(ctx context.Context, t trial) (outcome, error) {
 	l := t.newLapse(t.db, t.who)
 	defer l.close(ctx)
 	if t.scenario == jqScenario {
-		l.settings = append(l.settings, fmt.Sprintf(`LAPSE_UPSTREAM_SOURCES=[{"exchange":%q,"jq":%q}]`, l.upstream(), mapping))
+		l.settings = append(l.settings,
+			fmt.Sprintf(`LAPSE_UPSTREAM_SOURCES=[{"exchange":%q,"jq":%q}]`, l.upstream(), mapping))
 	}
 	if err := l.startConsumer(ctx); err != nil {
 		return outcome{}, err
@@ -55,7 +57,10 @@ func (l *lapse) upstream() string { return l.prefix + ".upstream" }
 
 func (l *lapse) publishCreates(ctx context.Context, s schedule) error {
 	err := publishAll(ctx, l.brokerURL, l.upstream(), "order.create", s.orders, 2000, func(i int) amqp.Publishing {
-		return amqp.Publishing{ContentType: "application/json", Body: append(appendCreateEvent([]byte{'{'}, s.tag, i), '}')}
+		return amqp.Publishing{
+			ContentType: "application/json",
+			Body:        append(appendCreateEvent([]byte{'{'}, s.tag, i), '}'),
+		}
 	})
 	if err != nil {
 		return fmt.Errorf("fill %s: %w", l.upstream(), err)
@@ -69,7 +74,8 @@ func (l *lapse) useUpstream(ctx context.Context) error {
 	if err := l.publishCreates(ctx, s); err != nil {
 		return err
 	}
-	if err := l.until(ctx, "the first upstream event", "SELECT EXISTS (SELECT FROM orders WHERE id = $1)", s.id(0)); err != nil {
+	if err := l.until(ctx, "the first upstream event",
+		"SELECT EXISTS (SELECT FROM orders WHERE id = $1)", s.id(0)); err != nil {
 		return err
 	}
 	// A run ends when no timer is left.
@@ -86,7 +92,8 @@ func drainUpstream(ctx context.Context, t trial, l *lapse, s schedule) (outcome,
 		return outcome{}, err
 	}
 	defer t.profile(ctx, l, 3*time.Second)()
-	if err := l.until(ctx, "the last event", "SELECT EXISTS (SELECT FROM orders WHERE id = $1)", s.id(s.orders-1)); err != nil {
+	if err := l.until(ctx, "the last event",
+		"SELECT EXISTS (SELECT FROM orders WHERE id = $1)", s.id(s.orders-1)); err != nil {
 		return outcome{}, err
 	}
 	// Batches may commit out of order.
@@ -103,7 +110,8 @@ func drainUpstream(ctx context.Context, t trial, l *lapse, s schedule) (outcome,
 	var perSecond float64
 	err = t.db.pool.QueryRow(ctx, `
 		WITH commits AS (SELECT pg_xact_commit_timestamp(xmin) AS at FROM `+t.db.history(ctx)+`)
-		SELECT (count(*) FILTER (WHERE at > (SELECT min(at) FROM commits)) / extract(epoch FROM max(at) - min(at)))::float8
+		SELECT (count(*) FILTER (WHERE at > (SELECT min(at) FROM commits)) / extract(epoch
+			FROM max(at) - min(at)))::float8
 		FROM commits`).Scan(&perSecond)
 	if err != nil {
 		return outcome{}, err
@@ -130,7 +138,8 @@ func discardAll(ctx context.Context, url, queue string, n int) (float64, error) 
 	var first time.Time
 	got := 0
 	for d := range deliveries {
-		if got++; got == 1 {
+		got++
+		if got == 1 {
 			first = time.Now()
 		}
 		if got == n {

@@ -47,7 +47,8 @@ func (b *bench) createModels(ctx context.Context, db *database) error {
 		return err
 	}
 	defer l.close(ctx)
-	const order = `{"id":%q,"flow":"purchase","customer_id":"c-0","amount":2590,"currency":"CNY","items":[{"sku":"s"}],"timeout":"40d"}`
+	const order = `{"id":%q,"flow":"purchase","customer_id":"c-0","amount":2590,"currency":"CNY",` +
+		`"items":[{"sku":"s"}],"timeout":"40d"}`
 	for _, request := range []struct{ path, body string }{
 		{"/v1/orders", fmt.Sprintf(order, openModel)},
 		{"/v1/orders", fmt.Sprintf(order, finishedModel)},
@@ -91,7 +92,8 @@ func (d *database) cloneRows(ctx context.Context, table, idColumn string, orders
 		return err
 	}
 	err = d.pool.QueryRow(ctx, `
-		SELECT coalesce(string_agg('DROP INDEX ' || indexrelid::regclass, '; '), ''), coalesce(string_agg(pg_get_indexdef(indexrelid), '; '), '')
+		SELECT coalesce(string_agg('DROP INDEX ' || indexrelid::regclass, '; '), ''),
+			coalesce(string_agg(pg_get_indexdef(indexrelid), '; '), '')
 		FROM pg_index WHERE indrelid = $1::regclass AND NOT indisunique`, table).Scan(&dropIndexes, &createIndexes)
 	if err != nil {
 		return err
@@ -99,7 +101,8 @@ func (d *database) cloneRows(ctx context.Context, table, idColumn string, orders
 	insert := fmt.Sprintf(`
 		WITH m AS MATERIALIZED (SELECT *, (%[4]s = '%[5]s')::int AS parity FROM %[1]s WHERE %[4]s IN ('%[5]s', '%[6]s'))
 		INSERT INTO %[1]s (%[2]s) SELECT %[3]s
-		FROM (SELECT n, (1 - n / %[7]d::float8) * interval '720 hours' AS age FROM (SELECT generate_series(0::bigint, %[7]d - 1) AS n) g) g
+		FROM (SELECT n, (1 - n / %[7]d::float8) * interval '720 hours' AS age
+			FROM (SELECT generate_series(0::bigint, %[7]d - 1) AS n) g) g
 		CROSS JOIN LATERAL (SELECT * FROM m WHERE parity = n %% 2 OFFSET 0) m`,
 		table, columns, values, idColumn, openModel, finishedModel, orders)
 	for _, statements := range []string{

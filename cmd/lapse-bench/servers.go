@@ -33,10 +33,12 @@ func connectServers(ctx context.Context) (*servers, error) {
 		redisAddr:       os.Getenv("LAPSE_TEST_REDIS_ADDR"),
 	}
 	if s.databaseURL == "" || s.brokerURL == "" {
-		return nil, errors.New("LAPSE_TEST_DATABASE_URL and LAPSE_TEST_BROKER_URL must be set; `make bench` starts servers and sets them")
+		return nil, errors.New("LAPSE_TEST_DATABASE_URL and LAPSE_TEST_BROKER_URL must be set; `make bench` " +
+			"starts servers and sets them")
 	}
 	var err error
-	if s.admin, err = pgxpool.New(ctx, s.databaseURL); err != nil {
+	s.admin, err = pgxpool.New(ctx, s.databaseURL)
+	if err != nil {
 		return nil, fmt.Errorf("LAPSE_TEST_DATABASE_URL: %w", err)
 	}
 	if err := s.requireDurable(ctx); err != nil {
@@ -62,7 +64,8 @@ func (s *servers) requireDurable(ctx context.Context) error {
 // describe names the hardware and the servers' versions.
 func (s *servers) describe(ctx context.Context) (string, error) {
 	var postgres, buffers string
-	err := s.admin.QueryRow(ctx, "SELECT split_part(current_setting('server_version'), ' ', 1), current_setting('shared_buffers')").
+	err := s.admin.QueryRow(ctx,
+		"SELECT split_part(current_setting('server_version'), ' ', 1), current_setting('shared_buffers')").
 		Scan(&postgres, &buffers)
 	if err != nil {
 		return "", err
@@ -95,9 +98,11 @@ type database struct {
 
 func (s *servers) newDatabase(ctx context.Context, who contestant) (*database, error) {
 	d := &database{name: "lapse_bench_" + newTag(), admin: s.admin, onCitus: who == lapseCitus}
-	variable, server := "LAPSE_TEST_DATABASE_URL", s.databaseURL
+	variable := "LAPSE_TEST_DATABASE_URL"
+	server := s.databaseURL
 	if d.onCitus {
-		variable, server = "LAPSE_TEST_CITUS_URL", s.citusURL
+		variable = "LAPSE_TEST_CITUS_URL"
+		server = s.citusURL
 	}
 	u, err := url.Parse(server)
 	if err != nil || !strings.HasPrefix(u.Scheme, "postgres") {
@@ -117,7 +122,8 @@ func (s *servers) newDatabase(ctx context.Context, who contestant) (*database, e
 	config.ConnConfig.RuntimeParams["jit"] = "off"
 	config.ConnConfig.RuntimeParams["application_name"] = "lapse-bench"
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec
-	if d.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+	d.pool, err = pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
 		return nil, err
 	}
 	if d.onCitus {
@@ -136,9 +142,11 @@ func (d *database) drop(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
 	defer cancel()
 	defer d.pool.Close()
-	server, drop := d.admin, "DROP DATABASE "+d.name+" WITH (FORCE)"
+	server := d.admin
+	drop := "DROP DATABASE " + d.name + " WITH (FORCE)"
 	if d.onCitus {
-		server, drop = d.pool, "DROP SCHEMA "+d.name+" CASCADE"
+		server = d.pool
+		drop = "DROP SCHEMA " + d.name + " CASCADE"
 	}
 	if _, err := server.Exec(ctx, drop); err != nil {
 		log.Printf("database %s was left behind: %v", d.name, err)
@@ -165,7 +173,8 @@ func (d *database) expectOrders(ctx context.Context, tag, status string, want in
 
 // storedBytes is the size of what Lapse keeps of its orders, with the indexes.
 func (d *database) storedBytes(ctx context.Context) (bytes float64, err error) {
-	err = d.pool.QueryRow(ctx, "SELECT (pg_total_relation_size('orders') + pg_total_relation_size($1))::float8", d.history(ctx)).Scan(&bytes)
+	err = d.pool.QueryRow(ctx, "SELECT (pg_total_relation_size('orders') + pg_total_relation_size($1))::float8",
+		d.history(ctx)).Scan(&bytes)
 	return bytes, err
 }
 

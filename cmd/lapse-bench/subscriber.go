@@ -40,8 +40,10 @@ func (t trial) newSubscriber(webhook bool) (_ *subscriber, err error) {
 		}))
 		return sub, nil
 	}
-	sub.brokerURL, sub.queue = t.brokerOf(t.who), "bench-"+newTag()+".subscriber"
-	if sub.broker, err = dialBroker(sub.brokerURL); err != nil {
+	sub.brokerURL = t.brokerOf(t.who)
+	sub.queue = "bench-" + newTag() + ".subscriber"
+	sub.broker, err = dialBroker(sub.brokerURL)
+	if err != nil {
 		return nil, err
 	}
 	var deliveries <-chan amqp.Delivery
@@ -78,7 +80,8 @@ func (sub *subscriber) receive(body []byte) {
 	if !ours || sub.seen[i] {
 		return
 	}
-	sub.seen[i], sub.late = true, append(sub.late, milliseconds(now.Sub(sub.s.deadline(i))))
+	sub.seen[i] = true
+	sub.late = append(sub.late, milliseconds(now.Sub(sub.s.deadline(i))))
 	if len(sub.late) == sub.s.orders {
 		close(sub.complete)
 	}

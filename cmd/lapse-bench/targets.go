@@ -82,27 +82,58 @@ func targets() []target {
 			who, best := e.bestPeer(burstScenario, receiptRate, slices.Max)
 			return own >= 5*best, fmt.Sprintf("%s a second, %.1f times %s", number(own), own/best, who)
 		}},
-		{"50,000 due at one instant", "received at 70% of the batched scan's rate", shareOf(burstScenario, receiptRate, scanPeer, 0.7)},
-		{"1,000 due each second", "p99 to receipt no worse than the best peer's", latenessWithin(steady1kScenario, receiptP99, 1)},
-		{"1,000 due each second", "p99 to commit within twice the best peer's", latenessWithin(steady1kScenario, lateP99, 2)},
-		{"5,000 due each second", "p99 to commit a twentieth of the best peer's", latenessWithin(steady5kScenario, lateP99, 1.0/20)},
+		{
+			"50,000 due at one instant",
+			"received at 70% of the batched scan's rate",
+			shareOf(burstScenario, receiptRate, scanPeer, 0.7),
+		},
+		{
+			"1,000 due each second",
+			"p99 to receipt no worse than the best peer's",
+			latenessWithin(steady1kScenario, receiptP99, 1),
+		},
+		{
+			"1,000 due each second",
+			"p99 to commit within twice the best peer's",
+			latenessWithin(steady1kScenario, lateP99, 2),
+		},
+		{
+			"5,000 due each second",
+			"p99 to commit a twentieth of the best peer's",
+			latenessWithin(steady5kScenario, lateP99, 1.0/20),
+		},
 		{"1,000 due each second, by webhook", "p99 to commit with no broker within twice that with one", func(e *evidence) (bool, string) {
-			without, with := e.spread(hookSteadyScenario, lapseAlone, lateP99).median, e.own(hookSteadyScenario, lateP99)
+			without := e.spread(hookSteadyScenario, lapseAlone, lateP99).median
+			with := e.own(hookSteadyScenario, lateP99)
 			return without <= 2*with, fmt.Sprintf("%s ms against %s ms", number(without), number(with))
 		}},
 		{"Creating over HTTP", "at least a bare handler's rate", shareOf(httpScenario, rate, bareHandler, 1)},
-		{"Creating through the upstream queue", "at least half a do-nothing consumer's rate", shareOf(upstreamScenario, rate, doNothing, 0.5)},
+		{
+			"Creating through the upstream queue",
+			"at least half a do-nothing consumer's rate",
+			shareOf(upstreamScenario, rate, doNothing, 0.5),
+		},
 		{"Creating through a jq source", "at least 70% of the rate of plain events", func(e *evidence) (bool, string) {
-			own, plain := e.own(jqScenario, rate), e.own(upstreamScenario, rate)
+			own := e.own(jqScenario, rate)
+			plain := e.own(upstreamScenario, rate)
 			return own >= 0.7*plain, fmt.Sprintf("%s a second, %.0f%%", number(own), 100*own/plain)
 		}},
-		{"10,000 watched rows due at one instant", "closed as fast as by a loop on 8 connections", shareOf(watchBurstScenario, commitRate, handMade, 1)},
+		{
+			"10,000 watched rows due at one instant",
+			"closed as fast as by a loop on 8 connections",
+			shareOf(watchBurstScenario, commitRate, handMade, 1),
+		},
 		{watched, "a new row found within 2 s", under(watchLargeScenario, foundIn, 2000, " ms")},
 		{watched, "under 5% of a core of the shop's server", under(watchLargeScenario, shopCPU, 5, "%")},
 		{watched, "p99 under 250 ms at 200 due a second", under(watchLargeScenario, lateP99, 250, " ms")},
-		{large, "a report or a preview over 2,000,000 in under 3 s", under(reportsScenario, slowestReport, 3000, " ms")},
+		{
+			large,
+			"a report or a preview over 2,000,000 in under 3 s",
+			under(reportsScenario, slowestReport, 3000, " ms"),
+		},
 		{large, "p99 at 1,000 a second, during reports, within 1.5 times", func(e *evidence) (bool, string) {
-			during, usual := e.own(reportsScenario, lateP99), e.own(largePrefix+steady1kScenario, lateP99)
+			during := e.own(reportsScenario, lateP99)
+			usual := e.own(largePrefix+steady1kScenario, lateP99)
 			return during <= 1.5*usual, fmt.Sprintf("%s ms, %.2f times", number(during), during/usual)
 		}},
 		{"Creating on one hot SKU", "at least half the rate with no items", func(e *evidence) (bool, string) {
@@ -110,16 +141,22 @@ func targets() []target {
 			return share >= 0.5, fmt.Sprintf("%s a second, %.0f%%", number(e.own(hotSKUScenario, hotRate)), 100*share)
 		}},
 		{"500,000 due at one instant", "at most 12 times as long as 50,000", func(e *evidence) (bool, string) {
-			big, small := e.own(bigBurstScenario, lateMax), e.own(burstScenario, lateMax)
+			big := e.own(bigBurstScenario, lateMax)
+			small := e.own(burstScenario, lateMax)
 			return big <= 12*small, fmt.Sprintf("%s s, %.1f times", number(big/1000), big/small)
 		}},
-		{"500,000 due at one instant", "each binary under 256 MiB", bothUnder(bigBurstScenario, apiMiB, consumerMiB, 256, " MiB")},
+		{
+			"500,000 due at one instant",
+			"each binary under 256 MiB",
+			bothUnder(bigBurstScenario, apiMiB, consumerMiB, 256, " MiB"),
+		},
 		{large, "50,000 at once within 1.5 times of empty", nearEmpty(burstScenario, lateMax)},
 		{large, "p99 at 1,000 a second within 1.5 times of empty", nearEmpty(steady1kScenario, lateP99)},
 		{large, "p99 at 5,000 a second within 1.5 times of empty", nearEmpty(steady5kScenario, lateP99)},
 		{large, "scan, list and metrics queries use an index", func(e *evidence) (bool, string) {
 			e.requireFullSeed(queriesScenario)
-			scans := e.spread(queriesScenario, e.mode, ordersSeqScans).high + e.spread(queriesScenario, e.mode, historySeqScans).high
+			scans := e.spread(queriesScenario, e.mode, ordersSeqScans).high +
+				e.spread(queriesScenario, e.mode, historySeqScans).high
 			return scans == 0, number(scans) + " sequential scans"
 		}},
 		{"Idle", "each binary under 50 MiB", bothUnder(idleScenario, apiMiB, consumerMiB, 50, " MiB")},
@@ -129,8 +166,10 @@ func targets() []target {
 
 func shareOf(scenario string, m metric, other contestant, least float64) func(*evidence) (bool, string) {
 	return func(e *evidence) (bool, string) {
-		own, theirs := e.own(scenario, m), e.spread(scenario, other, m).median
-		return own >= least*theirs, fmt.Sprintf("%s a second, %.0f%% of %s", number(own), 100*own/theirs, number(theirs))
+		own := e.own(scenario, m)
+		theirs := e.spread(scenario, other, m).median
+		return own >= least*theirs, fmt.Sprintf("%s a second, %.0f%% of %s",
+			number(own), 100*own/theirs, number(theirs))
 	}
 }
 
@@ -152,7 +191,8 @@ func under(scenario string, m metric, limit float64, unit string) func(*evidence
 // bothUnder holds the worst run to a limit, not the median.
 func bothUnder(scenario string, api, consumer metric, limit float64, unit string) func(*evidence) (bool, string) {
 	return func(e *evidence) (bool, string) {
-		a, c := e.spread(scenario, e.mode, api).high, e.spread(scenario, e.mode, consumer).high
+		a := e.spread(scenario, e.mode, api).high
+		c := e.spread(scenario, e.mode, consumer).high
 		return max(a, c) < limit, fmt.Sprintf("API %s%s, consumer %s%s", number(a), unit, number(c), unit)
 	}
 }
@@ -160,7 +200,8 @@ func bothUnder(scenario string, api, consumer metric, limit float64, unit string
 func nearEmpty(scenario string, m metric) func(*evidence) (bool, string) {
 	return func(e *evidence) (bool, string) {
 		e.requireFullSeed(largePrefix + scenario)
-		large, empty := e.own(largePrefix+scenario, m), e.own(scenario, m)
+		large := e.own(largePrefix+scenario, m)
+		empty := e.own(scenario, m)
 		return large <= 1.5*empty, fmt.Sprintf("%s ms, %.2f times", number(large), large/empty)
 	}
 }

@@ -8,7 +8,9 @@ import (
 // record adds one figure, a value for each run, to a series.
 func record(r *results, scenario string, who contestant, m metric, values ...float64) {
 	s, _ := r.find(scenario, who)
-	s.Scenario, s.Contestant, s.Seeded = scenario, who, fullSeed
+	s.Scenario = scenario
+	s.Contestant = who
+	s.Seeded = fullSeed
 	s.Runs = append(s.Runs, make([]outcome, max(len(values)-len(s.Runs), 0))...)
 	for i, v := range values {
 		s.Runs[i].Figures = slices.DeleteFunc(s.Runs[i].Figures, func(f figure) bool { return f.Metric == m })
@@ -106,8 +108,22 @@ func TestIncompleteEvidenceMeetsNoTarget(t *testing.T) {
 	}{
 		{"a peer did not run", burstScenario, riverQueue, func(s *series) { s.Runs = nil }, againstPeers, notMeasured},
 		{"a peer failed", burstScenario, riverQueue, func(s *series) { s.Error = "lost" }, againstPeers, notMeasured},
-		{"a later run of Lapse failed", burstScenario, lapseLadder, func(s *series) { s.Error = "early" }, againstPeers, missed},
-		{"the tables were small", largePrefix + burstScenario, lapseLadder, func(s *series) { s.Seeded = 1000 }, largeBurst, notMeasured},
+		{
+			"a later run of Lapse failed",
+			burstScenario,
+			lapseLadder,
+			func(s *series) { s.Error = "early" },
+			againstPeers,
+			missed,
+		},
+		{
+			"the tables were small",
+			largePrefix + burstScenario,
+			lapseLadder,
+			func(s *series) { s.Seeded = 1000 },
+			largeBurst,
+			notMeasured,
+		},
 	} {
 		r := passingResults()
 		c.change(&r.Series[r.position(c.scenario, c.who)])

@@ -34,7 +34,9 @@ func (s *service) startAPI(ctx context.Context, l *lifecycle) error {
 	if err := s.connect(l); err != nil {
 		return err
 	}
-	publishing, deciding, intake := l.newStage(), l.newStage(), l.newStage()
+	publishing := l.newStage()
+	deciding := l.newStage()
+	intake := l.newStage()
 
 	// The port opens first, so that probes get an answer while the database is away.
 	var routes atomic.Pointer[http.ServeMux]
@@ -46,7 +48,9 @@ func (s *service) startAPI(ctx context.Context, l *lifecycle) error {
 	if err != nil {
 		return err
 	}
-	if err := s.untilDatabase(ctx, func() error { return s.db.Approvals.SetRequired(ctx, s.cfg.Approvals.Required) }); err != nil {
+	if err := s.untilDatabase(ctx, func() error {
+		return s.db.Approvals.SetRequired(ctx, s.cfg.Approvals.Required)
+	}); err != nil {
 		return err
 	}
 	arm, err := s.publishTimers(ctx, publishing)
@@ -61,12 +65,24 @@ func (s *service) startAPI(ctx context.Context, l *lifecycle) error {
 	deciding.run(queue.Run)
 
 	server := &httpapi.API{
-		DB: s.db, Engine: e, Queue: queue, Decoder: s.decoder(), Guard: guard, Rides: s.cfg.Rides,
-		Timeout: s.cfg.Database.Timeout, MaxInFlight: s.cfg.HTTP.MaxInFlight, Version: buildVersion(), Metrics: s.metrics, Log: s.log,
-		Providers: s.noticeReaders(), TakeNotice: s.notices(e).Take,
-		Operator: operator.New(s.db, e, s.decoder(), s.cfg.Approvals.Required), Advance: s.newAdvancer(e).Advance,
+		DB:          s.db,
+		Engine:      e,
+		Queue:       queue,
+		Decoder:     s.decoder(),
+		Guard:       guard,
+		Rides:       s.cfg.Rides,
+		Timeout:     s.cfg.Database.Timeout,
+		MaxInFlight: s.cfg.HTTP.MaxInFlight,
+		Version:     buildVersion(),
+		Metrics:     s.metrics,
+		Log:         s.log,
+		Providers:   s.noticeReaders(),
+		TakeNotice:  s.notices(e).Take,
+		Operator:    operator.New(s.db, e, s.decoder(), s.cfg.Approvals.Required),
+		Advance:     s.newAdvancer(e).Advance,
 	}
-	mux, apiRoutes := http.NewServeMux(), server.Handler()
+	mux := http.NewServeMux()
+	apiRoutes := server.Handler()
 	mux.Handle("/v1/", apiRoutes)
 	mux.Handle("/openapi.json", apiRoutes)
 	s.mountConsole(mux, server)
@@ -82,7 +98,8 @@ func (s *service) front(guard *access.Guard, routes *atomic.Pointer[http.ServeMu
 		if ready := routes.Load(); ready != nil {
 			ready.ServeHTTP(w, r)
 		} else {
-			httpapi.WriteProblem(w, order.Errorf(order.Unavailable, "the server is starting, and has not reached the database yet"))
+			httpapi.WriteProblem(w,
+				order.Errorf(order.Unavailable, "the server is starting, and has not reached the database yet"))
 		}
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

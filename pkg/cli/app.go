@@ -48,7 +48,9 @@ func (p *program) withSettings(run func(context.Context, *app) error) func(*cobr
 	return p.withLoaded(config.LoadWithoutDatabase, run)
 }
 
-func (p *program) withLoaded(load func(string, []string) (*config.Config, []string, error), run func(context.Context, *app) error) func(*cobra.Command, []string) error {
+func (p *program) withLoaded(
+	load func(string, []string) (*config.Config, []string, error), run func(context.Context, *app) error,
+) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		cfg, warnings, err := load(p.configFile, p.Environ)
 		if err != nil {
@@ -58,22 +60,28 @@ func (p *program) withLoaded(load func(string, []string) (*config.Config, []stri
 			return err
 		}
 		a := &app{program: p, cfg: cfg, metrics: metrics.New(), emitted: loop.NewNotifier()}
-		if a.log, err = newLogger(cfg.Log, p.Stderr); err != nil {
+		a.log, err = newLogger(cfg.Log, p.Stderr)
+		if err != nil {
 			return err
 		}
 		for _, warning := range warnings {
 			a.log.Warn(warning)
 		}
 		a.db, err = postgres.Open(postgres.Options{
-			URL: cfg.Database.URL.Reveal(), Name: p.name, MaxConnections: cfg.Database.MaxConnections, Timeout: cfg.Database.Timeout,
-			Schema: cfg.Database.Schema, TestClock: cfg.Clock.Test(),
+			URL:            cfg.Database.URL.Reveal(),
+			Name:           p.name,
+			MaxConnections: cfg.Database.MaxConnections,
+			Timeout:        cfg.Database.Timeout,
+			Schema:         cfg.Database.Schema,
+			TestClock:      cfg.Clock.Test(),
 		})
 		if err != nil {
 			return err
 		}
 		defer a.close()
 		if err = run(cmd.Context(), a); postgres.NotMigrated(err) {
-			return fmt.Errorf("the database lacks Lapse's tables, or has an earlier release's; run `%s migrate`: %w", p.name, err)
+			return fmt.Errorf("the database lacks Lapse's tables, or has an earlier release's; run `%s migrate`: %w",
+				p.name, err)
 		}
 		return err
 	}
@@ -115,11 +123,24 @@ func (a *app) newEngine(flows *order.Flows, arm func([]wakeup.Wakeup)) *engine.E
 	cfg := a.cfg
 	return engine.New(a.db, engine.Options{
 		Rules: order.Rules{
-			Flows: flows, ParkFor: cfg.Upstream.ParkFor, FrequentNoShows: cfg.Rides.FrequentNoShows, MaxAttempts: cfg.Retry.MaxAttempts,
-			Patience: ledger.Patience{MaxChecks: cfg.Payment.MaxChecks, ProcessingWait: cfg.Payment.ProcessingWait, Backoff: a.retries().Backoff},
+			Flows:           flows,
+			ParkFor:         cfg.Upstream.ParkFor,
+			FrequentNoShows: cfg.Rides.FrequentNoShows,
+			MaxAttempts:     cfg.Retry.MaxAttempts,
+			Patience: ledger.Patience{
+				MaxChecks:      cfg.Payment.MaxChecks,
+				ProcessingWait: cfg.Payment.ProcessingWait,
+				Backoff:        a.retries().Backoff,
+			},
 		},
-		MaxHoldoff: cfg.Upstream.MaxHoldoff, RideWindow: cfg.Rides.Window, Horizon: cfg.Broker.Horizon,
-		EventSource: cfg.Events.Source, OmitEvents: cfg.Events.Omit, Arm: arm, Emitted: a.emitted, Priority: &a.priority,
+		MaxHoldoff:  cfg.Upstream.MaxHoldoff,
+		RideWindow:  cfg.Rides.Window,
+		Horizon:     cfg.Broker.Horizon,
+		EventSource: cfg.Events.Source,
+		OmitEvents:  cfg.Events.Omit,
+		Arm:         arm,
+		Emitted:     a.emitted,
+		Priority:    &a.priority,
 		Dispatch: func(b *postgres.Batch, parts installation.Parts) func() {
 			if r := a.relay.Load(); r != nil {
 				return r.Dispatch(b, parts)
@@ -149,7 +170,8 @@ func (a *app) untilDatabase(ctx context.Context, step func() error) error {
 		if _, ours := errors.AsType[settingsError](err); err == nil || ours || !postgres.Transient(err) {
 			return err
 		}
-		if failures.Report(err); !loop.Sleep(ctx, 500*time.Millisecond, nil) {
+		failures.Report(err)
+		if !loop.Sleep(ctx, 500*time.Millisecond, nil) {
 			return ctx.Err()
 		}
 	}

@@ -21,7 +21,9 @@ func (p *program) resumeCommand() *cobra.Command {
 	return p.brake("resume", "Start timeouts and reminders again", (*operator.Service).Resume)
 }
 
-func (p *program) brake(name, short string, change func(*operator.Service, context.Context, string, string) (api.Paused, error)) *cobra.Command {
+func (p *program) brake(
+	name, short string, change func(*operator.Service, context.Context, string, string) (api.Paused, error),
+) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
 	flow := cmd.Flags().String("flow", "", "only the flow with this `name`")
 	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
@@ -48,7 +50,8 @@ func addDryRun(cmd *cobra.Command, into *bool) {
 
 func addPreview(cmd *cobra.Command, dryRun *bool, preview *string) {
 	addDryRun(cmd, dryRun)
-	cmd.Flags().StringVar(preview, "preview", "", "act on exactly what the dry run with this `id` saw, in place of a filter")
+	cmd.Flags().StringVar(preview, "preview",
+		"", "act on exactly what the dry run with this `id` saw, in place of a filter")
 }
 
 // correction makes a command that changes the orders that its arguments and flags select.
@@ -63,7 +66,8 @@ func (p *program) correction(cmd *cobra.Command, done, dated string,
 	flags.StringVar(&r.Flow, "flow", "", "only orders of the flow with this `name`")
 	flags.StringVar(&r.Status, "status", "", "only orders in this `status`")
 	flags.StringVar(&r.Policy, "policy", "", "only orders whose deadline the policy with this `name` set")
-	flags.StringVar(&r.CancelType, "cancel-type", "", "only orders cancelled by this `type`: TIMEOUT, CUSTOMER, DRIVER or OPERATOR")
+	flags.StringVar(&r.CancelType, "cancel-type",
+		"", "only orders cancelled by this `type`: TIMEOUT, CUSTOMER, DRIVER or OPERATOR")
 	flags.StringVar(&r.CustomerID, "customer", "", "only orders of the customer with this `id`")
 	flags.StringVar(&r.DriverID, "driver", "", "only orders of the driver with this `id`")
 	flags.StringVar(&r.Phase, "phase", "", "only orders in this `phase`: running, asking, closing, held or failed")
@@ -75,7 +79,8 @@ func (p *program) correction(cmd *cobra.Command, done, dated string,
 		if len(e.args) > 0 {
 			r.IDs = e.args
 		}
-		if r.Since, r.Until, err = when.read(ctx, e); err != nil {
+		r.Since, r.Until, err = when.read(ctx, e)
+		if err != nil {
 			return err
 		}
 		return e.report(done, func(progress operator.Progress) (api.Report, error) { return run(ctx, e, r, progress) })
@@ -83,28 +88,40 @@ func (p *program) correction(cmd *cobra.Command, done, dated string,
 }
 
 func (p *program) retimeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "retime [ORDER...]", Short: "Apply the present policies to running timers, and check held orders again"}
-	return p.correction(cmd, "retimed", "created", func(ctx context.Context, e *invocation, r api.Orders, progress operator.Progress) (api.Report, error) {
+	cmd := &cobra.Command{
+		Use:   "retime [ORDER...]",
+		Short: "Apply the present policies to running timers, and check held orders again",
+	}
+	return p.correction(cmd, "retimed", "created", func(
+		ctx context.Context, e *invocation, r api.Orders, progress operator.Progress,
+	) (api.Report, error) {
 		return e.ops.Retime(ctx, e.actor, r, progress)
 	})
 }
 
 func (p *program) releaseCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "release [ORDER...]", Short: "Let held orders time out in spite of the doubt"}
-	return p.correction(cmd, "released", "created", func(ctx context.Context, e *invocation, r api.Orders, progress operator.Progress) (api.Report, error) {
+	return p.correction(cmd, "released", "created", func(
+		ctx context.Context, e *invocation, r api.Orders, progress operator.Progress,
+	) (api.Report, error) {
 		return e.ops.Release(ctx, e.actor, r, progress)
 	})
 }
 
 func (p *program) reopenCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "reopen [ORDER...]", Short: "Undo cancels, and retake what they released"}
-	timeout := cmd.Flags().String("timeout", "", "the new timeout, a `duration` from now or never (default: what the policies give)")
-	accept := cmd.Flags().Bool("accept-payment", false, "keep money whose refund has not been made yet, and withdraw that refund")
-	return p.correction(cmd, "reopened", "cancelled", func(ctx context.Context, e *invocation, r api.Orders, progress operator.Progress) (api.Report, error) {
+	timeout := cmd.Flags().String("timeout",
+		"", "the new timeout, a `duration` from now or never (default: what the policies give)")
+	accept := cmd.Flags().Bool("accept-payment",
+		false, "keep money whose refund has not been made yet, and withdraw that refund")
+	return p.correction(cmd, "reopened", "cancelled", func(
+		ctx context.Context, e *invocation, r api.Orders, progress operator.Progress,
+	) (api.Report, error) {
 		request := api.ReopenRequest{Orders: r, AcceptPayment: *accept}
 		if *timeout != "" {
 			var err error
-			if request.Timeout, err = scalar.ParseDuration(*timeout); err != nil {
+			request.Timeout, err = scalar.ParseDuration(*timeout)
+			if err != nil {
 				return api.Report{}, fmt.Errorf("--timeout: %w", err)
 			} else if request.Timeout == 0 {
 				return api.Report{}, errors.New("--timeout: must be more than zero")
@@ -117,7 +134,9 @@ func (p *program) reopenCommand() *cobra.Command {
 func (p *program) cancelCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "cancel [ORDER...]", Short: "Cancel orders as OPERATOR"}
 	reason := cmd.Flags().String("reason", "", "the `text` to keep as each order's cancel_reason")
-	return p.correction(cmd, "cancelled", "created", func(ctx context.Context, e *invocation, r api.Orders, progress operator.Progress) (api.Report, error) {
+	return p.correction(cmd, "cancelled", "created", func(
+		ctx context.Context, e *invocation, r api.Orders, progress operator.Progress,
+	) (api.Report, error) {
 		return e.ops.Cancel(ctx, e.actor, api.CancelRequest{Orders: r, Reason: *reason}, progress)
 	})
 }
@@ -129,11 +148,13 @@ func (p *program) resendCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{Use: "resend", Short: "Send events again under the same ids", Args: cobra.NoArgs}
 	cmd.Flags().StringVar(&r.OrderID, "order", "", "only events of the order with this `id`")
-	cmd.Flags().StringVar(&r.Subscription, "subscription", "", "only to the subscription with this `name`; the events exchange is \"exchange\"")
+	cmd.Flags().StringVar(&r.Subscription, "subscription",
+		"", "only to the subscription with this `name`; the events exchange is \"exchange\"")
 	when.addFlags(cmd, "events")
 	addDryRun(cmd, &r.DryRun)
 	return p.operate(cmd, func(ctx context.Context, e *invocation) (err error) {
-		if r.Since, r.Until, err = when.read(ctx, e); err != nil {
+		r.Since, r.Until, err = when.read(ctx, e)
+		if err != nil {
 			return err
 		}
 		return e.report("queued", func(progress operator.Progress) (api.Report, error) {

@@ -39,7 +39,8 @@ func Consumer(ctx context.Context, p Process) int {
 	root := prog.root("Fire timeouts, apply upstream events and deliver events")
 	root.AddCommand(prog.housekeepingCommands()...)
 	root.AddCommand(prog.operatorCommands()...)
-	root.AddCommand(prog.clockCommand(), prog.retireCommand(), prog.watchCommand(), prog.sourceCommand(), prog.reportCommand())
+	root.AddCommand(prog.clockCommand(), prog.retireCommand(), prog.watchCommand(), prog.sourceCommand(),
+		prog.reportCommand())
 	var cron, once, dryRun bool
 	root.Flags().BoolVar(&cron, "cron", false, "run only the fallback scan and housekeeping; needs no broker")
 	root.Flags().BoolVar(&once, "once", false, "with --cron: do one pass, print a summary and exit")
@@ -95,7 +96,8 @@ func (p *program) execute(ctx context.Context, root *cobra.Command) int {
 }
 
 func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); version == "" && ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+	info, ok := debug.ReadBuildInfo()
+	if version == "" && ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	} else if version == "" {
 		return "dev"

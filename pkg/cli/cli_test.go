@@ -46,10 +46,22 @@ func TestCommandsSayWhatHappened(t *testing.T) {
 		{Consumer, "--cron --dry-run", nil, 1, "--dry-run needs both"},
 		{Consumer, "healthcheck", []string{database, "LAPSE_MONITOR_ADDR=off"}, 1, "monitor.addr is off"},
 		{Consumer, "--cron", []string{database, "LAPSE_MONITOR_ADDR=" + taken.Addr().String()}, 1, "monitor.addr: "},
-		{Consumer, "--cron", []string{database, "LAPSE_MONITOR_ADDR=off", "LAPSE_DATABASE_MIGRATE=false"}, 1, "run `lapse-consumer migrate`"},
+		{
+			Consumer,
+			"--cron",
+			[]string{database, "LAPSE_MONITOR_ADDR=off", "LAPSE_DATABASE_MIGRATE=false"},
+			1,
+			"run `lapse-consumer migrate`",
+		},
 		{Consumer, "migrate", []string{database}, 0, "The schema is up to date"},
 		{API, "migrate", []string{database}, 0, "migrations applied now: 0."},
-		{API, "", []string{database, "LAPSE_CLOCK_MODE=test", "LAPSE_HTTP_ADDR=127.0.0.1:0"}, 1, "clock.mode: is test, but this schema was created with real"},
+		{
+			API,
+			"",
+			[]string{database, "LAPSE_CLOCK_MODE=test", "LAPSE_HTTP_ADDR=127.0.0.1:0"},
+			1,
+			"clock.mode: is test, but this schema was created with real",
+		},
 		{Consumer, "clock advance 30m", []string{database}, 1, "has the real clock"},
 		{Consumer, "retire subscription", []string{database}, 1, "accepts 1 arg"},
 		{Consumer, "retire subscription none", []string{database}, 1, "the installation has no subscription none"},
@@ -57,10 +69,16 @@ func TestCommandsSayWhatHappened(t *testing.T) {
 		var output strings.Builder
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		environ := slices.Concat(c.environ, []string{"LAPSE_DATABASE_TIMEOUT=20s"})
-		status := c.program(ctx, Process{Args: strings.Fields(c.args), Environ: environ, Stdout: &output, Stderr: &output})
+		status := c.program(ctx, Process{
+			Args:    strings.Fields(c.args),
+			Environ: environ,
+			Stdout:  &output,
+			Stderr:  &output,
+		})
 		cancel()
 		if status != c.status || !strings.Contains(output.String(), c.says) {
-			t.Errorf("%q with %v: exited with %d, want %d and %q in:\n%s", c.args, c.environ, status, c.status, c.says, &output)
+			t.Errorf("%q with %v: exited with %d, want %d and %q in:\n%s",
+				c.args, c.environ, status, c.status, c.says, &output)
 		}
 	}
 }

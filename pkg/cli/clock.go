@@ -17,14 +17,20 @@ import (
 func (a *app) newAdvancer(e *engine.Engine) *timer.Advancer {
 	sweeper := a.newSweeper(e)
 	return &timer.Advancer{
-		Firer:   a.newFirer(e, upstream.NewPassiveGate(a.db, a.cfg.Upstream.MaxHoldoff, nil)),
-		Chores:  []func(context.Context) (bool, error){sweeper.Deferred, sweeper.Parked, sweeper.Leftovers},
-		Agendas: []timer.Agenda{a.db.Upstream.NextWaiting, a.db.Steps.NextCheck, a.db.Watches.NextWork, a.db.Outbox.NextDelivery},
+		Firer:  a.newFirer(e, upstream.NewPassiveGate(a.db, a.cfg.Upstream.MaxHoldoff, nil)),
+		Chores: []func(context.Context) (bool, error){sweeper.Deferred, sweeper.Parked, sweeper.Leftovers},
+		Agendas: []timer.Agenda{
+			a.db.Upstream.NextWaiting, a.db.Steps.NextCheck, a.db.Watches.NextWork, a.db.Outbox.NextDelivery,
+		},
 	}
 }
 
 func (p *program) clockCommand() *cobra.Command {
-	advance := &cobra.Command{Use: "advance DURATION", Short: "Move a test clock, and wait for all that falls due", Args: cobra.ExactArgs(1)}
+	advance := &cobra.Command{
+		Use:   "advance DURATION",
+		Short: "Move a test clock, and wait for all that falls due",
+		Args:  cobra.ExactArgs(1),
+	}
 	return group("clock", "Work with a test clock", p.operate(advance, func(ctx context.Context, e *invocation) error {
 		by, err := scalar.ParseDuration(e.args[0])
 		if err != nil {

@@ -14,7 +14,12 @@ import (
 
 // group makes a command that only holds others, and fails on a misspelt one.
 func group(use, short string, children ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 	cmd.AddCommand(children...)
 	return cmd
 }
@@ -34,7 +39,9 @@ func (p *program) migrateCommand() *cobra.Command {
 
 func (p *program) configCommand() *cobra.Command {
 	return group("config", "Work with the settings", &cobra.Command{
-		Use: "check", Short: "Check the settings and flow files, and print them with secrets masked", Args: cobra.NoArgs,
+		Use:   "check",
+		Short: "Check the settings and flow files, and print them with secrets masked",
+		Args:  cobra.NoArgs,
 		RunE: p.withApp(func(_ context.Context, a *app) error {
 			files, err := readFlowDir(a.cfg.Flows.Dir)
 			if err != nil {
@@ -68,9 +75,11 @@ func (p *program) healthCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "healthcheck", Short: "Exit 0 if the server that these settings describe is ready", Args: cobra.NoArgs,
 		RunE: p.withApp(func(ctx context.Context, a *app) error {
-			scheme, addr := "http", a.cfg.Monitor.Addr
+			scheme := "http"
+			addr := a.cfg.Monitor.Addr
 			if p.isAPI() {
-				if addr = a.cfg.HTTP.Addr; a.cfg.HTTP.TLS.CertFile != "" {
+				addr = a.cfg.HTTP.Addr
+				if a.cfg.HTTP.TLS.CertFile != "" {
 					scheme = "https"
 				}
 			}
@@ -81,7 +90,8 @@ func (p *program) healthCommand() *cobra.Command {
 			if host == "" || net.ParseIP(host).IsUnspecified() {
 				host = "127.0.0.1"
 			}
-			request, err := http.NewRequestWithContext(ctx, http.MethodGet, scheme+"://"+net.JoinHostPort(host, port)+"/readyz", http.NoBody)
+			request, err := http.NewRequestWithContext(ctx, http.MethodGet,
+				scheme+"://"+net.JoinHostPort(host, port)+"/readyz", http.NoBody)
 			if err != nil {
 				return err
 			}

@@ -13,7 +13,11 @@ import (
 )
 
 func (p *program) devCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "dev", Short: "Run the API and a consumer together, on a private PostgreSQL unless database.url is set", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:   "dev",
+		Short: "Run the API and a consumer together, on a private PostgreSQL unless database.url is set",
+		Args:  cobra.NoArgs,
+	}
 	testClock := cmd.Flags().Bool("test-clock", false, "use a clock that can be advanced")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		p.Environ = append([]string{"LAPSE_LOG_FORMAT=console"}, p.Environ...)
@@ -31,7 +35,8 @@ func (p *program) devCommand() *cobra.Command {
 			}
 			defer server.Close()
 			p.Environ = append(p.Environ, "LAPSE_DATABASE_URL="+server.URL)
-			fmt.Fprintf(p.Stderr, "The data is deleted when this stops. For lapse-consumer's commands:\n  export LAPSE_DATABASE_URL='%s'\n", server.URL)
+			fmt.Fprintf(p.Stderr, "The data is deleted when this stops. For lapse-consumer's commands:\n  export "+
+				"LAPSE_DATABASE_URL='%s'\n", server.URL)
 		}
 		return p.withApp(serveDev)(cmd, args)
 	}

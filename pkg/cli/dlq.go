@@ -34,7 +34,8 @@ func (f *letterFlags) addFlags(cmd *cobra.Command) {
 }
 
 func (f *letterFlags) read(ctx context.Context, e *invocation) (err error) {
-	if f.IDs, err = e.serials(); err == nil {
+	f.IDs, err = e.serials()
+	if err == nil {
 		f.Since, f.Until, err = f.span.read(ctx, e)
 	}
 	return err
@@ -49,7 +50,8 @@ type letterList struct {
 func (f *letterList) addFlags(cmd *cobra.Command) {
 	f.letterFlags.addFlags(cmd)
 	f.paging.addFlags(cmd, 0)
-	cmd.Flags().StringVar(&f.State, "state", "", "only letters in this `state`: open, replayed, discarded or any (default: open, or any with ids)")
+	cmd.Flags().StringVar(&f.State, "state",
+		"", "only letters in this `state`: open, replayed, discarded or any (default: open, or any with ids)")
 }
 
 func (f *letterList) read(ctx context.Context, e *invocation) error {
@@ -77,8 +79,8 @@ func (p *program) dlqList() *cobra.Command {
 			},
 			text: table(e, "ID STORED STATE KIND REASON ATTEMPTS ORDER ERROR", func(l api.DeadLetter) []string {
 				return []string{
-					strconv.FormatInt(l.ID, 10), timeText(l.CreatedAt), l.State, l.Kind, l.Reason, strconv.Itoa(l.Attempts),
-					clip(l.OrderID, 40), clip(l.Error, 100),
+					strconv.FormatInt(l.ID, 10), timeText(l.CreatedAt), l.State, l.Kind, l.Reason,
+					strconv.Itoa(l.Attempts), clip(l.OrderID, 40), clip(l.Error, 100),
 				}
 			}),
 		}.print(e)
@@ -122,10 +124,10 @@ func (e *invocation) printLetters(page []api.Letter, first bool) error {
 			fmt.Fprintln(e.out)
 		}
 		for _, field := range [][2]string{
-			{"id", strconv.FormatInt(l.ID, 10)}, {"state", l.State}, {"kind", l.Kind}, {"reason", l.Reason}, {"error", l.Error},
-			{"attempts", strconv.Itoa(l.Attempts)}, {"order", l.OrderID}, {"event", l.EventID}, {"subscription", l.Subscription},
-			{"exchange", l.Exchange}, {"routing key", l.RoutingKey}, {"message id", l.MessageID},
-			{"received", timeText(l.ReceivedAt)}, {"stored", timeText(l.CreatedAt)},
+			{"id", strconv.FormatInt(l.ID, 10)}, {"state", l.State}, {"kind", l.Kind}, {"reason", l.Reason},
+			{"error", l.Error}, {"attempts", strconv.Itoa(l.Attempts)}, {"order", l.OrderID}, {"event", l.EventID},
+			{"subscription", l.Subscription}, {"exchange", l.Exchange}, {"routing key", l.RoutingKey},
+			{"message id", l.MessageID}, {"received", timeText(l.ReceivedAt)}, {"stored", timeText(l.CreatedAt)},
 			{"handled", timeText(l.HandledAt)}, {"handled by", l.HandledBy}, {"headers", string(l.Headers)},
 		} {
 			if field[1] != "" {

@@ -108,7 +108,8 @@ func (a *app) adoptFlows(ctx context.Context) (*order.Flows, error) {
 		policies, err := a.db.Policies.Ranked(ctx)
 		if err != nil {
 			return err
-		} else if err := policies.CheckFlows(flows); err != nil {
+		}
+		if err := policies.CheckFlows(flows); err != nil {
 			return settingsError{err}
 		}
 		return nil

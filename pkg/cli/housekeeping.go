@@ -33,7 +33,13 @@ func (s *service) housekeeping(e *engine.Engine) []loop.Job {
 
 func (a *app) chores(e *engine.Engine, reconcileFrom time.Time) []loop.Job {
 	cfg := a.cfg
-	purger := &upkeep.Purger{DB: a.db, Keep: cfg.Retention, MaxHoldoff: cfg.Upstream.MaxHoldoff, BatchSize: cfg.Scan.BatchSize, Log: a.log}
+	purger := &upkeep.Purger{
+		DB:         a.db,
+		Keep:       cfg.Retention,
+		MaxHoldoff: cfg.Upstream.MaxHoldoff,
+		BatchSize:  cfg.Scan.BatchSize,
+		Log:        a.log,
+	}
 	sweeper := a.newSweeper(e)
 	jobs := []loop.Job{
 		{Name: "retrying parked events", Every: time.Second, Pass: sweeper.Parked},
@@ -42,7 +48,11 @@ func (a *app) chores(e *engine.Engine, reconcileFrom time.Time) []loop.Job {
 		{Name: "purging", Every: cfg.Scan.Interval, Pass: purger.Pass},
 	}
 	if len(cfg.Payment.Providers) > 0 {
-		jobs = append(jobs, loop.Job{Name: "looking for the orders of kept notices", Every: 500 * time.Millisecond, Pass: a.notices(e).Pass})
+		jobs = append(jobs, loop.Job{
+			Name:  "looking for the orders of kept notices",
+			Every: 500 * time.Millisecond,
+			Pass:  a.notices(e).Pass,
+		})
 	}
 	if cfg.Reconcile.Interval == scalar.Never {
 		return jobs
@@ -62,8 +72,13 @@ func (a *app) newSweeper(e *engine.Engine) *upkeep.Sweeper {
 
 // promises allows for all the waiting that the settings ask for, and five minutes more.
 func (a *app) promises(flows *order.Flows, since time.Time) postgres.Promises {
-	p := postgres.Promises{Flows: flows, Grace: 5*time.Minute + a.cfg.Scan.Interval + a.cfg.Scan.Grace, MaxHoldoff: a.cfg.Upstream.MaxHoldoff}
-	p.Since, p.Matches = since, wire.MatchTopic
+	p := postgres.Promises{
+		Flows:      flows,
+		Grace:      5*time.Minute + a.cfg.Scan.Interval + a.cfg.Scan.Grace,
+		MaxHoldoff: a.cfg.Upstream.MaxHoldoff,
+	}
+	p.Since = since
+	p.Matches = wire.MatchTopic
 	if p.MaxHoldoff != scalar.Never {
 		p.Grace += p.MaxHoldoff.Std()
 	}

@@ -14,7 +14,11 @@ import (
 )
 
 func appStoppingWithin(timeout time.Duration) *app {
-	return &app{program: &program{}, log: zap.NewNop(), cfg: &config.Config{Shutdown: config.Shutdown{Timeout: timeout}}}
+	return &app{
+		program: &program{},
+		log:     zap.NewNop(),
+		cfg:     &config.Config{Shutdown: config.Shutdown{Timeout: timeout}},
+	}
 }
 
 func TestFailedPartStopsTheStagesInReverse(t *testing.T) {
@@ -41,7 +45,8 @@ func TestFailedPartStopsTheStagesInReverse(t *testing.T) {
 func TestStuckPartHoldsUpAStopOnlyUntilTheTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, signal := context.WithCancel(t.Context())
-		stuck, start := make(chan struct{}), time.Now()
+		stuck := make(chan struct{})
+		start := time.Now()
 		defer close(stuck)
 		var below *stage
 		err := appStoppingWithin(10*time.Second).serve(ctx, func(_ context.Context, l *lifecycle) error {

@@ -39,7 +39,8 @@ func (l listing[Item]) print(e *invocation) error {
 	if l.pageSize == 0 {
 		l.pageSize = 1000
 	}
-	printed, more := 0, true
+	printed := 0
+	more := true
 	for more && (l.limit == 0 || printed < l.limit) {
 		size := l.pageSize
 		if l.limit > 0 {
@@ -49,7 +50,9 @@ func (l listing[Item]) print(e *invocation) error {
 		if err != nil {
 			return err
 		}
-		if more, page = len(page) > size, page[:min(len(page), size)]; len(page) == 0 {
+		more = len(page) > size
+		page = page[:min(len(page), size)]
+		if len(page) == 0 {
 			break
 		}
 		if e.asJSON {
@@ -60,7 +63,8 @@ func (l listing[Item]) print(e *invocation) error {
 		if err != nil {
 			return err
 		}
-		printed, l.cursor = printed+len(page), l.id(page[len(page)-1])
+		printed += len(page)
+		l.cursor = l.id(page[len(page)-1])
 	}
 	switch {
 	case e.asJSON && printed == 0:
@@ -105,7 +109,8 @@ func table[Item any](e *invocation, heading string, row func(Item) []string) fun
 		for _, item := range page {
 			cells := row(item)
 			for i, cell := range cells {
-				if cells[i] = oneLine(cell); cell == "" {
+				cells[i] = oneLine(cell)
+				if cell == "" {
 					cells[i] = "-"
 				}
 			}

@@ -26,8 +26,9 @@ import (
 
 func (p *program) operatorCommands() []*cobra.Command {
 	return []*cobra.Command{
-		p.dlqCommand(), p.pauseCommand(), p.resumeCommand(), p.retimeCommand(), p.releaseCommand(), p.reopenCommand(), p.cancelCommand(),
-		p.resendCommand(), p.refundsCommand(), p.approvalsCommand(), p.auditCommand(),
+		p.dlqCommand(), p.pauseCommand(), p.resumeCommand(), p.retimeCommand(), p.releaseCommand(),
+		p.reopenCommand(), p.cancelCommand(), p.resendCommand(), p.refundsCommand(), p.approvalsCommand(),
+		p.auditCommand(),
 	}
 }
 
@@ -55,11 +56,14 @@ func (p *program) operate(cmd *cobra.Command, run func(context.Context, *invocat
 				err = fmt.Errorf("--%s: must not be empty", f.Name)
 			}
 		})
-		e.title, e.args, e.actor = cmd.Name(), args, strings.TrimSpace(cmp.Or(e.actor, osUser()))
+		e.title = cmd.Name()
+		e.args = args
+		e.actor = strings.TrimSpace(cmp.Or(e.actor, osUser()))
 		return cmp.Or(err, wire.CheckID("--as", e.actor))
 	}
 	cmd.RunE = p.withApp(func(ctx context.Context, a *app) (err error) {
-		if a.log, err = newLogger(a.cfg.Log, safeWriter{p.Stderr}); err != nil {
+		a.log, err = newLogger(a.cfg.Log, safeWriter{p.Stderr})
+		if err != nil {
 			return err
 		}
 		flows, err := a.borrowFlows(ctx)
@@ -67,7 +71,8 @@ func (p *program) operate(cmd *cobra.Command, run func(context.Context, *invocat
 			return err
 		}
 		buffer := bufio.NewWriter(p.Stdout)
-		e.app, e.out = a, safeWriter{buffer}
+		e.app = a
+		e.out = safeWriter{buffer}
 		e.engine = a.newEngine(flows, nil)
 		e.ops = operator.New(a.db, e.engine, a.decoder(), a.cfg.Approvals.Required)
 		err = run(ctx, e)
@@ -115,9 +120,11 @@ func (s *span) read(ctx context.Context, e *invocation) (since, until time.Time,
 	if err != nil {
 		return since, until, err
 	}
-	if since, until, err = e.decoder().Period(s.since, s.until, now); err != nil {
+	since, until, err = e.decoder().Period(s.since, s.until, now)
+	if err != nil {
 		bad, _ := errors.AsType[*order.Error](err)
-		err = fmt.Errorf("--%s: give a duration with its unit, such as 2h, a date or a time: %s", bad.Field, bad.Message)
+		err = fmt.Errorf("--%s: give a duration with its unit, such as 2h, a date or a time: %s",
+			bad.Field, bad.Message)
 	}
 	return since, until, err
 }
@@ -134,7 +141,9 @@ func (e *invocation) report(done string, run func(operator.Progress) (api.Report
 	case e.asJSON:
 		err = errors.Join(err, printJSON(e.out, r))
 	case r.Waiting():
-		fmt.Fprintf(e.out, "Nothing changed yet: %d matched, and another operator must run `%s approvals approve %d`.\n", r.Approval.Matched, e.name, r.Approval.ID)
+		fmt.Fprintf(e.out,
+			"Nothing changed yet: %d matched, and another operator must run `%s approvals approve %d`.\n",
+			r.Approval.Matched, e.name, r.Approval.ID)
 	default:
 		printReport(e.out, done, r)
 	}
@@ -149,18 +158,22 @@ func (e *invocation) report(done string, run func(operator.Progress) (api.Report
 
 func printReport(out io.Writer, done string, r api.Report) {
 	if r.DryRun {
-		fmt.Fprintf(out, "Dry run, nothing changed: %d matched, %d would be %s, %d unchanged, %d would fail.\n", r.Matched, r.Done, done, r.Unchanged, r.Failed)
+		fmt.Fprintf(out, "Dry run, nothing changed: %d matched, %d would be %s, %d unchanged, %d would fail.\n",
+			r.Matched, r.Done, done, r.Unchanged, r.Failed)
 	} else {
-		fmt.Fprintf(out, "%d matched, %d %s, %d unchanged, %d failed.\n", r.Matched, r.Done, done, r.Unchanged, r.Failed)
+		fmt.Fprintf(out, "%d matched, %d %s, %d unchanged, %d failed.\n",
+			r.Matched, r.Done, done, r.Unchanged, r.Failed)
 	}
 	if r.WithRefunds > 0 {
-		fmt.Fprintf(out, "%d of them have a payment that was sent for refund, and are unpaid without it. With --accept-payment, a reopen keeps such money unless its refund has been made.\n", r.WithRefunds)
+		fmt.Fprintf(out, "%d of them have a payment that was sent for refund, and are unpaid without it. With "+
+			"--accept-payment, a reopen keeps such money unless its refund has been made.\n", r.WithRefunds)
 	}
 	if r.DueAtOnce > 0 {
 		fmt.Fprintf(out, "%d would be past their deadline, and end at once.\n", r.DueAtOnce)
 	}
 	if r.Preview != "" && r.Done > 0 {
-		fmt.Fprintf(out, "To act on exactly these, run the command with --preview %s in place of --dry-run.\n", r.Preview)
+		fmt.Fprintf(out, "To act on exactly these, run the command with --preview %s in place of --dry-run.\n",
+			r.Preview)
 	}
 	for _, f := range r.Failures {
 		fmt.Fprintf(out, "  %s: %s: %s\n", oneLine(f.ID), oneLine(f.Code), oneLine(f.Detail))

@@ -27,7 +27,8 @@ func (p *program) startProgress(what string) *progress {
 	pr := &progress{out: p.Stderr, what: what, shown: time.Now()}
 	if f, ok := p.Stderr.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
 		pr.bar = progressbar.NewOptions(-1, progressbar.OptionSetWriter(f), progressbar.OptionSetDescription(what),
-			progressbar.OptionShowCount(), progressbar.OptionShowIts(), progressbar.OptionSetItsString("items"), progressbar.OptionSpinnerType(14),
+			progressbar.OptionShowCount(), progressbar.OptionShowIts(),
+			progressbar.OptionSetItsString("items"), progressbar.OptionSpinnerType(14),
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 	}
 	return pr
@@ -42,7 +43,8 @@ func (p *progress) set(items, failed int) {
 		}
 		_ = p.bar.Set(items) // a terminal that has gone stops no work
 	case time.Since(p.shown) > 5*time.Second || !p.told && items >= engine.MaxBatch:
-		p.shown, p.told = time.Now(), true
+		p.shown = time.Now()
+		p.told = true
 		fmt.Fprintf(p.out, "%s: %d so far, %d failed\n", p.what, items, failed)
 	}
 }

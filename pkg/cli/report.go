@@ -20,13 +20,18 @@ func (p *program) reportCommand() *cobra.Command {
 		period operator.Period
 		when   span
 	)
-	cmd := &cobra.Command{Use: "report", Short: "Show what timeouts cost, by default for the last 30 days", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:   "report",
+		Short: "Show what timeouts cost, by default for the last 30 days",
+		Args:  cobra.NoArgs,
+	}
 	by := cmd.Flags().String("by", "day", "a row for each day, sku, category, policy or label.NAME")
 	asCSV := cmd.Flags().Bool("csv", false, "print CSV")
 	cmd.Flags().StringVar(&period.Flow, "flow", "", "only orders of the flow with this `name`")
 	when.addFlags(cmd, "orders created")
 	return p.operate(cmd, func(ctx context.Context, e *invocation) (err error) {
-		if period.Since, period.Until, err = when.read(ctx, e); err != nil {
+		period.Since, period.Until, err = when.read(ctx, e)
+		if err != nil {
 			return err
 		}
 		bar := e.startProgress("report")
@@ -48,7 +53,8 @@ func (p *program) reportCommand() *cobra.Command {
 		fmt.Fprintf(table, "%s\tCREATED\tPAID\tTIMED OUT\tLOST\n", strings.ToUpper(*by))
 		for _, r := range report.Items {
 			key := strconv.QuoteToGraphic(cmp.Or(r.Key, "(none)"))
-			fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%s\n", key[1:len(key)-1], r.Created, r.Paid, r.TimedOut, money.Format(r.AmountLost, r.Currency))
+			fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%s\n",
+				key[1:len(key)-1], r.Created, r.Paid, r.TimedOut, money.Format(r.AmountLost, r.Currency))
 		}
 		return table.Flush()
 	})

@@ -20,7 +20,11 @@ func (p *program) sourceCommand() *cobra.Command {
 		routingKey string
 		headers    map[string]string
 	)
-	try := &cobra.Command{Use: "try NAME FILE", Short: "Print the events that a sample gives, and change nothing", Args: cobra.ExactArgs(2)}
+	try := &cobra.Command{
+		Use:   "try NAME FILE",
+		Short: "Print the events that a sample gives, and change nothing",
+		Args:  cobra.ExactArgs(2),
+	}
 	try.Flags().StringVar(&routingKey, "routing-key", "", "the program's $routing_key")
 	try.Flags().StringToStringVar(&headers, "header", map[string]string{}, "one of its $headers, as `name=value`")
 	try.RunE = func(cmd *cobra.Command, args []string) error {
@@ -43,7 +47,8 @@ func trySource(a *app, name string, origin *order.Origin) (failures error) {
 		return fmt.Errorf("upstream.sources has none with the name or exchange %q", name)
 	}
 	source := sources[i]
-	origin.Exchange, source.RoutingKey = source.Route(), "#"
+	origin.Exchange = source.Route()
+	source.RoutingKey = "#"
 	events := wire.Decoder{Zone: a.cfg.TimeZone, Sources: []wire.Source{source}}.Message(origin)
 	for n, e := range events {
 		if e.Err != nil {

@@ -105,10 +105,17 @@ func (c *Client) Import(ctx context.Context, orders []ImportedOrder, opts Import
 	return batch(ctx, c, "imports", url.Values{"dry_run": {strconv.FormatBool(opts.DryRun)}}, orders)
 }
 
-func batch[Member any](ctx context.Context, c *Client, path string, query url.Values, members []Member) ([]Result, error) {
+func batch[Member any](
+	ctx context.Context, c *Client, path string, query url.Values, members []Member,
+) ([]Result, error) {
 	if len(members) == 0 {
 		return nil, nil
 	}
-	results, err := call[list[Result]](ctx, c, request{method: http.MethodPost, path: []string{path}, query: query, body: members})
+	results, err := call[list[Result]](ctx, c, request{
+		method: http.MethodPost,
+		path:   []string{path},
+		query:  query,
+		body:   members,
+	})
 	return results.Items, err
 }

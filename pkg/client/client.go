@@ -62,7 +62,10 @@ func New(baseURL string, opts Options) (*Client, error) {
 // The standard transport keeps two idle connections, and a busy caller would open
 // one for most requests.
 var defaultHTTP = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{
-	Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 64, IdleConnTimeout: 30 * time.Second,
+	Proxy:               http.ProxyFromEnvironment,
+	ForceAttemptHTTP2:   true,
+	MaxIdleConnsPerHost: 64,
+	IdleConnTimeout:     30 * time.Second,
 }}
 
 type request struct {
@@ -128,7 +131,12 @@ func (c *Client) send(ctx context.Context, r request) ([]byte, error) {
 			return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
 		}
 	}
-	waits := backoff.ExponentialBackOff{InitialInterval: 100 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.5, MaxInterval: 4 * time.Second}
+	waits := backoff.ExponentialBackOff{
+		InitialInterval:     100 * time.Millisecond,
+		Multiplier:          2,
+		RandomizationFactor: 0.5,
+		MaxInterval:         4 * time.Second,
+	}
 	for start := time.Now(); ; {
 		text, retryAfter, err := c.try(ctx, r, address, body.Bytes())
 		if !errors.Is(err, ErrUnavailable) || r.once && !neverSent(err) {
@@ -147,7 +155,9 @@ func (c *Client) send(ctx context.Context, r request) ([]byte, error) {
 	}
 }
 
-func (c *Client) try(ctx context.Context, r request, address string, body []byte) (text []byte, retryAfter time.Duration, err error) {
+func (c *Client) try(
+	ctx context.Context, r request, address string, body []byte,
+) (text []byte, retryAfter time.Duration, err error) {
 	req, err := http.NewRequestWithContext(ctx, r.method, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, 0, fmt.Errorf("lapse: %w", err)
@@ -166,7 +176,8 @@ func (c *Client) try(ctx context.Context, r request, address string, body []byte
 		defer response.Body.Close()
 		text, err = io.ReadAll(response.Body)
 	}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	if untrusted || errors.Is(err, http.ErrSchemeMismatch) {
 		return nil, 0, fmt.Errorf("lapse: %w", err)
 	} else if err != nil {
 		return nil, 0, fmt.Errorf("%w: %w", ErrUnavailable, err)

@@ -20,7 +20,8 @@ import (
 
 func TestImportsNoServerCode(t *testing.T) {
 	t.Parallel()
-	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".").Output()
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps",
+		"-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".").Output()
 	rig.Must(t, err)
 	same(t, slices.Sorted(strings.FieldsSeq(string(out))), []string{
 		"github.com/cenkalti/backoff/v5",
@@ -44,7 +45,8 @@ type answer struct {
 
 func (g *gateway) RoundTrip(r *http.Request) (*http.Response, error) {
 	a := g.answers[min(len(g.keys), len(g.answers)-1)]
-	g.keys, g.times = append(g.keys, r.Header.Get("Idempotency-Key")), append(g.times, time.Now())
+	g.keys = append(g.keys, r.Header.Get("Idempotency-Key"))
+	g.times = append(g.times, time.Now())
 	if a.status == 0 {
 		return nil, io.ErrUnexpectedEOF
 	}
@@ -60,7 +62,8 @@ func behind(t *testing.T, retryFor time.Duration, answers ...answer) (*client.Cl
 func TestRetriesKeepTheKeyAndHonourRetryAfter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		later := time.Now().Add(20 * time.Second)
-		c, g := behind(t, 0, answer{503, "7", ""}, answer{}, answer{502, later.UTC().Format(http.TimeFormat), "<html>"}, answer{201, "", `{"id":"o"}`})
+		c, g := behind(t, 0, answer{503, "7", ""}, answer{}, answer{502, later.UTC().
+			Format(http.TimeFormat), "<html>"}, answer{201, "", `{"id":"o"}`})
 		same(t, must(c.CreateOrder(t.Context(), purchase("")))(t).ID, "o")
 		same(t, g.keys, slices.Repeat(g.keys[:1], 4))
 		if g.times[1].Sub(g.times[0]) < 7*time.Second || g.times[3].Before(later) {
@@ -127,7 +130,15 @@ func TestBadArgumentsAreRefusedBeforeSending(t *testing.T) {
 
 func TestDurationsAgreeWithTheServer(t *testing.T) {
 	t.Parallel()
-	for _, d := range []time.Duration{0, 1500, 90 * time.Second, scalar.Day, 10*scalar.Day + time.Hour + time.Millisecond, scalar.MaxDuration, scalar.Never.Std()} {
+	for _, d := range []time.Duration{
+		0,
+		1500,
+		90 * time.Second,
+		scalar.Day,
+		10*scalar.Day + time.Hour + time.Millisecond,
+		scalar.MaxDuration,
+		scalar.Never.Std(),
+	} {
 		same(t, must(scalar.ParseDuration(client.Duration(d).String()))(t).Std(), d)
 		var read client.Duration
 		rig.Must(t, read.UnmarshalText([]byte(scalar.Duration(d).String())))

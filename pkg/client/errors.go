@@ -28,9 +28,17 @@ var (
 )
 
 var kinds = map[string]error{
-	"invalid": ErrInvalid, "unauthorized": ErrUnauthorized, "forbidden": ErrForbidden, "not_found": ErrNotFound,
-	"too_large": ErrTooLarge, "conflict": ErrConflict, "invalid_transition": ErrInvalidTransition,
-	"late_payment": ErrLatePayment, "out_of_stock": ErrOutOfStock, "driver_busy": ErrDriverBusy, "unavailable": ErrUnavailable,
+	"invalid":            ErrInvalid,
+	"unauthorized":       ErrUnauthorized,
+	"forbidden":          ErrForbidden,
+	"not_found":          ErrNotFound,
+	"too_large":          ErrTooLarge,
+	"conflict":           ErrConflict,
+	"invalid_transition": ErrInvalidTransition,
+	"late_payment":       ErrLatePayment,
+	"out_of_stock":       ErrOutOfStock,
+	"driver_busy":        ErrDriverBusy,
+	"unavailable":        ErrUnavailable,
 }
 
 // Error is a refusal by the API, or by a gateway in front of it.
@@ -52,7 +60,8 @@ func (e *Error) Error() string {
 // Unwrap gives the kind of failure, such as [ErrOutOfStock], or nil if it has none.
 func (e *Error) Unwrap() error {
 	switch e.Status {
-	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable,
+		http.StatusGatewayTimeout:
 		return ErrUnavailable
 	}
 	return kinds[e.Code]

@@ -27,11 +27,24 @@ func (s server) schemas(t *testing.T) {
 	}
 	schemas := rig.Call[description](s.rig.Client, http.MethodGet, "/openapi.json", "").Components.Schemas
 	for name, value := range map[string]any{
-		"Order": client.Order{}, "ItemFields": client.Item{}, "Hold": client.Hold{}, "PaymentFields": client.Payment{}, "Change": client.Change{},
-		"NewOrder": client.NewOrder{}, "ActionRequest": client.Action{}, "OrderPatch": client.OrderUpdate{}, "Timing": client.NewDeadline{},
-		"UpstreamEvent": client.UpstreamEvent{}, "ImportedOrder": client.ImportedOrder{}, "EventResult": client.Result{},
-		"Stock": client.Stock{}, "Policy": client.Policy{}, "Match": client.Match{},
-		"Customer": client.Customer{}, "Driver": client.Driver{}, "LedgerEntry": client.LedgerEntry{},
+		"Order":         client.Order{},
+		"ItemFields":    client.Item{},
+		"Hold":          client.Hold{},
+		"PaymentFields": client.Payment{},
+		"Change":        client.Change{},
+		"NewOrder":      client.NewOrder{},
+		"ActionRequest": client.Action{},
+		"OrderPatch":    client.OrderUpdate{},
+		"Timing":        client.NewDeadline{},
+		"UpstreamEvent": client.UpstreamEvent{},
+		"ImportedOrder": client.ImportedOrder{},
+		"EventResult":   client.Result{},
+		"Stock":         client.Stock{},
+		"Policy":        client.Policy{},
+		"Match":         client.Match{},
+		"Customer":      client.Customer{},
+		"Driver":        client.Driver{},
+		"LedgerEntry":   client.LedgerEntry{},
 	} {
 		var fields []string
 		for _, f := range reflect.VisibleFields(reflect.TypeOf(value)) {
@@ -87,7 +100,8 @@ type receiver struct {
 }
 
 func (rc *receiver) start(t *testing.T, verifier *client.Verifier) string {
-	rc.events, rc.checks = map[string]client.Event{}, map[string]client.Order{}
+	rc.events = map[string]client.Event{}
+	rc.checks = map[string]client.Order{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		rc.mu.Lock()
 		defer rc.mu.Unlock()
@@ -130,14 +144,37 @@ func TestRealEventsAndChecksAreVerifiedAndLoseNoField(t *testing.T) {
 		"LAPSE_SUBSCRIPTIONS": `[{"name":"hook","url":"` + url + `/events","secret":"` + secret + `"}]`,
 		"LAPSE_PAYMENT_URL":   url + "/check", "LAPSE_PAYMENT_SECRET": paymentSecret,
 	})
-	ctx, c := t.Context(), connect(t, r.URL, client.Options{})
+	ctx := t.Context()
+	c := connect(t, r.URL, client.Options{})
 	soon := client.Duration(time.Millisecond)
 	must(c.SetStock(ctx, "A1", 10))(t)
 	for _, p := range []client.Policy{
-		{Name: "alert", Flow: "purchase", Match: client.Match{Labels: map[string]string{"case": "alert"}}, OnTimeout: "alert"},
-		{Name: "revive", Flow: "purchase", Match: client.Match{Labels: map[string]string{"case": "revive"}}, OnLatePayment: "reactivate"},
-		{Name: "remind", Flow: "purchase", Status: "SHIPPED", Timeout: new(client.Duration(time.Hour)), RemindBefore: new(client.Duration(time.Hour - time.Second))},
-		{Name: "fees", Flow: "ride", FreeWait: new(client.Duration(0)), WaitFeePerMinute: new(int64(50)), Compensation: new(int64(300))},
+		{
+			Name:      "alert",
+			Flow:      "purchase",
+			Match:     client.Match{Labels: map[string]string{"case": "alert"}},
+			OnTimeout: "alert",
+		},
+		{
+			Name:          "revive",
+			Flow:          "purchase",
+			Match:         client.Match{Labels: map[string]string{"case": "revive"}},
+			OnLatePayment: "reactivate",
+		},
+		{
+			Name:         "remind",
+			Flow:         "purchase",
+			Status:       "SHIPPED",
+			Timeout:      new(client.Duration(time.Hour)),
+			RemindBefore: new(client.Duration(time.Hour - time.Second)),
+		},
+		{
+			Name:             "fees",
+			Flow:             "ride",
+			FreeWait:         new(client.Duration(0)),
+			WaitFeePerMinute: new(int64(50)),
+			Compensation:     new(int64(300)),
+		},
 	} {
 		must(c.SetPolicy(ctx, p))(t)
 	}
@@ -147,17 +184,30 @@ func TestRealEventsAndChecksAreVerifiedAndLoseNoField(t *testing.T) {
 		must(c.Act(ctx, o.ID, "pay", client.Action{}))(t)
 		return must(c.Act(ctx, o.ID, "ship", client.Action{}))(t).Policy == "remind"
 	})
-	for id, verdict := range map[string]client.Verdict{"refund": client.Unpaid, "revive": client.Unpaid, "alert": client.Unpaid, "paid": client.Paid} {
+	for id, verdict := range map[string]client.Verdict{
+		"refund": client.Unpaid,
+		"revive": client.Unpaid,
+		"alert":  client.Unpaid,
+		"paid":   client.Paid,
+	} {
 		must(c.CreateOrder(ctx, client.NewOrder{
-			ID: id, Flow: "purchase", CustomerID: "c", Amount: 990, Currency: "EUR", Timeout: soon, Metadata: json.RawMessage(`{"a":[1]}`),
-			Items: []client.Item{{SKU: "A1", Quantity: 2}}, Labels: map[string]string{"case": id, "verdict": string(verdict)},
+			ID:         id,
+			Flow:       "purchase",
+			CustomerID: "c",
+			Amount:     990,
+			Currency:   "EUR",
+			Timeout:    soon,
+			Metadata:   json.RawMessage(`{"a":[1]}`),
+			Items:      []client.Item{{SKU: "A1", Quantity: 2}},
+			Labels:     map[string]string{"case": id, "verdict": string(verdict)},
 		}))(t)
 	}
 	r.Create(`{"id":"ride","flow":"ride","customer_id":"c","currency":"EUR"}`)
 	must(c.Act(ctx, "ride", "accept", client.Action{DriverID: "d"}))(t)
 	must(c.Act(ctx, "ride", "driver-arrived", client.Action{Timeout: soon}))(t)
 	const trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
-	rig.Call[client.Order](r.Client, http.MethodPost, "/v1/orders", `{"id":"traced","flow":"ride"}`, "traceparent", trace)
+	rig.Call[client.Order](r.Client, http.MethodPost, "/v1/orders", `{"id":"traced","flow":"ride"}`,
+		"traceparent", trace)
 
 	stock := []client.Hold{{Kind: "stock", ID: "A1", Quantity: 2}}
 	same(t, rc.await(t, "traced", client.OrderCreated).TraceParent, trace)
@@ -179,9 +229,15 @@ func TestRealEventsAndChecksAreVerifiedAndLoseNoField(t *testing.T) {
 	for _, id := range []string{"ride", "alert", "refund"} {
 		losesNothing(t, must(c.Order(ctx, id))(t), sent("/v1/orders/"+id))
 	}
-	same(t, must(c.Customer(ctx, "c"))(t), client.Customer{ID: "c", NoShows: 1, Window: client.Duration(720 * time.Hour), Tags: []string{}})
+	same(t, must(c.Customer(ctx, "c"))(t), client.Customer{
+		ID:      "c",
+		NoShows: 1,
+		Window:  client.Duration(720 * time.Hour),
+		Tags:    []string{},
+	})
 	// The window is the same length in other words.
-	losesNothing(t, must(c.Driver(ctx, "d"))(t), bytes.Replace(sent("/v1/drivers/d"), []byte(`"30d"`), []byte(`"720h0m0s"`), 1))
+	losesNothing(t, must(c.Driver(ctx, "d"))(t),
+		bytes.Replace(sent("/v1/drivers/d"), []byte(`"30d"`), []byte(`"720h0m0s"`), 1))
 
 	rc.mu.Lock()
 	defer rc.mu.Unlock()

@@ -202,17 +202,32 @@ func (c *Client) CreateOrder(ctx context.Context, o NewOrder) (Order, error) {
 
 // Act applies one of the flow's actions, such as "pay" or "driver-arrived".
 func (c *Client) Act(ctx context.Context, id, action string, with Action) (Order, error) {
-	return c.change(ctx, request{method: http.MethodPost, path: []string{"orders", id, action}, body: with, key: with.IdempotencyKey})
+	return c.change(ctx, request{
+		method: http.MethodPost,
+		path:   []string{"orders", id, action},
+		body:   with,
+		key:    with.IdempotencyKey,
+	})
 }
 
 // UpdateOrder sets an order's payment, labels or metadata.
 func (c *Client) UpdateOrder(ctx context.Context, id string, u OrderUpdate) (Order, error) {
-	return c.change(ctx, request{method: http.MethodPatch, path: []string{"orders", id}, body: u, key: u.IdempotencyKey})
+	return c.change(ctx, request{
+		method: http.MethodPatch,
+		path:   []string{"orders", id},
+		body:   u,
+		key:    u.IdempotencyKey,
+	})
 }
 
 // SetDeadline moves or removes an order's deadline.
 func (c *Client) SetDeadline(ctx context.Context, id string, d NewDeadline) (Order, error) {
-	return c.change(ctx, request{method: http.MethodPut, path: []string{"orders", id, "deadline"}, body: d, key: d.IdempotencyKey})
+	return c.change(ctx, request{
+		method: http.MethodPut,
+		path:   []string{"orders", id, "deadline"},
+		body:   d,
+		key:    d.IdempotencyKey,
+	})
 }
 
 // Order gets an order.
@@ -238,7 +253,12 @@ type OrderFilter struct {
 
 func (f OrderFilter) query() url.Values {
 	query := url.Values{}
-	for name, value := range map[string]string{"flow": f.Flow, "status": f.Status, "customer_id": f.CustomerID, "driver_id": f.DriverID} {
+	for name, value := range map[string]string{
+		"flow":        f.Flow,
+		"status":      f.Status,
+		"customer_id": f.CustomerID,
+		"driver_id":   f.DriverID,
+	} {
 		if value != "" {
 			query.Set(name, value)
 		}
@@ -257,7 +277,11 @@ func (f OrderFilter) query() url.Values {
 func (c *Client) Orders(ctx context.Context, filter OrderFilter) iter.Seq2[Order, error] {
 	return func(yield func(Order, error) bool) {
 		for query := filter.query(); ; {
-			page, err := call[list[Order]](ctx, c, request{method: http.MethodGet, path: []string{"orders"}, query: query})
+			page, err := call[list[Order]](ctx, c, request{
+				method: http.MethodGet,
+				path:   []string{"orders"},
+				query:  query,
+			})
 			if err != nil {
 				yield(Order{}, err)
 				return

@@ -46,7 +46,8 @@ type server struct {
 func (s server) examples(t *testing.T) {
 	t.Setenv("LAPSE_URL", s.rig.URL)
 	t.Setenv("LAPSE_KEY", operatorKey)
-	file, stdout := must(os.Create(filepath.Join(t.TempDir(), "stdout")))(t), os.Stdout
+	file := must(os.Create(filepath.Join(t.TempDir(), "stdout")))(t)
+	stdout := os.Stdout
 	os.Stdout = file
 	Example()
 	ExampleClient_Orders()
@@ -58,19 +59,42 @@ func (s server) examples(t *testing.T) {
 }
 
 func (s server) life(t *testing.T) {
-	ctx, start := t.Context(), time.Now().Truncate(time.Second)
+	ctx := t.Context()
+	start := time.Now().Truncate(time.Second)
 	must(s.SetStock(ctx, "life", 5))(t)
 	given := client.NewOrder{
-		ID: "life", Flow: "purchase", CustomerID: "c", Amount: 1<<62 + 1, Currency: "CNY",
-		Items: []client.Item{{SKU: "life", Quantity: 2, Category: "票"}}, Holds: []client.Hold{{Kind: "points", ID: "c", Quantity: 300}},
-		Labels: map[string]string{"city": "上海"}, Payment: client.Payment{Provider: "stripe", Reference: "pi_1"},
-		Metadata: json.RawMessage(`{"n":9223372036854775807}`), OccurredAt: start, Timeout: client.Duration(time.Hour),
+		ID:         "life",
+		Flow:       "purchase",
+		CustomerID: "c",
+		Amount:     1<<62 + 1,
+		Currency:   "CNY",
+		Items:      []client.Item{{SKU: "life", Quantity: 2, Category: "票"}},
+		Holds:      []client.Hold{{Kind: "points", ID: "c", Quantity: 300}},
+		Labels:     map[string]string{"city": "上海"},
+		Payment:    client.Payment{Provider: "stripe", Reference: "pi_1"},
+		Metadata:   json.RawMessage(`{"n":9223372036854775807}`),
+		OccurredAt: start,
+		Timeout:    client.Duration(time.Hour),
 	}
 	o := must(s.CreateOrder(ctx, given))(t)
 	same(t, o, client.Order{
-		ID: "life", Flow: "purchase", Status: "WAIT_PAY", Phase: "running", Version: 1, CustomerID: "c", Amount: given.Amount, Currency: "CNY",
-		Items: given.Items, Holds: given.Holds, Labels: given.Labels, Payment: given.Payment, Metadata: given.Metadata,
-		OccurredAt: start, CreatedAt: o.CreatedAt, Deadline: start.Add(time.Hour), RemainingMS: o.RemainingMS,
+		ID:          "life",
+		Flow:        "purchase",
+		Status:      "WAIT_PAY",
+		Phase:       "running",
+		Version:     1,
+		CustomerID:  "c",
+		Amount:      given.Amount,
+		Currency:    "CNY",
+		Items:       given.Items,
+		Holds:       given.Holds,
+		Labels:      given.Labels,
+		Payment:     given.Payment,
+		Metadata:    given.Metadata,
+		OccurredAt:  start,
+		CreatedAt:   o.CreatedAt,
+		Deadline:    start.Add(time.Hour),
+		RemainingMS: o.RemainingMS,
 	})
 	same(t, must(s.Stock(ctx, "life"))(t), client.Stock{SKU: "life", OnHand: 5, Held: 2, Available: 3})
 
@@ -82,13 +106,23 @@ func (s server) life(t *testing.T) {
 	same(t, must(s.SetDeadline(ctx, "life", client.NewDeadline{Deadline: later}))(t).Deadline, later)
 	same(t, must(s.SetDeadline(ctx, "life", client.NewDeadline{Timeout: client.Never}))(t).Deadline, time.Time{})
 	for range 2 {
-		o = must(s.Act(ctx, "life", "cancel", client.Action{By: client.ByOperator, Reason: "fraud", IdempotencyKey: "mine"}))(t)
+		o = must(s.Act(ctx, "life", "cancel", client.Action{
+			By:             client.ByOperator,
+			Reason:         "fraud",
+			IdempotencyKey: "mine",
+		}))(t)
 		same(t, o.CancelType, client.ByOperator)
 	}
 	same(t, must(s.Order(ctx, "life"))(t), o)
 	history := must(s.History(ctx, "life"))(t)
 	same(t, history[len(history)-1], client.Change{
-		Version: 5, Action: "cancel", From: "WAIT_PAY", To: "CANCELLED", Source: "api", RequestID: "mine", At: o.CancelledAt,
+		Version:   5,
+		Action:    "cancel",
+		From:      "WAIT_PAY",
+		To:        "CANCELLED",
+		Source:    "api",
+		RequestID: "mine",
+		At:        o.CancelledAt,
 	})
 }
 
@@ -107,7 +141,8 @@ func (s server) listing(t *testing.T) {
 	ids := func(filter client.OrderFilter, most int) (ids []string) {
 		for o, err := range s.Orders(t.Context(), filter) {
 			rig.Must(t, err)
-			if ids = append(ids, o.ID); len(ids) == most {
+			ids = append(ids, o.ID)
+			if len(ids) == most {
 				break
 			}
 		}
@@ -138,16 +173,21 @@ func (s server) refusals(t *testing.T) {
 	failure := func(_ client.Order, err error) error { return err }
 	huge := json.RawMessage(must(json.Marshal(map[string][]byte{"a": make([]byte, 1<<20)}))(t))
 	refusals := map[error]error{
-		client.ErrInvalid:           failure(s.CreateOrder(ctx, client.NewOrder{Flow: "purchase", Amount: -1})),
-		client.ErrUnauthorized:      failure(connect(t, s.rig.URL, client.Options{}).Order(ctx, "gone")),
-		client.ErrForbidden:         failure(connect(t, s.rig.URL, client.Options{Key: viewerKey}).CreateOrder(ctx, purchase(""))),
+		client.ErrInvalid:      failure(s.CreateOrder(ctx, client.NewOrder{Flow: "purchase", Amount: -1})),
+		client.ErrUnauthorized: failure(connect(t, s.rig.URL, client.Options{}).Order(ctx, "gone")),
+		client.ErrForbidden: failure(connect(t, s.rig.URL, client.Options{Key: viewerKey}).
+			CreateOrder(ctx, purchase(""))),
 		client.ErrNotFound:          failure(s.Order(ctx, "nowhere")),
 		client.ErrTooLarge:          failure(s.UpdateOrder(ctx, "r1", client.OrderUpdate{Metadata: huge})),
 		client.ErrConflict:          failure(s.CreateOrder(ctx, purchase("r1"))),
 		client.ErrInvalidTransition: failure(s.Act(ctx, "gone", "ship", client.Action{})),
 		client.ErrLatePayment:       failure(s.Act(ctx, "gone", "pay", client.Action{})),
-		client.ErrOutOfStock:        failure(s.CreateOrder(ctx, client.NewOrder{Flow: "purchase", Items: []client.Item{{SKU: "none", Quantity: 1}}})),
-		client.ErrDriverBusy:        failure(s.Act(ctx, "r2", "accept", client.Action{DriverID: "busy", Exclusive: true})),
+		client.ErrOutOfStock: failure(s.CreateOrder(ctx, client.NewOrder{
+			Flow:  "purchase",
+			Items: []client.Item{{SKU: "none", Quantity: 1}},
+		})),
+		client.ErrDriverBusy: failure(s.Act(ctx, "r2",
+			"accept", client.Action{DriverID: "busy", Exclusive: true})),
 	}
 	for want, err := range refusals {
 		for kind := range refusals {
@@ -171,15 +211,20 @@ func outcomes(results []client.Result) (all []client.Outcome) {
 
 func (s server) batches(t *testing.T) {
 	ctx := t.Context()
-	events := []client.UpstreamEvent{{OrderID: "b1", Action: "create", Flow: "purchase"}, {OrderID: "b2", Action: "create", Flow: "none"}}
+	events := []client.UpstreamEvent{
+		{OrderID: "b1", Action: "create", Flow: "purchase"}, {OrderID: "b2", Action: "create", Flow: "none"},
+	}
 	results := must(s.SendEvents(ctx, events))(t)
 	same(t, outcomes(results), []client.Outcome{client.Applied, client.Rejected})
 	is(t, results[1].Err(), client.ErrInvalid)
 	same(t, events[0].EventID, "")
 	same(t, must(s.SendEvents(ctx, nil))(t), nil)
 
-	orders := []client.ImportedOrder{{NewOrder: client.NewOrder{ID: "b3", Flow: "ride"}, Status: "ACCEPTED", DriverID: "d"}}
-	same(t, outcomes(must(s.Import(ctx, orders, client.ImportOptions{DryRun: true}))(t)), []client.Outcome{client.Applied})
+	orders := []client.ImportedOrder{
+		{NewOrder: client.NewOrder{ID: "b3", Flow: "ride"}, Status: "ACCEPTED", DriverID: "d"},
+	}
+	same(t, outcomes(must(s.Import(ctx, orders, client.ImportOptions{DryRun: true}))(t)),
+		[]client.Outcome{client.Applied})
 	_, err := s.Order(ctx, "b3")
 	is(t, err, client.ErrNotFound)
 	for _, want := range []client.Outcome{client.Applied, client.Duplicate} {
@@ -189,13 +234,31 @@ func (s server) batches(t *testing.T) {
 }
 
 func (s server) policies(t *testing.T) {
-	ctx, now := t.Context(), time.Now().Truncate(time.Second)
+	ctx := t.Context()
+	now := time.Now().Truncate(time.Second)
 	p := client.Policy{
-		Name: "rain", Flow: "ride", Status: "DRIVER_ARRIVED", Priority: 3, ValidFrom: now, ValidUntil: now.Add(time.Hour),
-		Match:   client.Match{SKU: "s", Category: "c", Labels: map[string]string{"weather": "rain"}, CustomerTag: "frequent_no_show"},
-		Timeout: new(client.Never), RemindBefore: new(client.Duration(0)), OnTimeout: "extend", ExtendBy: new(client.Duration(50 * time.Hour)),
-		MaxExtensions: new(int64(2)), OnLatePayment: "refund", FreeWait: new(client.Duration(90 * time.Second)),
-		WaitFeePerMinute: new(int64(0)), CancelFee: new(int64(5)), Compensation: new(int64(7)),
+		Name:       "rain",
+		Flow:       "ride",
+		Status:     "DRIVER_ARRIVED",
+		Priority:   3,
+		ValidFrom:  now,
+		ValidUntil: now.Add(time.Hour),
+		Match: client.Match{
+			SKU:         "s",
+			Category:    "c",
+			Labels:      map[string]string{"weather": "rain"},
+			CustomerTag: "frequent_no_show",
+		},
+		Timeout:          new(client.Never),
+		RemindBefore:     new(client.Duration(0)),
+		OnTimeout:        "extend",
+		ExtendBy:         new(client.Duration(50 * time.Hour)),
+		MaxExtensions:    new(int64(2)),
+		OnLatePayment:    "refund",
+		FreeWait:         new(client.Duration(90 * time.Second)),
+		WaitFeePerMinute: new(int64(0)),
+		CancelFee:        new(int64(5)),
+		Compensation:     new(int64(7)),
 	}
 	same(t, must(s.SetPolicy(ctx, p))(t), p)
 	same(t, must(s.Policy(ctx, "rain"))(t), p)
@@ -210,7 +273,9 @@ func (s server) lostReplies(t *testing.T) {
 	defer proxy.Close()
 	// On a reused connection net/http would do the repeating itself.
 	c := connect(t, "http://"+proxy.Addr(), client.Options{
-		Key: operatorKey, RetryFor: rig.Patience, HTTPClient: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}},
+		Key:        operatorKey,
+		RetryFor:   rig.Patience,
+		HTTPClient: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}},
 	})
 	losingReply := func(marker string, call func()) {
 		dropped := proxy.DropReplyAfter(marker)
@@ -223,7 +288,9 @@ func (s server) lostReplies(t *testing.T) {
 	}
 
 	var o client.Order
-	losingReply("unlucky", func() { o = must(c.CreateOrder(ctx, client.NewOrder{Flow: "purchase", CustomerID: "unlucky"}))(t) })
+	losingReply("unlucky", func() {
+		o = must(c.CreateOrder(ctx, client.NewOrder{Flow: "purchase", CustomerID: "unlucky"}))(t)
+	})
 	same(t, s.rig.Count(`SELECT count(*) FROM orders WHERE customer_id = 'unlucky'`), 1)
 	losingReply("/cancel", func() { same(t, must(c.Act(ctx, o.ID, "cancel", client.Action{}))(t).Version, 2) })
 	losingReply("/events", func() {

@@ -68,7 +68,11 @@ func UpstreamLetter(in order.Input, cause error, attempts int) DeadLetter {
 		OrderID: in.OrderID, EventID: in.RequestID, ReceivedAt: in.ReceivedAt, Action: in.ActionName(),
 	}
 	if o := in.Origin; o != nil {
-		l.Exchange, l.RoutingKey, l.MessageID, l.Headers, l.Body = o.Exchange, o.RoutingKey, o.MessageID, o.Headers, o.Body
+		l.Exchange = o.Exchange
+		l.RoutingKey = o.RoutingKey
+		l.MessageID = o.MessageID
+		l.Headers = o.Headers
+		l.Body = o.Body
 	}
 	return l
 }
@@ -99,7 +103,13 @@ func ReasonOf(cause error) string {
 
 // Origin gives back the upstream message that a letter holds.
 func (l *DeadLetter) Origin() *order.Origin {
-	return &order.Origin{Exchange: l.Exchange, RoutingKey: l.RoutingKey, MessageID: l.MessageID, Headers: l.Headers, Body: l.Body}
+	return &order.Origin{
+		Exchange:   l.Exchange,
+		RoutingKey: l.RoutingKey,
+		MessageID:  l.MessageID,
+		Headers:    l.Headers,
+		Body:       l.Body,
+	}
 }
 
 // LetterFilter selects dead letters. A zero field selects all.

@@ -28,7 +28,8 @@ func (r *Reconciliation) Add(f Finding) {
 	i := slices.IndexFunc(r.Findings, func(known Finding) bool { return known.Kind == f.Kind })
 	if i >= 0 {
 		known := &r.Findings[i]
-		known.Count, known.Sample = known.Count+f.Count, append(known.Sample, f.Sample[:min(len(f.Sample), 10-len(known.Sample))]...)
+		known.Count += f.Count
+		known.Sample = append(known.Sample, f.Sample[:min(len(f.Sample), 10-len(known.Sample))]...)
 	} else if f.Count > 0 {
 		r.Findings = append(r.Findings, f)
 	}

@@ -55,7 +55,15 @@ type WatchOutcomes[T any] struct {
 
 // All points at the values, in the order of the fields.
 func (o *WatchOutcomes[T]) All() []*T {
-	return []*T{&o.WouldClose, &o.StillOpen, &o.Closed, &o.ClosedByShop, &o.PaidAfterDeadline, &o.PaidAfterClose, &o.CancelledButPaid}
+	return []*T{
+		&o.WouldClose,
+		&o.StillOpen,
+		&o.Closed,
+		&o.ClosedByShop,
+		&o.PaidAfterDeadline,
+		&o.PaidAfterClose,
+		&o.CancelledButPaid,
+	}
 }
 
 // WatchCounts counts the rows of each outcome.
@@ -95,14 +103,24 @@ func (r *WatchReport) Lines() []WatchLine {
 		{Name: "closed", Meaning: "closed by Lapse"},
 		{Name: "closed_by_shop", Meaning: "closed by the shop itself"},
 		{Name: "paid_after_deadline", Meaning: "paid after Lapse closed them, or would have"},
-		{Name: "paid_after_close", Meaning: "paid after Lapse closed them, so their stock has gone back", Alarming: true},
-		{Name: "cancelled_but_paid", Meaning: "cancelled in the table, although Lapse was told of a payment", Alarming: true},
+		{
+			Name:     "paid_after_close",
+			Meaning:  "paid after Lapse closed them, so their stock has gone back",
+			Alarming: true,
+		},
+		{
+			Name:     "cancelled_but_paid",
+			Meaning:  "cancelled in the table, although Lapse was told of a payment",
+			Alarming: true,
+		},
 	}
 	counts := (*WatchOutcomes[int])(&r.WatchCounts).All()
 	sums := (*WatchOutcomes[[]money.Total])(&r.Money).All()
 	samples := (*WatchOutcomes[[]string])(&r.Samples).All()
 	for i := range lines {
-		lines[i].Count, lines[i].Money, lines[i].Samples = *counts[i], *sums[i], *samples[i]
+		lines[i].Count = *counts[i]
+		lines[i].Money = *sums[i]
+		lines[i].Samples = *samples[i]
 	}
 	return lines
 }

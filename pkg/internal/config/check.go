@@ -18,7 +18,9 @@ import (
 func (l *loader) check(c *Config) {
 	l.checkPair("broker.tls", c.Broker.TLS.CertFile, c.Broker.TLS.KeyFile)
 	l.checkPair("http.tls", c.HTTP.TLS.CertFile, c.HTTP.TLS.KeyFile)
-	plain := slices.ContainsFunc(c.Broker.URLs(), func(u string) bool { return !strings.HasPrefix(strings.ToLower(u), "amqps:") })
+	plain := slices.ContainsFunc(c.Broker.URLs(), func(u string) bool {
+		return !strings.HasPrefix(strings.ToLower(u), "amqps:")
+	})
 	if plain && c.Broker.TLS != (BrokerTLS{}) {
 		l.warn("broker.tls", "applies only to amqps:// URLs; the connection to an amqp:// URL is not encrypted")
 	}
@@ -26,7 +28,9 @@ func (l *loader) check(c *Config) {
 		l.warn("payment.secret", "is not set, so payment checks are unsigned")
 	}
 	l.checkVerifiable("payment.secret", c.Payment.Secret)
-	l.unique("payment.providers", len(c.Payment.Providers), func(i int) string { return strings.ToLower(c.Payment.Providers[i].Name) })
+	l.unique("payment.providers", len(c.Payment.Providers), func(i int) string {
+		return strings.ToLower(c.Payment.Providers[i].Name)
+	})
 	l.unique("watches", len(c.Watches), func(i int) string { return c.Watches[i].Name })
 	l.unique("calendars", len(c.Calendars), func(i int) string { return scalar.Fold(c.Calendars[i].Name) })
 	l.unique("upstream.sources", len(c.Upstream.Sources), func(i int) string { return c.Upstream.Sources[i].Name })
@@ -56,7 +60,8 @@ func (c *Config) CheckAPI() error {
 	var problems []error
 	if len(c.Auth.Keys) == 0 && !c.Auth.Disabled && !isLoopback(c.HTTP.Addr) {
 		problems = append(problems, fmt.Errorf(
-			"auth.keys: is required, since other machines can reach http.addr %s; to serve without keys, set auth.disabled",
+			"auth.keys: is required, since other machines can reach http.addr %s; to serve without keys, set "+
+				"auth.disabled",
 			c.HTTP.Addr))
 	}
 	_, err := c.HTTP.TLS.Certificate()
@@ -92,7 +97,8 @@ func (b Broker) TLSConfig() (*tls.Config, error) {
 		if err != nil {
 			return nil, fmt.Errorf("broker.tls.ca_file: %w", err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(roots) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(roots) {
 			return nil, errors.New("broker.tls.ca_file: the file has no certificate in PEM form")
 		}
 	}

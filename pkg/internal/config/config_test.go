@@ -67,7 +67,11 @@ func contains(t *testing.T, text string, parts ...string) {
 
 func TestExampleExplainsEveryKeyAtItsDefault(t *testing.T) {
 	c := load(t, example)
-	same(t, describe(load(t, "", "LAPSE_DATABASE_URL="+c.Database.URL.Reveal(), "LAPSE_BROKER_URL="+c.Broker.URL.Reveal())), describe(c))
+	same(
+		t,
+		describe(load(t, "", "LAPSE_DATABASE_URL="+c.Database.URL.Reveal(), "LAPSE_BROKER_URL="+c.Broker.URL.Reveal())),
+		describe(c),
+	)
 
 	content, _ := readText(example)
 	// The example leaves this one as a comment, since setting it changes how deliveries are retried.
@@ -116,13 +120,19 @@ func TestEveryKeyByEnvironmentAlone(t *testing.T) {
 		Redis{"redis://r"}, Clock{"test"},
 		HTTP{":1", ServerTLS{"d", "e"}, 2}, Monitor{}, Scan{false, 3 * s, 0, 3}, Timeouts{0.5}, Retry{4, 4 * s},
 		Upstream{5 * s, never, []wire.Source{
-			{Exchange: "x", RoutingKey: "#", Action: "pay", Fields: map[string]string{"order_id": "data.orderNo", "labels.City": "To"}},
+			{
+				Exchange:   "x",
+				RoutingKey: "#",
+				Action:     "pay",
+				Fields:     map[string]string{"order_id": "data.orderNo", "labels.City": "To"},
+			},
 		}},
 		Flows{"f"}, Events{[]string{"order.changed"}, "urn:shop"},
 		Payment{"https://pay/check", "whsec_YQ==", 5, 6, 7, 6 * s, 7 * s, nil},
 		[]Subscription{{Name: "s", Events: []string{"#"}, Queue: "q"}}, nil, nil, Webhooks{8 * s, 8},
 		Auth{[]Key{{"n", "viewer", "1e3"}}, true}, Retention{scalar.Duration(9 * s), scalar.Duration(10 * s), never},
-		Rides{11 * s, 9, 11}, Reconcile{never}, Approvals{true}, Shutdown{12 * s}, Log{"debug", "console"}, Debug{true}, time.UTC,
+		Rides{11 * s, 9, 11}, Reconcile{never}, Approvals{true}, Shutdown{12 * s}, Log{"debug", "console"},
+		Debug{true}, time.UTC,
 	}, c)
 	same(t, []string{"amqps://u:p,w@a", "amqps://b"}, c.Broker.URLs())
 }
@@ -139,11 +149,13 @@ func TestTabsThatCannotBeReadAreNamed(t *testing.T) {
 }
 
 func TestFileCopiedFromAWebPage(t *testing.T) {
-	const clean = "database:\n  url: postgres://a/b\nauth:\n  keys:\n    - name: a\u00a0b\n      role: viewer\n      key: 0123456789abcdef\n"
+	const clean = "database:\n  url: postgres://a/b\nauth:\n  keys:\n    - name: a\u00a0b\n      role: viewer\n   " +
+		"   key: 0123456789abcdef\n"
 	copied := load(t, write(t, strings.ReplaceAll(clean, " ", "\u00a0")))
 	same(t, load(t, write(t, clean)), copied)
 	same(t, "a\u00a0b", copied.Auth.Keys[0].Name)
-	if _, _, err := Load(write(t, "```yaml\n"+clean+"```\n"), nil); err == nil || !strings.Contains(err.Error(), "Markdown fences") {
+	_, _, err := Load(write(t, "```yaml\n"+clean+"```\n"), nil)
+	if err == nil || !strings.Contains(err.Error(), "Markdown fences") {
 		t.Errorf("a fenced file gave %v", err)
 	}
 }
@@ -157,7 +169,9 @@ func TestEnvironmentOverridesFile(t *testing.T) {
 }
 
 func TestUnknownVariablesOnlyWarn(t *testing.T) {
-	_, warnings, err := Load("", []string{database, "LAPSE_PORT=tcp://10.0.0.1:80", "LAPSE_TEST_X=1", "LAPSE_SCAN_GRASE=1s", "HOME=/"})
+	_, warnings, err := Load("", []string{
+		database, "LAPSE_PORT=tcp://10.0.0.1:80", "LAPSE_TEST_X=1", "LAPSE_SCAN_GRASE=1s", "HOME=/",
+	})
 	same(t, nil, err)
 	same(t, []string{
 		"LAPSE_PORT: is not a setting and is ignored",
@@ -182,15 +196,22 @@ auth: {keys: [{name: a, key: k}]}
 `), []string{"LAPSE_TIME_ZONE=Mars", "LAPSE_BROKER_HORIZON=30"})
 	contains(t, fmt.Sprint(err), "database.url: is required", `scan.interval: "1800" has no unit`, "scan.grace: ",
 		"scan.batchsize: is not a setting (line 2); did you mean scan.batch_size?", "scan.enabled: ", "retry.backoff: ",
-		"retry.max_attempts: is given twice", "shutdown.timeout: cannot be never", "http.tls.key_file: ", "events.omit[0]: ",
-		"payment.secret: ", "payment.url: cannot be given together", "upstream.sources[0].fields.orderid: ", "upstream.sources[0].flow: ",
-		`write "*.order.cancelled"`, "subscriptions[0].events[1]: ", `write "ride.#"`, "subscriptions[1].name: ",
-		"subscriptions[1].secret: ", "subscriptions[2].name: ", "subscriptions[2]: needs exactly one", "auth.keys[0].role: ",
-		"time_zone (LAPSE_TIME_ZONE): ", "broker.horizon (LAPSE_BROKER_HORIZON): ")
+		"retry.max_attempts: is given twice", "shutdown.timeout: cannot be never", "http.tls.key_file: ",
+		"events.omit[0]: ", "payment.secret: ", "payment.url: cannot be given together",
+		"upstream.sources[0].fields.orderid: ", "upstream.sources[0].flow: ", `write "*.order.cancelled"`,
+		"subscriptions[0].events[1]: ", `write "ride.#"`, "subscriptions[1].name: ",
+		"subscriptions[1].secret: ", "subscriptions[2].name: ", "subscriptions[2]: needs exactly one",
+		"auth.keys[0].role: ", "time_zone (LAPSE_TIME_ZONE): ", "broker.horizon (LAPSE_BROKER_HORIZON): ")
 }
 
 func TestOpenAddressNeedsKeys(t *testing.T) {
-	for addr, allowed := range map[string]bool{"127.0.0.1:1": true, "[::1]:1": true, "localhost:1": true, ":1": false, "0.0.0.0:1": false} {
+	for addr, allowed := range map[string]bool{
+		"127.0.0.1:1": true,
+		"[::1]:1":     true,
+		"localhost:1": true,
+		":1":          false,
+		"0.0.0.0:1":   false,
+	} {
 		env := []string{database, "LAPSE_HTTP_ADDR=" + addr}
 		same(t, allowed, load(t, "", env...).CheckAPI() == nil)
 		same(t, nil, load(t, "", append(env, "LAPSE_AUTH_DISABLED=true")...).CheckAPI())
@@ -200,17 +221,21 @@ func TestOpenAddressNeedsKeys(t *testing.T) {
 
 func TestSecretsStayOutOfErrors(t *testing.T) {
 	for _, file := range []string{
-		"database: {url: 'postgres://u:hush%zz@h/d'}", "database: {url: 'postgres://u:hush/x@h/d'}", "database: {url: 'password=a hush'}",
-		"database: {url_file: 'postgres://u:hush@h'}", "database: 'postgres://u:hush@h'", "broker: {url: 'amqp://u:hush#@h'}",
-		"payment: {url: 'ftp://u:hush@h'}", "payment: {secret: whsec_hush!}", "payment:\n secret: *hush", "payment:\n secret: !hush",
-		"payment:\n secret: &hush", "payment: {secret:hush}", "auth: {keys: [hush]}", "auth: {keys: [{hush: viewer}]}",
+		"database: {url: 'postgres://u:hush%zz@h/d'}", "database: {url: 'postgres://u:hush/x@h/d'}",
+		"database: {url: 'password=a hush'}",
+		"database: {url_file: 'postgres://u:hush@h'}", "database: 'postgres://u:hush@h'",
+		"broker: {url: 'amqp://u:hush#@h'}",
+		"payment: {url: 'ftp://u:hush@h'}", "payment: {secret: whsec_hush!}", "payment:\n secret: *hush",
+		"payment:\n secret: !hush", "payment:\n secret: &hush", "payment: {secret:hush}",
+		"auth: {keys: [hush]}", "auth: {keys: [{hush: viewer}]}",
 		"auth: {keys: [{name: a, role: hush, key: viewer}]}", "auth: {keys: [{key: \"hush}]}",
 	} {
 		var environ []string
 		if !strings.HasPrefix(file, "database") {
 			environ = []string{database}
 		}
-		if _, warnings, err := Load(write(t, file), environ); err == nil || strings.Contains(fmt.Sprint(err, warnings), "hush") {
+		_, warnings, err := Load(write(t, file), environ)
+		if err == nil || strings.Contains(fmt.Sprint(err, warnings), "hush") {
 			t.Errorf("%s: got %v, %q", file, err, warnings)
 		}
 	}
@@ -239,8 +264,9 @@ auth: {keys: [{name: n, role: viewer, key_file: `+write(t, "hush\n")+`}]}`), "LA
 
 func FuzzLoadRefusesOrGivesUsableSettings(f *testing.F) {
 	for _, seed := range []string{
-		"scan: {interval: 1m}", "a: &a [*a]", "scan: &s {grace: *s}", "broker: {url: [amqp://a, ~]}", "---\n---\nlog.level: warn",
-		`[{"name":"a","queue":"q","events":"*.order.#"}]`, "upstream: {sources: [{exchange: x, action: pay, fields: {order_id: .}}]}",
+		"scan: {interval: 1m}", "a: &a [*a]", "scan: &s {grace: *s}", "broker: {url: [amqp://a, ~]}",
+		"---\n---\nlog.level: warn", `[{"name":"a","queue":"q","events":"*.order.#"}]`,
+		"upstream: {sources: [{exchange: x, action: pay, fields: {order_id: .}}]}",
 	} {
 		f.Add(seed)
 	}
@@ -252,14 +278,17 @@ func FuzzLoadRefusesOrGivesUsableSettings(f *testing.F) {
 		}
 		env := map[string]string{"LAPSE_DATABASE_URL": "host=db"}
 		if strings.HasPrefix(text, "[") {
-			root, env["LAPSE_SUBSCRIPTIONS"] = nil, text
+			root = nil
+			env["LAPSE_SUBSCRIPTIONS"] = text
 		}
 		c, _, err := build(root, env, true)
 		if err != nil {
 			return
 		}
 		contains(t, describe(c), "database.url: host=db")
-		if slices.ContainsFunc(c.Subscriptions, func(s Subscription) bool { return s.Name == "" || len(s.Events) == 0 }) {
+		if slices.ContainsFunc(c.Subscriptions, func(s Subscription) bool {
+			return s.Name == "" || len(s.Events) == 0
+		}) {
 			t.Errorf("unusable subscriptions: %v", c.Subscriptions)
 		}
 	})

@@ -196,7 +196,8 @@ func showSource(s wire.Source) string {
 		pairs = append(pairs, target+": "+path)
 	}
 	slices.Sort(pairs)
-	route, mapping := fmt.Sprintf("exchange: %s, routing_key: %q", s.Exchange, s.RoutingKey), "fields: {"+strings.Join(pairs, ", ")+"}"
+	route := fmt.Sprintf("exchange: %s, routing_key: %q", s.Exchange, s.RoutingKey)
+	mapping := "fields: {" + strings.Join(pairs, ", ") + "}"
 	if s.Exchange == "" {
 		route = "name: " + s.Name
 	}

@@ -57,9 +57,11 @@ func read(file string, environ []string, needsDatabase bool) (*Config, []string,
 		}
 	}
 	var saved, content []byte
-	if file = cmp.Or(file, env[envConfig]); file != "" {
+	file = cmp.Or(file, env[envConfig])
+	if file != "" {
 		var err error
-		if saved, err = readText(file); err == nil {
+		saved, err = readText(file)
+		if err == nil {
 			content, err = scalar.YAML(saved)
 		}
 		if err != nil {
@@ -76,7 +78,8 @@ func read(file string, environ []string, needsDatabase bool) (*Config, []string,
 }
 
 func build(root *yaml.Node, env map[string]string, needsDatabase bool) (*Config, []string, error) {
-	c, l := new(Config), &loader{failed: map[string]bool{}}
+	c := new(Config)
+	l := &loader{failed: map[string]bool{}}
 	settings := c.settings()
 	keys := keysOf(settings)
 
@@ -112,7 +115,8 @@ func build(root *yaml.Node, env map[string]string, needsDatabase bool) (*Config,
 func keysOf(settings []setting) []string {
 	var keys []string
 	for _, s := range settings {
-		if keys = append(keys, s.key); s.secret {
+		keys = append(keys, s.key)
+		if s.secret {
 			keys = append(keys, s.key+fileSuffix)
 		}
 	}
@@ -128,7 +132,8 @@ func (l *loader) readEnvironment(v *viper.Viper, keys []string, env map[string]s
 	known := []string{envConfig}
 	for _, key := range keys {
 		name := variableOf(key)
-		if known = append(known, name); env[name] != "" {
+		known = append(known, name)
+		if env[name] != "" {
 			v.Set(key, value{node: scalarNode(env[name]), variable: name})
 		}
 	}

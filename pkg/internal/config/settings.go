@@ -107,7 +107,8 @@ func (c *Config) settings() []setting {
 func text(into *string, check func(string) error) codec {
 	return codec{
 		parse: func(s string) error {
-			if *into = s; check == nil {
+			*into = s
+			if check == nil {
 				return nil
 			}
 			return check(s)
@@ -130,7 +131,8 @@ func shaped(pattern, what string) func(string) error {
 // choice never repeats a bad value: a role may have changed places with its key.
 func choice(into *string, choices ...string) codec {
 	return text(into, func(s string) error {
-		if *into = strings.ToLower(s); !slices.Contains(choices, *into) {
+		*into = strings.ToLower(s)
+		if !slices.Contains(choices, *into) {
 			return fmt.Errorf("must be one of %s", strings.Join(choices, ", "))
 		}
 		return nil
@@ -222,7 +224,8 @@ func span[D time.Duration | scalar.Duration](into *D, also allowed) codec {
 func zone(into **time.Location) codec {
 	return codec{
 		parse: func(s string) (err error) {
-			if *into, err = time.LoadLocation(s); err == nil && s != "Local" {
+			*into, err = time.LoadLocation(s)
+			if err == nil && s != "Local" {
 				return nil
 			}
 			if t, err := time.Parse("-07:00", s); err == nil {

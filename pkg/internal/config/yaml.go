@@ -56,7 +56,8 @@ func isEmpty(node *yaml.Node) bool {
 
 // scalar gives a value's text as written, so a key of 0123 or 1e3 stays itself.
 func (l *loader) scalar(key string, node *yaml.Node) string {
-	switch node = resolve(node); {
+	node = resolve(node)
+	switch {
 	case node.Kind != yaml.ScalarNode:
 		l.fail(key, "must be a single value")
 	case !strings.HasPrefix(node.Tag, "!!") || node.Tag == "!!null" && node.Anchor != "":
@@ -134,10 +135,12 @@ func (l *loader) unknown(path, section string, name *yaml.Node, known []string) 
 
 // suggest words a hint if a known name is within two edits.
 func suggest(name string, known []string) string {
-	best, least := "", 3
+	best := ""
+	least := 3
 	for _, k := range known {
 		if d := distance(name, k); d < least {
-			best, least = k, d
+			best = k
+			least = d
 		}
 	}
 	switch {

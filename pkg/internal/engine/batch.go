@@ -78,7 +78,8 @@ func (b *batch) process(ctx context.Context, tx *postgres.Tx, locked postgres.Lo
 			payments: o.PaymentNames(),
 		}
 	}
-	b.locked, b.left = b.without(locked.Busy), b.without(locked.Unread)
+	b.locked = b.without(locked.Busy)
+	b.left = b.without(locked.Unread)
 	if err := b.load(ctx, tx); err != nil {
 		return err
 	}
@@ -102,7 +103,9 @@ func (b *batch) without(ids []string) []*job {
 		delete(b.cases, id)
 	}
 	b.ids = slices.DeleteFunc(b.ids, func(id string) bool { return b.cases[id] == nil })
-	b.deferred = slices.DeleteFunc(b.deferred, func(d postgres.Deferred) bool { return b.cases[d.Input.OrderID] == nil })
+	b.deferred = slices.DeleteFunc(b.deferred, func(d postgres.Deferred) bool {
+		return b.cases[d.Input.OrderID] == nil
+	})
 	return b.takeJobs(ids)
 }
 
@@ -131,7 +134,8 @@ func (b *batch) decideAll() error {
 	weigh := func(in *order.Input, decide func(*order.Case)) {
 		c := &b.cases[in.OrderID].Case
 		entries := len(c.Entries)
-		if decide(c); c.Order != nil {
+		decide(c)
+		if c.Order != nil {
 			bytes += (1 + len(c.Entries) - entries) * c.Order.Size() / 2
 		}
 		bytes += in.Size()
@@ -144,10 +148,12 @@ func (b *batch) decideAll() error {
 	var err error
 	for i, j := range b.jobs {
 		if bytes >= postgres.BatchBytes {
-			b.jobs, b.left = b.jobs[:i], append(b.left, b.jobs[i:]...)
+			b.left = append(b.left, b.jobs[i:]...)
+			b.jobs = b.jobs[:i]
 			break
 		}
-		if weigh(&j.in, func(c *order.Case) { err = b.decide(c, j) }); err != nil {
+		weigh(&j.in, func(c *order.Case) { err = b.decide(c, j) })
+		if err != nil {
 			return err
 		}
 	}
@@ -190,13 +196,17 @@ func (b *batch) decide(c *order.Case, j *job) error {
 	refusal, _ := errors.AsType[*order.Error](result.Err)
 	text, err := json.Marshal(storedResult{result.Outcome, refusal, j.result.Order})
 	request := postgres.Request{Key: j.in.RequestID, Fingerprint: j.fingerprint, Result: text}
-	b.requests[request.Key], b.write.Requests = request, append(b.write.Requests, request)
+	b.requests[request.Key] = request
+	b.write.Requests = append(b.write.Requests, request)
 	return err
 }
 
 func (j *job) repeat(first postgres.Request) error {
 	if first.Fingerprint != j.fingerprint {
-		j.result = Result{Outcome: order.Rejected, Err: order.Errorf(order.Conflict, "this Idempotency-Key was first used for a different request")}
+		j.result = Result{
+			Outcome: order.Rejected,
+			Err:     order.Errorf(order.Conflict, "this Idempotency-Key was first used for a different request"),
+		}
 		return nil
 	}
 	var stored storedResult

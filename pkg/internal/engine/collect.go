@@ -35,7 +35,8 @@ func (b *batch) collect() error {
 		if wakeAt := s.Order.WakeAt; !wakeAt.IsZero() && !wakeAt.Equal(s.wakeAt) && sendWakeups {
 			i, ok := bySecond[wakeAt.Unix()]
 			if !ok {
-				i, bySecond[wakeAt.Unix()] = len(b.write.Wakeups), len(b.write.Wakeups)
+				i = len(b.write.Wakeups)
+				bySecond[wakeAt.Unix()] = len(b.write.Wakeups)
 				b.write.Wakeups = append(b.write.Wakeups, wakeup.Wakeup{ID: uuid.New(), PublishAt: b.publishAt(wakeAt)})
 			}
 			b.write.Wakeups[i].Add(wakeAt, wakeAt, id)
@@ -65,7 +66,13 @@ func (b *batch) publishAt(wakeAt time.Time) time.Time {
 }
 
 func (b *batch) collectOrder(s *subject) error {
-	row := &postgres.OrderWrite{Order: s.Order, WasStatus: s.status, WasVersion: s.version, DetailsChanged: s.DetailsChanged, HadSteps: s.hadSteps}
+	row := &postgres.OrderWrite{
+		Order:          s.Order,
+		WasStatus:      s.status,
+		WasVersion:     s.version,
+		DetailsChanged: s.DetailsChanged,
+		HadSteps:       s.hadSteps,
+	}
 	if payments := s.Order.PaymentNames(); !reflect.DeepEqual(payments, s.payments) {
 		row.NewPayments = payments
 	}
@@ -86,9 +93,11 @@ func (b *batch) collectOrder(s *subject) error {
 		if h.Event == "" || slices.Contains(b.opts.OmitEvents, h.Event) {
 			continue
 		}
-		h.EventID, h.Key = newID(), h.RoutingKey()
+		h.EventID = newID()
+		h.Key = h.RoutingKey()
 		var err error
-		if h.Body, err = h.CloudEvent(h.EventID.String(), b.opts.EventSource, b.world.Now); err != nil {
+		h.Body, err = h.CloudEvent(h.EventID.String(), b.opts.EventSource, b.world.Now)
+		if err != nil {
 			return err
 		}
 	}
@@ -122,7 +131,8 @@ func (b *batch) committed() {
 	for _, j := range b.locked {
 		b.markBusy(j, errLocked)
 	}
-	if near := slices.DeleteFunc(b.write.Wakeups, func(w wakeup.Wakeup) bool { return b.beyondHorizon(w.First) }); b.opts.Arm != nil && len(near) > 0 {
+	near := slices.DeleteFunc(b.write.Wakeups, func(w wakeup.Wakeup) bool { return b.beyondHorizon(w.First) })
+	if b.opts.Arm != nil && len(near) > 0 {
 		b.opts.Arm(near)
 	}
 	if len(b.jobs) >= MaxBatch/2 && b.opts.Priority != nil {
@@ -154,20 +164,24 @@ func (b *batch) reportTimeouts() {
 		late := now.Sub(h.Deadline)
 		b.metrics.Timeouts.WithLabelValues(h.Of.Flow, string(h.Source)).Inc()
 		b.metrics.Lateness.WithLabelValues(h.Of.Flow).Observe(late.Seconds())
-		if count++; count <= named {
+		count++
+		if count <= named {
 			ids = append(ids, h.Of.ID)
 		}
-		latest, source = max(latest, late), h.Source
+		latest = max(latest, late)
+		source = h.Source
 		if b.control.UpstreamInUse && b.opts.MaxHoldoff != 0 && h.Deadline.After(b.control.Watermark) {
 			unchecked++
 		}
 	}
-	if b.fired += count; count > 0 {
+	b.fired += count
+	if count > 0 {
 		b.log.Info("timed out", zap.Int("orders", count), zap.Strings("first_ids", ids),
 			zap.String("source", string(source)), zap.Duration("late", latest))
 	}
 	if unchecked > 0 {
 		b.metrics.HoldoffExpired.Add(float64(unchecked))
-		b.log.Error("upstream.max_holdoff ran out: orders timed out while upstream events may be unread", zap.Int("orders", unchecked))
+		b.log.Error("upstream.max_holdoff ran out: orders timed out while upstream events may be unread",
+			zap.Int("orders", unchecked))
 	}
 }

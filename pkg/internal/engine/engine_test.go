@@ -26,9 +26,11 @@ func TestInputsOfOneBatchSeeThoseBeforeThem(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	got := summary(f.Apply(t.Context(), []order.Input{
-		act("b", "pay"), create("b"), create("a"), act("b", "pay"), act("a", "cancel"), act("b", "cancel"), act("a", "pay"),
+		act("b", "pay"), create("b"), create("a"), act("b", "pay"), act("a", "cancel"), act("b", "cancel"),
+		act("a", "pay"),
 	}))
-	if want := []string{"not_found", "applied", "applied", "applied", "applied", "invalid_transition", "late_payment"}; !slices.Equal(got, want) {
+	want := []string{"not_found", "applied", "applied", "applied", "applied", "invalid_transition", "late_payment"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	f.wantOrders("a=CANCELLED b=PAID")
@@ -43,9 +45,11 @@ func TestQueueKeepsAnOrdersInputsBehindItsSlowBatch(t *testing.T) {
 	// The insert lasts for as long as a function exists, which holds on a Citus worker too.
 	f.exec(`CREATE FUNCTION gate() RETURNS int RETURN 0`)
 	f.exec(`CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
-		WHILE EXISTS (SELECT FROM pg_proc WHERE proname = 'gate' AND pronamespace = TG_TABLE_SCHEMA::regnamespace) LOOP PERFORM pg_sleep(0.01); END LOOP;
+		WHILE EXISTS (SELECT FROM pg_proc WHERE proname = 'gate' AND pronamespace = TG_TABLE_SCHEMA::regnamespace)
+			LOOP PERFORM pg_sleep(0.01); END LOOP;
 		RETURN NEW; END$$`)
-	f.exec(`CREATE TRIGGER linger BEFORE INSERT ON orders FOR EACH ROW WHEN (NEW.id = 'slow') EXECUTE FUNCTION linger()`)
+	f.exec(`CREATE TRIGGER linger BEFORE INSERT ON orders FOR EACH ROW WHEN (NEW.id = 'slow') EXECUTE FUNCTION
+		linger()`)
 
 	q := NewQueue(f.Engine, time.Minute)
 	send := func(in order.Input) *call {
@@ -88,7 +92,9 @@ func TestFailingMembersAreSplitOffAndTheRestCommit(t *testing.T) {
 	f.exec(`UPDATE orders SET state = '[]' WHERE id = 'b'`)
 	f.exec(`ALTER TABLE orders ADD CHECK (id <> 'd' OR status = 'WAIT_PAY')`)
 
-	got := summary(f.Apply(t.Context(), []order.Input{act("a", "pay"), act("b", "pay"), act("c", "pay"), act("d", "pay"), act("e", "pay")}))
+	got := summary(f.Apply(t.Context(), []order.Input{
+		act("a", "pay"), act("b", "pay"), act("c", "pay"), act("d", "pay"), act("e", "pay"),
+	}))
 	if want := []string{"applied", "internal", "applied", "internal", "applied"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -104,7 +110,8 @@ func TestFireTakesOnlyWhatIsDueOnTheDatabasesClock(t *testing.T) {
 	overdue := create("overdue")
 	overdue.Op = order.Create{Flow: "purchase", Timing: order.Timing{Deadline: time.Now().Add(-time.Hour)}}
 	f.mustApply(overdue, create("running"))
-	fired, err := f.Fire(t.Context(), postgres.Claim{Scope: f.Scope(), DueBy: time.Now().Add(24 * time.Hour), Limit: 10}, order.FromTimer)
+	fired, err := f.Fire(t.Context(), postgres.Claim{Scope: f.Scope(), DueBy: time.Now().
+		Add(24 * time.Hour), Limit: 10}, order.FromTimer)
 	if err != nil || fired.TimedOut != 1 || len(fired.Failed) > 0 {
 		t.Errorf("got %+v, %v", fired, err)
 	}

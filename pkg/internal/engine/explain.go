@@ -9,7 +9,8 @@ import (
 
 // TryOrder gives the order that a create would make, and the policies that match it, winner first.
 func (e *Engine) TryOrder(ctx context.Context, in order.Input) (*order.View, []order.PolicyMatch, error) {
-	in.OrderID, in.Source = cmp.Or(in.OrderID, newID().String()), order.FromAPI
+	in.OrderID = cmp.Or(in.OrderID, newID().String())
+	in.Source = order.FromAPI
 	result := e.DryRun(ctx, []order.Input{in})[0]
 	if result.Err != nil {
 		return nil, nil, result.Err

@@ -37,7 +37,8 @@ func (e *Engine) Fire(ctx context.Context, claim postgres.Claim, source order.So
 			jobs[i] = &job{in: order.Input{Op: order.Wake{}, OrderID: o.ID, RequestID: requestID, Source: source}}
 		}
 		fired = Fired{Claimed: len(jobs), More: len(jobs) == claim.Limit || len(locked.Unread) > 0}
-		if b = r.newBatch(jobs); err != nil || len(jobs) == 0 {
+		b = r.newBatch(jobs)
+		if err != nil || len(jobs) == 0 {
 			return err
 		}
 		return b.process(ctx, tx, postgres.Locked{Orders: locked.Orders})
@@ -53,7 +54,8 @@ func (e *Engine) Fire(ctx context.Context, claim postgres.Claim, source order.So
 		r.careful = postgres.Classify(err) == postgres.Busy
 		r.do(ctx, jobs)
 	}
-	if fired.TimedOut = r.fired; r.outage != nil {
+	fired.TimedOut = r.fired
+	if r.outage != nil {
 		return fired, r.outage
 	}
 	for _, j := range jobs {

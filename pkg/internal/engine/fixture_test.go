@@ -33,7 +33,11 @@ func newFixture(t *testing.T) *fixture {
 	must(t, err)
 	flows, err := order.LoadFlows([]order.FlowFile{{Path: "purchase.yaml", Source: source}}, nil)
 	must(t, err)
-	f := &fixture{New(db, Options{Rules: order.Rules{Flows: flows}, Horizon: time.Hour}, metrics.New(), zap.NewNop()), t, sqlx.MustOpen("postgres", url)}
+	f := &fixture{
+		New(db, Options{Rules: order.Rules{Flows: flows}, Horizon: time.Hour}, metrics.New(), zap.NewNop()),
+		t,
+		sqlx.MustOpen("postgres", url),
+	}
 	t.Cleanup(func() { _ = f.sql.Close() })
 	return f
 }

@@ -24,10 +24,20 @@ func TestGuardRefusesAStaleOrEarlyWriteAndAllThatGoesWithIt(t *testing.T) {
 		return f.db.InBatch(t.Context(), func(tx *postgres.Tx) error {
 			locked, err := tx.LockOrders(t.Context(), []string{"a", "b"})
 			must(t, err)
-			b := postgres.Batch{Now: f.db.Now(), Stock: []postgres.StockWrite{{SKU: "A1", Level: order.Level{OnHand: 10}}}}
+			b := postgres.Batch{
+				Now:   f.db.Now(),
+				Stock: []postgres.StockWrite{{SKU: "A1", Level: order.Level{OnHand: 10}}},
+			}
 			for _, o := range locked.Orders {
-				b.Changed = append(b.Changed, &postgres.OrderWrite{Order: o, WasStatus: o.Status, WasVersion: o.Version, MetDeadline: o.CreatedAt})
-				o.Status, o.Version, o.LastSeq = "CANCELLED", o.Version+1, o.LastSeq+1
+				b.Changed = append(b.Changed, &postgres.OrderWrite{
+					Order:       o,
+					WasStatus:   o.Status,
+					WasVersion:  o.Version,
+					MetDeadline: o.CreatedAt,
+				})
+				o.Status = "CANCELLED"
+				o.Version++
+				o.LastSeq++
 				b.History = append(b.History, &postgres.HistoryWrite{
 					Of: o, Entry: &order.Entry{Seq: o.LastSeq, Version: o.Version, Changed: true},
 					EventID: uuid.New(), Key: "purchase.order.cancelled", Body: []byte("{}"),

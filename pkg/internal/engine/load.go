@@ -19,11 +19,13 @@ type policyCache struct {
 // load reads what the decisions need, and asks for nothing that this batch does
 // not. The orders are locked; drivers and then stock follow, always in that order.
 func (b *batch) load(ctx context.Context, tx *postgres.Tx) (err error) {
-	if b.control, err = tx.Control(ctx, b.opts.MaxHoldoff); err != nil {
+	b.control, err = tx.Control(ctx, b.opts.MaxHoldoff)
+	if err != nil {
 		return err
 	}
 	b.world = order.World{Rules: b.opts.Rules, Now: b.control.Now, Clear: b.control.Clear, Paused: b.control.Paused}
-	b.world.PaymentCheck, b.world.Providers = b.control.Parts.Has(installation.PartPaymentCheck, ""), b.control.Parts.Names(installation.PartProvider)
+	b.world.PaymentCheck = b.control.Parts.Has(installation.PartPaymentCheck, "")
+	b.world.Providers = b.control.Parts.Names(installation.PartProvider)
 	for _, step := range []func(context.Context, *postgres.Tx) error{
 		b.loadPolicies, b.loadRequests, b.loadDeferred, b.loadSeen, b.loadParked, b.loadUnapplied,
 		b.lockRefunds, b.loadSharers, b.lockDrivers, b.loadCustomers, b.lockStock,
@@ -71,7 +73,8 @@ func (b *batch) loadSeen(ctx context.Context, tx *postgres.Tx) error {
 	var ids []string
 	want := func(id string) {
 		if s := b.cases[id]; s.existed && s.Seen == nil {
-			s.Seen, ids = map[string]bool{}, append(ids, id)
+			s.Seen = map[string]bool{}
+			ids = append(ids, id)
 		}
 	}
 	for _, d := range b.deferred {
@@ -121,7 +124,8 @@ func (b *batch) loadUnapplied(ctx context.Context, tx *postgres.Tx) error {
 		deferred []int64
 	)
 	for _, d := range b.deferred {
-		ids, deferred = append(ids, d.Input.OrderID), append(deferred, d.ID)
+		ids = append(ids, d.Input.OrderID)
+		deferred = append(deferred, d.ID)
 	}
 	for _, j := range b.jobs {
 		o := b.cases[j.in.OrderID].Order
@@ -136,7 +140,9 @@ func (b *batch) loadUnapplied(ctx context.Context, tx *postgres.Tx) error {
 			parked = append(parked, postgres.RequestKey{OrderID: s.ID, RequestID: p.Input.RequestID})
 		}
 	}
-	return tx.Unapplied(ctx, ids, parked, deferred, func(id, action string) { b.cases[id].Unapplied = append(b.cases[id].Unapplied, action) })
+	return tx.Unapplied(ctx, ids, parked, deferred, func(id, action string) {
+		b.cases[id].Unapplied = append(b.cases[id].Unapplied, action)
+	})
 }
 
 // inputs gives all that the batch may decide: its jobs, and the inputs that have waited.
@@ -163,7 +169,9 @@ func (b *batch) inputs() iter.Seq[*order.Input] {
 }
 
 // keys gathers names from the inputs, and from the locked orders.
-func (b *batch) keys(ofInput func(*order.Input, []string) []string, ofOrder func(*order.Order, []string) []string) (keys []string) {
+func (b *batch) keys(
+	ofInput func(*order.Input, []string) []string, ofOrder func(*order.Order, []string) []string,
+) (keys []string) {
 	for in := range b.inputs() {
 		keys = ofInput(in, keys)
 	}

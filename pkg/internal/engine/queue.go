@@ -50,13 +50,20 @@ func (q *Queue) Do(ctx context.Context, in order.Input) Result {
 	select {
 	case q.arrivals <- c:
 	default:
-		return Result{Outcome: order.Rejected, Err: order.Errorf(order.Unavailable, "overloaded: %d requests are waiting, which is the limit", maxWaiting)}
+		return Result{
+			Outcome: order.Rejected,
+			Err: order.Errorf(order.Unavailable, "overloaded: %d requests are waiting, which is the limit",
+				maxWaiting),
+		}
 	}
 	select {
 	case <-c.done:
 		return c.result
 	case <-ctx.Done():
-		return Result{Outcome: order.Rejected, Err: order.Errorf(order.Unavailable, "the database did not answer within %s", q.patience)}
+		return Result{
+			Outcome: order.Rejected,
+			Err:     order.Errorf(order.Unavailable, "the database did not answer within %s", q.patience),
+		}
 	}
 }
 
@@ -84,7 +91,9 @@ func (q *Queue) Run(ctx context.Context) {
 			for _, j := range end.jobs {
 				delete(busy, j.in.OrderID)
 			}
-			running, serving, mayStart = running-end.running, serving-end.serving, true
+			running -= end.running
+			serving -= end.serving
+			mayStart = true
 		case <-slow.C:
 			mayStart = true
 		case <-ctx.Done():
@@ -100,8 +109,11 @@ func (q *Queue) Run(ctx context.Context) {
 			waiting = append(waiting, <-q.arrivals)
 		}
 		var calls []*call
-		if calls, waiting = take(waiting, busy); len(calls) > 0 {
-			running, serving, mayStart = running+1, serving+1, false
+		calls, waiting = take(waiting, busy)
+		if len(calls) > 0 {
+			running++
+			serving++
+			mayStart = false
 			slow.Reset(slowBatch)
 			go q.serve(context.WithoutCancel(ctx), calls, finished)
 		}
@@ -141,12 +153,16 @@ func (q *Queue) serve(ctx context.Context, calls []*call, finished chan<- ending
 		jobs[i] = c.job
 	}
 	r := run{Engine: q.engine}
-	if r.do(ctx, jobs); len(r.busy) == 0 {
+	r.do(ctx, jobs)
+	if len(r.busy) == 0 {
 		finished <- ending{jobs, 1, 1}
 		return
 	}
 	busy := r.busy
-	finished <- ending{jobs: slices.DeleteFunc(jobs, func(j *job) bool { return r.blocked[j.in.OrderID] != nil }), running: 1}
+	finished <- ending{
+		jobs:    slices.DeleteFunc(jobs, func(j *job) bool { return r.blocked[j.in.OrderID] != nil }),
+		running: 1,
+	}
 	r.waitForBusy(ctx)
 	finished <- ending{jobs: busy, serving: 1}
 }

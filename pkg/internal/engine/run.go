@@ -51,8 +51,10 @@ func (r *run) do(ctx context.Context, jobs []*job) {
 		err := r.outage
 		if err == nil {
 			var b *batch
-			if b, err = r.persist(ctx, jobs); err == nil {
-				r.alone, jobs = 0, b.left
+			b, err = r.persist(ctx, jobs)
+			if err == nil {
+				r.alone = 0
+				jobs = b.left
 				continue
 			}
 		}
@@ -80,8 +82,10 @@ func (r *run) markBusy(j *job, cause error) {
 	if r.blocked == nil {
 		r.blocked = map[string]error{}
 	}
-	r.busy, r.blocked[j.in.OrderID] = append(r.busy, j), cause
-	j.result = unavailable("another transaction is holding this order or its stock", fmt.Errorf("%w: %w", ErrBusy, cause))
+	r.busy = append(r.busy, j)
+	r.blocked[j.in.OrderID] = cause
+	j.result = unavailable("another transaction is holding this order or its stock",
+		fmt.Errorf("%w: %w", ErrBusy, cause))
 }
 
 // failed deals with a batch that did not commit. While the database itself
@@ -120,7 +124,10 @@ func (r *run) failed(ctx context.Context, jobs []*job, err error) {
 func (r *run) waitForBusy(ctx context.Context) {
 	for giveUp := time.Now().Add(busyPatience); len(r.busy) > 0; {
 		waiting := r.deferBusy(ctx)
-		r.busy, r.blocked, r.retried, r.alone = nil, nil, true, 0
+		r.busy = nil
+		r.blocked = nil
+		r.retried = true
+		r.alone = 0
 		if len(waiting) == 0 || r.impatient || time.Now().After(giveUp) || !loop.Sleep(ctx, busyRetry, nil) {
 			for _, j := range waiting {
 				j.answer()
@@ -144,7 +151,8 @@ func (r *run) deferBusy(ctx context.Context) (waiting []*job) {
 		// A dead letter is safe where it is, so only a plain lock is reason to move it.
 		stays := j.in.Source == order.FromReplay && !errors.Is(j.result.Err, errLocked)
 		if !j.deferred && !stays && (j.in.Origin != nil || slices.Contains(pays, j.in.ActionName())) {
-			inputs, j.deferred = append(inputs, j.in), true
+			inputs = append(inputs, j.in)
+			j.deferred = true
 		}
 	}
 	err := r.Defer(ctx, inputs)
@@ -206,12 +214,14 @@ func (r *run) persist(ctx context.Context, jobs []*job) (*batch, error) {
 		}
 		switch postgres.Classify(err) {
 		case postgres.Race:
-			if races++; races >= maxRaces {
+			races++
+			if races >= maxRaces {
 				return nil, err
 			}
 		case postgres.Outage:
 			r.retried = true
-			if outages++; outages >= maxOutageTries || time.Since(start) > outagePatience {
+			outages++
+			if outages >= maxOutageTries || time.Since(start) > outagePatience {
 				return nil, err
 			}
 		case postgres.Busy, postgres.BadData:

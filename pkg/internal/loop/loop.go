@@ -42,7 +42,8 @@ func (j Job) Run(ctx context.Context, log *zap.Logger) {
 		if ctx.Err() != nil {
 			return
 		}
-		switch failures.Report(err); {
+		failures.Report(err)
+		switch {
 		case err != nil:
 			Sleep(ctx, min(j.Every, retryAfter), nil)
 		case !more:

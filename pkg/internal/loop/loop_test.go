@@ -38,9 +38,11 @@ func TestJobTimesItsNextPassByTheLast(t *testing.T) {
 				ctx, stop := context.WithCancel(t.Context())
 				defer stop()
 				var passes []time.Duration
-				start, bell := time.Now(), loop.NewNotifier()
+				start := time.Now()
+				bell := loop.NewNotifier()
 				loop.Job{Every: every, Wake: bell, Pass: func(context.Context) (bool, error) {
-					if passes = append(passes, time.Since(start)); len(passes) == 2 {
+					passes = append(passes, time.Since(start))
+					if len(passes) == 2 {
 						stop()
 					}
 					if c.first.ring {
@@ -58,7 +60,8 @@ func TestJobTimesItsNextPassByTheLast(t *testing.T) {
 
 func TestRingsThatComeTogetherWakeOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		start, bell := time.Now(), loop.NewNotifier()
+		start := time.Now()
+		bell := loop.NewNotifier()
 		bell.Notify()
 		bell.Notify()
 		for _, want := range []time.Duration{0, time.Hour} {
@@ -104,7 +107,8 @@ func TestLastingTroubleIsLoggedTwiceAMinuteAndAtItsEnd(t *testing.T) {
 
 func TestPoolRunsNoMoreThanItsSize(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		start, pool := time.Now(), loop.NewPool(2)
+		start := time.Now()
+		pool := loop.NewPool(2)
 		for range 5 {
 			pool.Go(func() { time.Sleep(time.Second) })
 		}

@@ -32,7 +32,8 @@ type Metrics struct {
 // New makes a registry of its own, with the Go runtime's metrics in it.
 func New() *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
 	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -44,14 +45,18 @@ func New() *Metrics {
 			Name: "lapse_timeout_lateness_seconds", Help: "Time from a deadline to the commit of its timeout.",
 			Buckets: []float64{.005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300, 1800},
 		}, []string{"flow"}),
-		Failures: counters("lapse_timeout_failures_total", "Tries of a timer that failed for a reason other than an outage.").WithLabelValues(),
+		Failures: counters("lapse_timeout_failures_total",
+			"Tries of a timer that failed for a reason other than an outage.").WithLabelValues(),
 		HoldoffExpired: counters("lapse_upstream_holdoff_expired_total",
-			"Timeouts that went ahead after upstream.max_holdoff, with upstream events perhaps unread.").WithLabelValues(),
-		Notices:        counters("lapse_provider_notices_total", "Notices from payment providers.", "provider", "outcome"),
-		UpstreamEvents: counters("lapse_upstream_events_total", "Events taken from the upstream queue or posted to a source.", "outcome"),
-		Deliveries:     counters("lapse_deliveries_total", "Tries to deliver an event.", "subscription", "outcome"),
-		PaymentChecks:  counters("lapse_payment_checks_total", "Calls to the payment endpoint.", "verdict"),
-		TimerMessages:  counters("lapse_timer_messages_total", "Delayed messages sent to the broker.", "outcome"),
+			"Timeouts that went ahead after upstream.max_holdoff, with upstream events perhaps unread.").
+			WithLabelValues(),
+		Notices: counters("lapse_provider_notices_total", "Notices from payment providers.",
+			"provider", "outcome"),
+		UpstreamEvents: counters("lapse_upstream_events_total",
+			"Events taken from the upstream queue or posted to a source.", "outcome"),
+		Deliveries:    counters("lapse_deliveries_total", "Tries to deliver an event.", "subscription", "outcome"),
+		PaymentChecks: counters("lapse_payment_checks_total", "Calls to the payment endpoint.", "verdict"),
+		TimerMessages: counters("lapse_timer_messages_total", "Delayed messages sent to the broker.", "outcome"),
 		Requests: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "lapse_http_request_duration_seconds", Help: "Time to answer an API request.",
 			Buckets: []float64{.005, .025, .1, .5, 2.5, 10},
@@ -79,7 +84,10 @@ func (m *Metrics) AddFlow(flow string) {
 
 // Handler serves /metrics.
 func (m *Metrics) Handler() http.Handler {
-	return promhttp.HandlerFor(m.Registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: 8})
+	return promhttp.HandlerFor(m.Registry, promhttp.HandlerOpts{
+		ErrorHandling:       promhttp.ContinueOnError,
+		MaxRequestsInFlight: 8,
+	})
 }
 
 // Skipped is the outcome of a message for which a source's program gave no event.

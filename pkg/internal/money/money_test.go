@@ -24,8 +24,9 @@ func TestDecimalsAreReadExactly(t *testing.T) {
 func TestADecimalIsNeverRoundedOrGuessed(t *testing.T) {
 	for _, c := range []struct{ text, currency, want string }{
 		{"25.901", "USD", "more decimals than USD"}, {"0.5", "JPY", "more decimals than JPY"},
-		{"25,90", "EUR", "such as 25.90"}, {"1,250", "KWD", "such as 2.590"}, {"", "USD", "such as"}, {".", "USD", "such as"},
-		{"-1", "USD", "negative"}, {"1.5", "points", "ISO 4217"}, {"92233720368547758.08", "USD", "too large"},
+		{"25,90", "EUR", "such as 25.90"}, {"1,250", "KWD", "such as 2.590"}, {"", "USD", "such as"},
+		{".", "USD", "such as"}, {"-1", "USD", "negative"}, {"1.5", "points", "ISO 4217"},
+		{"92233720368547758.08", "USD", "too large"},
 	} {
 		if got, err := Parse(c.text, c.currency); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q %s: got %d, %v; want an error with %q", c.text, c.currency, got, err, c.want)

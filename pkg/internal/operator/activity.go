@@ -52,20 +52,25 @@ func (s *Service) LastHour(ctx context.Context, now time.Time) (minutes []api.Mi
 }
 
 func (a *activity) slide(now time.Time) {
-	minutes, state := make([]api.Minute, activityMinutes), make([]readState, activityMinutes)
+	minutes := make([]api.Minute, activityMinutes)
+	state := make([]readState, activityMinutes)
 	for i := range minutes {
 		start := now.Truncate(time.Minute).Add(time.Duration(i+1-activityMinutes) * time.Minute)
 		minutes[i].Start = start
-		if was := slices.IndexFunc(a.minutes, func(m api.Minute) bool { return m.Start.Equal(start) }); was >= 0 && a.state[was] == final {
-			minutes[i], state[i] = a.minutes[was], final
+		was := slices.IndexFunc(a.minutes, func(m api.Minute) bool { return m.Start.Equal(start) })
+		if was >= 0 && a.state[was] == final {
+			minutes[i] = a.minutes[was]
+			state[i] = final
 		}
 	}
-	a.minutes, a.state = minutes, state
+	a.minutes = minutes
+	a.state = state
 }
 
 func (a *activity) read(ctx context.Context, db *postgres.DB, now time.Time) error {
 	// Reads start small, so that however busy the hour was, each call gets further.
-	began, size := time.Now(), 1
+	began := time.Now()
+	size := 1
 	for last := activityMinutes - 1; last >= 0 && time.Since(began) < activityBudget; last-- {
 		if a.state[last] != unread {
 			continue

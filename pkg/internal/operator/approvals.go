@@ -23,7 +23,8 @@ func (s *Service) ApprovalsRequired(ctx context.Context) (bool, error) {
 
 // Approvals lists a page of approvals, oldest first. No state means the pending ones.
 func (s *Service) Approvals(ctx context.Context, state string, after int64, limit int) ([]api.Approval, error) {
-	switch state = cmp.Or(state, api.ApprovalPending); state {
+	state = cmp.Or(state, api.ApprovalPending)
+	switch state {
 	case AnyState:
 		state = ""
 	case api.ApprovalPending, api.ApprovalApproved, api.ApprovalRejected:
@@ -50,10 +51,12 @@ func (s *Service) Approve(ctx context.Context, actor string, id int64, progress 
 	if err == nil {
 		report, err = s.confirm(ctx, actor, p, progress)
 	}
-	if report.Stopped = err != nil; err != nil {
+	report.Stopped = err != nil
+	if err != nil {
 		a.Failure = err.Error()
 	} else if report.Failed > 0 {
-		a.Failure = fmt.Sprintf("%d of %d could not be done: %s", report.Failed, report.Matched, report.Failures[0].Detail)
+		a.Failure = fmt.Sprintf("%d of %d could not be done: %s",
+			report.Failed, report.Matched, report.Failures[0].Detail)
 	}
 	result := encode(report)
 	report.Approval = a
@@ -74,25 +77,36 @@ func (s *Service) previewOf(ctx context.Context, actor string, a *api.Approval) 
 	if err != nil {
 		return postgres.Preview{}, err
 	} else if report.Matched > a.Matched {
-		return postgres.Preview{}, order.Errorf(order.Conflict, "the request was for %d, and now selects %d; it must be made again", a.Matched, report.Matched)
+		return postgres.Preview{}, order.Errorf(order.Conflict,
+			"the request was for %d, and now selects %d; it must be made again", a.Matched, report.Matched)
 	}
 	return s.findPreview(ctx, report.Preview, a.Action)
 }
 
 // requestApproval stores a preview for a second operator, unless it is waiting already.
-func (s *Service) requestApproval(ctx context.Context, actor string, p postgres.Preview) (report api.Report, err error) {
+func (s *Service) requestApproval(
+	ctx context.Context, actor string, p postgres.Preview,
+) (report api.Report, err error) {
 	err = s.db.InTx(ctx, func(tx *postgres.Tx) (err error) {
-		if report.Approval, err = tx.SameApproval(ctx, p); err != nil || report.Approval != nil {
+		report.Approval, err = tx.SameApproval(ctx, p)
+		if err != nil || report.Approval != nil {
 			return err
 		}
-		report.Approval, err = tx.AddApproval(ctx, api.Approval{Action: p.Action, Request: p.Request, Matched: p.Items, RequestedBy: actor, Preview: p.ID})
+		report.Approval, err = tx.AddApproval(ctx, api.Approval{
+			Action:      p.Action,
+			Request:     p.Request,
+			Matched:     p.Items,
+			RequestedBy: actor,
+			Preview:     p.ID,
+		})
 		if err != nil {
 			return err
 		}
 		return postgres.Audit(ctx, tx, actor, "request-approval", report.Approval)
 	})
 	if a := report.Approval; err == nil && a.State != api.ApprovalPending {
-		return api.Report{}, order.Errorf(order.Conflict, "this was approval %d, which %s has already %s", a.ID, a.DecidedBy, a.State)
+		return api.Report{}, order.Errorf(order.Conflict, "this was approval %d, which %s has already %s",
+			a.ID, a.DecidedBy, a.State)
 	}
 	return report, err
 }
@@ -104,9 +118,12 @@ func (s *Service) needsApproval(ctx context.Context, action string) (bool, error
 	return s.ApprovalsRequired(ctx)
 }
 
-func (s *Service) decide(ctx context.Context, actor string, id int64, action, state string) (a *api.Approval, err error) {
+func (s *Service) decide(
+	ctx context.Context, actor string, id int64, action, state string,
+) (a *api.Approval, err error) {
 	err = s.db.InTx(ctx, func(tx *postgres.Tx) (err error) {
-		switch a, err = tx.LockApproval(ctx, id); {
+		a, err = tx.LockApproval(ctx, id)
+		switch {
 		case err != nil:
 			return err
 		case a == nil:
@@ -114,9 +131,11 @@ func (s *Service) decide(ctx context.Context, actor string, id int64, action, st
 		case a.State != api.ApprovalPending:
 			return order.Errorf(order.Conflict, "approval %d has already been %s by %s", id, a.State, a.DecidedBy)
 		case state == api.ApprovalApproved && strings.EqualFold(a.RequestedBy, actor):
-			return order.Errorf(order.Conflict, "%s made this request, so another operator must approve it", a.RequestedBy)
+			return order.Errorf(order.Conflict, "%s made this request, so another operator must approve it",
+				a.RequestedBy)
 		}
-		if a, err = tx.DecideApproval(ctx, id, state, actor); err != nil {
+		a, err = tx.DecideApproval(ctx, id, state, actor)
+		if err != nil {
 			return err
 		}
 		return postgres.Audit(ctx, tx, actor, action, a)

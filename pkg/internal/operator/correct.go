@@ -42,7 +42,9 @@ func (s *Service) correct(action, actor string, r api.Orders, request json.RawMe
 	}
 	return task{
 		action: action, request: request,
-		selected: func(ctx context.Context, report *api.Report, progress Progress, saw func([]postgres.PreviewItem) error) error {
+		selected: func(
+			ctx context.Context, report *api.Report, progress Progress, saw func([]postgres.PreviewItem) error,
+		) error {
 			run := correcting{s, c, actor, report, s.engine.Apply}
 			if report.DryRun {
 				run.apply = s.engine.NewPreview().Apply
@@ -56,16 +58,21 @@ func (s *Service) correct(action, actor string, r api.Orders, request json.RawMe
 			var named api.OrderFilter
 			versions := make(map[string]int, len(items))
 			for _, item := range items {
-				named.IDs, versions[item.ID] = append(named.IDs, item.ID), item.Version
+				named.IDs = append(named.IDs, item.ID)
+				versions[item.ID] = item.Version
 			}
-			return correcting{s, c, actor, report, s.engine.Apply}.through(ctx, named, versions, func([]postgres.PreviewItem) error { return nil })
+			return correcting{
+				s, c, actor, report, s.engine.Apply,
+			}.through(ctx, named, versions, func([]postgres.PreviewItem) error { return nil })
 		},
 	}
 }
 
 // through corrects what a filter selects, a page at a time. Each order must still
 // have the version that is given for it, or else the one at which it was selected.
-func (c correcting) through(ctx context.Context, filter api.OrderFilter, versions map[string]int, done func([]postgres.PreviewItem) error) error {
+func (c correcting) through(
+	ctx context.Context, filter api.OrderFilter, versions map[string]int, done func([]postgres.PreviewItem) error,
+) error {
 	unseen := make(map[string]bool, len(filter.IDs))
 	for _, id := range filter.IDs {
 		unseen[id] = true
@@ -75,14 +82,18 @@ func (c correcting) through(ctx context.Context, filter api.OrderFilter, version
 		page, rest, err := c.db.Orders.List(searching, filter, after, engine.MaxBatch)
 		cancel()
 		// An order that cannot be decoded fails alone, in the engine.
-		if more = rest; err != nil && !errors.Is(err, postgres.ErrBadData) {
+		more = rest
+		if err != nil && !errors.Is(err, postgres.ErrBadData) {
 			return err
 		}
-		inputs, items := make([]order.Input, len(page)), make([]postgres.PreviewItem, len(page))
+		inputs := make([]order.Input, len(page))
+		items := make([]postgres.PreviewItem, len(page))
 		for i, o := range page {
 			items[i] = postgres.PreviewItem{ID: o.ID, Version: cmp.Or(versions[o.ID], o.Version)}
 			inputs[i] = c.input(o)
-			inputs[i].OrderID, inputs[i].IfVersion, inputs[i].Source = o.ID, items[i].Version, order.FromOperator
+			inputs[i].OrderID = o.ID
+			inputs[i].IfVersion = items[i].Version
+			inputs[i].Source = order.FromOperator
 			inputs[i].RequestID = requestID(c.actor)
 			after = api.OrderCursor{CreatedAt: o.CreatedAt, ID: o.ID}
 			delete(unseen, o.ID)
@@ -112,11 +123,13 @@ func (c correcting) applyPage(ctx context.Context, page []*order.Order, inputs [
 			outage = result.Err
 		case refusal != nil && refusal.Field == order.FieldIfVersion:
 			report.Changed++
-			report.AddFailure(inputs[i].OrderID, string(code), "skipped: it has changed since it was selected, and is now "+refusal.OrderStatus)
+			report.AddFailure(inputs[i].OrderID, string(code),
+				"skipped: it has changed since it was selected, and is now "+refusal.OrderStatus)
 		case result.Err != nil:
 			report.AddFailure(inputs[i].OrderID, string(code), result.Err.Error())
 		case result.Outcome == order.Applied:
-			if op, reopened := inputs[i].Op.(order.Reopen); reopened && !op.AcceptPayment && len(page[i].View(nil, time.Time{}).SentForRefund()) > 0 {
+			op, reopened := inputs[i].Op.(order.Reopen)
+			if reopened && !op.AcceptPayment && len(page[i].View(nil, time.Time{}).SentForRefund()) > 0 {
 				report.WithRefunds++
 			}
 			if o := result.Order; o != nil && o.RemainingMS != nil && *o.RemainingMS == 0 {

@@ -71,7 +71,8 @@ func (d *letterHandler) Replay(ctx context.Context, r letterRun) error {
 		}
 	}
 	if p.decoder.Zone == nil && routing.TimeZone != "" {
-		if p.decoder.Zone, err = loadZone(routing.TimeZone); err != nil {
+		p.decoder.Zone, err = loadZone(routing.TimeZone)
+		if err != nil {
 			return fmt.Errorf("the consumers' time_zone: %w", err)
 		}
 	}
@@ -93,7 +94,8 @@ func (d *letterHandler) pages(ctx context.Context, r letterRun, handle pageHandl
 		return err
 	}
 	// A letter that this run causes is left for the next, so no run can loop.
-	if r.Filter.State = api.LetterOpen; r.Filter.Until.IsZero() || r.Filter.Until.After(began) {
+	r.Filter.State = api.LetterOpen
+	if r.Filter.Until.IsZero() || r.Filter.Until.After(began) {
 		r.Filter.Until = began
 	}
 	size := engine.MaxBatch
@@ -121,11 +123,14 @@ func (d *letterHandler) pages(ctx context.Context, r letterRun, handle pageHandl
 	}
 }
 
-func (d *letterHandler) page(ctx context.Context, r letterRun, after int64, size int, handle pageHandler) (handled []api.DeadLetter, outage error) {
+func (d *letterHandler) page(
+	ctx context.Context, r letterRun, after int64, size int, handle pageHandler,
+) (handled []api.DeadLetter, outage error) {
 	d.onePage.Lock()
 	defer d.onePage.Unlock()
 	err := d.DB.Letters.Lock(ctx, r.Filter, after, size, func(tx *postgres.Tx, letters []api.DeadLetter) error {
-		if handled, outage = handle(ctx, tx, letters); r.DryRun || len(handled) == 0 {
+		handled, outage = handle(ctx, tx, letters)
+		if r.DryRun || len(handled) == 0 {
 			return postgres.ErrRollback
 		}
 		if err := liftHolds(ctx, tx, handled); err != nil {
@@ -155,7 +160,12 @@ func liftHolds(ctx context.Context, tx *postgres.Tx, letters []api.DeadLetter) e
 	}
 	inputs := make([]order.Input, len(ids))
 	for i, id := range ids {
-		inputs[i] = order.Input{OrderID: id, RequestID: uuid.NewString(), Source: order.FromOperator, Op: order.ApplyWaiting{}}
+		inputs[i] = order.Input{
+			OrderID:   id,
+			RequestID: uuid.NewString(),
+			Source:    order.FromOperator,
+			Op:        order.ApplyWaiting{},
+		}
 	}
 	return tx.Defer(ctx, inputs)
 }

@@ -41,7 +41,8 @@ func CheckLetterFilter(f *api.LetterFilter) error {
 	default:
 		return order.Invalidf("kind", "%.40q is not upstream, timer or delivery", f.Kind)
 	}
-	switch f.State = cmp.Or(f.State, api.LetterOpen); f.State {
+	f.State = cmp.Or(f.State, api.LetterOpen)
+	switch f.State {
 	case AnyState:
 		f.State = ""
 	case api.LetterOpen, api.LetterReplayed, api.LetterDiscarded:
@@ -64,7 +65,8 @@ func (s *Service) Discard(ctx context.Context, actor string, r api.Letters, prog
 func (s *Service) prepareLetters(ctx context.Context, r *api.Letters) error {
 	const slowest = 0.01
 	r.State = ""
-	filtered := cmp.Or(r.Reason, r.Kind, r.OrderID, r.Subscription) != "" || len(r.IDs) > 0 || !r.Since.IsZero() || !r.Until.IsZero()
+	filtered := cmp.Or(r.Reason, r.Kind, r.OrderID, r.Subscription) != "" || len(r.IDs) > 0 || !r.Since.IsZero() ||
+		!r.Until.IsZero()
 	if err := cmp.Or(CheckLetterFilter(&r.LetterFilter), checkScope(filtered, r.All)); err != nil {
 		return err
 	}
@@ -86,7 +88,9 @@ func (s *Service) prepareLetters(ctx context.Context, r *api.Letters) error {
 	return s.pin(ctx, r.Since, &r.Until)
 }
 
-func (s *Service) handleLetters(ctx context.Context, actor, action string, r api.Letters, progress Progress) (api.Report, error) {
+func (s *Service) handleLetters(
+	ctx context.Context, actor, action string, r api.Letters, progress Progress,
+) (api.Report, error) {
 	return s.carryOut(ctx, actor, action, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareLetters(ctx, &r)
 		return s.letterTask(action, actor, r), err
@@ -98,13 +102,20 @@ func (s *Service) letterTask(action, actor string, r api.Letters) task {
 	if action == actionDiscard {
 		handle = s.letters.Discard
 	}
-	work := func(ctx context.Context, filter api.LetterFilter, report *api.Report, progress Progress, saw func([]postgres.PreviewItem) error) error {
+	work := func(
+		ctx context.Context,
+		filter api.LetterFilter,
+		report *api.Report,
+		progress Progress,
+		saw func([]postgres.PreviewItem) error,
+	) error {
 		var lost error
 		named := report.Matched + len(filter.IDs)
 		run := letterRun{Filter: filter, Actor: actor, DryRun: report.DryRun, Progress: func(page []api.DeadLetter) {
 			items := make([]postgres.PreviewItem, len(page))
 			for i, l := range page {
-				if items[i].ID = strconv.FormatInt(l.ID, 10); l.State == api.LetterOpen {
+				items[i].ID = strconv.FormatInt(l.ID, 10)
+				if l.State == api.LetterOpen {
 					report.AddFailure(items[i].ID, l.Reason, l.Error)
 				} else {
 					report.AddDone()
@@ -125,13 +136,16 @@ func (s *Service) letterTask(action, actor string, r api.Letters) task {
 	r.DryRun = false
 	return task{
 		action: action, request: encode(r),
-		selected: func(ctx context.Context, report *api.Report, progress Progress, saw func([]postgres.PreviewItem) error) error {
+		selected: func(
+			ctx context.Context, report *api.Report, progress Progress, saw func([]postgres.PreviewItem) error,
+		) error {
 			return work(ctx, r.LetterFilter, report, progress, saw)
 		},
 		listed: func(ctx context.Context, report *api.Report, items []postgres.PreviewItem) (err error) {
 			ids := make([]int64, len(items))
 			for i, item := range items {
-				if ids[i], err = strconv.ParseInt(item.ID, 10, 64); err != nil {
+				ids[i], err = strconv.ParseInt(item.ID, 10, 64)
+				if err != nil {
 					return err
 				}
 			}
@@ -141,7 +155,9 @@ func (s *Service) letterTask(action, actor string, r api.Letters) task {
 }
 
 // ListLetters gives a page of dead letters, oldest first, without their messages.
-func (s *Service) ListLetters(ctx context.Context, f api.LetterFilter, after int64, limit int) ([]api.DeadLetter, error) {
+func (s *Service) ListLetters(
+	ctx context.Context, f api.LetterFilter, after int64, limit int,
+) ([]api.DeadLetter, error) {
 	return s.db.Letters.List(ctx, f, after, limit)
 }
 

@@ -15,7 +15,9 @@ var ErrStillRunning = errors.New("the request was sent already, and has not ende
 // Once runs act for the first request with a key, on whichever instance it comes.
 // A repeat waits for the first one's result, and gives that. A request that
 // failed can be sent again. lost is told if the outcome could not be recorded.
-func Once[Result any](ctx context.Context, s *Service, key string, act func() (Result, error), lost func(error)) (result Result, err error) {
+func Once[Result any](
+	ctx context.Context, s *Service, key string, act func() (Result, error), lost func(error),
+) (result Result, err error) {
 	first, stored, err := s.claim(ctx, key)
 	if err != nil {
 		return result, err

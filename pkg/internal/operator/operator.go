@@ -30,7 +30,12 @@ type Service struct {
 // New makes a Service. Approvals are needed if either this process or the API
 // that started last has them required.
 func New(db *postgres.DB, e *engine.Engine, decoder wire.Decoder, approvalsRequired bool) *Service {
-	return &Service{db: db, engine: e, letters: &letterHandler{DB: db, Engine: e, Decoder: decoder}, approve: approvalsRequired}
+	return &Service{
+		db:      db,
+		engine:  e,
+		letters: &letterHandler{DB: db, Engine: e, Decoder: decoder},
+		approve: approvalsRequired,
+	}
 }
 
 // The actions that work through many orders, letters or events.
@@ -65,7 +70,9 @@ func audit[Detail any](ctx context.Context, s *Service, actor, action string, de
 
 // audited records a request before its work starts, so that a run that is killed
 // still leaves a trace, and the result after it. A dry run is not recorded.
-func audited[Request any](ctx context.Context, s *Service, actor, action string, request Request, dryRun bool, work func(*api.Report) error) (api.Report, error) {
+func audited[Request any](
+	ctx context.Context, s *Service, actor, action string, request Request, dryRun bool, work func(*api.Report) error,
+) (api.Report, error) {
 	report := api.Report{DryRun: dryRun}
 	if !dryRun {
 		if err := audit(ctx, s, actor, action, request); err != nil {

@@ -45,12 +45,14 @@ func TestAPreviewActsOnlyOnWhatItSawUnchanged(t *testing.T) {
 	c, s := install(t)
 	c.Create("moved", "seen")
 	c.Move(time.Minute)
-	preview, err := s.Cancel(t.Context(), "support", api.CancelRequest{Orders: api.Orders{All: true, DryRun: true}}, nil)
+	preview, err := s.Cancel(t.Context(), "support",
+		api.CancelRequest{Orders: api.Orders{All: true, DryRun: true}}, nil)
 	rig.Must(t, err)
 	c.Move(10 * time.Minute)
 	c.Apply("moved", order.SetDeadline{Timing: order.Timing{Timeout: scalar.Duration(time.Hour)}})
 	c.Create("new")
-	report, err := s.Cancel(t.Context(), "support", api.CancelRequest{Orders: api.Orders{Preview: preview.Preview}}, nil)
+	report, err := s.Cancel(t.Context(), "support",
+		api.CancelRequest{Orders: api.Orders{Preview: preview.Preview}}, nil)
 	rig.Must(t, err)
 	rig.Equal(t, "done and changed", []int{report.Done, report.Changed}, []int{1, 1})
 	c.Want("moved=WAIT_PAY new=WAIT_PAY seen=CANCELLED", core.Orders)

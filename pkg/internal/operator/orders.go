@@ -38,7 +38,9 @@ func (s *Service) releaseTask(actor string, r api.Orders) task {
 }
 
 // Reopen undoes cancels, and takes back what they released. It may need approval.
-func (s *Service) Reopen(ctx context.Context, actor string, r api.ReopenRequest, progress Progress) (api.Report, error) {
+func (s *Service) Reopen(
+	ctx context.Context, actor string, r api.ReopenRequest, progress Progress,
+) (api.Report, error) {
 	return s.carryOut(ctx, actor, actionReopen, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareOrders(ctx, &r.Orders)
 		return s.reopenTask(actor, r), err
@@ -53,7 +55,9 @@ func (s *Service) reopenTask(actor string, r api.ReopenRequest) task {
 }
 
 // Cancel cancels orders as OPERATOR. It may need approval.
-func (s *Service) Cancel(ctx context.Context, actor string, r api.CancelRequest, progress Progress) (api.Report, error) {
+func (s *Service) Cancel(
+	ctx context.Context, actor string, r api.CancelRequest, progress Progress,
+) (api.Report, error) {
 	return s.carryOut(ctx, actor, actionCancel, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := cmp.Or(checkReason(r.Reason), s.prepareOrders(ctx, &r.Orders))
 		return s.cancelTask(actor, r), err
@@ -125,7 +129,10 @@ func (s *Service) prepareOrders(ctx context.Context, r *api.Orders) error {
 		}
 		flows = []*order.Flow{f}
 	}
-	if r.Status != "" && !slices.ContainsFunc(flows, func(f *order.Flow) bool { _, has := f.Status(r.Status); return has }) {
+	if r.Status != "" && !slices.ContainsFunc(flows, func(f *order.Flow) bool {
+		_, has := f.Status(r.Status)
+		return has
+	}) {
 		return order.Invalidf("status", "%.40q is not a status of %s", r.Status, cmp.Or(r.Flow, "any flow"))
 	}
 	switch order.CancelType(strings.ToUpper(r.CancelType)) {

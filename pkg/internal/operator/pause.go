@@ -50,7 +50,9 @@ func (s *Service) Resume(ctx context.Context, actor, flow string) (api.Paused, e
 	})
 }
 
-func (s *Service) changePause(ctx context.Context, actor, action, flow string, change func(order.Pause, string) order.Pause) (api.Paused, error) {
+func (s *Service) changePause(
+	ctx context.Context, actor, action, flow string, change func(order.Pause, string) order.Pause,
+) (api.Paused, error) {
 	if flow != "" {
 		f, err := s.engine.Flows().Find(flow)
 		if err != nil {
@@ -60,7 +62,8 @@ func (s *Service) changePause(ctx context.Context, actor, action, flow string, c
 	}
 	var now order.Pause
 	err := s.db.InTx(ctx, func(tx *postgres.Tx) (err error) {
-		if now, err = tx.ChangePause(ctx, func(was order.Pause) order.Pause { return change(was, flow) }); err != nil {
+		now, err = tx.ChangePause(ctx, func(was order.Pause) order.Pause { return change(was, flow) })
+		if err != nil {
 			return err
 		}
 		return postgres.Audit(ctx, tx, actor, action, api.PauseRequest{Flow: flow})

@@ -49,7 +49,9 @@ func (s *Service) PutPolicy(ctx context.Context, actor string, p order.Policy) (
 }
 
 // PutPolicyIf is PutPolicy, unless a check refuses.
-func (s *Service) PutPolicyIf(ctx context.Context, actor string, p order.Policy, check PolicyCheck) (order.Policy, error) {
+func (s *Service) PutPolicyIf(
+	ctx context.Context, actor string, p order.Policy, check PolicyCheck,
+) (order.Policy, error) {
 	if err := p.Check(s.engine.Flows()); err != nil {
 		return p, err
 	}

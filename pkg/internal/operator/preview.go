@@ -61,7 +61,9 @@ func encode[Value any](v Value) json.RawMessage {
 
 // carryOut runs a request, previews it, or stores it for a second operator. plan
 // checks the request, and is not called for one that only names a preview.
-func (s *Service) carryOut(ctx context.Context, actor, action string, m mode, progress Progress, plan func() (task, error)) (api.Report, error) {
+func (s *Service) carryOut(
+	ctx context.Context, actor, action string, m mode, progress Progress, plan func() (task, error),
+) (api.Report, error) {
 	approve, err := s.needsApproval(ctx, action)
 	if err != nil {
 		return api.Report{}, err
@@ -78,7 +80,8 @@ func (s *Service) carryOut(ctx context.Context, actor, action string, m mode, pr
 			})
 		}
 		report, err := s.preview(ctx, t, progress)
-		if m.Preview = report.Preview; err != nil || m.DryRun {
+		m.Preview = report.Preview
+		if err != nil || m.DryRun {
 			return report, err
 		}
 	}
@@ -98,8 +101,11 @@ func (s *Service) preview(ctx context.Context, t task, progress Progress) (api.R
 		return api.Report{}, err
 	}
 	report := api.Report{DryRun: true}
-	err := t.selected(ctx, &report, progress, func(items []postgres.PreviewItem) error { return s.db.Previews.AddItems(ctx, p.ID, items) })
-	if report.Stopped = err != nil; err == nil {
+	err := t.selected(ctx, &report, progress, func(items []postgres.PreviewItem) error {
+		return s.db.Previews.AddItems(ctx, p.ID, items)
+	})
+	report.Stopped = err != nil
+	if err == nil {
 		report.Preview = p.ID
 	}
 	return report, err
@@ -108,13 +114,16 @@ func (s *Service) preview(ctx context.Context, t task, progress Progress) (api.R
 func (s *Service) findPreview(ctx context.Context, id, action string) (postgres.Preview, error) {
 	p, found, err := s.db.Previews.Get(ctx, id)
 	if err == nil && (!found || p.Action != action) {
-		err = order.Invalidf("preview", "%.40q is not a dry run of %s from the last day; make the dry run again", id, action)
+		err = order.Invalidf("preview", "%.40q is not a dry run of %s from the last day; make the dry run again",
+			id, action)
 	}
 	return p, err
 }
 
 // confirm carries a preview out, once.
-func (s *Service) confirm(ctx context.Context, actor string, p postgres.Preview, progress Progress) (api.Report, error) {
+func (s *Service) confirm(
+	ctx context.Context, actor string, p postgres.Preview, progress Progress,
+) (api.Report, error) {
 	t, err := s.taskOf(p.Action, actor, p.Request)
 	if err != nil {
 		return api.Report{}, err
@@ -144,7 +153,8 @@ func (s *Service) firstResult(ctx context.Context, p postgres.Preview) (report a
 	const patience = 20 * time.Second
 	for giveUp := time.Now().Add(patience); err == nil && p.Result == nil; p, err = s.findPreview(ctx, p.ID, p.Action) {
 		if time.Now().After(giveUp) || !loop.Sleep(ctx, 100*time.Millisecond, nil) {
-			return report, order.Errorf(order.Conflict, "this run has been started already, and has not ended; the audit log will have its result")
+			return report, order.Errorf(order.Conflict,
+				"this run has been started already, and has not ended; the audit log will have its result")
 		}
 	}
 	if err == nil {

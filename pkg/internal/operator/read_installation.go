@@ -65,7 +65,9 @@ func (s *Service) WatchReports(ctx context.Context) ([]*api.WatchReport, error) 
 }
 
 // SearchAudit lists a page of the audit log, newest first. before is 0 for the first page.
-func (s *Service) SearchAudit(ctx context.Context, f api.AuditFilter, before int64, limit int) ([]api.AuditEntry, error) {
+func (s *Service) SearchAudit(
+	ctx context.Context, f api.AuditFilter, before int64, limit int,
+) ([]api.AuditEntry, error) {
 	return s.db.Audit.Search(ctx, f, before, limit)
 }
 

@@ -57,7 +57,9 @@ func (s *Service) views(orders []*order.Order) []*order.View {
 }
 
 // ListOrders gives a page of the orders that a filter selects, newest first.
-func (s *Service) ListOrders(ctx context.Context, f api.OrderFilter, after api.OrderCursor, limit int) (page []*order.View, more bool, err error) {
+func (s *Service) ListOrders(
+	ctx context.Context, f api.OrderFilter, after api.OrderCursor, limit int,
+) (page []*order.View, more bool, err error) {
 	orders, more, err := s.db.Orders.List(ctx, f, after, limit)
 	return s.views(orders), more, err
 }

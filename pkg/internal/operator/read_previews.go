@@ -68,7 +68,8 @@ func (s *Service) RunResult(ctx context.Context, preview string) (action string,
 		return "", report, err
 	}
 	if !found || stored.Result == nil {
-		return "", report, order.Errorf(order.NotFound, "there is no such result; after a day only the audit log has it")
+		return "", report, order.Errorf(order.NotFound,
+			"there is no such result; after a day only the audit log has it")
 	}
 	err = json.Unmarshal(stored.Result, &report)
 	return stored.Action, report, err

@@ -21,7 +21,9 @@ func (s *Service) UnresolveRefund(ctx context.Context, actor string, id int64) e
 		func(tx *postgres.Tx) (bool, error) { return tx.UnresolveRefund(ctx, id) })
 }
 
-func (s *Service) changeRefund(ctx context.Context, actor, action string, id int64, refusal string, change func(*postgres.Tx) (bool, error)) error {
+func (s *Service) changeRefund(
+	ctx context.Context, actor, action string, id int64, refusal string, change func(*postgres.Tx) (bool, error),
+) error {
 	found, err := s.db.Refunds.List(ctx, api.RefundFilter{WithResolved: true}, id-1, 1)
 	if len(found) == 0 || found[0].ID != id {
 		return cmp.Or[error](err, order.Errorf(order.NotFound, refusal, id))
@@ -35,7 +37,9 @@ func (s *Service) changeRefund(ctx context.Context, actor, action string, id int
 }
 
 // ListRefunds gives a page of refunds, oldest first, and counts all that the filter selects.
-func (s *Service) ListRefunds(ctx context.Context, f api.RefundFilter, after int64, limit int) (page []api.Refund, total int, err error) {
+func (s *Service) ListRefunds(
+	ctx context.Context, f api.RefundFilter, after int64, limit int,
+) (page []api.Refund, total int, err error) {
 	page, err = s.db.Refunds.List(ctx, f, after, limit)
 	if err != nil {
 		return nil, 0, err

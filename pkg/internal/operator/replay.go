@@ -24,7 +24,9 @@ type replayer struct {
 
 // replayPage replays a page. The engine commits before the letters are marked: if
 // the process dies in between, the next replay finds each event's id in history.
-func (p *replayer) replayPage(ctx context.Context, tx *postgres.Tx, letters []api.DeadLetter) (handled []api.DeadLetter, outage error) {
+func (p *replayer) replayPage(
+	ctx context.Context, tx *postgres.Tx, letters []api.DeadLetter,
+) (handled []api.DeadLetter, outage error) {
 	causes := make([]error, len(letters))
 	wakeups := p.apply(ctx, letters, causes)
 	if err := tx.Write(ctx, &postgres.Batch{Wakeups: wakeups}); err != nil {
@@ -41,7 +43,9 @@ func (p *replayer) replayPage(ctx context.Context, tx *postgres.Tx, letters []ap
 			outage = cause
 			continue
 		default:
-			l.Reason, l.Error, l.Attempts = api.ReasonOf(cause), cause.Error(), l.Attempts+1
+			l.Reason = api.ReasonOf(cause)
+			l.Error = cause.Error()
+			l.Attempts++
 			if l.Kind == api.KindTimer && l.Reason == api.ReasonEventFailed {
 				l.Reason = api.ReasonTimerFailed
 			}
@@ -63,19 +67,23 @@ func (p *replayer) apply(ctx context.Context, letters []api.DeadLetter, causes [
 		switch l.Kind {
 		case api.KindUpstream:
 			for _, e := range p.events(l) {
-				if causes[i] = cmp.Or(causes[i], e.Err); e.Err == nil {
-					inputs, owners = append(inputs, e.Input), append(owners, i)
+				causes[i] = cmp.Or(causes[i], e.Err)
+				if e.Err == nil {
+					inputs = append(inputs, e.Input)
+					owners = append(owners, i)
 				}
 			}
 		case api.KindTimer:
 			w, err := wakeup.Read(l.Body)
 			causes[i] = err
 			for _, id := range w.OrderIDs {
-				inputs, owners = append(inputs, order.Input{Op: order.Wake{}, OrderID: id, Source: order.FromReplay}), append(owners, i)
+				inputs = append(inputs, order.Input{Op: order.Wake{}, OrderID: id, Source: order.FromReplay})
+				owners = append(owners, i)
 			}
 			// One that an order's own failure left has been revived by the engine.
 			if l.Reason != api.ReasonTimerFailed && len(w.OrderIDs) > 0 {
-				w.ID, w.PublishAt = uuid.New(), p.DB.Now()
+				w.ID = uuid.New()
+				w.PublishAt = p.DB.Now()
 				ahead = append(ahead, w)
 			}
 		case api.KindDelivery:
@@ -104,7 +112,9 @@ func (p *replayer) apply(ctx context.Context, letters []api.DeadLetter, causes [
 // that names one stands for that one alone.
 func (p *replayer) events(l api.DeadLetter) []wire.Parsed {
 	events := p.decoder.Message(l.Origin())
-	if slices.ContainsFunc(events, func(e wire.Parsed) bool { return e.Mapped && l.OrderID != "" && e.Input.OrderID == l.OrderID }) {
+	if slices.ContainsFunc(events, func(e wire.Parsed) bool {
+		return e.Mapped && l.OrderID != "" && e.Input.OrderID == l.OrderID
+	}) {
 		events = slices.DeleteFunc(events, func(e wire.Parsed) bool { return e.Input.OrderID != l.OrderID })
 	}
 	var headers struct {
@@ -113,7 +123,8 @@ func (p *replayer) events(l api.DeadLetter) []wire.Parsed {
 	_ = json.Unmarshal(l.Headers, &headers) // a message needs none
 	for i := range events {
 		in := &events[i].Input
-		in.Source, in.ReceivedAt = order.FromReplay, l.ReceivedAt
+		in.Source = order.FromReplay
+		in.ReceivedAt = l.ReceivedAt
 		in.TraceParent = cmp.Or(in.TraceParent, wire.TraceParent(headers.TraceParent))
 		if !events[i].Mapped {
 			in.RequestID = cmp.Or(l.EventID, in.RequestID)
@@ -142,9 +153,11 @@ func (p *replayer) requeue(ctx context.Context, tx *postgres.Tx, letters []api.D
 		switch known := slices.ContainsFunc(routes, func(r postgres.Route) bool { return r.Name == l.Subscription }); {
 		case l.Kind != api.KindDelivery:
 		case !isKept:
-			causes[i] = order.Errorf(order.NotFound, "order %q has been purged with its events; only this letter's body is left", l.OrderID)
+			causes[i] = order.Errorf(order.NotFound,
+				"order %q has been purged with its events; only this letter's body is left", l.OrderID)
 		case !known:
-			causes[i] = order.Errorf(api.ReasonUnknownSubscription, "the installation has no subscription %q", l.Subscription)
+			causes[i] = order.Errorf(api.ReasonUnknownSubscription, "the installation has no subscription %q",
+				l.Subscription)
 		default:
 			events[l.Subscription] = append(events[l.Subscription], event)
 		}

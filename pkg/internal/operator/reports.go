@@ -36,7 +36,8 @@ func (s *Service) cohort(ctx context.Context, p Period) (c postgres.Cohort, err 
 		return c, err
 	}
 	c = postgres.Cohort{Until: cmp.Or(p.Until, now), Flow: p.Flow, PayActions: s.engine.Flows().PayActions()}
-	if c.Since = cmp.Or(p.Since, c.Until.Add(-defaultPeriod)); c.Until.Sub(c.Since) > longestPeriod {
+	c.Since = cmp.Or(p.Since, c.Until.Add(-defaultPeriod))
+	if c.Until.Sub(c.Since) > longestPeriod {
 		return c, order.Invalidf("since", "is over the limit of 10 years before the end")
 	}
 	if p.Flow != "" {
@@ -78,7 +79,8 @@ func (s *Service) days(c postgres.Cohort) (days []time.Time) {
 func (s *Service) ExportTimeouts(ctx context.Context, to io.Writer, p Period, by string) error {
 	w := sheet.NewWriter(to, "key", "currency", "created", "paid", "timed_out", "amount_lost")
 	err := s.ReportTimeouts(ctx, p, by, func(r api.ReportRow) error {
-		return w.Row(sheet.Text(r.Key), sheet.Text(r.Currency), sheet.Int(r.Created), sheet.Int(r.Paid), sheet.Int(r.TimedOut), sheet.Money(r.AmountLost, r.Currency))
+		return w.Row(sheet.Text(r.Key), sheet.Text(r.Currency), sheet.Int(r.Created), sheet.Int(r.Paid),
+			sheet.Int(r.TimedOut), sheet.Money(r.AmountLost, r.Currency))
 	})
 	if err != nil {
 		return err
@@ -87,7 +89,9 @@ func (s *Service) ExportTimeouts(ctx context.Context, to io.Writer, p Period, by
 }
 
 // Waits counts how long a flow's orders took to be paid, under a policy or with "" under none.
-func (s *Service) Waits(ctx context.Context, p Period, policy string, step time.Duration, steps int) (api.Waits, error) {
+func (s *Service) Waits(
+	ctx context.Context, p Period, policy string, step time.Duration, steps int,
+) (api.Waits, error) {
 	c, err := s.cohort(ctx, p)
 	if err != nil {
 		return api.Waits{}, err
@@ -96,7 +100,9 @@ func (s *Service) Waits(ctx context.Context, p Period, policy string, step time.
 }
 
 // PreviewPolicy says what a policy would have done to past orders, and saves nothing.
-func (s *Service) PreviewPolicy(ctx context.Context, p order.Policy, since time.Time) (preview api.PolicyPreview, err error) {
+func (s *Service) PreviewPolicy(
+	ctx context.Context, p order.Policy, since time.Time,
+) (preview api.PolicyPreview, err error) {
 	if err := p.Check(s.engine.Flows()); err != nil {
 		return preview, err
 	}
@@ -114,7 +120,10 @@ func (s *Service) PreviewPolicy(ctx context.Context, p order.Policy, since time.
 	if p.Status == flow.WindowStatus() {
 		a.Time, a.Spans = policies.Allowance(flow, p, c.Since.Add(-scalar.Day), c.Until)
 	} else {
-		notes = []string{"Lapse keeps how long orders take only for " + flow.WindowStatus() + ", so this says no more than which orders match."}
+		notes = []string{
+			"Lapse keeps how long orders take only for " + flow.WindowStatus() +
+				", so this says no more than which orders match.",
+		}
 	}
 	if p.Match.CustomerTag != "" {
 		notes = append(notes, "Who had the customer tag at the time is not kept, so every customer is counted.")
@@ -122,12 +131,18 @@ func (s *Service) PreviewPolicy(ctx context.Context, p order.Policy, since time.
 	if !p.ValidFrom.IsZero() || !p.ValidUntil.IsZero() {
 		notes = append(notes, "The policy is taken as in force for the whole period.")
 	}
-	if slices.ContainsFunc(policies.Ranked(), func(other order.Policy) bool { return other.Flow == p.Flow && other.Name != p.Name }) {
+	if slices.ContainsFunc(policies.Ranked(), func(other order.Policy) bool {
+		return other.Flow == p.Flow && other.Name != p.Name
+	}) {
 		notes = append(notes, "It is taken to win over the other policies.")
 	}
 	preview, err = s.db.Reports.PreviewPolicy(ctx, c, p.Match, a)
-	if preview.Since, preview.Notes = c.Since, notes; p.Status != flow.WindowStatus() {
-		preview.WouldSave, preview.Money.WouldSave, preview.StockHoursFreed = 0, []money.Total{}, 0
+	preview.Since = c.Since
+	preview.Notes = notes
+	if p.Status != flow.WindowStatus() {
+		preview.WouldSave = 0
+		preview.Money.WouldSave = []money.Total{}
+		preview.StockHoursFreed = 0
 	}
 	preview.StockHoursFreed = math.Round(preview.StockHoursFreed*10) / 10
 	return preview, err

@@ -13,7 +13,9 @@ import (
 )
 
 // Resend queues events from history again, under the ids that they first had.
-func (s *Service) Resend(ctx context.Context, actor string, r api.ResendRequest, progress Progress) (api.Report, error) {
+func (s *Service) Resend(
+	ctx context.Context, actor string, r api.ResendRequest, progress Progress,
+) (api.Report, error) {
 	if r.Since.IsZero() && r.OrderID == "" {
 		return api.Report{}, order.Invalidf("since", "is required, unless one order is named")
 	}
@@ -31,11 +33,14 @@ func (s *Service) Resend(ctx context.Context, actor string, r api.ResendRequest,
 		flush := func() error {
 			if !r.DryRun && len(page) > 0 {
 				outbox := route.Pack(page, postgres.OutboxRow{CreatedAt: s.db.Now()})
-				if err := s.db.InTx(ctx, func(tx *postgres.Tx) error { return tx.AddToOutbox(ctx, outbox) }); err != nil {
+				err := s.db.InTx(ctx, func(tx *postgres.Tx) error { return tx.AddToOutbox(ctx, outbox) })
+				if err != nil {
 					return err
 				}
 			}
-			report.Matched, report.Done, page = report.Matched+len(page), report.Done+len(page), page[:0]
+			report.Matched += len(page)
+			report.Done += len(page)
+			page = page[:0]
 			progress.tell(report)
 			return nil
 		}
@@ -67,9 +72,11 @@ func (s *Service) route(ctx context.Context, name string) (postgres.Route, error
 	}
 	var names []string
 	for _, r := range routes {
-		if names = append(names, r.Name); r.Name == name {
+		names = append(names, r.Name)
+		if r.Name == name {
 			return r, nil
 		}
 	}
-	return postgres.Route{}, order.Invalidf("subscription", "%.80q is not among the installation's: [%s]", name, strings.Join(names, ", "))
+	return postgres.Route{}, order.Invalidf("subscription", "%.80q is not among the installation's: [%s]",
+		name, strings.Join(names, ", "))
 }

@@ -42,7 +42,8 @@ func (s *Service) Retire(ctx context.Context, actor string, id installation.Part
 		for _, p := range stats.Parts {
 			names = append(names, p.String())
 		}
-		return r, order.Errorf(order.NotFound, "the installation has no %s; what can be retired is: %s", id, strings.Join(names, ", "))
+		return r, order.Errorf(order.NotFound, "the installation has no %s; what can be retired is: %s",
+			id, strings.Join(names, ", "))
 	}
 	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
 		if _, err := tx.RemovePart(ctx, id); err != nil {
@@ -65,10 +66,11 @@ func (r *Retirement) owe(n int, what string) {
 	}
 }
 
-// dealWithLeftovers counts, and where it must drops, the work that the part leaves behind.
+// dealWithLeftovers reports the work that the part leaves behind, and drops what nobody can do.
 func (r *Retirement) dealWithLeftovers(ctx context.Context, tx *postgres.Tx, stats api.Stats) error {
 	backlog := func(subscription string) int {
-		if i := slices.IndexFunc(stats.Outbox, func(b api.Backlog) bool { return b.Subscription == subscription }); i >= 0 {
+		i := slices.IndexFunc(stats.Outbox, func(b api.Backlog) bool { return b.Subscription == subscription })
+		if i >= 0 {
 			return stats.Outbox[i].Events
 		}
 		return 0
@@ -81,7 +83,8 @@ func (r *Retirement) dealWithLeftovers(ctx context.Context, tx *postgres.Tx, sta
 		if err != nil {
 			return err
 		}
-		r.owe(pending, "orders wait for a payment check. Those that only it could check time out unchecked; a held one stays held.")
+		r.owe(pending, "orders wait for a payment check. Those that only it could check time out unchecked; a "+
+			"held one stays held.")
 		if r.Kind == installation.PartPaymentCheck {
 			return tx.ForgetPaymentCheck(ctx)
 		}

@@ -40,11 +40,14 @@ func (s *Service) Extend(ctx context.Context, actor string, t Target, by scalar.
 	return s.change(ctx, actor, "extend-order", t, OrderChange{By: by}, func(o *order.Order, now time.Time) ([]order.Input, error) {
 		switch {
 		case o.Deadline.IsZero():
-			return nil, order.Errorf(order.Conflict, "the order has no deadline to extend, and extending it would give it one")
+			return nil, order.Errorf(order.Conflict,
+				"the order has no deadline to extend, and extending it would give it one")
 		case by == scalar.Never || !o.Deadline.After(now):
 			return []order.Input{deadlineInput(order.Timing{Timeout: by})}, nil
 		}
-		return []order.Input{deadlineInput(order.Timing{Deadline: o.Deadline.Add(by.Std()).Truncate(time.Microsecond)})}, nil
+		return []order.Input{
+			deadlineInput(order.Timing{Deadline: o.Deadline.Add(by.Std()).Truncate(time.Microsecond)}),
+		}, nil
 	})
 }
 
@@ -103,7 +106,12 @@ func (s *Service) Find(ctx context.Context, t Target) (*order.Order, time.Time, 
 	case o == nil:
 		return nil, now, order.Errorf(order.NotFound, "there is no order %q", t.ID)
 	case t.Version != 0 && t.Version != o.Version:
-		return nil, now, &order.Error{Code: order.Conflict, Field: order.FieldIfVersion, Message: "the order has changed", OrderStatus: o.Status}
+		return nil, now, &order.Error{
+			Code:        order.Conflict,
+			Field:       order.FieldIfVersion,
+			Message:     "the order has changed",
+			OrderStatus: o.Status,
+		}
 	}
 	return o, now, nil
 }
@@ -119,13 +127,17 @@ func (s *Service) change(ctx context.Context, actor, action string, t Target, de
 		return err
 	}
 	for i := range inputs {
-		inputs[i].OrderID, inputs[i].Source, inputs[i].RequestID = o.ID, order.FromOperator, requestID(actor)
+		inputs[i].OrderID = o.ID
+		inputs[i].Source = order.FromOperator
+		inputs[i].RequestID = requestID(actor)
 	}
 	inputs[0].IfVersion = o.Version
-	detail.OrderID, detail.WasDeadline = o.ID, o.Deadline
+	detail.OrderID = o.ID
+	detail.WasDeadline = o.Deadline
 	var refusal error
 	_, err = audited(ctx, s, actor, action, detail, false, func(report *api.Report) error {
-		if refusal = s.engine.Apply(ctx, inputs)[0].Err; refusal != nil {
+		refusal = s.engine.Apply(ctx, inputs)[0].Err
+		if refusal != nil {
 			report.AddFailure(o.ID, string(order.CodeOf(refusal)), refusal.Error())
 		} else {
 			report.AddDone()

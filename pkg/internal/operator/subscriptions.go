@@ -25,7 +25,8 @@ func (s *Service) subscription(ctx context.Context, name string) (api.Subscripti
 	if i := slices.IndexFunc(all, func(sub api.Subscription) bool { return sub.Name == name }); i >= 0 {
 		return all[i], nil
 	}
-	return api.Subscription{}, cmp.Or[error](err, order.Errorf(order.NotFound, "the installation has no subscription %.80q", name))
+	return api.Subscription{}, cmp.Or[error](err,
+		order.Errorf(order.NotFound, "the installation has no subscription %.80q", name))
 }
 
 // RetryNow ends a subscription's back-off.
@@ -34,7 +35,8 @@ func (s *Service) RetryNow(ctx context.Context, actor, name string) (r api.Retri
 		return r, err
 	}
 	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
-		if r.Events, err = tx.RetryNow(ctx, name); err != nil {
+		r.Events, err = tx.RetryNow(ctx, name)
+		if err != nil {
 			return err
 		}
 		return postgres.Audit(ctx, tx, actor, "subscription.retry", &subscriptionAction{name})
@@ -56,9 +58,11 @@ func (s *Service) SendTest(ctx context.Context, actor, name string) (result api.
 		}
 		return postgres.Audit(ctx, tx, actor, "subscription.test", &subscriptionAction{name})
 	})
-	for began := time.Now(); err == nil && time.Since(began) < testPatience && loop.Sleep(ctx, 50*time.Millisecond, nil); {
+	for began := time.Now(); err == nil && time.Since(began) < testPatience &&
+		loop.Sleep(ctx, 50*time.Millisecond, nil); {
 		var found *api.SubscriptionTest
-		if found, err = s.db.Subscriptions.TestResult(ctx, name); found != nil {
+		found, err = s.db.Subscriptions.TestResult(ctx, name)
+		if found != nil {
 			return *found, err
 		}
 	}

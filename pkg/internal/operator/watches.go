@@ -18,7 +18,8 @@ func (s *Service) unwatch(ctx context.Context, watch string) error {
 		}
 		inputs := make([]order.Input, len(refs))
 		for i, ref := range refs {
-			inputs[i], after = order.Input{OrderID: ref.ID, Source: order.FromOperator, Op: order.Unwatch{}}, ref
+			inputs[i] = order.Input{OrderID: ref.ID, Source: order.FromOperator, Op: order.Unwatch{}}
+			after = ref
 		}
 		for i, result := range s.engine.Apply(ctx, inputs) {
 			if result.Err != nil {

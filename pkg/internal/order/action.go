@@ -9,7 +9,8 @@ import (
 )
 
 func (op Action) decide(s *step) Result {
-	s.action, s.timing = op, op.Timing
+	s.action = op
+	s.timing = op.Timing
 	a := s.flow.Action(op.Name)
 	if a == nil {
 		return rejected(&Error{Code: UnknownAction, Field: "action", Message: fmt.Sprintf(
@@ -22,7 +23,11 @@ func (op Action) decide(s *step) Result {
 		return result
 	}
 	if a.To == s.flow.Cancelled && s.namesReplacedAttempt() {
-		return s.tooLate(a, s.o.refuse(Conflict, "the payment %s was replaced by another, so its end does not cancel the order", quoted(op.Payment.Names()[0])))
+		return s.tooLate(
+			a,
+			s.o.refuse(Conflict, "the payment %s was replaced by another, so its end does not cancel the order",
+				quoted(op.Payment.Names()[0])),
+		)
 	}
 	if result, handled := s.wrongDriver(a); handled {
 		return result
@@ -44,7 +49,8 @@ func (op Action) decide(s *step) Result {
 		s.becomePaid(payment)
 	case EffectAssignDriver:
 		var err error
-		if e.Released, err = s.assignDriver(a); err != nil {
+		e.Released, err = s.assignDriver(a)
+		if err != nil {
 			return rejected(err)
 		}
 	case EffectNone, EffectStartWaiting:

@@ -18,7 +18,8 @@ func (s *step) advance(input expiry.Facts) (moved bool) {
 	s.dropSpentWaivers()
 	for {
 		s.assignParties()
-		from, rule := s.o.Phase, s.timeoutRule()
+		from := s.o.Phase
+		rule := s.timeoutRule()
 		if rule == nil {
 			// A running timer is dropped when it fires, in case the flow's file changes back.
 			if from == nil || from == (expiry.Running{}) {
@@ -77,7 +78,8 @@ func (s *step) dropSpentWaivers() {
 // assignParties says who can be asked about the order. In shadow mode, nobody is.
 func (s *step) assignParties() {
 	l := &s.o.Ledger
-	providers, hasEndpoint := s.Providers, s.PaymentCheck
+	providers := s.Providers
+	hasEndpoint := s.PaymentCheck
 	if s.o.State.Mirror.InShadow() {
 		providers = nil
 		hasEndpoint = false
@@ -122,7 +124,8 @@ func (s *step) move(from, to expiry.Phase, f expiry.Facts, rule *Timeout) {
 
 // runAgain sets the timer of an order that has come back to the phase running.
 func (s *step) runAgain(from expiry.Phase, f expiry.Facts) {
-	o, t := s.o, &s.o.State.Timer
+	o := s.o
+	t := &s.o.State.Timer
 	_, wasClosing := expiry.ClosingOf(from)
 	_, wasHeld := from.(expiry.Held)
 	switch {

@@ -36,7 +36,8 @@ func (op Answer) decide(s *step) Result {
 	attempt := expiry.AttemptOf(op.Step, o.Book())
 	s.in.Source = cmp.Or(o.State.Timer.FiredBy, s.in.Source)
 
-	verdict, result := op.Verdict, Result{Outcome: Duplicate}
+	verdict := op.Verdict
+	result := Result{Outcome: Duplicate}
 	if verdict == ledger.IsPaid {
 		result = op.pay(s, attempt)
 		refused := result.Err != nil && CodeOf(result.Err) != LatePayment

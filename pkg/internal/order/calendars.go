@@ -36,7 +36,8 @@ func (ps Policies) CheckCalendar(t *Terms) error {
 	case len(ps.calendars) == 0:
 		return Invalidf("calendar", "%s is unknown; define it in the setting calendars", quoted(t.Calendar))
 	}
-	return Invalidf("calendar", "%s is unknown; the calendars are %s", quoted(t.Calendar), strings.Join(slices.Sorted(maps.Keys(ps.calendars)), ", "))
+	return Invalidf("calendar", "%s is unknown; the calendars are %s",
+		quoted(t.Calendar), strings.Join(slices.Sorted(maps.Keys(ps.calendars)), ", "))
 }
 
 // CheckFlows refuses flows that name a calendar which the installation lacks.

@@ -17,16 +17,19 @@ func (op Import) decide(s *step) Result { return s.create(op, true) }
 func (s *step) create(in Import, imported bool) Result {
 	s.timing = in.Timing
 	var err error
-	if s.flow, err = s.Flows.Find(in.Flow); err != nil {
+	s.flow, err = s.Flows.Find(in.Flow)
+	if err != nil {
 		return rejected(err)
 	}
 	if err := s.Policies.checkCalendars(s.flow); err != nil {
 		return rejected(err)
 	}
-	status, action := s.flow.Initial, ActionCreate
+	status := s.flow.Initial
+	action := ActionCreate
 	if imported {
 		action = ActionImport
-		if status, err = s.importStatus(in); err != nil {
+		status, err = s.importStatus(in)
+		if err != nil {
 			return rejected(err)
 		}
 	}
@@ -34,7 +37,9 @@ func (s *step) create(in Import, imported bool) Result {
 	state.ContentDigest, state.TimingDigest = in.digests(status, imported)
 	if s.o != nil {
 		// An order that came both by import and by create differs in timing only.
-		if was := s.o.State; was.ContentDigest != state.ContentDigest || was.Imported == imported && was.TimingDigest != state.TimingDigest {
+		was := s.o.State
+		if was.ContentDigest != state.ContentDigest ||
+			was.Imported == imported && was.TimingDigest != state.TimingDigest {
 			return rejected(s.o.refuse(Conflict, "order %q already exists, and differs from this one", s.in.OrderID))
 		}
 		return Result{Outcome: Duplicate}
@@ -76,7 +81,12 @@ func (s *step) importStatus(in Import) (string, error) {
 // digests sums up what an order is, and how it is timed. When it occurred is left
 // out: a client that retries may well read its clock again.
 func (op *Create) digests(status string, imported bool) (content, timing string) {
-	content = storedInput{Flow: op.Flow, CustomerID: op.CustomerID, DriverID: op.DriverID, Details: op.Details}.fingerprint()
+	content = storedInput{
+		Flow:       op.Flow,
+		CustomerID: op.CustomerID,
+		DriverID:   op.DriverID,
+		Details:    op.Details,
+	}.fingerprint()
 	if imported || op.Timeout != 0 || !op.Deadline.IsZero() {
 		timing = digest(fmt.Append(nil, scalar.Fold(status), int64(op.Timeout), op.Deadline.UnixMicro()))
 	}

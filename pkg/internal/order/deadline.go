@@ -21,9 +21,12 @@ func (s *step) checkTimerMovable() *Error {
 
 func (op SetDeadline) decide(s *step) Result {
 	s.timing = op.Timing
-	o, t, from := s.o, &s.o.State.Timer, s.Now
+	o := s.o
+	t := &s.o.State.Timer
+	from := s.Now
 	if s.in.Origin != nil {
-		if from = s.in.ReceivedAt; s.timeoutRule() == nil {
+		from = s.in.ReceivedAt
+		if s.timeoutRule() == nil {
 			return s.deadlineOutOfTurn()
 		}
 	}
@@ -37,7 +40,9 @@ func (op SetDeadline) decide(s *step) Result {
 	if t.StartedAt.IsZero() { // the flow's file gained this timeout later
 		s.startTimer(s.Now)
 	}
-	t.Own, t.Policy, t.Replayed = true, "", false
+	t.Own = true
+	t.Policy = ""
+	t.Replayed = false
 	s.schedule(deadline)
 	return s.amend(ActionSetDeadline)
 }
@@ -77,7 +82,8 @@ func (Retime) decide(s *step) Result {
 // retime applies today's policies, and reports whether that changed anything. It
 // leaves a deadline that a request or an extension set where it is.
 func (s *step) retime() bool {
-	o, t := s.o, &s.o.State.Timer
+	o := s.o
+	t := &s.o.State.Timer
 	was := o.State
 	if t.StartedAt.IsZero() {
 		t.StartedAt = s.Now
@@ -86,7 +92,8 @@ func (s *step) retime() bool {
 	s.adoptFares(terms)
 	deadline := s.counting(t.StartedAt, *terms.Timeout)
 	if t.Own || t.Extensions > 0 {
-		deadline, t.Policy = o.Deadline, was.Timer.Policy
+		deadline = o.Deadline
+		t.Policy = was.Timer.Policy
 	}
 	if deadline.Equal(o.Deadline) && reflect.DeepEqual(*t, was.Timer) &&
 		o.State.Ride.Fares == was.Ride.Fares && o.State.Reactivate == was.Reactivate {
@@ -111,7 +118,8 @@ func (s *step) keepTimer() {
 	}
 	kept := map[string]KeptTimer{}
 	maps.Copy(kept, o.State.Kept)
-	kept[o.Status], o.State.Kept = KeptTimer{o.State.Timer, o.Deadline}, kept
+	kept[o.Status] = KeptTimer{o.State.Timer, o.Deadline}
+	o.State.Kept = kept
 }
 
 // restoreTimer gives a status its earlier timer again, unless the request has its own deadline.

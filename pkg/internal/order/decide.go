@@ -200,7 +200,11 @@ func (s *step) withoutOrder() Result {
 	case s.in.Origin == nil:
 		return rejected(Errorf(NotFound, "there is no order %q", s.in.OrderID))
 	case isAction && !s.Flows.haveAction(a.Name):
-		return rejected(&Error{Code: UnknownAction, Field: "action", Message: "no flow has the action " + quoted(a.Name)})
+		return rejected(&Error{
+			Code:    UnknownAction,
+			Field:   "action",
+			Message: "no flow has the action " + quoted(a.Name),
+		})
 	}
 	return Result{Outcome: Waiting}
 }
@@ -219,7 +223,8 @@ func (s *step) enter(action, to string, by CancelType, at time.Time, e Entry) Re
 	s.stopWaiting(at)
 	s.leaveWindow(action, to, at)
 	s.keepTimer()
-	o.Status, o.FinishedAt = to, time.Time{}
+	o.Status = to
+	o.FinishedAt = time.Time{}
 	if s.flow.Final(to) {
 		o.FinishedAt = s.Now
 		s.takeStock()
@@ -254,7 +259,8 @@ func (s *step) amend(action string) Result { return s.amendWith(action, Entry{})
 
 func (s *step) amendWith(action string, e Entry) Result {
 	s.o.Version++
-	e.Changed, e.Event = true, EventChanged
+	e.Changed = true
+	e.Event = EventChanged
 	s.record(action, s.o.Status, e)
 	return Result{Outcome: Applied}
 }
@@ -265,9 +271,15 @@ func (s *step) note(action string, e Entry) { s.record(action, s.o.Status, e) }
 func (s *step) record(action, from string, e Entry) {
 	o := s.o
 	o.LastSeq++
-	e.Seq, e.Version, e.Action, e.From, e.To = o.LastSeq, o.Version, action, from, o.Status
-	e.Source, e.RequestID = s.in.Source, s.in.RequestID
-	if e.TraceParent = s.in.TraceParent; e.TraceParent == "" {
+	e.Seq = o.LastSeq
+	e.Version = o.Version
+	e.Action = action
+	e.From = from
+	e.To = o.Status
+	e.Source = s.in.Source
+	e.RequestID = s.in.RequestID
+	e.TraceParent = s.in.TraceParent
+	if e.TraceParent == "" {
 		e.TraceParent = o.State.TraceParent
 	}
 	s.noteWindow()

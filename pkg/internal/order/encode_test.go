@@ -41,17 +41,21 @@ func arbitrary(t *rapid.T, v reflect.Value) {
 }
 
 var values = map[reflect.Type][]*rapid.Generator[any]{
-	reflect.TypeFor[string]():               {rapid.String().AsAny(), rapid.StringMatching(`[ -~]{1,4}`).AsAny()},
-	reflect.TypeFor[CancelType]():           {rapid.String().AsAny()},
-	reflect.TypeFor[expiry.Reason]():        {rapid.String().AsAny()},
-	reflect.TypeFor[[]string]():             {rapid.Make[[]string]().AsAny()},
-	reflect.TypeFor[[]ledger.PaymentView](): {rapid.Just([]ledger.PaymentView{{Payment: ledger.Payment{Reference: "<"}, Status: ledger.StatusCounted, At: epoch}}).AsAny()},
-	reflect.TypeFor[int]():                  {rapid.Int().AsAny()},
-	reflect.TypeFor[int64]():                {rapid.Int64().AsAny()},
-	reflect.TypeFor[bool]():                 {rapid.Bool().AsAny()},
-	reflect.TypeFor[[]Item]():               {rapid.Make[[]Item]().AsAny()},
-	reflect.TypeFor[[]Hold]():               {rapid.Make[[]Hold]().AsAny()},
-	reflect.TypeFor[map[string]string]():    {rapid.Make[map[string]string]().AsAny()},
+	reflect.TypeFor[string]():        {rapid.String().AsAny(), rapid.StringMatching(`[ -~]{1,4}`).AsAny()},
+	reflect.TypeFor[CancelType]():    {rapid.String().AsAny()},
+	reflect.TypeFor[expiry.Reason](): {rapid.String().AsAny()},
+	reflect.TypeFor[[]string]():      {rapid.Make[[]string]().AsAny()},
+	reflect.TypeFor[[]ledger.PaymentView](): {
+		rapid.Just([]ledger.PaymentView{
+			{Payment: ledger.Payment{Reference: "<"}, Status: ledger.StatusCounted, At: epoch},
+		}).AsAny(),
+	},
+	reflect.TypeFor[int]():               {rapid.Int().AsAny()},
+	reflect.TypeFor[int64]():             {rapid.Int64().AsAny()},
+	reflect.TypeFor[bool]():              {rapid.Bool().AsAny()},
+	reflect.TypeFor[[]Item]():            {rapid.Make[[]Item]().AsAny()},
+	reflect.TypeFor[[]Hold]():            {rapid.Make[[]Hold]().AsAny()},
+	reflect.TypeFor[map[string]string](): {rapid.Make[map[string]string]().AsAny()},
 }
 
 func TestOrdersAreWrittenAsTheirTagsSay(t *testing.T) {

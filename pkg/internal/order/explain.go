@@ -86,18 +86,23 @@ func (p *Policy) whyAfter(stronger *Policy) string {
 
 // Allowance gives all the time that a checked policy leaves an order, or 0 for no end.
 // In a calendar, it also gives the working hours that timers started in a period count.
-func (ps Policies) Allowance(flow *Flow, p Policy, from, until time.Time) (allowed time.Duration, spans [][2]time.Time) {
+func (ps Policies) Allowance(
+	flow *Flow, p Policy, from, until time.Time,
+) (allowed time.Duration, spans [][2]time.Time) {
 	terms := p.Terms.or(flow.timeout(p.Status).Terms).or(defaultTerms)
 	if *terms.Timeout == scalar.Never || terms.OnTimeout == OnTimeoutAlert {
 		return 0, nil
 	}
-	if allowed = terms.Timeout.Std(); terms.OnTimeout == OnTimeoutExtend {
-		allowed += time.Duration(min(float64(*terms.ExtendBy)*float64(*terms.MaxExtensions), float64(scalar.MaxDuration)))
+	allowed = terms.Timeout.Std()
+	if terms.OnTimeout == OnTimeoutExtend {
+		allowed += time.Duration(min(float64(*terms.ExtendBy)*float64(*terms.MaxExtensions),
+			float64(scalar.MaxDuration)))
 	}
 	if calendar := ps.calendars[terms.calendar()]; calendar != nil {
 		last := calendar.Add(until, allowed)
 		for opens, closes := range calendar.Spans(from) {
-			if spans = append(spans, [2]time.Time{opens, closes}); closes.After(last) {
+			spans = append(spans, [2]time.Time{opens, closes})
+			if closes.After(last) {
 				break
 			}
 		}

@@ -126,7 +126,8 @@ func (f *Flow) Allows(action, from, to string) bool {
 		return rule != nil && rule.To == to
 	}
 	a := f.Action(action)
-	return action == ActionRecordPayment && from == to || a != nil && a.To == to && (slices.Contains(a.From, from) || a.Effect == EffectPay && from == f.Cancelled)
+	return action == ActionRecordPayment && from == to ||
+		a != nil && a.To == to && (slices.Contains(a.From, from) || a.Effect == EffectPay && from == f.Cancelled)
 }
 
 // HasDriver reports whether the flow's orders are rides.

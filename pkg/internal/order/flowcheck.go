@@ -25,7 +25,8 @@ func (r *flowReader) complete(replaced *Flow) {
 	var moves []move
 	for i := range f.Actions {
 		a := &f.Actions[i]
-		if inheritEffect(a, replaced); a.KeepDeadline && !a.Rewinds {
+		inheritEffect(a, replaced)
+		if a.KeepDeadline && !a.Rewinds {
 			r.fail(a.line, "keep_deadline: only an action that rewinds has an earlier deadline to keep")
 		}
 		for _, from := range a.From {
@@ -59,7 +60,8 @@ func (r *flowReader) complete(replaced *Flow) {
 	}
 	for _, status := range f.Statuses {
 		if !f.reaches(f.Initial, status) {
-			r.fail(cmp.Or(r.cancelLine, f.line), "unreachable status %s: nothing leads there from %s", status, f.Initial)
+			r.fail(cmp.Or(r.cancelLine, f.line), "unreachable status %s: nothing leads there from %s",
+				status, f.Initial)
 		}
 	}
 	if f.Final(f.Initial) {
@@ -107,16 +109,19 @@ func inheritEffect(a *Transition, replaced *Flow) {
 		return
 	}
 	if namesake := replaced.Action(a.Name); namesake != nil {
-		a.Effect, a.Rewinds = namesake.Effect, a.Rewinds || namesake.Rewinds
+		a.Effect = namesake.Effect
+		a.Rewinds = a.Rewinds || namesake.Rewinds
 	}
 }
 
 // checkKnown finds misspelt statuses: those missing from the declared list or,
 // without one, those that nothing leads to.
 func (r *flowReader) checkKnown(moves []move) {
-	known, hint := r.declared, "it is not in statuses"
+	known := r.declared
+	hint := "it is not in statuses"
 	if known == nil {
-		known, hint = []string{r.flow.Initial}, "it is not the initial status, and nothing leads to it"
+		known = []string{r.flow.Initial}
+		hint = "it is not the initial status, and nothing leads to it"
 		for _, m := range moves {
 			known = append(known, m.to)
 		}
@@ -143,7 +148,9 @@ func (r *flowReader) explore(status string, moves []move, path []string) {
 			continue
 		}
 		if slices.Contains(path, m.to) {
-			r.fail(m.line, "cycle: %s leads back to %s; flows only move forward, unless an action is marked rewinds: true", m.from, m.to)
+			r.fail(m.line,
+				"cycle: %s leads back to %s; flows only move forward, unless an action is marked rewinds: true",
+				m.from, m.to)
 			return
 		}
 		r.explore(m.to, moves, path)
@@ -159,11 +166,18 @@ func (fs *Flows) CheckOpen(flow, status string) error {
 	case f == nil:
 		return fmt.Errorf("flows.dir: there are open orders of flow %s, and no file defines it", flow)
 	case f.Name != flow:
-		return fmt.Errorf("%s:%d: there are open orders of flow %s, which this file spells %s", f.File, f.line, flow, f.Name)
+		return fmt.Errorf("%s:%d: there are open orders of flow %s, which this file spells %s",
+			f.File, f.line, flow, f.Name)
 	case !slices.Contains(f.Statuses, status):
-		return fmt.Errorf("%s:%d: there are open orders in status %s, which this file drops; keep it until they have moved on", f.File, f.line, status)
+		return fmt.Errorf(
+			"%s:%d: there are open orders in status %s, which this file drops; keep it until they have moved on",
+			f.File,
+			f.line,
+			status,
+		)
 	case f.Final(status):
-		return fmt.Errorf("%s:%d: there are open orders in status %s, which this file leaves no way out of", f.File, f.line, status)
+		return fmt.Errorf("%s:%d: there are open orders in status %s, which this file leaves no way out of",
+			f.File, f.line, status)
 	}
 	return nil
 }

@@ -78,9 +78,15 @@ func (r *flowReader) read(source []byte) {
 	}
 	f := r.flow
 	r.mapping(root, []string{"name", "initial"}, keyReaders{
-		"name":        func(n *yaml.Node) { f.Name, f.line = r.name("name", n), n.Line },
-		"initial":     func(n *yaml.Node) { f.Initial = r.status("initial", n) },
-		"cancelled":   func(n *yaml.Node) { f.Cancelled, r.cancelLine = r.status("cancelled", n), n.Line },
+		"name": func(n *yaml.Node) {
+			f.Name = r.name("name", n)
+			f.line = n.Line
+		},
+		"initial": func(n *yaml.Node) { f.Initial = r.status("initial", n) },
+		"cancelled": func(n *yaml.Node) {
+			f.Cancelled = r.status("cancelled", n)
+			r.cancelLine = n.Line
+		},
 		"statuses":    func(n *yaml.Node) { r.declared = r.statuses("statuses", n) },
 		"holds_stock": func(n *yaml.Node) { r.holdsStock = new(r.flag("holds_stock", n)) },
 		"actions":     func(n *yaml.Node) { r.list("actions", n, r.action) },
@@ -108,7 +114,8 @@ func (r *flowReader) parse(source []byte) *yaml.Node {
 			}
 			return root
 		case err != nil:
-			line, message := 1, err.Error()
+			line := 1
+			message := err.Error()
 			if m := yamlLine.FindStringSubmatch(message); m != nil {
 				line, _ = strconv.Atoi(m[1])
 				message = m[2]
@@ -158,7 +165,8 @@ func (r *flowReader) timeout(n *yaml.Node) {
 		"status": func(n *yaml.Node) { rule.Status = r.status("status", n) },
 		"to":     func(n *yaml.Node) { rule.To = r.status("to", n) },
 		"after": func(n *yaml.Node) {
-			if t.Timeout = r.duration("after", n); *t.Timeout == 0 {
+			t.Timeout = r.duration("after", n)
+			if *t.Timeout == 0 {
 				r.fail(n.Line, "after: must be longer than zero, or never")
 			}
 		},
@@ -186,13 +194,15 @@ func (r *flowReader) timeout(n *yaml.Node) {
 
 func (r *flowReader) mapping(n *yaml.Node, required []string, readers keyReaders) {
 	known := strings.Join(slices.Sorted(maps.Keys(readers)), ", ")
-	if n = dealias(n); n.Kind != yaml.MappingNode {
+	n = dealias(n)
+	if n.Kind != yaml.MappingNode {
 		r.fail(n.Line, "expected keys and values (%s)", known)
 		return
 	}
 	given := map[string]bool{}
 	for pair := range slices.Chunk(n.Content, 2) {
-		key, value := pair[0], dealias(pair[1])
+		key := pair[0]
+		value := dealias(pair[1])
 		switch read := readers[key.Value]; {
 		case read == nil:
 			r.fail(key.Line, "unknown key %q; the keys here are %s", key.Value, known)

@@ -15,7 +15,11 @@ var badFlows = []struct{ name, source, want string }{
 	{"empty", "# nothing\n", "a.yaml:1: the file is empty"},
 	{"not YAML", head + "actions: x: y\n", "a.yaml:3: not valid YAML"},
 	{"pasted with its fence", "```yaml\n" + head + "```\n", "a.yaml:1: the file starts with a Markdown fence"},
-	{"full-width letters", head + "actions:\n- {name: go, from: A, to: ＣANCELLED}\n", `a.yaml:4: to: "ＣANCELLED" has full-width letters`},
+	{
+		"full-width letters",
+		head + "actions:\n- {name: go, from: A, to: ＣANCELLED}\n",
+		`a.yaml:4: to: "ＣANCELLED" has full-width letters`,
+	},
 	{"a list", "- x\n", "a.yaml:1: expected keys and values"},
 	{"two documents", head + "---\n" + head, "a.yaml:3: a second document"},
 	{"no name", "initial: A\n", "a.yaml:1: name: is required"},
@@ -26,26 +30,90 @@ var badFlows = []struct{ name, source, want string }{
 	{"actions not a list", head + "actions: go\n", "a.yaml:3: actions: expected a list"},
 	{"no from", head + "actions:\n- {name: go, from: [], to: B}\n", "a.yaml:4: from: name at least one status"},
 	{"no to", head + "actions:\n- {name: go, from: A}\n", "a.yaml:4: to: is required"},
-	{"a reserved action", head + "actions:\n- {name: Set_Deadline, from: A, to: B}\n", `a.yaml:4: name: "Set_Deadline" is one of Lapse's own`},
-	{"an action twice", head + "actions:\n- {name: go-on, from: A, to: B}\n- {name: GO_ON, from: B, to: C}\n", "a.yaml:5: name: action GO_ON is defined twice"},
-	{"an unknown effect", head + "actions:\n- {name: go, from: A, to: B, effect: tip}\n", `a.yaml:4: effect: "tip" is not`},
+	{
+		"a reserved action",
+		head + "actions:\n- {name: Set_Deadline, from: A, to: B}\n",
+		`a.yaml:4: name: "Set_Deadline" is one of Lapse's own`,
+	},
+	{
+		"an action twice",
+		head + "actions:\n- {name: go-on, from: A, to: B}\n- {name: GO_ON, from: B, to: C}\n",
+		"a.yaml:5: name: action GO_ON is defined twice",
+	},
+	{
+		"an unknown effect",
+		head + "actions:\n- {name: go, from: A, to: B, effect: tip}\n",
+		`a.yaml:4: effect: "tip" is not`,
+	},
 	{"a bad flag", head + "holds_stock: maybe\n", `a.yaml:3: holds_stock: "maybe" is not true or false`},
-	{"an unknown status", head + "actions:\n- {name: go, from: A, to: B}\n- {name: end, from: BB, to: C}\n", "a.yaml:5: unknown status BB"},
-	{"an undeclared status", head + "statuses: [A, B]\nactions:\n- {name: go, from: A, to: BB}\n", "a.yaml:5: unknown status BB"},
-	{"an unreachable status", head + "statuses: [A, B, C]\nactions:\n- {name: go, from: A, to: B}\n- {name: end, from: C, to: B}\n", "a.yaml:6: unreachable status C"},
-	{"an unreachable cancel", head + "cancelled: Z\nactions:\n- {name: go, from: A, to: B}\n", "a.yaml:3: unreachable status Z"},
-	{"a cycle", head + "actions:\n- {name: go, from: A, to: B}\n- {name: back, from: B, to: A}\n", "a.yaml:5: cycle: B leads back to A"},
+	{
+		"an unknown status",
+		head + "actions:\n- {name: go, from: A, to: B}\n- {name: end, from: BB, to: C}\n",
+		"a.yaml:5: unknown status BB",
+	},
+	{
+		"an undeclared status",
+		head + "statuses: [A, B]\nactions:\n- {name: go, from: A, to: BB}\n",
+		"a.yaml:5: unknown status BB",
+	},
+	{
+		"an unreachable status",
+		head + "statuses: [A, B, C]\nactions:\n- {name: go, from: A, to: B}\n- {name: end, from: C, to: B}\n",
+		"a.yaml:6: unreachable status C",
+	},
+	{
+		"an unreachable cancel",
+		head + "cancelled: Z\nactions:\n- {name: go, from: A, to: B}\n",
+		"a.yaml:3: unreachable status Z",
+	},
+	{
+		"a cycle",
+		head + "actions:\n- {name: go, from: A, to: B}\n- {name: back, from: B, to: A}\n",
+		"a.yaml:5: cycle: B leads back to A",
+	},
 	{"a timeout in place", head + "timeouts:\n- {status: A, after: 1m, to: A}\n", "a.yaml:4: cycle"},
-	{"a rewind forward", head + "actions:\n- {name: go, from: A, to: B}\n- {name: back, from: A, to: B, rewinds: true}\n", "a.yaml:5: rewinds: B does not come before A"},
-	{"life after a cancel", head + "actions:\n- {name: go, from: A, to: CANCELLED}\n- {name: on, from: CANCELLED, to: B}\n", "a.yaml:5: CANCELLED is the cancelled status"},
+	{
+		"a rewind forward",
+		head + "actions:\n- {name: go, from: A, to: B}\n- {name: back, from: A, to: B, rewinds: true}\n",
+		"a.yaml:5: rewinds: B does not come before A",
+	},
+	{
+		"life after a cancel",
+		head + "actions:\n- {name: go, from: A, to: CANCELLED}\n- {name: on, from: CANCELLED, to: B}\n",
+		"a.yaml:5: CANCELLED is the cancelled status",
+	},
 	{"no unit", head + "timeouts:\n- status: A\n  to: B\n  after: 1800\n", `a.yaml:6: after: "1800" has no unit`},
 	{"zero", head + "timeouts:\n- {status: A, after: 0s, to: B}\n", "a.yaml:4: after: must be longer than zero"},
-	{"two timeouts", head + "timeouts:\n- {status: A, after: 1m, to: B}\n- {status: a, after: 2m, to: B}\n", "a.yaml:5: status: A has two timeouts"},
-	{"a fraction in money", head + "timeouts:\n- {status: A, after: 1m, to: B, cancel_fee: 1.5}\n", `a.yaml:4: cancel_fee: "1.5" is not a whole number`},
-	{"extend by nothing", head + "timeouts:\n- {status: A, after: 1m, to: B, on_timeout: extend}\n", "a.yaml:4: extend_by: is required"},
-	{"two payments", head + "actions:\n- {name: deposit, from: A, to: B, effect: pay}\n- {name: pay, from: B, to: C}\n", "a.yaml:5: effect: an order is paid once"},
-	{"a rewind past the payment", head + "actions:\n- {name: pay, from: A, to: B}\n- {name: undo, from: B, to: A, rewinds: true}\n", "a.yaml:5: rewinds: a paid order cannot go back to A"},
-	{"unpaid, ended and not cancelled", head + "actions:\n- {name: pay, from: A, to: B}\ntimeouts:\n- {status: A, after: 1m, to: EXPIRED}\n", "a.yaml:6: to: an unpaid order would end in EXPIRED"},
+	{
+		"two timeouts",
+		head + "timeouts:\n- {status: A, after: 1m, to: B}\n- {status: a, after: 2m, to: B}\n",
+		"a.yaml:5: status: A has two timeouts",
+	},
+	{
+		"a fraction in money",
+		head + "timeouts:\n- {status: A, after: 1m, to: B, cancel_fee: 1.5}\n",
+		`a.yaml:4: cancel_fee: "1.5" is not a whole number`,
+	},
+	{
+		"extend by nothing",
+		head + "timeouts:\n- {status: A, after: 1m, to: B, on_timeout: extend}\n",
+		"a.yaml:4: extend_by: is required",
+	},
+	{
+		"two payments",
+		head + "actions:\n- {name: deposit, from: A, to: B, effect: pay}\n- {name: pay, from: B, to: C}\n",
+		"a.yaml:5: effect: an order is paid once",
+	},
+	{
+		"a rewind past the payment",
+		head + "actions:\n- {name: pay, from: A, to: B}\n- {name: undo, from: B, to: A, rewinds: true}\n",
+		"a.yaml:5: rewinds: a paid order cannot go back to A",
+	},
+	{
+		"unpaid, ended and not cancelled",
+		head + "actions:\n- {name: pay, from: A, to: B}\ntimeouts:\n- {status: A, after: 1m, to: EXPIRED}\n",
+		"a.yaml:6: to: an unpaid order would end in EXPIRED",
+	},
 }
 
 func TestAFaultyFlowIsRefusedWithFileAndLine(t *testing.T) {
@@ -78,7 +146,8 @@ func TestBuiltInFlowsAllowExactlyTheirTables(t *testing.T) {
 		},
 		"ride": {
 			"CREATED: accept>ACCEPTED cancel>CANCELLED",
-			"ACCEPTED: driver-arriving>DRIVER_ARRIVING driver-arrived>DRIVER_ARRIVED reassign>ACCEPTED cancel>CANCELLED",
+			"ACCEPTED: driver-arriving>DRIVER_ARRIVING driver-arrived>DRIVER_ARRIVED reassign>ACCEPTED " +
+				"cancel>CANCELLED",
 			"DRIVER_ARRIVING: driver-arrived>DRIVER_ARRIVED reassign>ACCEPTED cancel>CANCELLED",
 			"DRIVER_ARRIVED: passenger-onboard>TRIP_STARTED reassign>ACCEPTED cancel>CANCELLED 5m>CANCELLED",
 			"TRIP_STARTED: trip-progress>TRIP_IN_PROGRESS finish>TRIP_FINISHED cancel>CANCELLED",
@@ -86,7 +155,8 @@ func TestBuiltInFlowsAllowExactlyTheirTables(t *testing.T) {
 			"TRIP_FINISHED:", "CANCELLED:",
 		},
 	}
-	flows, got := newSim(t).Flows, map[string][]string{}
+	flows := newSim(t).Flows
+	got := map[string][]string{}
 	for _, f := range flows.All() {
 		for _, status := range f.Statuses {
 			row := status + ":"
@@ -127,7 +197,8 @@ actions:
   - {name: reassign, from: WAITING, to: ACCEPTED}
 timeouts:
   - {status: WAITING, after: 8m, to: CANCELLED, compensation: 400}`)
-	s.do(create("ride"), act("accept").driver("d1"), act("driver-arrived"), act("reassign").driver("d2"), act("driver-arrived"))
+	s.do(create("ride"), act("accept").
+		driver("d1"), act("driver-arrived"), act("reassign").driver("d2"), act("driver-arrived"))
 	s.refuse(UnknownAction, act("finish"))
 	s.wantDeadline(8 * time.Minute)
 	s.at(8 * time.Minute).do(wake)
@@ -136,7 +207,8 @@ timeouts:
 
 func TestTheCancelledStatusGivesStockBack(t *testing.T) {
 	for status, key := range map[string]string{"CANCELLED": "", "Canceled": "", "EXPIRED": "cancelled: expired"} {
-		s := newSim(t, head+"actions: [{name: pay, from: A, to: B}]\ntimeouts: [{status: A, after: 1m, to: "+status+"}]\n"+key)
+		s := newSim(t,
+			head+"actions: [{name: pay, from: A, to: B}]\ntimeouts: [{status: A, after: 1m, to: "+status+"}]\n"+key)
 		s.Stock["A"] = &Level{OnHand: 5}
 		s.do(create("x", Item{SKU: "A", Quantity: 2}))
 		s.wantStock("A", 5, 2)
@@ -217,7 +289,8 @@ func FuzzFlowFile(f *testing.F) {
 			return
 		}
 		// Left alone, an order of any flow that loads comes to rest.
-		s, flow := simOf(t, flows), flows.All()[0]
+		s := simOf(t, flows)
+		flow := flows.All()[0]
 		s.do(create(flow.Name))
 		for visited := map[string]bool{}; !s.order().Deadline.IsZero() && s.order().State.Timer.MaxExtensions == 0; {
 			status := s.order().Status
@@ -226,7 +299,8 @@ func FuzzFlowFile(f *testing.F) {
 			}
 			visited[status] = true
 			s.Now, s.Clear = s.order().Deadline, s.order().Deadline
-			if s.do(wake); s.view().Phase == "held" {
+			s.do(wake)
+			if s.view().Phase == "held" {
 				return
 			}
 		}

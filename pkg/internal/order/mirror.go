@@ -68,7 +68,8 @@ func (m *Mirror) InShadow() bool { return m != nil && !m.Live }
 // timeoutRule is the timeout of the order's present status, or nil. A mirror has
 // one only while its row is open, and its watch may set the length.
 func (s *step) timeoutRule() *Timeout {
-	rule, m := s.flow.timeout(s.o.Status), s.o.State.Mirror
+	rule := s.flow.timeout(s.o.Status)
+	m := s.o.State.Mirror
 	switch {
 	case m == nil || rule == nil:
 		return rule
@@ -100,12 +101,14 @@ func (s *step) refuseForRow() error {
 
 func (s *step) rowDecides() *Error {
 	m := s.o.State.Mirror
-	return s.o.refuse(Conflict, "the order mirrors a row of %s (watch %s); change the row, and the order will follow", m.Table, m.Watch)
+	return s.o.refuse(Conflict, "the order mirrors a row of %s (watch %s); change the row, and the order will follow",
+		m.Table, m.Watch)
 }
 
 // actOnRow decides an action for a mirror, whose status only its row can change.
 func (s *step) actOnRow(a *Transition) Result {
-	o, m := s.o, s.o.State.Mirror
+	o := s.o
+	m := s.o.State.Mirror
 	closing, _ := expiry.ClosingOf(o.Phase)
 	switch {
 	case a.Effect == EffectPay:

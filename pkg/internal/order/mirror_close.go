@@ -90,7 +90,8 @@ func (op CloseFailed) decide(s *step) Result {
 
 // closeMirror ends an order whose row Lapse has closed.
 func (s *step) closeMirror(c expiry.Closing) {
-	m, deadline := s.o.State.Mirror, s.o.Deadline
+	m := s.o.State.Mirror
+	deadline := s.o.Deadline
 	s.adoptRow(*s.row)
 	m.Closed = true
 	m.PaidLate = false
@@ -106,7 +107,8 @@ func (s *step) closeMirror(c expiry.Closing) {
 
 // leaveRowOpen follows a try that found the row as the mirror knew it, and left it so.
 func (s *step) leaveRowOpen() Result {
-	o, m := s.o, s.o.State.Mirror
+	o := s.o
+	m := s.o.State.Mirror
 	s.advance(expiry.Facts{Row: expiry.RowLeftOpen})
 	if _, isHeld := o.Phase.(expiry.Held); isHeld || m.Live {
 		return Result{Outcome: Applied}

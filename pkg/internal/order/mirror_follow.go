@@ -66,13 +66,15 @@ func (Follow) creates() {}
 
 func (op Follow) decide(s *step) Result {
 	var err error
-	if s.flow, err = s.Flows.Find(op.Flow); err != nil {
+	s.flow, err = s.Flows.Find(op.Flow)
+	if err != nil {
 		return rejected(err)
 	}
 	if s.o == nil {
 		return s.createMirror(op)
 	}
-	o, m := s.o, s.o.State.Mirror
+	o := s.o
+	m := s.o.State.Mirror
 	if m == nil || m.Watch != op.Watch || m.Table != op.Table || o.Flow != s.flow.Name {
 		return rejected(Errorf(Conflict, "the id %q belongs to another order; give the watch an id_prefix", o.ID))
 	}
@@ -102,7 +104,10 @@ func (s *step) createMirror(op Follow) Result {
 	}
 	s.o = &Order{
 		ID: s.in.OrderID, Flow: s.flow.Name, CustomerID: op.CustomerID, CreatedAt: s.Now,
-		State: State{OccurredAt: op.Clock.Since, Mirror: &Mirror{Watch: op.Watch, Table: op.Table, Key: op.Key, Prefix: op.Prefix}},
+		State: State{
+			OccurredAt: op.Clock.Since,
+			Mirror:     &Mirror{Watch: op.Watch, Table: op.Table, Key: op.Key, Prefix: op.Prefix},
+		},
 	}
 	s.c.Order = s.o
 	s.adoptRow(op)
@@ -116,15 +121,24 @@ func (s *step) createMirror(op Follow) Result {
 
 // adoptRow copies all but the status.
 func (s *step) adoptRow(op Follow) {
-	o, m := s.o, s.o.State.Mirror
-	m.Live, m.ClosesTo, m.Digest = op.Live, op.ClosesTo, op.Digest
-	if m.Open, m.LeftAt = op.Row == RowOpen, s.Now; !m.Open {
+	o := s.o
+	m := s.o.State.Mirror
+	m.Live = op.Live
+	m.ClosesTo = op.ClosesTo
+	m.Digest = op.Digest
+	m.Open = op.Row == RowOpen
+	m.LeftAt = s.Now
+	if !m.Open {
 		return
 	}
-	m.LeftAt, m.Clock, s.timing = time.Time{}, op.Clock, Timing{Deadline: op.Clock.Deadline}
+	m.LeftAt = time.Time{}
+	m.Clock = op.Clock
+	s.timing = Timing{Deadline: op.Clock.Deadline}
 	// What a caller added stays, unless the row has something in its place.
 	was := o.Details
-	o.Details, o.DriverID, s.c.DetailsChanged = op.Details, op.DriverID, true
+	o.Details = op.Details
+	o.DriverID = op.DriverID
+	s.c.DetailsChanged = true
 	o.Details.Payment = cmp.Or(op.Details.Payment, was.Payment)
 	s.nameAttempt(was.Payment)
 	if op.Details.Labels == nil {
@@ -144,7 +158,8 @@ func (s *step) wakeAtDeadline() {
 }
 
 func (s *step) followRow(op Follow) Result {
-	o, m := s.o, s.o.State.Mirror
+	o := s.o
+	m := s.o.State.Mirror
 	was := *m
 	s.adoptRow(op)
 	defer s.wakeAtDeadline()
@@ -174,7 +189,8 @@ func (s *step) followRow(op Follow) Result {
 // restarts reports whether the timer of a row that stayed open must start anew. A
 // deadline that an operator set outlasts a since that moves.
 func (m *Mirror) restarts(was *Mirror, o *Order) bool {
-	now, then := m.Clock, was.Clock
+	now := m.Clock
+	then := was.Clock
 	if !now.Deadline.Equal(then.Deadline) {
 		return true
 	} else if o.State.Timer.Own && now.Deadline.IsZero() {
@@ -188,15 +204,23 @@ func (s *step) endMirror() Result {
 	s.action.Reason = ReasonRowGone
 	result := s.enter(ActionFollow, s.flow.Cancelled, ByOperator, s.Now, Entry{})
 	if e := &s.c.Entries[len(s.c.Entries)-1]; e.Event != "" {
-		e.Event, e.Released = EventChanged, nil
+		e.Event = EventChanged
+		e.Released = nil
 	}
 	return result
 }
 
 func (s *step) followStatus(op Follow, wasOpen bool) Result {
-	o, m, to := s.o, s.o.State.Mirror, op.Status
-	at, action, e := s.Now, ActionFollow, Entry{}
-	if i := slices.IndexFunc(s.flow.Actions, func(a Transition) bool { return a.To == to && slices.Contains(a.From, o.Status) }); i >= 0 {
+	o := s.o
+	m := s.o.State.Mirror
+	to := op.Status
+	at := s.Now
+	action := ActionFollow
+	e := Entry{}
+	i := slices.IndexFunc(s.flow.Actions, func(a Transition) bool {
+		return a.To == to && slices.Contains(a.From, o.Status)
+	})
+	if i >= 0 {
 		action = s.flow.Actions[i].Name
 	}
 	if o.cancelled() {
@@ -209,7 +233,9 @@ func (s *step) followStatus(op Follow, wasOpen bool) Result {
 	if to == m.ClosesTo {
 		m.ClosedByShop = m.ClosedByShop || wasOpen
 	} else if to != s.flow.Cancelled {
-		wentOn := slices.ContainsFunc(s.flow.TimesOutTo(m.ClosesTo), func(open string) bool { return s.flow.ahead[open][to] })
+		wentOn := slices.ContainsFunc(s.flow.TimesOutTo(m.ClosesTo), func(open string) bool {
+			return s.flow.ahead[open][to]
+		})
 		m.PaidLate = wentOn && (m.WouldClose || m.Closed)
 		s.followPayment(action, to)
 	}
@@ -219,7 +245,8 @@ func (s *step) followStatus(op Follow, wasOpen bool) Result {
 
 // followPayment takes the row's word on whether its order is paid.
 func (s *step) followPayment(action, to string) {
-	o, m := s.o, s.o.State.Mirror
+	o := s.o
+	m := s.o.State.Mirror
 	pay := s.flow.withEffect(EffectPay)
 	switch {
 	case pay == nil:
@@ -241,7 +268,9 @@ func (Unwatch) decide(s *step) Result {
 	if m == nil || !m.Open {
 		return Result{Outcome: Duplicate}
 	}
-	m.Open, m.Digest, m.LeftAt = false, "", s.Now
+	m.Open = false
+	m.Digest = ""
+	m.LeftAt = s.Now
 	s.stopWaiting(s.Now)
 	s.startTimer(s.Now)
 	return s.amend(ActionRetime)

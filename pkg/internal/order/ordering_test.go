@@ -28,7 +28,8 @@ func randomStory(t *rapid.T) []Input {
 		story = slices.Concat(story, []Input{assign}, maybe(by("driver-arriving")))
 		if i == last {
 			return slices.Concat(story, oneOf(t, "ending", nil, []Input{by("driver-arrived")},
-				slices.Concat([]Input{by("driver-arrived"), by("passenger-onboard")}, maybe(by("trip-progress")), maybe(by("finish")))))
+				slices.Concat([]Input{by("driver-arrived"), by("passenger-onboard")}, maybe(by("trip-progress")),
+					maybe(by("finish")))))
 		}
 		story = append(story, maybe(by("driver-arrived"))...)
 	}
@@ -39,9 +40,11 @@ func TestAnyOrderingAndRepetitionOfEventsEndsTheSame(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		story := randomStory(t)
 		// Without times of their own, only the order of two reassignments is unknowable.
-		timed := rapid.Bool().Draw(t, "timed") || slices.ContainsFunc(story, func(in Input) bool { return in.Action().DriverID == "d2" })
+		timed := rapid.Bool().Draw(t, "timed") ||
+			slices.ContainsFunc(story, func(in Input) bool { return in.Action().DriverID == "d2" })
 		for i := range story {
-			if story[i] = story[i].event(fmt.Sprint("e", i)); timed {
+			story[i] = story[i].event(fmt.Sprint("e", i))
+			if timed {
 				story[i] = story[i].occurred(time.Duration(i) * 4 * time.Minute)
 			}
 		}

@@ -36,14 +36,16 @@ func (c *Case) isParked(requestID string) bool {
 
 func (w *World) park(c *Case, in Input) Result {
 	if len(c.Parked) >= maxParked {
-		return rejected(Errorf(TooLarge, "order %q already has %d events waiting for their turn, which is the limit", c.ID, maxParked))
+		return rejected(Errorf(TooLarge, "order %q already has %d events waiting for their turn, which is the limit",
+			c.ID, maxParked))
 	}
 	size := in.Size()
 	for _, p := range c.Parked {
 		size += p.Input.Size()
 	}
 	if size > maxParkedBytes {
-		return rejected(Errorf(TooLarge, "the events that wait for their turn at order %q would pass the limit of %d MiB", c.ID, maxParkedBytes>>20))
+		return rejected(Errorf(TooLarge,
+			"the events that wait for their turn at order %q would pass the limit of %d MiB", c.ID, maxParkedBytes>>20))
 	}
 	c.Parked = append(c.Parked, Parked{Input: in, At: w.Now})
 	return Result{Outcome: Waiting}
@@ -105,7 +107,8 @@ func (w *World) expireParked(c *Case) {
 		if c.Order != nil {
 			why = "the order is still " + c.Order.Status
 		}
-		c.dropParked(i, Errorf(ParkedTooLong, "%s waited %s for its turn, and %s", cmp.Or(p.Input.Action().Name, "the event"), scalar.Duration(w.ParkFor), why))
+		c.dropParked(i, Errorf(ParkedTooLong, "%s waited %s for its turn, and %s",
+			cmp.Or(p.Input.Action().Name, "the event"), scalar.Duration(w.ParkFor), why))
 	}
 }
 

@@ -72,7 +72,8 @@ func TestParkingIsBounded(t *testing.T) {
 
 func TestARepeatedCancelDoesNotUndoAReopen(t *testing.T) {
 	s := newSim(t)
-	applied, passedOver := act("cancel").event("first"), act("cancel").event("second")
+	applied := act("cancel").event("first")
+	passedOver := act("cancel").event("second")
 	s.do(create("purchase"), applied)
 	s.expect(Duplicate, passedOver)
 	s.do(reopen)

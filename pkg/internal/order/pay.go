@@ -74,7 +74,8 @@ func (s *step) moneyOutOfTurn(a *Transition) (result Result, handled bool) {
 	_, requested := s.in.Op.(Action)
 	switch book := o.Book(); {
 	case book.IsFull() && book.IsNew(r):
-		return rejected(o.refuse(TooLarge, "the order already has %d payments, which is the limit", ledger.MaxPayments)), true
+		return rejected(o.refuse(TooLarge, "the order already has %d payments, which is the limit",
+			ledger.MaxPayments)), true
 	case o.State.Mirror.InShadow() && (book.Paid || book.Cancelled):
 		return Result{Outcome: Duplicate}, true // in shadow mode, refunds are left to the shop
 	case book.Paid:
@@ -195,7 +196,8 @@ func (s *step) refundLeftovers(action string) {
 
 // endedUnsold reports whether the order has ended with no cancel, in a status that no paid order comes to.
 func (s *step) endedUnsold() bool {
-	o, pay := s.o, s.flow.withEffect(EffectPay)
+	o := s.o
+	pay := s.flow.withEffect(EffectPay)
 	endedUnpaid := !o.FinishedAt.IsZero() && !o.Ledger.Paid && !o.cancelled()
 	return endedUnpaid && pay != nil && !s.flow.reaches(pay.To, o.Status)
 }

@@ -48,9 +48,11 @@ func (p *Policy) Check(flows *Flows) error {
 	if flow.timeout(status) == nil {
 		return Invalidf("status", "flow %s has no timeout in %q", flow.Name, p.Status)
 	}
-	p.Flow, p.Status = flow.Name, status
+	p.Flow = flow.Name
+	p.Status = status
 	if tag := p.Match.CustomerTag; tag != "" && tag != FrequentNoShow {
-		return Invalidf("match.customer_tag", "%q is not a tag that Lapse gives; the only one is %s", tag, FrequentNoShow)
+		return Invalidf("match.customer_tag", "%q is not a tag that Lapse gives; the only one is %s",
+			tag, FrequentNoShow)
 	}
 	if !p.ValidUntil.IsZero() && !p.ValidUntil.After(p.ValidFrom) {
 		return Invalidf("valid_until", "must be after valid_from")
@@ -131,7 +133,9 @@ func (m *Match) holds(o *Order, frequentNoShow bool) bool {
 	if m.SKU != "" && !slices.ContainsFunc(o.Details.Items, func(i Item) bool { return i.SKU == m.SKU }) {
 		return false
 	}
-	if m.Category != "" && !slices.ContainsFunc(o.Details.Items, func(i Item) bool { return i.Category == m.Category }) {
+	if m.Category != "" && !slices.ContainsFunc(o.Details.Items, func(i Item) bool {
+		return i.Category == m.Category
+	}) {
 		return false
 	}
 	for key, want := range m.Labels {

@@ -36,9 +36,24 @@ func TestPolicyPrecedence(t *testing.T) {
 		{"priority before all", []Policy{sku, with(all, func(p *Policy) { p.Priority = 1 })}, "all", 10},
 		{"a negative priority last", []Policy{with(sku, func(p *Policy) { p.Priority = -1 }), all}, "all", 10},
 		{"the shortest of two SKUs in the cart", []Policy{sku, timed("other", 45, Match{SKU: "B"})}, "other", 45},
-		{"never is the longest", []Policy{with(all, func(p *Policy) { p.Name, p.Timeout = "a", new(scalar.Never) }), all}, "all", 10},
-		{"every part of a match must hold", []Policy{timed("both", 1, Match{SKU: "A", Labels: map[string]string{"city": "x"}})}, "", 30},
-		{"letter case counts", []Policy{timed("low", 1, Match{SKU: "a"}), timed("key", 1, Match{Labels: map[string]string{"flashsale": "yes"}})}, "", 30},
+		{"never is the longest", []Policy{with(all, func(p *Policy) {
+			p.Name = "a"
+			p.Timeout = new(scalar.Never)
+		}), all}, "all", 10},
+		{
+			"every part of a match must hold",
+			[]Policy{timed("both", 1, Match{SKU: "A", Labels: map[string]string{"city": "x"}})},
+			"",
+			30,
+		},
+		{
+			"letter case counts",
+			[]Policy{
+				timed("low", 1, Match{SKU: "a"}), timed("key", 1, Match{Labels: map[string]string{"flashsale": "yes"}}),
+			},
+			"",
+			30,
+		},
 		{"another status", []Policy{with(all, func(p *Policy) { p.Status = "shipped" })}, "", 30},
 		{"another flow", []Policy{with(all, func(p *Policy) { p.Flow = "ride" })}, "", 30},
 		{"valid from this moment", []Policy{with(all, func(p *Policy) { p.ValidFrom = epoch })}, "all", 10},
@@ -50,7 +65,8 @@ func TestPolicyPrecedence(t *testing.T) {
 				s := newSim(t)
 				s.NoShows["c"] = 2
 				s.policies(c.policies...)
-				in := create("purchase", Item{SKU: "A", Quantity: 1, Category: "tickets"}, Item{SKU: "B", Quantity: 1, Category: ""})
+				in := create("purchase",
+					Item{SKU: "A", Quantity: 1, Category: "tickets"}, Item{SKU: "B", Quantity: 1, Category: ""})
 				in = in.with(func(s *storedInput) { s.Details.Labels = map[string]string{"FlashSale": "yes"} })
 				s.do(in)
 				s.wantDeadline(c.minutes * time.Minute)
@@ -62,8 +78,10 @@ func TestPolicyPrecedence(t *testing.T) {
 }
 
 func TestTheRequestsOwnTimeoutBeatsAnyPolicy(t *testing.T) {
-	s, p := newSim(t), timed("all", 10, Match{})
-	p.Priority, p.RemindBefore = 100, dur(5*time.Minute)
+	s := newSim(t)
+	p := timed("all", 10, Match{})
+	p.Priority = 100
+	p.RemindBefore = dur(5 * time.Minute)
 	s.policies(p)
 	s.do(create("purchase").lasting(time.Hour))
 	s.wantDeadline(time.Hour)
@@ -75,7 +93,12 @@ func TestUnsetTermsComeFromTheNextMatchAndLastFromTheFlow(t *testing.T) {
 	s := newSim(t)
 	s.policies(
 		Policy{Name: "top", Flow: "ride", Priority: 2, Terms: Terms{CancelFee: new(int64)}},
-		Policy{Name: "middle", Flow: "ride", Priority: 1, Terms: Terms{Timeout: dur(8 * time.Minute), CancelFee: new(int64(500))}},
+		Policy{
+			Name:     "middle",
+			Flow:     "ride",
+			Priority: 1,
+			Terms:    Terms{Timeout: dur(8 * time.Minute), CancelFee: new(int64(500))},
+		},
 		Policy{Name: "bottom", Flow: "ride", Terms: Terms{Timeout: dur(time.Minute), Compensation: new(int64(300))}},
 	)
 	s.arrive("o")
@@ -86,7 +109,12 @@ func TestUnsetTermsComeFromTheNextMatchAndLastFromTheFlow(t *testing.T) {
 
 func TestATagNeedsEnoughNoShows(t *testing.T) {
 	s := newSim(t)
-	s.policies(Policy{Name: "strict", Flow: "ride", Match: Match{CustomerTag: FrequentNoShow}, Terms: Terms{Timeout: dur(time.Minute)}})
+	s.policies(Policy{
+		Name:  "strict",
+		Flow:  "ride",
+		Match: Match{CustomerTag: FrequentNoShow},
+		Terms: Terms{Timeout: dur(time.Minute)},
+	})
 	for i, id := range []string{"first", "second"} {
 		s.arrive(id)
 		equal(t, "policy", s.caseOf(id).Order.State.Timer.Policy, "")

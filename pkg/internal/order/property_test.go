@@ -37,11 +37,13 @@ func randomFlow(t *rapid.T) string {
 	paid := status(0, n-1) // the status that pay enters; 0 for none
 	lines := []string{"name: x", "initial: S0", "holds_stock: true", "actions:"}
 	for i := 1; i < n; i++ {
-		from, effect := status(0, i-1), oneOf(t, "effect", EffectNone, EffectAssignDriver, EffectStartWaiting)
+		from := status(0, i-1)
+		effect := oneOf(t, "effect", EffectNone, EffectAssignDriver, EffectStartWaiting)
 		if i == paid {
 			effect = EffectPay
 		}
-		lines = append(lines, fmt.Sprintf("- {name: to%d, from: [S%d, S%d], to: S%d, effect: %s}", i, from, status(0, i-1), i, effect))
+		lines = append(lines,
+			fmt.Sprintf("- {name: to%d, from: [S%d, S%d], to: S%d, effect: %s}", i, from, status(0, i-1), i, effect))
 		if paid == 0 && rapid.Bool().Draw(t, "rewinds") {
 			lines = append(lines, fmt.Sprintf("- {name: back%d, from: S%d, to: S%d, rewinds: true}", i, i, from))
 		}
@@ -53,7 +55,11 @@ func randomFlow(t *rapid.T) string {
 			to = fmt.Sprint("S", status(i+1, n-1))
 		}
 		if i == 0 || rapid.Bool().Draw(t, "timed") {
-			lines = append(lines, fmt.Sprintf("- {status: S%d, after: %s, to: %s, compensation: 300}", i, oneOf(t, "after", "30s", "5m", "2d", "never"), to))
+			lines = append(
+				lines,
+				fmt.Sprintf("- {status: S%d, after: %s, to: %s, compensation: 300}",
+					i, oneOf(t, "after", "30s", "5m", "2d", "never"), to),
+			)
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -77,14 +83,18 @@ const onHand = 5
 
 func randomInput(t *rapid.T, s *sim, flow *Flow) Input {
 	id := oneOf(t, "order", "o", "p", "q")
-	o, kind := s.caseOf(id).Order, rapid.IntRange(0, 13).Draw(t, "kind")
+	o := s.caseOf(id).Order
+	kind := rapid.IntRange(0, 13).Draw(t, "kind")
 	var in Input
 	switch {
 	case o == nil && kind < 10:
 		in = create(flow.Name).paying(oneOf(t, "own payment", "", "p1"))
 		for range rapid.IntRange(0, 3).Draw(t, "items") {
 			in = in.with(func(f *storedInput) {
-				f.Details.Items = append(f.Details.Items, Item{SKU: oneOf(t, "sku", "A", "B", "uncounted"), Quantity: oneOf[int64](t, "quantity", 1, 2, 3)})
+				f.Details.Items = append(f.Details.Items, Item{
+					SKU:      oneOf(t, "sku", "A", "B", "uncounted"),
+					Quantity: oneOf[int64](t, "quantity", 1, 2, 3),
+				})
 			})
 		}
 		in = in.with(func(f *storedInput) {
@@ -93,14 +103,18 @@ func randomInput(t *rapid.T, s *sim, flow *Flow) Input {
 	case o == nil || kind < 7:
 		// Mostly an action that fits, so that orders get deep into their flows.
 		choices := slices.Clone(flow.Actions)
-		if fitting := slices.DeleteFunc(slices.Clone(choices), func(a Transition) bool { return o == nil || !slices.Contains(a.From, o.Status) }); kind < 5 && len(fitting) > 0 {
+		fitting := slices.DeleteFunc(slices.Clone(choices), func(a Transition) bool {
+			return o == nil || !slices.Contains(a.From, o.Status)
+		})
+		if kind < 5 && len(fitting) > 0 {
 			choices = fitting
 		}
 		a := oneOf(t, "action", choices...)
 		in = act(a.Name).paying(oneOf(t, "payment", "", "p1", "p2")).by(oneOf(t, "by", "", ByDriver, ByOperator))
 		if a.Effect == EffectAssignDriver || kind == 6 {
 			in = in.with(func(f *storedInput) {
-				f.DriverID, f.Exclusive = oneOf(t, "driver", drivers...), rapid.Bool().Draw(t, "exclusive")
+				f.DriverID = oneOf(t, "driver", drivers...)
+				f.Exclusive = rapid.Bool().Draw(t, "exclusive")
 			})
 		}
 		if rapid.Bool().Draw(t, "upstream") {
@@ -109,9 +123,17 @@ func randomInput(t *rapid.T, s *sim, flow *Flow) Input {
 	case kind < 10:
 		return Input{Op: Wake{}, OrderID: id, Source: oneOf(t, "source", FromTimer, FromScan, FromReplay)}
 	case kind == 10:
-		return Input{OrderID: id, Op: answer(o, oneOf(t, "verdict", ledger.IsClosed, ledger.IsPaid, ledger.IsPending, ledger.NoVerdict))}
+		return Input{
+			OrderID: id,
+			Op:      answer(o, oneOf(t, "verdict", ledger.IsClosed, ledger.IsPaid, ledger.IsPending, ledger.NoVerdict)),
+		}
 	case kind == 11:
-		return Input{OrderID: id, Op: SetDeadline{Timing: Timing{Timeout: oneOf(t, "timeout", *dur(time.Second), *dur(time.Hour), scalar.Never)}}}
+		return Input{
+			OrderID: id,
+			Op: SetDeadline{
+				Timing: Timing{Timeout: oneOf(t, "timeout", *dur(time.Second), *dur(time.Hour), scalar.Never)},
+			},
+		}
 	default:
 		return oneOf(t, "operation", reopen, reopen, retime, settle).on(id)
 	}
@@ -154,13 +176,15 @@ func TestAnyInputsKeepThePromises(t *testing.T) {
 				flow, _ := s.Flows.Find(name)
 				s.PaymentCheck = rapid.Bool().Draw(t, "payment check")
 				for i := range skus {
-					s.Stock[skus[i]], s.OpenRides[drivers[i]] = &Level{OnHand: onHand}, 0
+					s.Stock[skus[i]] = &Level{OnHand: onHand}
+					s.OpenRides[drivers[i]] = 0
 				}
 				for step := range 60 {
 					if step%20 == 0 {
 						s.policies(randomPolicy(t, flow))
 					}
-					s.Now = s.Now.Add(oneOf(t, "time passing", 0, time.Microsecond, 29*time.Second, time.Minute, 4*time.Minute, time.Hour, 10*scalar.Day))
+					s.Now = s.Now.Add(oneOf(t, "time passing",
+						0, time.Microsecond, 29*time.Second, time.Minute, 4*time.Minute, time.Hour, 10*scalar.Day))
 					s.Clear = s.Now.Add(-oneOf(t, "backlog", 0, 0, 0, time.Minute))
 					timeouts += s.checkStep(flow, randomInput(t, s, flow))
 					s.checkTotals(flow)
@@ -180,7 +204,8 @@ func TestAnyInputsKeepThePromises(t *testing.T) {
 func (s *sim) checkStep(flow *Flow, in Input) (timeouts int) {
 	s.try(settle.on(in.OrderID)) // parked events that can move do so now, apart from the input
 	c := s.caseOf(in.OrderID)
-	before, entries := s.picture(c.ID), len(c.Entries)
+	before := s.picture(c.ID)
+	entries := len(c.Entries)
 	var was Order
 	if c.Order != nil {
 		was = *c.Order
@@ -200,11 +225,14 @@ func (s *sim) checkStep(flow *Flow, in Input) (timeouts int) {
 		if was.Deadline.IsZero() || s.Now.Before(was.Deadline) || in.Op == (Wake{}) && s.Clear.Before(was.Deadline) {
 			s.t.Fatalf("timed out at %s, clear up to %s, with the deadline %s", s.Now, s.Clear, was.Deadline)
 		}
-		if check, _ := in.Op.(Answer); e.Changed && s.PaymentCheck && flow.Name == "purchase" && e.From == "WAIT_PAY" && check.Verdict != ledger.IsClosed {
+		check, _ := in.Op.(Answer)
+		if e.Changed && s.PaymentCheck && flow.Name == "purchase" && e.From == "WAIT_PAY" &&
+			check.Verdict != ledger.IsClosed {
 			s.t.Fatalf("timed out without the verdict unpaid")
 		}
 	}
-	if o := c.Order; o != nil && !o.Deadline.IsZero() && o.WakeAt.IsZero() && len(o.Work()) == 0 && o.WaitingPhase() != "held" {
+	o := c.Order
+	if o != nil && !o.Deadline.IsZero() && o.WakeAt.IsZero() && len(o.Work()) == 0 && o.WaitingPhase() != "held" {
 		s.t.Fatalf("the order has a deadline that nothing will fire: %+v", o)
 	}
 	return timeouts
@@ -212,7 +240,8 @@ func (s *sim) checkStep(flow *Flow, in Input) (timeouts int) {
 
 // checkTotals works stock and open rides out afresh from statuses and histories.
 func (s *sim) checkTotals(flow *Flow) {
-	stock, rides := map[string]*Level{"A": {OnHand: onHand}, "B": {OnHand: onHand}}, map[string]int{"d1": 0, "d2": 0}
+	stock := map[string]*Level{"A": {OnHand: onHand}, "B": {OnHand: onHand}}
+	rides := map[string]int{"d1": 0, "d2": 0}
 	for _, c := range s.cases {
 		o := c.Order
 		if o == nil || o.Status == flow.Cancelled {
@@ -260,12 +289,14 @@ func (s *sim) checkHistory(flow *Flow, c *Case) {
 		if e.Changed {
 			version++
 		}
-		if e.From != status || e.Version != version || e.Changed && !flow.Allows(e.Action, e.From, e.To) || !e.Changed && e.To != status {
+		if e.From != status || e.Version != version || e.Changed && !flow.Allows(e.Action, e.From, e.To) ||
+			!e.Changed && e.To != status {
 			s.t.Fatalf("from %s at version %d, the flow does not allow %+v", status, version, e)
 		}
 		status = e.To
 		if e.NoShow != nil {
-			noShows, compensation = noShows+e.NoShow.NoShows, compensation+e.NoShow.Amount
+			noShows += e.NoShow.NoShows
+			compensation += e.NoShow.Amount
 		}
 		if noShows < 0 || noShows > 1 || status != flow.Cancelled && (noShows != 0 || compensation != 0) {
 			s.t.Fatalf("in %s the ledger nets %d no-shows and %d", status, noShows, compensation)
@@ -276,7 +307,8 @@ func (s *sim) checkHistory(flow *Flow, c *Case) {
 		if slices.Contains(e.Retaken, coupon) {
 			coupons--
 		}
-		if out := status == flow.Cancelled && len(c.Order.Details.Holds) > 0; out && coupons != 1 || !out && coupons != 0 {
+		out := status == flow.Cancelled && len(c.Order.Details.Holds) > 0
+		if out && coupons != 1 || !out && coupons != 0 {
 			s.t.Fatalf("in %s the coupon has been released %d times", status, coupons)
 		}
 		if e.Refund != nil {

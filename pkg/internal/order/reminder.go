@@ -22,11 +22,14 @@ func (t *Timer) adoptReminders(terms Terms) {
 		}
 		t.Reminders = leads
 	case len(leads) == 1:
-		t.RemindBefore, t.Reminders = leads[0], nil
+		t.RemindBefore = leads[0]
+		t.Reminders = nil
 	case terms.RemindBefore != nil && *terms.RemindBefore != scalar.Never:
-		t.RemindBefore, t.Reminders = terms.RemindBefore.Std(), nil
+		t.RemindBefore = terms.RemindBefore.Std()
+		t.Reminders = nil
 	default:
-		t.RemindBefore, t.Reminders = 0, nil
+		t.RemindBefore = 0
+		t.Reminders = nil
 	}
 }
 
@@ -69,24 +72,29 @@ func (s *step) planReminder() {
 
 func (s *step) wakeToRemind(lead time.Duration) {
 	t := &s.o.State.Timer
-	if s.o.WakeAt, t.RemindDue = s.o.remindAt(lead), lead != 0; t.RemindDue {
+	s.o.WakeAt = s.o.remindAt(lead)
+	t.RemindDue = lead != 0
+	if t.RemindDue {
 		t.RemindBefore = lead
 	}
 }
 
 // remind sends one reminder, however many an outage has let pass.
 func (s *step) remind() Result {
-	o, t := s.o, &s.o.State.Timer
+	o := s.o
+	t := &s.o.State.Timer
 	if at := o.remindAt(t.RemindBefore); t.RemindDue && at.After(s.Now) {
 		o.WakeAt = at
 		return Result{Outcome: Duplicate}
 	}
 	last, next := s.reminders()
 	due := t.RemindDue && last != 0
-	if s.wakeToRemind(next); !due {
+	s.wakeToRemind(next)
+	if !due {
 		return Result{Outcome: Duplicate}
 	}
-	t.Reminded, t.Replayed = true, false
+	t.Reminded = true
+	t.Replayed = false
 	s.note(ActionRemind, Entry{Event: EventExpiring, Before: last})
 	return Result{Outcome: Applied}
 }

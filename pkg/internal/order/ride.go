@@ -44,10 +44,13 @@ func (s *step) wrongDriver(a *Transition) (result Result, handled bool) {
 	if !s.flow.HasDriver() {
 		return Result{}, false
 	}
-	o, ride, named := s.o, &s.o.State.Ride, s.action.DriverID
+	o := s.o
+	ride := &s.o.State.Ride
+	named := s.action.DriverID
 	other := named != "" && o.DriverID != "" && named != o.DriverID
 	switch {
-	case s.in.Origin != nil && !s.action.OccurredAt.IsZero() && s.action.OccurredAt.Before(ride.ReassignedAt) && s.flow.mayRewind(a.To):
+	case s.in.Origin != nil && !s.action.OccurredAt.IsZero() && s.action.OccurredAt.Before(ride.ReassignedAt) &&
+		s.flow.mayRewind(a.To):
 		return s.tooLate(a, nil), true
 	case a.Effect == EffectAssignDriver && a.Rewinds:
 		if named != "" && named == o.DriverID && slices.Contains(a.From, o.Status) {
@@ -77,7 +80,8 @@ func (s *step) checkDriverFree(driver string, exclusive bool) *Error {
 }
 
 func (s *step) assignDriver(a *Transition) (released []Hold, err error) {
-	o, driver := s.o, s.action.DriverID
+	o := s.o
+	driver := s.action.DriverID
 	if driver == "" {
 		return nil, Invalidf("driver_id", "is required for %s", a.Name)
 	}
@@ -90,12 +94,14 @@ func (s *step) assignDriver(a *Transition) (released []Hold, err error) {
 		ride.ReassignedAt = s.when(s.action.OccurredAt)
 	}
 	if o.DriverID != driver {
-		if released = s.releaseDriver(); released != nil {
+		released = s.releaseDriver()
+		if released != nil {
 			ride.Replaced = append(slices.Clip(ride.Replaced), o.DriverID)
 		}
 		s.countRide(driver, 1)
 	}
-	o.DriverID, o.State.Ride = driver, ride
+	o.DriverID = driver
+	o.State.Ride = ride
 	return released, nil
 }
 
@@ -125,7 +131,9 @@ func (s *step) countRide(driver string, n int) {
 func (s *step) startWaiting(at time.Time, terms Terms) {
 	if s.flow.waitsIn(s.o.Status) {
 		ride := &s.o.State.Ride
-		ride.ArrivedAt, ride.Waiting, ride.WaitFee = at, true, 0
+		ride.ArrivedAt = at
+		ride.Waiting = true
+		ride.WaitFee = 0
 		s.adoptFares(terms)
 	}
 }
@@ -139,7 +147,8 @@ func (s *step) adoptFares(t Terms) {
 // stopWaiting fixes the waiting fee. A time in the future cannot raise it.
 func (s *step) stopWaiting(at time.Time) {
 	if ride := &s.o.State.Ride; ride.Waiting {
-		ride.WaitFee, ride.Waiting = ride.waitFee(earlier(at, s.Now)), false
+		ride.WaitFee = ride.waitFee(earlier(at, s.Now))
+		ride.Waiting = false
 	}
 }
 
@@ -161,10 +170,12 @@ func (s *step) cancelRide(by CancelType, at time.Time) *NoShow {
 		ride.CancelFee = ride.Fares.CancelFee
 	}
 	waitedEnough := earlier(at, s.Now).Sub(ride.ArrivedAt) >= ride.Fares.FreeWait
-	if ride.NoFault = ride.Waiting && (by == ByTimeout || by == ByDriver && waitedEnough); !ride.NoFault {
+	ride.NoFault = ride.Waiting && (by == ByTimeout || by == ByDriver && waitedEnough)
+	if !ride.NoFault {
 		return nil
 	}
-	ride.NoShowFee, ride.Compensation = ride.Fares.NoShowFee, ride.Fares.Compensation
+	ride.NoShowFee = ride.Fares.NoShowFee
+	ride.Compensation = ride.Fares.Compensation
 	return s.countNoShow(1, s.Now)
 }
 
@@ -173,7 +184,10 @@ func (s *step) reopenRide(e *Entry) {
 	if ride.NoFault {
 		e.NoShow = s.countNoShow(-1, s.o.FinishedAt)
 	}
-	ride.CancelFee, ride.NoShowFee, ride.Compensation, ride.NoFault = 0, 0, 0, false
+	ride.CancelFee = 0
+	ride.NoShowFee = 0
+	ride.Compensation = 0
+	ride.NoFault = false
 	s.countRide(s.o.DriverID, 1)
 	e.Retaken = append(e.Retaken, s.driverHold()...)
 }

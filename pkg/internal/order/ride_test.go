@@ -45,7 +45,11 @@ func (s *sim) ledger() (entries []NoShow) {
 
 func TestEachStartedMinutePastTheFreeWaitIsCharged(t *testing.T) {
 	for waited, fee := range map[time.Duration]int64{
-		0: 0, 3 * time.Minute: 0, 3*time.Minute + time.Microsecond: 50, 4 * time.Minute: 50, 4*time.Minute + time.Microsecond: 100,
+		0:                                0,
+		3 * time.Minute:                  0,
+		3*time.Minute + time.Microsecond: 50,
+		4 * time.Minute:                  50,
+		4*time.Minute + time.Microsecond: 100,
 	} {
 		s := waiting(t).at(waited)
 		s.wantBill(bill{Wait: fee})
@@ -67,7 +71,12 @@ func TestWhoOwesWhat(t *testing.T) {
 		{"a timeout fired late", time.Hour, wake, bill{100, 0, 300, true}},
 		{"the passenger cancels", time.Minute, cancel, bill{0, 500, 0, false}},
 		{"the passenger cancels late", 4 * time.Minute, cancel.by(ByCustomer), bill{50, 500, 0, false}},
-		{"the passenger had cancelled before the arrival", time.Minute, cancel.occurred(-time.Second).event("e"), bill{}},
+		{
+			"the passenger had cancelled before the arrival",
+			time.Minute,
+			cancel.occurred(-time.Second).event("e"),
+			bill{},
+		},
 		{"the driver cancels within the free wait", 3*time.Minute - 1, cancel.by(ByDriver), bill{}},
 		{"the driver cancels after it", 3 * time.Minute, cancel.by(ByDriver), bill{0, 0, 300, true}},
 		{"the driver claims a later time", time.Minute, cancel.by(ByDriver).occurred(time.Hour), bill{}},
@@ -118,7 +127,8 @@ func TestOnlyTheLastDriverIsCompensated(t *testing.T) {
 
 	s.refuse(Conflict, act("driver-arrived").driver("d1"))
 	s.refuse(Conflict, act("cancel").driver("d1"))
-	s.expect(Duplicate, act("driver-arrived").driver("d1").event("named"), act("driver-arrived").occurred(0).event("timed"))
+	s.expect(Duplicate, act("driver-arrived").driver("d1").
+		event("named"), act("driver-arrived").occurred(0).event("timed"))
 	s.at(3 * time.Minute).do(act("driver-arrived").driver("d2"))
 	equal(t, "events", s.play(time.Hour), []string{"7m order.expiring", "8m order.cancelled"})
 	equal(t, "ledger", s.ledger(), []NoShow{{"d2", 1, 300, epoch.Add(8 * time.Minute)}})
@@ -126,7 +136,9 @@ func TestOnlyTheLastDriverIsCompensated(t *testing.T) {
 }
 
 func TestAnExclusiveDriverIsFreedByEveryEnding(t *testing.T) {
-	for _, ending := range [][]Input{{wake}, {act("cancel")}, {act("reassign").driver("d2")}, {act("passenger-onboard"), act("finish")}} {
+	for _, ending := range [][]Input{
+		{wake}, {act("cancel")}, {act("reassign").driver("d2")}, {act("passenger-onboard"), act("finish")},
+	} {
 		s := newSim(t)
 		s.OpenRides["d1"] = 0
 		s.arrive("o")

@@ -33,13 +33,15 @@ func (d *Details) Shares(keyOf func(Item) string) (shares []Share) {
 			units += uint64(item.Quantity)
 			high, low := bits.Mul64(left, units)
 			upTo, _ := bits.Div64(high, low, unpriced)
-			value, given = int64(upTo-given), upTo
+			value = int64(upTo - given)
+			given = upTo
 		}
 		key := keyOf(item)
 		if i, seen := places[key]; seen {
 			shares[i].Amount += min(value, math.MaxInt64-shares[i].Amount)
 		} else {
-			places[key], shares = len(shares), append(shares, Share{key, value})
+			places[key] = len(shares)
+			shares = append(shares, Share{key, value})
 		}
 	}
 	return shares

@@ -100,8 +100,10 @@ func (s *step) shiftStock(onHand, held int64) {
 // the quantities by which the order holds less, and more.
 func (s *step) changeCart(items []Item) (less, more []Hold, err *Error) {
 	o := s.o
-	was, now := s.stockHolds(), s.holdsOf(items)
-	less, more = beyond(was, now), beyond(now, was)
+	was := s.stockHolds()
+	now := s.holdsOf(items)
+	less = beyond(was, now)
+	more = beyond(now, was)
 	for _, h := range more {
 		level := s.Stock[h.ID]
 		if level == nil {
@@ -122,7 +124,8 @@ func (s *step) changeCart(items []Item) (less, more []Hold, err *Error) {
 			state.Counted = append(state.Counted, h.ID)
 		}
 	}
-	o.Details.Items, o.State.Stock = items, state
+	o.Details.Items = items
+	o.State.Stock = state
 	s.shiftStock(0, 1)
 	return less, more, nil
 }
@@ -137,7 +140,8 @@ func (l *Level) check(wanted Hold) *Error {
 // beyond is what one cart holds over and above another.
 func beyond(cart, other []Hold) (rest []Hold) {
 	for _, h := range cart {
-		if h.Quantity -= quantityOf(other, h.ID); h.Quantity > 0 {
+		h.Quantity -= quantityOf(other, h.ID)
+		if h.Quantity > 0 {
 			rest = append(rest, h)
 		}
 	}

@@ -55,17 +55,37 @@ func flatten(op Op) storedInput {
 		}
 	case Import:
 		s := flatten(op.Create)
-		s.Op, s.Status = "import", op.Status
+		s.Op = "import"
+		s.Status = op.Status
 		return s
 	case Action:
 		return storedInput{
-			Op: "action", Action: op.Name, DriverID: op.DriverID, Exclusive: op.Exclusive, Details: Details{Payment: op.Payment},
-			Report: op.Report, By: op.By, Reason: op.Reason, Timeout: op.Timeout, Deadline: op.Deadline, OccurredAt: op.OccurredAt,
+			Op:         "action",
+			Action:     op.Name,
+			DriverID:   op.DriverID,
+			Exclusive:  op.Exclusive,
+			Details:    Details{Payment: op.Payment},
+			Report:     op.Report,
+			By:         op.By,
+			Reason:     op.Reason,
+			Timeout:    op.Timeout,
+			Deadline:   op.Deadline,
+			OccurredAt: op.OccurredAt,
 		}
 	case Update:
 		return storedInput{
-			Op: "update", Retime: op.Retime, NoLabels: op.Labels != nil && len(op.Labels) == 0, NoItems: op.Items != nil && len(op.Items) == 0,
-			Details: Details{Payment: op.Payment, Labels: op.Labels, Metadata: op.Metadata, Items: op.Items, Amount: op.Amount, Currency: op.Currency},
+			Op:       "update",
+			Retime:   op.Retime,
+			NoLabels: op.Labels != nil && len(op.Labels) == 0,
+			NoItems:  op.Items != nil && len(op.Items) == 0,
+			Details: Details{
+				Payment:  op.Payment,
+				Labels:   op.Labels,
+				Metadata: op.Metadata,
+				Items:    op.Items,
+				Amount:   op.Amount,
+				Currency: op.Currency,
+			},
 		}
 	case SetDeadline:
 		return storedInput{Op: "deadline", Timeout: op.Timeout, Deadline: op.Deadline}
@@ -77,7 +97,14 @@ func flatten(op Op) storedInput {
 
 func (s *storedInput) operation() (Op, error) {
 	timing := Timing{s.Timeout, s.Deadline}
-	create := Create{Flow: s.Flow, CustomerID: s.CustomerID, DriverID: s.DriverID, Details: s.Details, Timing: timing, OccurredAt: s.OccurredAt}
+	create := Create{
+		Flow:       s.Flow,
+		CustomerID: s.CustomerID,
+		DriverID:   s.DriverID,
+		Details:    s.Details,
+		Timing:     timing,
+		OccurredAt: s.OccurredAt,
+	}
 	switch s.Op {
 	case "create":
 		return create, nil
@@ -99,7 +126,15 @@ func (s *storedInput) operation() (Op, error) {
 		if s.NoItems {
 			d.Items = []Item{}
 		}
-		return Update{Payment: d.Payment, Labels: d.Labels, Metadata: d.Metadata, Items: d.Items, Amount: d.Amount, Currency: d.Currency, Retime: s.Retime}, nil
+		return Update{
+			Payment:  d.Payment,
+			Labels:   d.Labels,
+			Metadata: d.Metadata,
+			Items:    d.Items,
+			Amount:   d.Amount,
+			Currency: d.Currency,
+			Retime:   s.Retime,
+		}, nil
 	case "deadline":
 		return SetDeadline{timing}, nil
 	case "settle":
@@ -114,8 +149,13 @@ func (in Input) MarshalJSON() ([]byte, error) {
 	if s.Op == "" {
 		return nil, fmt.Errorf("%T has no stored form", in.Op)
 	}
-	s.OrderID, s.RequestID, s.Source, s.IfVersion = in.OrderID, in.RequestID, in.Source, in.IfVersion
-	s.ReceivedAt, s.TraceParent, s.Origin = in.ReceivedAt, in.TraceParent, in.Origin
+	s.OrderID = in.OrderID
+	s.RequestID = in.RequestID
+	s.Source = in.Source
+	s.IfVersion = in.IfVersion
+	s.ReceivedAt = in.ReceivedAt
+	s.TraceParent = in.TraceParent
+	s.Origin = in.Origin
 	return json.Marshal(&s)
 }
 
@@ -136,13 +176,17 @@ func (in *Input) UnmarshalJSON(text []byte) error {
 // Fingerprint is the same for two inputs that ask for the same thing.
 func (in Input) Fingerprint() string {
 	s := flatten(in.Op)
-	s.OrderID, s.IfVersion = in.OrderID, in.IfVersion
+	s.OrderID = in.OrderID
+	s.IfVersion = in.IfVersion
 	return s.fingerprint()
 }
 
 func (s storedInput) fingerprint() string {
-	s.Action, s.Flow, s.Status = scalar.Fold(s.Action), scalar.Fold(s.Flow), scalar.Fold(s.Status)
-	s.Deadline, s.OccurredAt = s.Deadline.UTC(), s.OccurredAt.UTC()
+	s.Action = scalar.Fold(s.Action)
+	s.Flow = scalar.Fold(s.Flow)
+	s.Status = scalar.Fold(s.Status)
+	s.Deadline = s.Deadline.UTC()
+	s.OccurredAt = s.OccurredAt.UTC()
 	s.Details.Metadata = canonical(s.Details.Metadata)
 	s.NoLabels = false          // the fingerprints already stored go without it
 	text, _ := json.Marshal(&s) // it holds nothing that JSON cannot carry

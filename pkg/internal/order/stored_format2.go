@@ -82,7 +82,8 @@ func (o *Order) storedInFormat2() StoredState {
 }
 
 func (o *Order) restoreReceipts(st *StoredState) {
-	l, pay := &o.Ledger, &st.Pay
+	l := &o.Ledger
+	pay := &st.Pay
 	l.Paid = pay.Paid
 	l.Receipts = pay.Received
 	if pay.Received == nil && (pay.Paid || pay.Refunded != nil) {
@@ -131,7 +132,8 @@ func (o *Order) restoreFormat2(st *StoredState, checked bool) {
 }
 
 func (o *Order) restoreAttempts(st *StoredState, checked bool) {
-	l, t := &o.Ledger, &st.Timer
+	l := &o.Ledger
+	t := &st.Timer
 	for _, p := range st.Pay.Replaced {
 		l.Name(p, o.CreatedAt)
 	}

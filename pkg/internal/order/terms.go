@@ -57,7 +57,8 @@ var defaultTerms = Terms{
 func (t Terms) or(next Terms) Terms {
 	// The two ways to ask for reminders are one term.
 	if t.RemindBefore == nil && t.Reminders == nil {
-		t.RemindBefore, t.Reminders = next.RemindBefore, next.Reminders
+		t.RemindBefore = next.RemindBefore
+		t.Reminders = next.Reminders
 	}
 	return Terms{
 		Timeout:          cmp.Or(t.Timeout, next.Timeout),
@@ -105,7 +106,8 @@ func (t *Terms) calendar() string {
 }
 
 func (t *Terms) check() *Error {
-	t.OnTimeout, t.OnLatePayment = scalar.Fold(t.OnTimeout), scalar.Fold(t.OnLatePayment)
+	t.OnTimeout = scalar.Fold(t.OnTimeout)
+	t.OnLatePayment = scalar.Fold(t.OnLatePayment)
 	switch {
 	case t.Timeout != nil && *t.Timeout <= 0:
 		return Invalidf("timeout", "must be longer than zero, or never")

@@ -59,21 +59,27 @@ func (s *step) startTimer(at time.Time) Terms {
 	terms := s.adoptTerms()
 	deadline := s.counting(at, *terms.Timeout)
 	if own, given := s.timing.ownDeadline(at); given {
-		deadline, o.State.Timer.Own, o.State.Timer.Policy = own, true, ""
+		deadline = own
+		o.State.Timer.Own = true
+		o.State.Timer.Policy = ""
 	}
 	s.schedule(deadline)
 	return terms
 }
 
 func (s *step) adoptTerms() Terms {
-	o, t := s.o, &s.o.State.Timer
+	o := s.o
+	t := &s.o.State.Timer
 	tagged := o.CustomerID != "" && s.NoShows[o.CustomerID] >= s.FrequentNoShows
 	var terms Terms
 	terms, t.Policy = s.Policies.resolve(o, s.timeoutRule(), t.StartedAt, tagged)
 	t.adoptReminders(terms)
-	t.Calendar, t.ExtendBy, t.MaxExtensions = terms.calendar(), 0, 0
+	t.Calendar = terms.calendar()
+	t.ExtendBy = 0
+	t.MaxExtensions = 0
 	if terms.OnTimeout == OnTimeoutExtend {
-		t.ExtendBy, t.MaxExtensions = terms.ExtendBy.Std(), *terms.MaxExtensions
+		t.ExtendBy = terms.ExtendBy.Std()
+		t.MaxExtensions = *terms.MaxExtensions
 	}
 	t.Alert = terms.OnTimeout == OnTimeoutAlert
 	o.State.Reactivate = terms.OnLatePayment == OnLateReactivate
@@ -105,7 +111,8 @@ func after(from time.Time, d scalar.Duration) time.Time {
 
 // schedule sets a new deadline, or none, and the first moment at which there is work to do.
 func (s *step) schedule(deadline time.Time) {
-	o, t := s.o, &s.o.State.Timer
+	o := s.o
+	t := &s.o.State.Timer
 	s.noteNewDeadlineForPayments()
 	t.RemindDue = false
 	t.FiredBy = ""
@@ -126,7 +133,8 @@ func (s *step) schedule(deadline time.Time) {
 }
 
 func (Wake) decide(s *step) Result {
-	o, t := s.o, &s.o.State.Timer
+	o := s.o
+	t := &s.o.State.Timer
 	replayed := s.in.Source == FromReplay && s.replay()
 	due := o.Phase == expiry.Running{} && (replayed || !o.WakeAt.After(s.Clear)) && !s.Paused.Stops(o.Flow)
 	if !due {

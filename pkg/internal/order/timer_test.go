@@ -30,10 +30,19 @@ func TestWhatATimerEmits(t *testing.T) {
 		{"too short for a reminder", Terms{Timeout: dur(59 * time.Second)}, []string{"1m order.cancelled"}},
 		{"never", Terms{Timeout: new(scalar.Never)}, nil},
 		{"alert", Terms{OnTimeout: "alert"}, []string{"29m order.expiring", "30m order.overdue"}},
-		{"extend twice, then close", Terms{OnTimeout: "extend", ExtendBy: tenMinutes, MaxExtensions: new(int64(2))}, []string{
-			"29m order.expiring", "30m order.changed", "39m order.expiring", "40m order.changed", "49m order.expiring", "50m order.cancelled",
+		{"extend twice, then close", Terms{
+			OnTimeout:     "extend",
+			ExtendBy:      tenMinutes,
+			MaxExtensions: new(int64(2)),
+		}, []string{
+			"29m order.expiring", "30m order.changed", "39m order.expiring", "40m order.changed",
+			"49m order.expiring", "50m order.cancelled",
 		}},
-		{"extend no times", Terms{OnTimeout: "extend", ExtendBy: tenMinutes, MaxExtensions: new(int64)}, []string{"29m order.expiring", "30m order.cancelled"}},
+		{
+			"extend no times",
+			Terms{OnTimeout: "extend", ExtendBy: tenMinutes, MaxExtensions: new(int64)},
+			[]string{"29m order.expiring", "30m order.cancelled"},
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := newSim(t)
@@ -52,12 +61,32 @@ func TestTheReminderFollowsTheOrder(t *testing.T) {
 		want []string
 	}{
 		{"moved later", 10 * time.Minute, moveTo(time.Hour), []string{"59m order.expiring", "1h order.cancelled"}},
-		{"moved sooner", 10 * time.Minute, moveTo(20 * time.Minute), []string{"19m order.expiring", "20m order.cancelled"}},
-		{"moved inside the last minute", 10 * time.Minute, moveTo(630 * time.Second), []string{"10m order.expiring", "11m order.cancelled"}},
+		{
+			"moved sooner",
+			10 * time.Minute,
+			moveTo(20 * time.Minute),
+			[]string{"19m order.expiring", "20m order.cancelled"},
+		},
+		{
+			"moved inside the last minute",
+			10 * time.Minute,
+			moveTo(630 * time.Second),
+			[]string{"10m order.expiring", "11m order.cancelled"},
+		},
 		{"moved into the past", 10 * time.Minute, moveTo(5 * time.Minute), []string{"10m order.cancelled"}},
-		{"moved later once reminded", 29 * time.Minute, moveTo(time.Hour), []string{"59m order.expiring", "1h order.cancelled"}},
+		{
+			"moved later once reminded",
+			29 * time.Minute,
+			moveTo(time.Hour),
+			[]string{"59m order.expiring", "1h order.cancelled"},
+		},
 		{"moved sooner once reminded", 29 * time.Minute, moveTo(1770 * time.Second), []string{"30m order.cancelled"}},
-		{"a timeout counts from now", 10 * time.Minute, Input{Op: SetDeadline{}}.lasting(5 * time.Minute), []string{"14m order.expiring", "15m order.cancelled"}},
+		{
+			"a timeout counts from now",
+			10 * time.Minute,
+			Input{Op: SetDeadline{}}.lasting(5 * time.Minute),
+			[]string{"14m order.expiring", "15m order.cancelled"},
+		},
 		{"removed", 10 * time.Minute, Input{Op: SetDeadline{Timing: Timing{Timeout: scalar.Never}}}, nil},
 		{"paid", 10 * time.Minute, pay(""), nil},
 	} {

@@ -11,25 +11,30 @@ import (
 )
 
 func (given Update) decide(s *step) Result {
-	o, was := s.o, s.o.Details
+	o := s.o
+	was := s.o.Details
 	now := given.appliedTo(was)
 	sameCart := slices.EqualFunc(now.Items, was.Items, func(a, b Item) bool { return reflect.DeepEqual(a, b) })
 	samePrice := reflect.DeepEqual(now.Amount, was.Amount) && now.Currency == was.Currency
 	retimes := given.Retime && s.timeoutRule() != nil
 	switch {
 	case (!sameCart || !samePrice) && (o.Ledger.Paid || !o.FinishedAt.IsZero()):
-		return rejected(o.refuse(InvalidTransition, "items and the amount can change only while an order is open and unpaid; this one is %s", o.Status))
+		return rejected(o.refuse(InvalidTransition,
+			"items and the amount can change only while an order is open and unpaid; this one is %s", o.Status))
 	case !ledger.SameCurrency(now.Currency, was.Currency) && o.Book().CountsAny():
-		return rejected(o.refuse(Conflict, "a part of the order has been paid in %s, so its currency cannot change", was.Currency))
+		return rejected(o.refuse(Conflict, "a part of the order has been paid in %s, so its currency cannot change",
+			was.Currency))
 	case retimes && o.Phase == expiry.Asking{}:
 		return rejected(s.checkTimerMovable())
 	case given.Payment != nil && !o.Ledger.HasRoomFor(*given.Payment):
-		return rejected(o.refuse(TooLarge, "the order has %d payments that may still be paid, which is the limit", ledger.MaxAttempts))
+		return rejected(o.refuse(TooLarge, "the order has %d payments that may still be paid, which is the limit",
+			ledger.MaxAttempts))
 	}
 	var e Entry
 	if !sameCart {
 		var err *Error
-		if e.Released, e.Retaken, err = s.changeCart(now.Items); err != nil {
+		e.Released, e.Retaken, err = s.changeCart(now.Items)
+		if err != nil {
 			return rejected(err)
 		}
 	}
@@ -49,7 +54,9 @@ func (given Update) decide(s *step) Result {
 }
 
 func (given Update) appliedTo(d Details) Details {
-	d.Payment, d.Amount, d.Currency = cmp.Or(given.Payment, d.Payment), cmp.Or(given.Amount, d.Amount), cmp.Or(given.Currency, d.Currency)
+	d.Payment = cmp.Or(given.Payment, d.Payment)
+	d.Amount = cmp.Or(given.Amount, d.Amount)
+	d.Currency = cmp.Or(given.Currency, d.Currency)
 	if given.Labels != nil {
 		d.Labels = given.Labels
 	}

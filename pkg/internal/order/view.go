@@ -71,14 +71,25 @@ func (o *Order) View(flow *Flow, now time.Time) *View {
 		v.OverdueSince = o.Deadline
 		v.HeldReason = held.Reason
 	} else if !o.Deadline.IsZero() {
-		v.Deadline, v.RemainingMS = new(o.Deadline), new(max(o.Deadline.Sub(now).Milliseconds(), 0))
+		v.Deadline = new(o.Deadline)
+		v.RemainingMS = new(max(o.Deadline.Sub(now).Milliseconds(), 0))
 	}
 	if o.cancelled() {
-		v.CancelledAt, v.CancelType, v.CancelReason = new(o.FinishedAt), new(o.State.Cancel.Type), o.State.Cancel.Reason
+		v.CancelledAt = new(o.FinishedAt)
+		v.CancelType = new(o.State.Cancel.Type)
+		v.CancelReason = o.State.Cancel.Reason
 	}
 	if o.DriverID != "" || flow != nil && flow.HasDriver() {
 		ride := &o.State.Ride
-		v.RideView = &RideView{orNull(o.DriverID), orNull(ride.ArrivedAt), ride.WaitFee, ride.CancelFee, ride.NoShowFee, ride.Compensation, ride.NoFault}
+		v.RideView = &RideView{
+			orNull(o.DriverID),
+			orNull(ride.ArrivedAt),
+			ride.WaitFee,
+			ride.CancelFee,
+			ride.NoShowFee,
+			ride.Compensation,
+			ride.NoFault,
+		}
 		if ride.Waiting {
 			if v.Deadline != nil {
 				now = earlier(now, o.Deadline)

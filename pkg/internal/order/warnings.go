@@ -24,7 +24,8 @@ func (fs *Flows) Warnings() (warnings []string) {
 		}
 		for _, a := range f.Actions {
 			if a.KeepDeadline && f.timeout(a.To) == nil {
-				warnings = append(warnings, fmt.Sprintf("%s:%d: keep_deadline: has no effect, since %s has no timeout", f.File, a.line, a.To))
+				warnings = append(warnings,
+					fmt.Sprintf("%s:%d: keep_deadline: has no effect, since %s has no timeout", f.File, a.line, a.To))
 			}
 		}
 	}
@@ -36,7 +37,8 @@ func (f *Flow) ignored(status string, t *Terms) (warnings []*Error) {
 		switch term {
 		case "free_wait", "wait_fee_per_minute", "cancel_fee", "no_show_fee", "compensation":
 			if !f.waitsIn(status) {
-				warnings = append(warnings, Invalidf(term, "has no effect, since no driver waits in %s of flow %s", status, f.Name))
+				warnings = append(warnings,
+					Invalidf(term, "has no effect, since no driver waits in %s of flow %s", status, f.Name))
 			}
 		case "on_late_payment":
 			if why := f.whyNotReactivate(status, t); why != "" {
@@ -49,7 +51,9 @@ func (f *Flow) ignored(status string, t *Terms) (warnings []*Error) {
 
 // waitsIn reports whether a driver's wait, with its fees, starts in a status.
 func (f *Flow) waitsIn(status string) bool {
-	return slices.ContainsFunc(f.Actions, func(a Transition) bool { return a.Effect == EffectStartWaiting && a.To == status })
+	return slices.ContainsFunc(f.Actions, func(a Transition) bool {
+		return a.Effect == EffectStartWaiting && a.To == status
+	})
 }
 
 func (f *Flow) whyNotReactivate(status string, t *Terms) string {

@@ -31,9 +31,11 @@ func (o *Order) since(t time.Time) *int64 { return new(t.Sub(o.CreatedAt).Millis
 // noteWindow follows the first timer for as long as it runs. A reopen or a rewind
 // does not move the start: the buyer's time runs from when they were first asked.
 func (s *step) noteWindow() {
-	o, w := s.o, &s.o.State.Window
+	o := s.o
+	w := &s.o.State.Window
 	if t := &o.State.Timer; !t.StartedAt.IsZero() && o.Status == s.flow.WindowStatus() {
-		if w.Policy = t.Policy; w.Start == nil {
+		w.Policy = t.Policy
+		if w.Start == nil {
 			w.Start = o.since(t.StartedAt)
 		}
 	}

@@ -102,7 +102,8 @@ func (s *sim) try(in Input) Result {
 	if in.OrderID == "" {
 		in.OrderID = "o"
 	}
-	if s.requests++; in.RequestID == "" {
+	s.requests++
+	if in.RequestID == "" {
 		in.RequestID = "r" + strconv.Itoa(s.requests)
 	}
 	return s.Apply(s.caseOf(in.OrderID), in)
@@ -134,7 +135,8 @@ func (s *sim) refuse(want Code, in Input) Error {
 
 // at sets the clock to a time after the epoch.
 func (s *sim) at(d time.Duration) *sim {
-	s.Now, s.Clear = epoch.Add(d), epoch.Add(d)
+	s.Now = epoch.Add(d)
+	s.Clear = epoch.Add(d)
 	return s
 }
 
@@ -246,10 +248,14 @@ func (in Input) paying(reference string) Input {
 	if reference == "" {
 		return in
 	}
-	return in.with(func(s *storedInput) { s.Details.Payment = &ledger.Payment{Provider: "stripe", Reference: reference} })
+	return in.with(func(s *storedInput) {
+		s.Details.Payment = &ledger.Payment{Provider: "stripe", Reference: reference}
+	})
 }
 
 func (in Input) event(id string) Input {
-	in.RequestID, in.Source, in.Origin = id, FromUpstream, &Origin{}
+	in.RequestID = id
+	in.Source = FromUpstream
+	in.Origin = &Origin{}
 	return in
 }

@@ -38,12 +38,22 @@ func TestDurations(t *testing.T) {
 }
 
 func TestWholeNumbers(t *testing.T) {
-	for text, want := range map[string]int64{"2590.0": 2590, "2.59e3": 2590, "010\t": 10, "9223372036854775807.0": 1<<63 - 1} {
+	for text, want := range map[string]int64{
+		"2590.0":                2590,
+		"2.59e3":                2590,
+		"010\t":                 10,
+		"9223372036854775807.0": 1<<63 - 1,
+	} {
 		if got, err := ParseWhole(text); err != nil || got != want {
 			t.Errorf("%q: got %v, %v, want %v", text, got, err, want)
 		}
 	}
-	for text, cause := range map[string]string{"25.9": "fraction", "1e19": "too large", "0x10": "not a whole", "1e9999": "not a whole"} {
+	for text, cause := range map[string]string{
+		"25.9":   "fraction",
+		"1e19":   "too large",
+		"0x10":   "not a whole",
+		"1e9999": "not a whole",
+	} {
 		_, err := ParseWhole(text)
 		wantError(t, text, err, cause)
 	}
@@ -104,7 +114,9 @@ func TestTextAsEditorsSaveIt(t *testing.T) {
 }
 
 func FuzzValuesSurviveBeingWrittenBack(f *testing.F) {
-	for _, seed := range []string{"1h30m", "3653d", "PT0.5S", "2026-01-02 03:04:05.1234567+08", "2026-11-01 01:30", "1.7e9", "\xff\xfea\x00"} {
+	for _, seed := range []string{
+		"1h30m", "3653d", "PT0.5S", "2026-01-02 03:04:05.1234567+08", "2026-11-01 01:30", "1.7e9", "\xff\xfea\x00",
+	} {
 		f.Add(seed)
 	}
 	zone, _ := time.LoadLocation("America/New_York")

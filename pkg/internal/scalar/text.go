@@ -26,7 +26,8 @@ func Text(file []byte) ([]byte, error) {
 // YAML forbids, becomes two spaces. So that text copied from a web page works, no-break
 // spaces before a line's value become plain ones.
 func YAML(file []byte) (text []byte, err error) {
-	if file, err = Text(file); err != nil {
+	file, err = Text(file)
+	if err != nil {
 		return nil, err
 	}
 	for i, line := range lineEnd.Split(string(file), -1) {

@@ -64,7 +64,8 @@ func parseInstant(s string, zone *time.Location) (time.Time, error) {
 	if m == nil {
 		return time.Time{}, errTimeForm
 	}
-	seconds, offset := m[3], m[4]
+	seconds := m[3]
+	offset := m[4]
 	if seconds == "" {
 		seconds = ":00"
 	}

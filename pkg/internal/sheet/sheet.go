@@ -99,8 +99,10 @@ func (d *download) Write(p []byte) (int, error) {
 	if !d.started {
 		d.started = true
 		d.to.Header().Set("Content-Type", ContentType)
-		d.to.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": d.name + ".csv"}))
+		d.to.Header().Set("Content-Disposition",
+			mime.FormatMediaType("attachment", map[string]string{"filename": d.name + ".csv"}))
 	}
-	_ = http.NewResponseController(d.to).SetWriteDeadline(time.Now().Add(time.Minute)) // a long file is not a slow reader
+	// a long file is not a slow reader
+	_ = http.NewResponseController(d.to).SetWriteDeadline(time.Now().Add(time.Minute))
 	return d.to.Write(p)
 }

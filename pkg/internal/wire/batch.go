@@ -54,7 +54,8 @@ func splitValues(body []byte) (members [][]byte, err *order.Error) {
 	defer r.close()
 	more := func() bool { return r.offset() < len(body) }
 	if body[0] == '[' {
-		err, more = r.step(), func() bool { return r.kind() != ']' }
+		err = r.step()
+		more = func() bool { return r.kind() != ']' }
 	}
 	for err == nil && more() {
 		if len(members) == MaxBatch {
@@ -76,7 +77,8 @@ func splitLines(body []byte, cause *order.Error) ([][]byte, *order.Error) {
 	var members [][]byte
 	good := false
 	for line := range bytes.Lines(body) {
-		switch line = trim(line); {
+		line = trim(line)
+		switch {
 		case len(line) == 0:
 			continue
 		case len(members) == 0 && string(line) == "{":

@@ -13,7 +13,8 @@ func (r *reader) labels(into *map[string]string) *order.Error {
 	labels := map[string]string{}
 	*into = labels
 	return r.members(func(key []byte) *order.Error {
-		name, value := string(key), ""
+		name := string(key)
+		value := ""
 		if err := checkID(name, maxID); err != nil {
 			err.Message = "the name " + err.Message
 			return err
@@ -23,15 +24,18 @@ func (r *reader) labels(into *map[string]string) *order.Error {
 		case 'n':
 			return r.step()
 		case 't':
-			value, err = "true", r.step()
+			value = "true"
+			err = r.step()
 		case 'f':
-			value, err = "false", r.step()
+			value = "false"
+			err = r.step()
 		case '{', '[':
 			return r.expect("a string, a number or a boolean")
 		default:
 			err = r.text(&value)
 		}
-		if labels[name] = value; len(labels) > maxLabels {
+		labels[name] = value
+		if len(labels) > maxLabels {
 			return errTooManyLabels()
 		}
 		return err

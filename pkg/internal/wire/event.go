@@ -25,7 +25,9 @@ type Parsed struct {
 // Events reads a batch of upstream events: an array, JSON Lines or one object.
 // A bad member fails alone. Each Origin.Body may share memory with body.
 func (d Decoder) Events(body []byte) ([]Parsed, error) {
-	return eachMember(body, func(member []byte) Parsed { return d.event(member, &order.Origin{Body: member}, Source{}) })
+	return eachMember(body, func(member []byte) Parsed {
+		return d.event(member, &order.Origin{Body: member}, Source{})
+	})
 }
 
 // Imports reads a batch of open orders from another system, in the forms that
@@ -48,7 +50,8 @@ func (d Decoder) event(body []byte, o *order.Origin, s Source) Parsed {
 	var in order.Input
 	err := decode(d, body, &e)
 	if err == nil {
-		e.Action, e.Flow = s.choose("action", s.Action, e.Action), s.choose("flow", s.Flow, e.Flow)
+		e.Action = s.choose("action", s.Action, e.Action)
+		e.Flow = s.choose("flow", s.Flow, e.Flow)
 		in, err = eventInput(&e, d.lenient)
 	}
 	p := parsed(in, body, o, err)

@@ -17,8 +17,13 @@ const pay = `{"event_id":"e","order_id":"o","action":"pay"}`
 
 var shop = Decoder{Sources: []Source{
 	{Exchange: "shop", RoutingKey: "order.new.*", Action: "create", Flow: "purchase", Fields: map[string]string{
-		"order_id": "data.orderNo", "amount": "data.total", "labels.City": "data.to.1.City", "labels.gift": "data.to[0].is.gift",
-		"payment.reference": "data.trade", "customer_id": "data.missing", "action": "verb",
+		"order_id":          "data.orderNo",
+		"amount":            "data.total",
+		"labels.City":       "data.to.1.City",
+		"labels.gift":       "data.to[0].is.gift",
+		"payment.reference": "data.trade",
+		"customer_id":       "data.missing",
+		"action":            "verb",
 	}},
 	{Exchange: "shop", RoutingKey: "order.native", Action: "ship"},
 	{Exchange: "shop", RoutingKey: "order.#", Action: "pay", Fields: map[string]string{"order_id": "."}},
@@ -36,7 +41,8 @@ func TestBatchForms(t *testing.T) {
 		parsed, err := Decoder{}.Events([]byte(body))
 		got := []order.Code{}
 		for _, p := range parsed {
-			if got = append(got, ok); p.Err != nil {
+			got = append(got, ok)
+			if p.Err != nil {
 				got[len(got)-1] = order.CodeOf(p.Err)
 			}
 			if replayed := (Decoder{}).Message(p.Input.Origin); p.Err == nil {
@@ -45,7 +51,9 @@ func TestBatchForms(t *testing.T) {
 		}
 		same(t, want, got, err)
 	}
-	for _, body := range []string{"", "7", "nonsense", "[" + pay, "[" + pay + ",]", "[]x", pay[:20], "{\n\"metadata\":\n" + pay + "\n"} {
+	for _, body := range []string{
+		"", "7", "nonsense", "[" + pay, "[" + pay + ",]", "[]x", pay[:20], "{\n\"metadata\":\n" + pay + "\n",
+	} {
 		_, err := Decoder{}.Events([]byte(body))
 		refused(t, err, order.Malformed, "", "")
 	}
@@ -66,13 +74,19 @@ func TestUnknownFieldIsRefusedOnlyOverHTTP(t *testing.T) {
 
 func TestCreateHasOneFingerprintByEveryPath(t *testing.T) {
 	want, err := Decoder{}.Create([]byte(`{"id":"o","flow":"ride"}`))
-	p := Decoder{}.Message(&order.Origin{Body: []byte(`{"id":"o","action":"Create","flow":"RIDE","labels":{},"items":[]}`)})[0]
+	p := Decoder{}.Message(&order.Origin{
+		Body: []byte(`{"id":"o","action":"Create","flow":"RIDE","labels":{},"items":[]}`),
+	})[0]
 	same(t, want.Fingerprint(), p.Input.Fingerprint(), errors.Join(err, p.Err))
 }
 
 func TestRequestID(t *testing.T) {
 	id := func(key, messageID, body string) string {
-		return Decoder{}.Message(&order.Origin{RoutingKey: key, MessageID: messageID, Body: []byte(body)})[0].Input.RequestID
+		return Decoder{}.Message(&order.Origin{
+			RoutingKey: key,
+			MessageID:  messageID,
+			Body:       []byte(body),
+		})[0].Input.RequestID
 	}
 	const bare = `{"order_id":"o","action":"pay"}`
 	same(t, "e", id("", "m", pay), nil)
@@ -89,7 +103,12 @@ func TestImports(t *testing.T) {
 {"flow":"ride"}
 {"order_id":1,"flow":"ride","action":"pay"}`))
 	same(t, Parsed{Input: order.Input{
-		OrderID: "1", RequestID: "e", Op: order.Import{Create: order.Create{Flow: "ride", DriverID: "2", OccurredAt: occurred}, Status: "driver-arrived"},
+		OrderID:   "1",
+		RequestID: "e",
+		Op: order.Import{
+			Create: order.Create{Flow: "ride", DriverID: "2", OccurredAt: occurred},
+			Status: "driver-arrived",
+		},
 	}}, parsed[0], err)
 	refused(t, parsed[1].Err, order.Invalid, "order_id", "required")
 	refused(t, parsed[2].Err, order.Invalid, "action", "not create")
@@ -103,11 +122,24 @@ func TestSourcesMapMessages(t *testing.T) {
 		return p
 	}
 	same(t, Parsed{Input: order.Input{OrderID: "9223372036854775807", RequestID: "m", Op: order.Create{Flow: "purchase", Details: order.Details{
-		Amount: new(int64(5)), Labels: map[string]string{"City": "Oslo", "gift": "true"}, Payment: &ledger.Payment{Reference: "t"},
-	}}}}, read("order.new.web", `{"data":{"to":[{"is.gift":true},{"City":"Oslo"}],"orderNo":9223372036854775807,"total":"5","trade":"t"}}`), nil)
+		Amount:  new(int64(5)),
+		Labels:  map[string]string{"City": "Oslo", "gift": "true"},
+		Payment: &ledger.Payment{Reference: "t"},
+	}}}}, read(
+		"order.new.web",
+		`{"data":{"to":[{"is.gift":true},{"City":"Oslo"}],"orderNo":9223372036854775807,"total":"5","trade":"t"}}`,
+	), nil)
 
-	for body, id := range map[string]string{"12345": "12345", `"o-1"`: "o-1", "o-1\n": "o-1", "007": "007", "12e34": "12e34"} {
-		same(t, Parsed{Input: order.Input{Op: order.Action{Name: "pay"}, OrderID: id, RequestID: "m/pay"}}, read("order.paid", body), nil)
+	for body, id := range map[string]string{
+		"12345": "12345",
+		`"o-1"`: "o-1",
+		"o-1\n": "o-1",
+		"007":   "007",
+		"12e34": "12e34",
+	} {
+		same(t, Parsed{
+			Input: order.Input{Op: order.Action{Name: "pay"}, OrderID: id, RequestID: "m/pay"},
+		}, read("order.paid", body), nil)
 	}
 	same(t, "ship", read("order.native", pay).Input.Action().Name, nil)
 	same(t, "cancel", read("order.new.web", `{"verb":"cancel","data":{"orderNo":1}}`).Input.Action().Name, nil)
@@ -158,8 +190,9 @@ func FuzzTopicAgreesWithItsDefinition(f *testing.F) {
 
 func FuzzWhateverIsReadCanBeStored(f *testing.F) {
 	for _, seed := range []string{
-		cleanCreate, pay, "[" + pay + ",1]", pay + "\n{\n" + pay, "o-1", "\xff\xfe{\x00}\x00", `{"\u0000":1}`, `{"on_hand":1}`,
-		`{"data":{"orderNo":1,"to":[{"is.gift":1},{"City":"x"}]}}`, `{"flow":"f","match":{"labels":{"a":1}},"timeout":"1m"}`,
+		cleanCreate, pay, "[" + pay + ",1]", pay + "\n{\n" + pay, "o-1", "\xff\xfe{\x00}\x00",
+		`{"\u0000":1}`, `{"on_hand":1}`, `{"data":{"orderNo":1,"to":[{"is.gift":1},{"City":"x"}]}}`,
+		`{"flow":"f","match":{"labels":{"a":1}},"timeout":"1m"}`,
 	} {
 		f.Add([]byte(seed))
 	}
@@ -170,12 +203,15 @@ func FuzzWhateverIsReadCanBeStored(f *testing.F) {
 		_, badStock := shop.Stock(body)
 		events, badEvents := shop.Events(body)
 		imports, badImports := shop.Imports(body)
-		all := slices.Concat(events, imports, []Parsed{{Input: in, Err: err}, {Err: badPolicy}, {Err: badStock}, {Err: badEvents}, {Err: badImports}})
+		all := slices.Concat(events, imports, []Parsed{
+			{Input: in, Err: err}, {Err: badPolicy}, {Err: badStock}, {Err: badEvents}, {Err: badImports},
+		})
 		for _, key := range []string{"other", "order.new.web", "order.paid"} {
 			all = append(all, shop.Message(&order.Origin{Exchange: "shop", RoutingKey: key, Body: body})...)
 		}
 		for _, p := range all {
-			text := p.Input.OrderID + " " + p.Input.RequestID + " " + p.Input.Action().Reason + " " + string(p.Input.Creation().Details.Metadata)
+			text := p.Input.OrderID + " " + p.Input.RequestID + " " + p.Input.Action().Reason + " " +
+				string(p.Input.Creation().Details.Metadata)
 			if p.Err != nil {
 				text += p.Err.Error()
 			}
@@ -183,7 +219,8 @@ func FuzzWhateverIsReadCanBeStored(f *testing.F) {
 			if p.Input.Op != nil {
 				_, unfit = json.Marshal(&p.Input)
 			}
-			if unfit != nil || !utf8.ValidString(text) || strings.Contains(text, "\x00") || p.Err != nil && order.CodeOf(p.Err) == order.Internal {
+			if unfit != nil || !utf8.ValidString(text) || strings.Contains(text, "\x00") ||
+				p.Err != nil && order.CodeOf(p.Err) == order.Internal {
 				t.Errorf("cannot store %q: %v", text, unfit)
 			}
 		}

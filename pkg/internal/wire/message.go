@@ -53,7 +53,8 @@ var encodingHeader = regexp.MustCompile(`(?i)"(?:property\.)?content[-_]encoding
 func statedEncoding(headers []byte) string {
 	if !bytes.Contains(headers, []byte("ncoding")) { // the expression is slow to miss
 		return ""
-	} else if m := encodingHeader.FindSubmatch(headers); m != nil {
+	}
+	if m := encodingHeader.FindSubmatch(headers); m != nil {
 		return string(m[1])
 	}
 	return ""
@@ -63,7 +64,8 @@ func statedEncoding(headers []byte) string {
 // the character set that some AMQP clients put there, changes nothing.
 func Unpack(body []byte, encoding string, limit int64) (plain []byte, err error) {
 	var from io.Reader
-	switch encoding = strings.ToLower(encoding); {
+	encoding = strings.ToLower(encoding)
+	switch {
 	case strings.Contains(encoding, "gzip"):
 		from, err = gzip.NewReader(bytes.NewReader(body))
 	case strings.Contains(encoding, "deflate"):
@@ -76,7 +78,8 @@ func Unpack(body []byte, encoding string, limit int64) (plain []byte, err error)
 	}
 	switch {
 	case err != nil:
-		return nil, order.Errorf(order.Malformed, "the body is said to be %.40q, but cannot be unpacked: %v", encoding, err)
+		return nil, order.Errorf(order.Malformed, "the body is said to be %.40q, but cannot be unpacked: %v",
+			encoding, err)
 	case int64(len(plain)) > limit:
 		return nil, order.Errorf(order.TooLarge, "the unpacked body is over the limit of %d MiB", limit>>20)
 	}
@@ -88,7 +91,8 @@ func Unpack(body []byte, encoding string, limit int64) (plain []byte, err error)
 func (s Signature) Verify(sent string, body []byte) bool {
 	mac := hmac.New(sha256.New, []byte(s.Secret))
 	mac.Write(body)
-	sum, sent := mac.Sum(nil), strings.TrimPrefix(strings.TrimSpace(sent), "sha256=")
+	sum := mac.Sum(nil)
+	sent = strings.TrimPrefix(strings.TrimSpace(sent), "sha256=")
 	return hmac.Equal([]byte(sent), []byte(base64.StdEncoding.EncodeToString(sum))) ||
 		hmac.Equal([]byte(strings.ToLower(sent)), []byte(hex.EncodeToString(sum)))
 }

@@ -39,7 +39,8 @@ func newID(orderID, id string, lenient bool) (string, *order.Error) {
 func checkOccurrence(o api.Occurrence) *order.Error {
 	switch {
 	case o.OccurredAt.Year() > lastYear:
-		return order.Invalidf("occurred_at", "is in the year %d, too late for a deadline to follow it", o.OccurredAt.Year())
+		return order.Invalidf("occurred_at",
+			"is in the year %d, too late for a deadline to follow it", o.OccurredAt.Year())
 	case o.Timeout != 0 && !o.Deadline.IsZero():
 		return order.Invalidf("deadline", "cannot be given together with timeout")
 	}
@@ -48,7 +49,8 @@ func checkOccurrence(o api.Occurrence) *order.Error {
 
 func deadlineOf(t api.Timer) (order.SetDeadline, *order.Error) {
 	if t.Timeout == 0 && t.Deadline.IsZero() {
-		return order.SetDeadline{}, order.Invalidf("deadline", `is required, or else timeout; {"timeout":"never"} removes the deadline`)
+		return order.SetDeadline{}, order.Invalidf("deadline",
+			`is required, or else timeout; {"timeout":"never"} removes the deadline`)
 	}
 	return order.SetDeadline{Timing: order.Timing(t)}, checkOccurrence(api.Occurrence{Timer: t})
 }
@@ -65,7 +67,14 @@ func actionOf(a *api.ActionRequest, name, currency string) (order.Action, *order
 func updateOf(c *api.Changeable, retime, lenient bool) (order.Update, *order.Error) {
 	amount, badAmount := toMinor("amount", c.Amount, c.AmountDecimal, c.Currency)
 	payment, badPayment := paymentOf(c.Paid, c.Currency)
-	u := order.Update{Amount: amount, Currency: c.Currency, Labels: c.Labels, Payment: payment, Metadata: []byte(c.Metadata), Retime: retime}
+	u := order.Update{
+		Amount:   amount,
+		Currency: c.Currency,
+		Labels:   c.Labels,
+		Payment:  payment,
+		Metadata: []byte(c.Metadata),
+		Retime:   retime,
+	}
 	if c.Items != nil {
 		u.Items = make([]order.Item, len(c.Items))
 	}
@@ -97,12 +106,18 @@ func createOf(o *api.OrderFields, flow, driverID string, lenient bool) (order.Cr
 		if kind := scalar.Fold(hold.Kind); kind == "" {
 			err = required(fmt.Sprintf("holds[%d].kind", i))
 		} else if kind == order.HoldStock || kind == order.HoldDriver {
-			err = order.Invalidf(fmt.Sprintf("holds[%d].kind", i), "%q is reserved for the holds that Lapse makes itself", hold.Kind)
+			err = order.Invalidf(fmt.Sprintf("holds[%d].kind", i),
+				"%q is reserved for the holds that Lapse makes itself", hold.Kind)
 		}
 		details.Holds = o.Holds
 	}
 	return order.Create{
-		Flow: flow, CustomerID: o.CustomerID, DriverID: driverID, Details: details, Timing: order.Timing(o.Timer), OccurredAt: o.OccurredAt,
+		Flow:       flow,
+		CustomerID: o.CustomerID,
+		DriverID:   driverID,
+		Details:    details,
+		Timing:     order.Timing(o.Timer),
+		OccurredAt: o.OccurredAt,
 	}, cmp.Or(err, checkOccurrence(o.Occurrence))
 }
 
@@ -112,7 +127,8 @@ func eventInput(e *api.UpstreamEvent, lenient bool) (in order.Input, err *order.
 	case e.Action == "":
 		return in, required("action")
 	case action == order.ActionCreate:
-		if in.OrderID, err = newID(e.OrderID, e.ID, lenient); err != nil {
+		in.OrderID, err = newID(e.OrderID, e.ID, lenient)
+		if err != nil {
 			return in, err
 		} else if e.Flow == "" {
 			return in, required("flow")
@@ -138,5 +154,10 @@ func importInput(o *api.ImportedOrder) (in order.Input, err *order.Error) {
 	id, badID := newID(o.OrderID, *cmp.Or(o.ID, new("")), false)
 	o.OccurredAt = cmp.Or(o.ArrivedAt, o.OccurredAt, o.CreatedAt)
 	create, err := createOf(&o.OrderFields, o.Flow, o.DriverID, false)
-	return order.Input{OrderID: id, RequestID: o.EventID, TraceParent: o.TraceParent, Op: order.Import{Create: create, Status: o.Status}}, cmp.Or(badID, err)
+	return order.Input{
+		OrderID:     id,
+		RequestID:   o.EventID,
+		TraceParent: o.TraceParent,
+		Op:          order.Import{Create: create, Status: o.Status},
+	}, cmp.Or(badID, err)
 }

@@ -11,7 +11,8 @@ import (
 // Period reads the two ends of a span of time. Each is a time, a date, a duration
 // before now, or empty. A date as the end includes that day.
 func (d Decoder) Period(since, until string, now time.Time) (from, to time.Time, err error) {
-	if from, err = d.moment("since", since, now, 0); err != nil {
+	from, err = d.moment("since", since, now, 0)
+	if err != nil {
 		return from, to, err
 	}
 	to, err = d.moment("until", until, now, 1)
@@ -19,7 +20,8 @@ func (d Decoder) Period(since, until string, now time.Time) (from, to time.Time,
 }
 
 func (d Decoder) moment(field, text string, now time.Time, daysLater int) (time.Time, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return time.Time{}, nil
 	} else if day, err := time.ParseInLocation(time.DateOnly, text, cmp.Or(d.Zone, time.UTC)); err == nil {
 		return day.AddDate(0, 0, daysLater), nil

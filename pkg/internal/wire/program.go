@@ -44,7 +44,8 @@ func (s Source) Outputs(body []byte, o *order.Origin) ([][]byte, error) {
 	}
 	input, err := jq.Parse(body)
 	if err != nil || !utf8.Valid(body) {
-		return nil, order.Errorf(order.Malformed, "the body is not JSON: %v", cmp.Or(err, errors.New("it is not valid UTF-8")))
+		return nil, order.Errorf(order.Malformed, "the body is not JSON: %v",
+			cmp.Or(err, errors.New("it is not valid UTF-8")))
 	}
 	var headers jq.Value
 	if strings.Contains(s.JQ, "$headers") {
@@ -69,7 +70,8 @@ func (s Source) run(zone *time.Location, body []byte, o *order.Origin) (events [
 	// such copies, it is stored alone.
 	room := MaxBatchBody
 	type step struct{ orderID, action string }
-	seen, base := map[step]int{}, requestID(o)
+	seen := map[step]int{}
+	base := requestID(o)
 	for _, output := range outputs {
 		p := Decoder{Zone: zone}.event(output, &order.Origin{MessageID: "-"}, Source{})
 		if idAt(output, "event_id") == "" {
@@ -78,7 +80,9 @@ func (s Source) run(zone *time.Location, body []byte, o *order.Origin) (events [
 			p.Input.RequestID = fmt.Sprintf("%s/%s/%d", base, at.action, seen[at])
 			seen[at]++
 		}
-		if p.Input.Origin, room = o, room-len(o.Body); room < 0 {
+		p.Input.Origin = o
+		room -= len(o.Body)
+		if room < 0 {
 			p.Input.Origin = &order.Origin{Body: output}
 		}
 		p.Mapped = true

@@ -40,13 +40,17 @@ var (
 
 func open(body []byte, options ...jsontext.Options) *reader {
 	r, _ := readers.Get().(*reader)
-	r.body, r.source = body, *bytes.NewBuffer(body)
+	r.body = body
+	r.source = *bytes.NewBuffer(body)
 	r.dec.Reset(&r.source, options...)
 	return r
 }
 
 func (r *reader) close() {
-	r.body, r.source, r.zone, r.lenient = nil, bytes.Buffer{}, nil, false
+	r.body = nil
+	r.source = bytes.Buffer{}
+	r.zone = nil
+	r.lenient = false
 	r.isText = false
 	r.dec.Reset(&r.source)
 	readers.Put(r)
@@ -59,7 +63,8 @@ func prepare(body []byte, limit int) ([]byte, *order.Error) {
 	}
 	if bytes.HasPrefix(body, []byte{0xff, 0xfe}) || bytes.HasPrefix(body, []byte{0xfe, 0xff}) {
 		var err error
-		if body, err = scalar.Text(body); err != nil {
+		body, err = scalar.Text(body)
+		if err != nil {
 			return nil, order.Errorf(order.Malformed, "the body is not valid UTF-16; send UTF-8")
 		}
 	}
@@ -142,7 +147,8 @@ func (r *reader) syntax(err error) *order.Error {
 	case e.ByteOffset < int64(len(r.body)) && r.body[e.ByteOffset] == 0:
 		return errNUL()
 	}
-	return order.Errorf(order.Malformed, "the body is not JSON: at byte %d, %s", e.ByteOffset, printable(e.Err.Error(), 200))
+	return order.Errorf(order.Malformed, "the body is not JSON: at byte %d, %s",
+		e.ByteOffset, printable(e.Err.Error(), 200))
 }
 
 func errNUL() *order.Error { return invalid("must not contain NUL") }
@@ -259,7 +265,8 @@ func within(part string, err *order.Error) *order.Error {
 	if err == nil || err.Code != order.Invalid {
 		return err
 	}
-	if part = printable(part, 64); part == "" {
+	part = printable(part, 64)
+	if part == "" {
 		part = `""`
 	}
 	if err.Field != "" && err.Field[0] != '[' {

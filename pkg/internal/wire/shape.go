@@ -94,7 +94,8 @@ func readerOf(t reflect.Type, tag reflect.StructTag) readFunc {
 			return read(r, v.Elem())
 		}
 	case t.Kind() == reflect.Slice && byType[t] == nil:
-		read, limit := readerOf(t.Elem(), tag), int(number(tag, "maxItems", MaxBody))
+		read := readerOf(t.Elem(), tag)
+		limit := int(number(tag, "maxItems", MaxBody))
 		return func(r *reader, v reflect.Value) *order.Error {
 			v.Set(reflect.MakeSlice(t, 0, 1))
 			return r.array(limit, func() *order.Error {
@@ -110,10 +111,12 @@ func readerOf(t reflect.Type, tag reflect.StructTag) readFunc {
 	case t.Kind() == reflect.Struct:
 		return shapeOf(t).read
 	case t.Kind() == reflect.Int64:
-		least, most := number(tag, "minimum", math.MinInt64), number(tag, "maximum", math.MaxInt64)
+		least := number(tag, "minimum", math.MinInt64)
+		most := number(tag, "maximum", math.MaxInt64)
 		return typed(func(r *reader, into *int64) *order.Error { return r.whole(into, least, most) })
 	}
-	limit, filled := int(number(tag, "maxLength", maxID)), number(tag, "minLength", 0) > 0
+	limit := int(number(tag, "maxLength", maxID))
+	filled := number(tag, "minLength", 0) > 0
 	return typed(func(r *reader, into *string) *order.Error {
 		err := r.id(into, limit)
 		if err == nil && filled && *into == "" {
@@ -161,7 +164,8 @@ func decode[Request any](d Decoder, body []byte, into *Request) *order.Error {
 		return errNotObject()
 	}
 	return readAll(body, func(r *reader) *order.Error {
-		r.zone, r.lenient = d.Zone, d.lenient
+		r.zone = d.Zone
+		r.lenient = d.lenient
 		return shapeOf(reflect.TypeFor[Request]()).read(r, reflect.ValueOf(into).Elem())
 	})
 }

@@ -26,18 +26,39 @@ type Event struct {
 
 // Shown gives an event as Lapse has understood it.
 func Shown(in order.Input) Event {
-	e, timing := Event{EventID: in.RequestID, OrderID: in.OrderID, Action: in.ActionName()}, order.Timing{}
+	e := Event{EventID: in.RequestID, OrderID: in.OrderID, Action: in.ActionName()}
+	timing := order.Timing{}
 	switch op := in.Op.(type) {
 	case order.Create:
-		e.Flow, e.CustomerID, e.DriverID, e.Details, e.OccurredAt, timing = op.Flow, op.CustomerID, op.DriverID, op.Details, op.OccurredAt, op.Timing
+		e.Flow = op.Flow
+		e.CustomerID = op.CustomerID
+		e.DriverID = op.DriverID
+		e.Details = op.Details
+		e.OccurredAt = op.OccurredAt
+		timing = op.Timing
 	case order.Action:
-		e.Action, e.DriverID, e.Payment, e.By, e.Reason, e.OccurredAt, timing = op.Name, op.DriverID, op.Payment, op.By, op.Reason, op.OccurredAt, op.Timing
+		e.Action = op.Name
+		e.DriverID = op.DriverID
+		e.Payment = op.Payment
+		e.By = op.By
+		e.Reason = op.Reason
+		e.OccurredAt = op.OccurredAt
+		timing = op.Timing
 	case order.Update:
-		e.Details = order.Details{Amount: op.Amount, Currency: op.Currency, Items: op.Items, Labels: op.Labels, Payment: op.Payment, Metadata: op.Metadata}
+		e.Details = order.Details{
+			Amount:   op.Amount,
+			Currency: op.Currency,
+			Items:    op.Items,
+			Labels:   op.Labels,
+			Payment:  op.Payment,
+			Metadata: op.Metadata,
+		}
 		e.Retime = op.Retime
 	case order.SetDeadline:
-		e.Action, timing = order.ActionSetDeadline, op.Timing
+		e.Action = order.ActionSetDeadline
+		timing = op.Timing
 	}
-	e.Timeout, e.Deadline = timing.Timeout, timing.Deadline
+	e.Timeout = timing.Timeout
+	e.Deadline = timing.Deadline
 	return e
 }

@@ -71,7 +71,8 @@ func (s Source) Check() []*order.Error {
 
 func (s Source) checkRoute() (problems []*order.Error) {
 	if s.Exchange == "" && s.Name == "" {
-		problems = append(problems, order.Invalidf("exchange", "is required, unless the source has a name to be posted to"))
+		problems = append(problems,
+			order.Invalidf("exchange", "is required, unless the source has a name to be posted to"))
 	}
 	switch sig := s.Signature; {
 	case sig == Signature{}:
@@ -87,7 +88,9 @@ func (s Source) checkRoute() (problems []*order.Error) {
 
 func (s Source) checkField(target string) *order.Error {
 	head, part, dotted := strings.Cut(target, ".")
-	path, eventFields, paymentFields := s.Fields[target], fieldsOf[api.UpstreamEvent](), fieldsOf[api.PaymentFields]()
+	path := s.Fields[target]
+	eventFields := fieldsOf[api.UpstreamEvent]()
+	paymentFields := fieldsOf[api.PaymentFields]()
 	switch {
 	case !slices.Contains(eventFields, head):
 		return invalid("is not a field of an event; the fields are %s", strings.Join(eventFields, ", "))
@@ -175,14 +178,16 @@ func (s Source) native(body []byte) []byte {
 		}
 		head, part, dotted := strings.Cut(target, ".")
 		if group != "" && group != head {
-			out, group = append(out, '}'), ""
+			out = append(out, '}')
+			group = ""
 		}
 		if group == "" {
 			member(head)
 		}
 		if dotted {
 			if group == "" {
-				out, group = append(out, '{'), head
+				out = append(out, '{')
+				group = head
 			}
 			member(part)
 		}
@@ -211,7 +216,8 @@ func find(body []byte, path string) []byte {
 	defer r.close()
 	for path != "" {
 		var found bool
-		if path, found = r.descend(path); !found {
+		path, found = r.descend(path)
+		if !found {
 			return nil
 		}
 	}

@@ -8,7 +8,8 @@ func MatchTopic(pattern, key string) bool {
 	if pattern == "#" {
 		return true
 	}
-	p, k := wordsOf(pattern), wordsOf(key)
+	p := wordsOf(pattern)
+	k := wordsOf(key)
 	// Only the latest "#" ever needs to take another word, so the cost is at
 	// most the product of the two lengths.
 	var retryP, retryK words
@@ -18,19 +19,25 @@ func MatchTopic(pattern, key string) bool {
 		got, restK := k.next()
 		switch {
 		case p.more && want == "#":
-			p, retryP, retryK, canRetry = restP, restP, k, true
+			p = restP
+			retryP = restP
+			retryK = k
+			canRetry = true
 		case p.more && (want == "*" || want == got):
-			p, k = restP, restK
+			p = restP
+			k = restK
 		case canRetry:
 			_, retryK = retryK.next()
-			p, k = retryP, retryK
+			p = retryP
+			k = retryK
 		default:
 			return false
 		}
 	}
 	for p.more {
 		var want string
-		if want, p = p.next(); want != "#" {
+		want, p = p.next()
+		if want != "#" {
 			return false
 		}
 	}

@@ -82,11 +82,14 @@ func (d Decoder) Deadline(id string, body []byte) (order.Input, error) {
 	})
 }
 
-func change[Request interface{ Version() int }, Op order.Op](d Decoder, id string, body []byte, operation func(*Request) (Op, *order.Error)) (order.Input, error) {
+func change[Request interface{ Version() int }, Op order.Op](
+	d Decoder, id string, body []byte, operation func(*Request) (Op, *order.Error),
+) (order.Input, error) {
 	var request Request
 	if err := CheckID("id", id); err != nil {
 		return order.Input{}, err
-	} else if err := decode(d, body, &request); err != nil {
+	}
+	if err := decode(d, body, &request); err != nil {
 		return order.Input{}, err
 	}
 	op, err := operation(&request)

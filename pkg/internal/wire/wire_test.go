@@ -32,7 +32,8 @@ func same[T any](t *testing.T, want, got T, err error) {
 
 func refused(t *testing.T, err error, code order.Code, field, cause string) {
 	t.Helper()
-	if e, ok := errors.AsType[*order.Error](err); !ok || e.Code != code || e.Field != field || !strings.Contains(e.Message, cause) {
+	e, ok := errors.AsType[*order.Error](err)
+	if !ok || e.Code != code || e.Field != field || !strings.Contains(e.Message, cause) {
 		t.Errorf("got %#v, want %s on %q with %q", err, code, field, cause)
 	}
 }
@@ -54,7 +55,8 @@ func TestUntidyCreateEqualsClean(t *testing.T) {
 			},
 		},
 	}
-	untidy := "\ufeff\r\n" + `{"id":9223372036854775807,"flow":"purchase","customer_id":7,"amount":2590.0,"currency":"\u0043NY",
+	untidy := "\ufeff\r\n" +
+		`{"id":9223372036854775807,"flow":"purchase","customer_id":7,"amount":2590.0,"currency":"\u0043NY",
 	"items":[{"sku":"A1","quantity":"2","category":"tickets"}],"holds":[{"kind":"coupon","id":"SAVE10"}],"deadline":null,
 	"labels":{"FlashSale":true,"ride.tier":2,"gone":null},"payment":{"provider":"stripe","reference":"pi_1"},
 	"timeout":"PT30M","occurred_at":1767323045000,"metadata" : { "n": 12345678901234567890.10, "s": "a b", "z": null }}` + "\r\n"
@@ -100,7 +102,9 @@ func TestCreateNamesFieldAndCause(t *testing.T) {
 	}
 	_, err := Decoder{}.Create([]byte(`{}`))
 	refused(t, err, order.Invalid, "flow", "required")
-	for _, body := range []string{"", " ", "[]", "7", "flow=ride", `{"flow":"ride"`, `{"flow":"ride",}`, `{"flow":"ride"}{}`, `{"amount":1.5,`} {
+	for _, body := range []string{
+		"", " ", "[]", "7", "flow=ride", `{"flow":"ride"`, `{"flow":"ride",}`, `{"flow":"ride"}{}`, `{"amount":1.5,`,
+	} {
 		_, err := Decoder{}.Create([]byte(body))
 		refused(t, err, order.Malformed, "", "")
 	}
@@ -109,7 +113,8 @@ func TestCreateNamesFieldAndCause(t *testing.T) {
 }
 
 func TestCreateAtEveryLimit(t *testing.T) {
-	in, err := Decoder{}.Create([]byte(`{"flow":"f","id":"` + strings.Repeat("x", 128) + `","metadata":{"a":` + nested(30) +
+	in, err := Decoder{}.Create([]byte(`{"flow":"f","id":"` + strings.Repeat("x", 128) + `","metadata":{"a":` +
+		nested(30) +
 		`},"items":[` + strings.Repeat(`{"sku":1},`, 499) + `{"sku":1,"quantity":1e9}]}`))
 	same(t, 500, len(in.Creation().Details.Items), err)
 }
@@ -118,9 +123,18 @@ func TestChanges(t *testing.T) {
 	d := Decoder{Zone: time.FixedZone("", 8*3600)}
 	got, err := d.Action("o", "Driver_Arrived", nil)
 	same(t, order.Input{OrderID: "o", Op: order.Action{Name: "Driver_Arrived"}}, got, err)
-	got, err = d.Action("o", "x", []byte(`{"by":"Passenger","driver_id":5,"exclusive":true,"reason":"a\nb","occurred_at":"2026-01-02 11:04:05"}`))
+	got, err = d.Action("o", "x",
+		[]byte(`{"by":"Passenger","driver_id":5,"exclusive":true,"reason":"a\nb","occurred_at":"2026-01-02 11:04:05"}`))
 	same(t, order.Input{
-		OrderID: "o", Op: order.Action{Name: "x", By: order.ByCustomer, DriverID: "5", Exclusive: true, Reason: "a\nb", OccurredAt: occurred},
+		OrderID: "o",
+		Op: order.Action{
+			Name:       "x",
+			By:         order.ByCustomer,
+			DriverID:   "5",
+			Exclusive:  true,
+			Reason:     "a\nb",
+			OccurredAt: occurred,
+		},
 	}, got, err)
 	_, err = d.Action("o", "cancel", []byte(`{"by":"timeout"}`))
 	refused(t, err, order.Invalid, "by", "customer")
@@ -141,8 +155,13 @@ func TestChanges(t *testing.T) {
 func TestPolicyAndStockComeBackAsGiven(t *testing.T) {
 	span := func(n int) *scalar.Duration { return new(scalar.Duration(n) * scalar.Duration(time.Minute)) }
 	want := order.Policy{
-		Name: "FlashSale", Flow: "ride", Status: "S", Priority: -2, ValidFrom: occurred, ValidUntil: occurred.Add(time.Hour),
-		Match: order.Match{SKU: "A", Category: "c", Labels: map[string]string{"City": "x"}, CustomerTag: "t"},
+		Name:       "FlashSale",
+		Flow:       "ride",
+		Status:     "S",
+		Priority:   -2,
+		ValidFrom:  occurred,
+		ValidUntil: occurred.Add(time.Hour),
+		Match:      order.Match{SKU: "A", Category: "c", Labels: map[string]string{"City": "x"}, CustomerTag: "t"},
 		Terms: order.Terms{
 			Timeout: new(scalar.Never), RemindBefore: span(0), ExtendBy: span(2), FreeWait: span(3),
 			OnTimeout: "extend", OnLatePayment: "refund", MaxExtensions: new(int64(0)),

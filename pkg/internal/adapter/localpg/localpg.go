@@ -43,7 +43,8 @@ func Start(ctx context.Context) (*Server, error) {
 	}
 	command := func(ctx context.Context, name string, args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, name, args...)
-		cmd.Dir, cmd.Env = "/", []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
+		cmd.Dir = "/"
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: account, Setpgid: true}
 		return cmd
 	}
@@ -51,7 +52,8 @@ func Start(ctx context.Context) (*Server, error) {
 		URL:   "postgres:///postgres?user=lapse&port=5432&sslmode=disable&host=" + dir,
 		guard: command(context.WithoutCancel(ctx), "sh", "-c", guardScript, "sh", control, dir),
 	}
-	if s.lifeline, err = s.guard.StdinPipe(); err == nil {
+	s.lifeline, err = s.guard.StdinPipe()
+	if err == nil {
 		err = s.guard.Start()
 	}
 	if err != nil {
@@ -62,7 +64,9 @@ func Start(ctx context.Context) (*Server, error) {
 		{"start", "--wait", "--log", filepath.Join(dir, "log"), "--options", "-h '' -k " + dir + " -c fsync=off"},
 	} {
 		// Not cut short, so that the guard finds a server that it can stop.
-		if said, err := command(context.WithoutCancel(ctx), control, append(args, "--silent", "--pgdata", filepath.Join(dir, "data"))...).CombinedOutput(); err != nil {
+		said, err := command(context.WithoutCancel(ctx), control,
+			append(args, "--silent", "--pgdata", filepath.Join(dir, "data"))...).CombinedOutput()
+		if err != nil {
 			log, _ := os.ReadFile(filepath.Join(dir, "log")) // there is none before the start
 			return nil, errors.Join(fmt.Errorf("%s %s: %w\n%s%s", control, args[0], err, said, log), s.Close())
 		}
@@ -87,7 +91,8 @@ func findControl() (string, error) {
 		}
 	}
 	return "", errors.New("PostgreSQL's server programs were not found. Install them with `sudo apt-get install postgresql` or " +
-		"`brew install postgresql@18`, or put the folder that holds pg_ctl on the PATH, or name a running server in LAPSE_DATABASE_URL")
+		"`brew install postgresql@18`, or put the folder that holds pg_ctl on the PATH, or name a running server " +
+		"in LAPSE_DATABASE_URL")
 }
 
 // handOver gives the folder to "nobody" under root, whom PostgreSQL refuses.

@@ -16,7 +16,9 @@ type ApprovalStore struct{ db *DB }
 const approvalColumns = `id, action, request, matched, requested_by, requested_at, state, coalesce(decided_by, ''), decided_at, result,
 	preview, failure`
 
-func readApprovals(ctx context.Context, q sqlx.QueryerContext, query string, args ...any) (approvals []api.Approval, err error) {
+func readApprovals(
+	ctx context.Context, q sqlx.QueryerContext, query string, args ...any,
+) (approvals []api.Approval, err error) {
 	err = each(ctx, q, func(rows *sql.Rows) error {
 		var a api.Approval
 		err := rows.Scan(&a.ID, &a.Action, (*[]byte)(&a.Request), &a.Matched, &a.RequestedBy, stamp{&a.RequestedAt},
@@ -43,8 +45,11 @@ func (store ApprovalStore) List(ctx context.Context, state string, after int64, 
 
 // AddApproval stores a pending request.
 func (tx *Tx) AddApproval(ctx context.Context, a api.Approval) (*api.Approval, error) {
-	return tx.approval(ctx, `INSERT INTO approvals (action, request, matched, requested_by, requested_at, preview) VALUES ($1, $2, $3, $4, $5, $6)
-		RETURNING `+approvalColumns, a.Action, string(a.Request), a.Matched, storable(a.RequestedBy), tx.Now(), a.Preview)
+	return tx.approval(ctx,
+		`INSERT INTO approvals (action, request, matched, requested_by, requested_at, preview)
+			VALUES ($1, $2, $3, $4, $5, $6)
+		RETURNING `+approvalColumns, a.Action, string(a.Request), a.Matched, storable(a.RequestedBy), tx.Now(),
+		a.Preview)
 }
 
 // SameApproval finds the approval of a preview, or a pending one for the same
@@ -55,7 +60,8 @@ func (tx *Tx) SameApproval(ctx context.Context, p Preview) (*api.Approval, error
 	}
 	return tx.approval(ctx, `SELECT `+approvalColumns+` FROM approvals a
 		WHERE preview = $1 OR state = 'pending' AND action = $2 AND preview <> '' AND $3 > 0
-			AND (request::jsonb - '{preview,until,since,dry_run}'::text[]) = ($4::jsonb - '{preview,until,since,dry_run}'::text[])
+			AND (request::jsonb - '{preview,until,since,dry_run}'::text[]) =
+				($4::jsonb - '{preview,until,since,dry_run}'::text[])
 			AND (SELECT count(*) FROM preview_items WHERE preview = a.preview) = $3
 			AND NOT EXISTS (SELECT id, version FROM preview_items WHERE preview = $1
 				EXCEPT SELECT id, version FROM preview_items WHERE preview = a.preview)
@@ -64,7 +70,8 @@ func (tx *Tx) SameApproval(ctx context.Context, p Preview) (*api.Approval, error
 
 // PendingOf lists the requests that wait and would change an order.
 func (store ApprovalStore) PendingOf(ctx context.Context, orderID string) ([]api.Approval, error) {
-	return readApprovals(ctx, store.db.pool, `SELECT `+approvalColumns+` FROM approvals a WHERE state = 'pending' AND action <> 'discard'
+	return readApprovals(ctx, store.db.pool,
+		`SELECT `+approvalColumns+` FROM approvals a WHERE state = 'pending' AND action <> 'discard'
 		AND EXISTS (SELECT FROM preview_items WHERE preview = a.preview AND id = $1) ORDER BY id LIMIT 100`, orderID)
 }
 
@@ -81,7 +88,8 @@ func (tx *Tx) DecideApproval(ctx context.Context, id int64, state, by string) (*
 
 // SetResult stores what came of an approved request.
 func (store ApprovalStore) SetResult(ctx context.Context, id int64, result json.RawMessage, failure string) error {
-	_, err := store.db.pool.ExecContext(ctx, `UPDATE approvals SET result = $2, failure = $3 WHERE id = $1`, id, string(result), storable(failure))
+	_, err := store.db.pool.ExecContext(ctx, `UPDATE approvals SET result = $2, failure = $3 WHERE id = $1`,
+		id, string(result), storable(failure))
 	return err
 }
 

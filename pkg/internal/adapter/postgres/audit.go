@@ -28,7 +28,9 @@ func (store AuditStore) List(ctx context.Context, before int64, limit int) ([]ap
 }
 
 // Search is AuditLog for the entries that a filter selects.
-func (store AuditStore) Search(ctx context.Context, f api.AuditFilter, before int64, limit int) (entries []api.AuditEntry, err error) {
+func (store AuditStore) Search(
+	ctx context.Context, f api.AuditFilter, before int64, limit int,
+) (entries []api.AuditEntry, err error) {
 	quoted, _ := json.Marshal(f.Text) // escaped as the detail is; a string always encodes
 	var where conditions
 	where.addIf(before != 0, "id < ?", before)
@@ -42,6 +44,7 @@ func (store AuditStore) Search(ctx context.Context, f api.AuditFilter, before in
 		err := rows.Scan(&e.ID, stamp{&e.At}, &e.Actor, &e.Action, (*[]byte)(&e.Detail))
 		entries = append(entries, e)
 		return err
-	}, rebind(`SELECT id, at, actor, action, detail FROM audit WHERE `+where.sql()+` ORDER BY id DESC LIMIT ?`), append(where.args, limit)...)
+	}, rebind(`SELECT id, at, actor, action, detail FROM audit WHERE `+where.sql()+` ORDER BY id DESC LIMIT ?`),
+		append(where.args, limit)...)
 	return entries, doing("reading the audit log", err)
 }

@@ -28,7 +28,10 @@ func (c *conn) forCitus(ctx context.Context, statement string) (string, error) {
 		return statement, nil
 	}
 	start, settings, _ := strings.Cut(statement, ";")
-	for _, step := range []string{start + "; SET LOCAL citus.propagate_set_commands = 'local'", settings + "; SET LOCAL plan_cache_mode = force_custom_plan"} {
+	for _, step := range []string{
+		start + "; SET LOCAL citus.propagate_set_commands = 'local'",
+		settings + "; SET LOCAL plan_cache_mode = force_custom_plan",
+	} {
 		if _, err := c.pqConn.ExecContext(ctx, step, nil); err != nil {
 			return "", err
 		}

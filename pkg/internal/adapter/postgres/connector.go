@@ -32,9 +32,11 @@ type connector struct {
 
 func newConnector(o Options) (*connector, error) {
 	config, err := pq.NewConfig(spreadHosts(o.URL))
-	if _, quotesURL := errors.AsType[*url.Error](err); quotesURL || err != nil && !strings.HasPrefix(err.Error(), "pq: ") {
+	_, quotesURL := errors.AsType[*url.Error](err)
+	if quotesURL || err != nil && !strings.HasPrefix(err.Error(), "pq: ") {
 		// Such an error repeats the text, password and all.
-		return nil, errors.New("database.url: not a valid postgres:// URL or key=value list; percent-encode special characters in the password")
+		return nil, errors.New("database.url: not a valid postgres:// URL or key=value list; percent-encode " +
+			"special characters in the password")
 	} else if err != nil {
 		return nil, fmt.Errorf("database.url: %w", err)
 	}
@@ -62,7 +64,9 @@ func newConnector(o Options) (*connector, error) {
 		c.schema = pq.QuoteIdentifier(o.Schema)
 	}
 	for _, other := range others {
-		config.Host, config.Hostaddr, config.Port = other.Host, other.Hostaddr, other.Port
+		config.Host = other.Host
+		config.Hostaddr = other.Hostaddr
+		config.Port = other.Port
 		c.hosts = append(c.hosts, config)
 	}
 	return c, nil
@@ -81,9 +85,11 @@ func spreadHosts(dsn string) string {
 	for address := range strings.SplitSeq(rest[start:end], ",") {
 		host, port, err := net.SplitHostPort(address)
 		if err != nil {
-			host, port = strings.Trim(address, "[]"), "5432"
+			host = strings.Trim(address, "[]")
+			port = "5432"
 		}
-		hosts, ports = append(hosts, host), append(ports, port)
+		hosts = append(hosts, host)
+		ports = append(ports, port)
 	}
 	path, query, _ := strings.Cut(rest[end:], "?")
 	moved := url.Values{"host": {strings.Join(hosts, ",")}, "port": {strings.Join(ports, ",")}}
@@ -94,7 +100,8 @@ func (c *connector) Driver() driver.Driver { return pq.Driver{} }
 
 func (c *connector) Connect(ctx context.Context) (driver.Conn, error) {
 	var failures []error
-	count, first := int64(len(c.hosts)), c.first.Load()
+	count := int64(len(c.hosts))
+	first := c.first.Load()
 	for n := range count {
 		i := (first + n) % count
 		opened, err := c.connectTo(ctx, c.hosts[i])
@@ -151,13 +158,15 @@ func (d *dialer) DialContext(ctx context.Context, network, address string) (net.
 		// With sslmode=prefer, lib/pq dials again and leaves its first socket open.
 		d.keep()
 		_ = d.last.Close()
-		d.last, d.keep = nil, func() bool { return true }
+		d.last = nil
+		d.keep = func() bool { return true }
 	}
 	opened, err := d.Dialer.DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	d.last, d.keep = socket{opened}, context.AfterFunc(d.caller, func() { _ = opened.Close() })
+	d.last = socket{opened}
+	d.keep = context.AfterFunc(d.caller, func() { _ = opened.Close() })
 	return d.last, nil
 }
 

@@ -32,8 +32,10 @@ func TestEveryHostOfAURLIsKept(t *testing.T) {
 		var got []string
 		for _, h := range c.hosts {
 			got = append(got, fmt.Sprintf("%s:%d", h.Host, h.Port))
-			if h.User != "u" || h.Password != "p,w@" || h.Database != "shop" || len(want) > 1 && h.TargetSessionAttrs != "read-write" {
-				t.Errorf("%s: %s has user %q, password %q, database %q, target %q", url, h.Host, h.User, h.Password, h.Database, h.TargetSessionAttrs)
+			if h.User != "u" || h.Password != "p,w@" || h.Database != "shop" ||
+				len(want) > 1 && h.TargetSessionAttrs != "read-write" {
+				t.Errorf("%s: %s has user %q, password %q, database %q, target %q",
+					url, h.Host, h.User, h.Password, h.Database, h.TargetSessionAttrs)
 			}
 		}
 		if !slices.Equal(got, want) {
@@ -47,7 +49,8 @@ func TestBadURLIsRefusedWithoutItsPassword(t *testing.T) {
 		"postgres://u:hidden%zz@a/shop", "postgres://u:hidden@a:port/shop", "postgres://u:hidden@a/shop?sslmode=maybe",
 		"postgres://u:hidden@a:1,b:x/shop", "password='hidden host=a",
 	} {
-		if _, err := Open(Options{URL: url}); err == nil || strings.Contains(err.Error(), "hidden") || !strings.Contains(err.Error(), "database.url") {
+		_, err := Open(Options{URL: url})
+		if err == nil || strings.Contains(err.Error(), "hidden") || !strings.Contains(err.Error(), "database.url") {
 			t.Errorf("%s: got %v", url, err)
 		}
 	}
@@ -90,7 +93,8 @@ func TestContextFreesACallerFromASilentServer(t *testing.T) {
 
 func TestFailedTransactionLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
-	db, ctx := openForTest(t, testenv.Database(t)), t.Context()
+	db := openForTest(t, testenv.Database(t))
+	ctx := t.Context()
 	failure := errors.New("failure")
 	for returned, want := range map[error]error{failure: failure, ErrRollback: nil} {
 		err := db.InTx(ctx, func(tx *Tx) error {
@@ -103,7 +107,8 @@ func TestFailedTransactionLeavesNothingBehind(t *testing.T) {
 			t.Errorf("after %v: got %v, want %v", returned, err, want)
 		}
 		var clean bool
-		err = db.pool.GetContext(ctx, &clean, `SELECT to_regclass('left_behind') IS NULL AND current_setting('enable_seqscan') = 'on'`)
+		err = db.pool.GetContext(ctx, &clean,
+			`SELECT to_regclass('left_behind') IS NULL AND current_setting('enable_seqscan') = 'on'`)
 		if err != nil || !clean {
 			t.Errorf("after %v, the table or the settings remain: %v", returned, err)
 		}
@@ -122,14 +127,16 @@ func TestOnlyOneOfManyProcessesMigrates(t *testing.T) {
 	for i := range applied {
 		db := openForTest(t, url)
 		group.Go(func() (err error) {
-			if applied[i], err = db.Migrate(ctx); err != nil {
+			applied[i], err = db.Migrate(ctx)
+			if err != nil {
 				return err
 			}
 			return db.Ready(ctx)
 		})
 	}
 	err := group.Wait()
-	if slices.Sort(applied[:]); err != nil || applied[1] != 0 || applied[2] == 0 {
+	slices.Sort(applied[:])
+	if err != nil || applied[1] != 0 || applied[2] == 0 {
 		t.Errorf("applied %v: %v", applied, err)
 	}
 }

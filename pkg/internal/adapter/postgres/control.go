@@ -44,23 +44,28 @@ func (store InstallationStore) Control(ctx context.Context, maxHoldoff scalar.Du
 // A queue that is being worked off is waited for, however long that takes.
 const selectControl = `SELECT clock.at, watermark, upstream_in_use,
 	(SELECT max(h.at) FROM holdoffs h WHERE h.at <= clock.long_ago AND upstream_read_at <= clock.long_ago),
-	paused_flows, ARRAY(SELECT kind || ' ' || name FROM parts ORDER BY kind, name), payment_check, policies_version, test_clock,
-	EXISTS (SELECT FROM parked), EXISTS (SELECT FROM deferred), EXISTS (SELECT FROM dead_letters WHERE ` + doubtful + `)`
+	paused_flows, ARRAY(SELECT kind || ' ' || name FROM parts ORDER BY kind, name), payment_check, policies_version,
+		test_clock,
+	EXISTS (SELECT FROM parked), EXISTS (SELECT FROM deferred), EXISTS (SELECT FROM dead_letters WHERE ` + doubtful +
+	`)`
 
 // OFFSET keeps the planner from reading the clock once for each use.
 const fromControl = ` FROM control, LATERAL (SELECT at, at - $1::bigint * interval '1 microsecond' AS long_ago
 	FROM (SELECT ` + clockReading + ` AS at OFFSET 0) reading) clock`
 
 // readControl runs a query that begins with selectControl. more takes its other columns.
-func (db *DB) readControl(ctx context.Context, q sqlx.QueryerContext, query string, maxHoldoff scalar.Duration, more []any, args ...any) (c Control, err error) {
+func (db *DB) readControl(
+	ctx context.Context, q sqlx.QueryerContext, query string, maxHoldoff scalar.Duration, more []any, args ...any,
+) (c Control, err error) {
 	var (
 		parts        pq.StringArray
 		paymentCheck bool
 		holdoff      = sql.NullInt64{Int64: micros(maxHoldoff.Std()), Valid: maxHoldoff != scalar.Never}
 	)
 	err = q.QueryRowxContext(ctx, query, append([]any{holdoff}, args...)...).Scan(append([]any{
-		stamp{&c.Now}, stamp{&c.Watermark}, &c.UpstreamInUse, stamp{&c.GivenUpTo}, (*pq.StringArray)(&c.Paused), &parts, &paymentCheck,
-		&c.PoliciesVersion, &c.TestClock, &c.AnyParked, &c.AnyDeferred, &c.AnyDoubts,
+		stamp{&c.Now}, stamp{&c.Watermark}, &c.UpstreamInUse, stamp{&c.GivenUpTo},
+		(*pq.StringArray)(&c.Paused), &parts, &paymentCheck, &c.PoliciesVersion, &c.TestClock, &c.AnyParked,
+		&c.AnyDeferred, &c.AnyDoubts,
 	}, more...)...)
 	if err != nil {
 		return c, doing("reading the clock and the shared state", err)
@@ -70,12 +75,15 @@ func (db *DB) readControl(ctx context.Context, q sqlx.QueryerContext, query stri
 		kind, name, _ := strings.Cut(text, " ")
 		c.Parts = append(c.Parts, installation.PartID{Kind: installation.PartKind(kind), Name: name})
 	}
-	if paymentCheck && !c.Parts.Has(installation.PartPaymentCheck, "") { // set by a consumer of the release before parts
+	// set by a consumer of the release before parts
+	if paymentCheck && !c.Parts.Has(installation.PartPaymentCheck, "") {
 		c.Parts = append(c.Parts, installation.PartID{Kind: installation.PartPaymentCheck})
 	}
 	c.Clear = c.Now
 	if c.UpstreamInUse && maxHoldoff != 0 {
-		c.Clear = slices.MinFunc([]time.Time{c.Now, slices.MaxFunc([]time.Time{c.Watermark, c.GivenUpTo}, time.Time.Compare)}, time.Time.Compare)
+		c.Clear = slices.MinFunc([]time.Time{
+			c.Now, slices.MaxFunc([]time.Time{c.Watermark, c.GivenUpTo}, time.Time.Compare),
+		}, time.Time.Compare)
 	}
 	return c, nil
 }
@@ -86,7 +94,8 @@ func (store TimerStore) Pace(ctx context.Context, share time.Duration) (time.Dur
 	var end time.Time
 	now := store.db.Now()
 	err := store.db.pool.GetContext(ctx, &end, `UPDATE control
-		SET paced_until = `+later(`greatest(paced_until, $2)`, `$1 * interval '1 microsecond'`)+` RETURNING paced_until`, micros(share), now)
+		SET paced_until = `+later(`greatest(paced_until, $2)`, `$1 * interval '1 microsecond'`)+
+		` RETURNING paced_until`, micros(share), now)
 	return end.Sub(now) - share, doing("booking a share of timeouts.max_rate", err)
 }
 
@@ -105,7 +114,8 @@ func (tx *Tx) ChangePause(ctx context.Context, change func(order.Pause) order.Pa
 		return nil, err
 	}
 	now := change(order.Pause(was))
-	if _, err := tx.conn.ExecContext(ctx, `UPDATE control SET paused_flows = $1::text[]`, stringArray(now)); err != nil || len(was) == 0 {
+	_, err := tx.conn.ExecContext(ctx, `UPDATE control SET paused_flows = $1::text[]`, stringArray(now))
+	if err != nil || len(was) == 0 {
 		return now, err
 	}
 	return now, tx.rearmDue(ctx)

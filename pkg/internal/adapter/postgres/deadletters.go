@@ -49,8 +49,10 @@ func (s *statement) writeDeadLetters(rows []api.DeadLetter) {
 		message_id, headers, body, digest, action`
 	s.add("buried", `INSERT INTO dead_letters (`+columns+`, received_at, created_at)
 		SELECT `+columns+`, received_at, ?::timestamptz
-		FROM unnest(?::text[], ?::text[], ?::text[], ?::int[], ?::text[], ?::text[], ?::text[], ?::int[], ?::text[], ?::text[],
-			?::text[], ?::bytea[], ?::bytea[], ?::bytea[], ?::text[], ?::timestamptz[], ?::bool[]) l(`+columns+`, received_at, maybe_stored)
+		FROM unnest(?::text[], ?::text[], ?::text[], ?::int[], ?::text[], ?::text[], ?::text[], ?::int[], ?::text[],
+			?::text[], ?::text[], ?::bytea[], ?::bytea[], ?::bytea[], ?::text[], ?::timestamptz[], ?::bool[]) l(`+
+		columns+`,
+				received_at, maybe_stored)
 		WHERE NOT maybe_stored OR (SELECT id FROM dead_letters d WHERE d.state = 'open' AND d.digest = l.digest
 			AND d.order_id = l.order_id AND d.event_id = l.event_id LIMIT 1) IS NULL`,
 		s.now,
@@ -90,10 +92,13 @@ func letterConditions(f api.LetterFilter, after int64) conditions {
 const letterColumns = `id, kind, reason, error, attempts, order_id, event_id, subscription, seq, exchange, routing_key,
 	message_id, received_at, created_at, state, handled_at, coalesce(handled_by, '')`
 
-func readLetters(ctx context.Context, q sqlx.QueryerContext, query string, args ...any) (letters []api.DeadLetter, err error) {
+func readLetters(
+	ctx context.Context, q sqlx.QueryerContext, query string, args ...any,
+) (letters []api.DeadLetter, err error) {
 	err = each(ctx, q, func(rows *sql.Rows) error {
 		var l api.DeadLetter
-		err := rows.Scan(&l.ID, &l.Kind, &l.Reason, &l.Error, &l.Attempts, &l.OrderID, &l.EventID, &l.Subscription, &l.Seq,
+		err := rows.Scan(&l.ID, &l.Kind, &l.Reason, &l.Error, &l.Attempts, &l.OrderID, &l.EventID, &l.Subscription,
+			&l.Seq,
 			&l.Exchange, &l.RoutingKey, &l.MessageID, stamp{&l.ReceivedAt}, stamp{&l.CreatedAt}, &l.State,
 			stamp{&l.HandledAt}, &l.HandledBy, &l.Headers, &l.Body)
 		letters = append(letters, l)
@@ -103,7 +108,9 @@ func readLetters(ctx context.Context, q sqlx.QueryerContext, query string, args 
 }
 
 // List lists a page of letters, oldest first, without their messages.
-func (store LetterStore) List(ctx context.Context, f api.LetterFilter, after int64, limit int) ([]api.DeadLetter, error) {
+func (store LetterStore) List(
+	ctx context.Context, f api.LetterFilter, after int64, limit int,
+) ([]api.DeadLetter, error) {
 	where := letterConditions(f, after)
 	return readLetters(ctx, store.db.pool, `SELECT `+letterColumns+`, NULL, NULL FROM dead_letters
 		WHERE `+where.sql()+` ORDER BY id LIMIT ?`, append(where.args, limit)...)
@@ -111,7 +118,8 @@ func (store LetterStore) List(ctx context.Context, f api.LetterFilter, after int
 
 // Get reads one letter whole. It returns nil if there is none.
 func (store LetterStore) Get(ctx context.Context, id int64) (*api.DeadLetter, error) {
-	letters, err := readLetters(ctx, store.db.pool, `SELECT `+letterColumns+`, headers, body FROM dead_letters WHERE id = ?`, id)
+	letters, err := readLetters(ctx, store.db.pool,
+		`SELECT `+letterColumns+`, headers, body FROM dead_letters WHERE id = ?`, id)
 	if err != nil || len(letters) == 0 {
 		return nil, err
 	}
@@ -134,7 +142,9 @@ func (store LetterStore) Groups(ctx context.Context, f api.LetterFilter) (groups
 // Lock runs body with the next page of letters locked. It waits for
 // another operator's page and does not skip it, so that if that operator dies
 // the letters are still dealt with. A page ends early once it holds 16 MiB.
-func (store LetterStore) Lock(ctx context.Context, f api.LetterFilter, after int64, limit int, body func(*Tx, []api.DeadLetter) error) error {
+func (store LetterStore) Lock(
+	ctx context.Context, f api.LetterFilter, after int64, limit int, body func(*Tx, []api.DeadLetter) error,
+) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	where := letterConditions(f, after)

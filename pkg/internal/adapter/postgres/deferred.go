@@ -28,8 +28,10 @@ func (tx *Tx) Defer(ctx context.Context, inputs []order.Input) error {
 	if len(inputs) == 0 {
 		return nil
 	}
-	now, stored := tx.Now(), newArray(oid.T_json, len(inputs), 512)
-	ids, sizes := make([]string, len(inputs)), make([]int, len(inputs))
+	now := tx.Now()
+	stored := newArray(oid.T_json, len(inputs), 512)
+	ids := make([]string, len(inputs))
+	sizes := make([]int, len(inputs))
 	for i, in := range inputs {
 		in.ReceivedAt = cmp.Or(in.ReceivedAt, now)
 		text, err := json.Marshal(in)
@@ -37,10 +39,12 @@ func (tx *Tx) Defer(ctx context.Context, inputs []order.Input) error {
 			return fmt.Errorf("%w: %w", ErrBadData, err)
 		}
 		stored.bytes(text)
-		ids[i], sizes[i] = in.OrderID, len(text)
+		ids[i] = in.OrderID
+		sizes[i] = len(text)
 	}
 	_, err := tx.conn.ExecContext(ctx, `INSERT INTO deferred (at, retry_at, order_id, input, bytes)
-		SELECT $1, $1, unnest($2::text[]), unnest($3::json[]), unnest($4::int[])`, now, stringArray(ids), stored, ints(sizes, func(n int) int { return n }))
+		SELECT $1, $1, unnest($2::text[]), unnest($3::json[]), unnest($4::int[])`,
+		now, stringArray(ids), stored, ints(sizes, func(n int) int { return n }))
 	return doing("deferring events", err)
 }
 
@@ -64,7 +68,8 @@ func (tx *Tx) Deferred(ctx context.Context, ids []string) (deferred []Deferred, 
 		}
 		return nil
 	}, `SELECT id, order_id, CASE WHEN sum(bytes) OVER (ORDER BY id) - bytes < $2 THEN input END
-		FROM (SELECT id, order_id, input, bytes FROM deferred WHERE order_id = ANY($1::text[]) ORDER BY order_id, id FOR UPDATE) d
+		FROM (SELECT id, order_id, input, bytes FROM deferred WHERE order_id = ANY($1::text[])
+			ORDER BY order_id, id FOR UPDATE) d
 		ORDER BY id`, stringArray(ids), BatchBytes)
 	return deferred, more, doing("reading deferred events", err)
 }
@@ -78,7 +83,9 @@ func (s *statement) writeUndeferred(ids []int64) {
 // Unapplied calls found for each event that has come for one of the orders
 // and is an open dead letter, or waits and is not among those given. It is one
 // statement, since a replay moves an event from one table to another.
-func (tx *Tx) Unapplied(ctx context.Context, ids []string, parked []RequestKey, deferred []int64, found func(orderID, action string)) error {
+func (tx *Tx) Unapplied(
+	ctx context.Context, ids []string, parked []RequestKey, deferred []int64, found func(orderID, action string),
+) error {
 	return doing("looking for unapplied events", each(ctx, tx.conn, func(rows *sql.Rows) error {
 		var orderID, action string
 		err := rows.Scan(&orderID, &action)
@@ -89,20 +96,25 @@ func (tx *Tx) Unapplied(ctx context.Context, ids []string, parked []RequestKey, 
 		UNION ALL SELECT order_id, '' FROM parked WHERE order_id = ANY($1::text[])
 			AND (order_id, request_id) NOT IN (SELECT * FROM unnest($3::text[], $4::text[]))`,
 		stringArray(ids), idArray(deferred),
-		texts(parked, func(k RequestKey) string { return k.OrderID }), texts(parked, func(k RequestKey) string { return k.RequestID })))
+		texts(parked, func(k RequestKey) string { return k.OrderID }),
+		texts(parked, func(k RequestKey) string { return k.RequestID })))
 }
 
 // DueBy keeps those of the orders whose deadline is no later than a moment.
 func (tx *Tx) DueBy(ctx context.Context, ids []string, by time.Time) (due []string, err error) {
-	err = tx.conn.SelectContext(ctx, &due, `SELECT id FROM orders WHERE id = ANY($1::text[]) AND (deadline <= $2) IS TRUE`, stringArray(ids), by)
+	err = tx.conn.SelectContext(ctx, &due,
+		`SELECT id FROM orders WHERE id = ANY($1::text[]) AND (deadline <= $2) IS TRUE`, stringArray(ids), by)
 	return due, doing("looking for orders that may be held", err)
 }
 
 // LeaseDeferred names orders whose deferred inputs are due another try.
-func (store UpstreamStore) LeaseDeferred(ctx context.Context, limit int, lease time.Duration) (ids []string, err error) {
+func (store UpstreamStore) LeaseDeferred(
+	ctx context.Context, limit int, lease time.Duration,
+) (ids []string, err error) {
 	now := store.db.Now()
 	err = store.db.pool.SelectContext(ctx, &ids, `UPDATE deferred SET retry_at = $2
-		WHERE id = ANY(ARRAY(SELECT id FROM deferred WHERE retry_at <= $1 ORDER BY retry_at LIMIT $3 FOR UPDATE SKIP LOCKED))
+		WHERE id = ANY(ARRAY(SELECT id FROM deferred WHERE retry_at <= $1 ORDER BY retry_at
+			LIMIT $3 FOR UPDATE SKIP LOCKED))
 		RETURNING order_id`, now, now.Add(lease), limit)
 	return ids, doing("taking deferred events", err)
 }
@@ -117,11 +129,13 @@ func (store UpstreamStore) FailDeferred(ctx context.Context, orderID string, cau
 			text     []byte
 		)
 		found, err := present(tx.conn.QueryRowContext(ctx, `UPDATE deferred SET attempts = attempts + 1
-			WHERE id = (SELECT min(id) FROM deferred WHERE order_id = $1) RETURNING id, attempts, input`, orderID).Scan(&id, &attempts, &text))
+			WHERE id = (SELECT min(id) FROM deferred WHERE order_id = $1) RETURNING id, attempts, input`,
+			orderID).Scan(&id, &attempts, &text))
 		if !found || attempts < maxAttempts {
 			return err
 		}
-		b, in := Batch{Undeferred: []int64{id}}, order.Input{OrderID: orderID}
+		b := Batch{Undeferred: []int64{id}}
+		in := order.Input{OrderID: orderID}
 		if json.Unmarshal(text, &in) != nil || in.Origin == nil {
 			in.Origin = &order.Origin{Body: text}
 		}

@@ -72,14 +72,16 @@ func Transient(err error) bool {
 	if e == nil {
 		return !badTLS(err)
 	}
-	return serverGone(err) || Classify(err) == Race || Classify(err) == Busy || slices.Contains([]pqerror.Class{"53", "55", "57", "XX"}, e.Code.Class())
+	return serverGone(err) || Classify(err) == Race || Classify(err) == Busy ||
+		slices.Contains([]pqerror.Class{"53", "55", "57", "XX"}, e.Code.Class())
 }
 
 // badTLS covers verify-full, verify-ca, a certificate file that cannot be read
 // and a server without TLS, each of which lib/pq reports in its own way.
 func badTLS(err error) bool {
 	return errors.As(err, new(*tls.CertificateVerificationError)) || errors.As(err, new(x509.UnknownAuthorityError)) ||
-		errors.As(err, new(x509.CertificateInvalidError)) || errors.As(err, new(*fs.PathError)) || errors.Is(err, pq.ErrSSLNotSupported)
+		errors.As(err, new(x509.CertificateInvalidError)) || errors.As(err, new(*fs.PathError)) ||
+		errors.Is(err, pq.ErrSSLNotSupported)
 }
 
 // doing says what an error interrupted. It passes nil on.

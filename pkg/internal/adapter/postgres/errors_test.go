@@ -46,7 +46,9 @@ func TestErrorsAreSortedByWhatTheyCallFor(t *testing.T) {
 		{server(pqerror.NumericValueOutOfRange), BadData, false},
 	} {
 		err := fmt.Errorf("wrapped: %w", c.err)
-		if fault, passing := Classify(err), Transient(err); fault != c.fault || passing != c.passing {
+		fault := Classify(err)
+		passing := Transient(err)
+		if fault != c.fault || passing != c.passing {
 			t.Errorf("%v: got fault %d and passing %v, want %d and %v", err, fault, passing, c.fault, c.passing)
 		}
 	}

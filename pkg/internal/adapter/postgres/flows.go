@@ -15,7 +15,8 @@ func (store InstallationStore) SaveFlows(ctx context.Context, files []order.Flow
 		if _, err := tx.conn.ExecContext(ctx, `LOCK TABLE flows IN EXCLUSIVE MODE; DELETE FROM flows`); err != nil {
 			return err
 		}
-		_, err := tx.conn.ExecContext(ctx, `INSERT INTO flows (file, source) SELECT unnest($1::text[]), unnest($2::text[])`,
+		_, err := tx.conn.ExecContext(ctx,
+			`INSERT INTO flows (file, source) SELECT unnest($1::text[]), unnest($2::text[])`,
 			texts(files, func(f order.FlowFile) string { return storable(f.Path) }),
 			blobs(oid.T_text, files, func(f order.FlowFile) []byte { return f.Source }))
 		return err

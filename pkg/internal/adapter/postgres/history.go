@@ -24,11 +24,12 @@ func (s *statement) writeHistory(b *Batch) {
 	if len(rows) == 0 {
 		return
 	}
-	s.add("recorded", `INSERT INTO history_packed (at, order_id, seq, version, changed, action, from_status, to_status, source,
+	s.add("recorded",
+		`INSERT INTO history_packed (at, order_id, seq, version, changed, action, from_status, to_status, source,
 			request_id, deadline, event_id, event_key, traceparent, event)
-		SELECT ?::timestamptz, unnest(?::text[]), unnest(?::int[]), unnest(?::int[]), unnest(?::bool[]), unnest(?::text[]),
-			unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::timestamptz[]),
-			unnest(?::uuid[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[])`,
+		SELECT ?::timestamptz, unnest(?::text[]), unnest(?::int[]), unnest(?::int[]), unnest(?::bool[]),
+			unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]),
+			unnest(?::timestamptz[]), unnest(?::uuid[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[])`,
 		s.now,
 		texts(rows, func(h row) string { return h.Of.ID }),
 		ints(rows, func(h row) int { return h.Seq }),

@@ -12,7 +12,8 @@ import (
 
 func TestNewEventsAreStoredAsSentAndPackedOnesStayReadable(t *testing.T) {
 	t.Parallel()
-	db, id := migrated(t, testenv.Database(t)+"&timezone=Asia/Kathmandu"), uuid.New()
+	db := migrated(t, testenv.Database(t)+"&timezone=Asia/Kathmandu")
+	id := uuid.New()
 	sent := `{"specversion":"1.0","id":"` + id.String() +
 		`","source":"lapse","type":"order.cancelled","subject":"订单","time":"2026-03-01T23:59:59Z"}`
 	batch := &Batch{Now: time.Date(2026, 3, 1, 23, 59, 59, 999_999_000, time.UTC)}

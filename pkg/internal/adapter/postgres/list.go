@@ -23,7 +23,8 @@ type conditions struct {
 
 func (c *conditions) addIf(wanted bool, clause string, args ...any) {
 	if wanted {
-		c.clauses, c.args = append(c.clauses, clause), append(c.args, args...)
+		c.clauses = append(c.clauses, clause)
+		c.args = append(c.args, args...)
 	}
 }
 
@@ -34,7 +35,8 @@ func (c *conditions) sql() string {
 func rebind(query string) string { return sqlx.Rebind(sqlx.DOLLAR, query) }
 
 // overdue is written so that each half matches a partial index.
-const overdue = `(deadline <= ? AND (wake_at <= ? OR (deadline IS NOT NULL AND (wake_at IS NULL OR wake_at > deadline))))`
+const overdue = `(deadline <= ? AND (wake_at <= ? OR (deadline IS NOT NULL AND (wake_at IS NULL
+	OR wake_at > deadline))))`
 
 // held picks the orders that wait for a person because of a doubt.
 const held = `phase = 'held' AND held_reason IS NOT NULL`
@@ -53,7 +55,9 @@ func inPhase(name string) (condition string, args []any) {
 
 // List lists a page of orders, newest first, and reports whether more follow. A
 // page of very large orders has fewer than limit.
-func (store OrderStore) List(ctx context.Context, f api.OrderFilter, after api.OrderCursor, limit int) (page []*order.Order, more bool, err error) {
+func (store OrderStore) List(
+	ctx context.Context, f api.OrderFilter, after api.OrderCursor, limit int,
+) (page []*order.Order, more bool, err error) {
 	query, args, err := store.selectOrders(ctx, orderColumns, f, after, limit+1)
 	if err != nil {
 		return nil, false, err
@@ -70,7 +74,9 @@ func (store OrderStore) Count(ctx context.Context, f api.OrderFilter, most int) 
 	return n, doing("counting orders", err)
 }
 
-func (store OrderStore) selectOrders(ctx context.Context, columns string, f api.OrderFilter, after api.OrderCursor, limit int) (string, []any, error) {
+func (store OrderStore) selectOrders(
+	ctx context.Context, columns string, f api.OrderFilter, after api.OrderCursor, limit int,
+) (string, []any, error) {
 	stages, err := store.Stages(ctx)
 	if err != nil {
 		return "", nil, err
@@ -78,12 +84,14 @@ func (store OrderStore) selectOrders(ctx context.Context, columns string, f api.
 	var flows, statuses []string
 	for _, s := range stages {
 		if sameName(f.Flow, s.Flow) && sameName(f.Status, s.Status) && (f.Within == nil || f.Within(s.Flow, s.Status)) {
-			flows, statuses = append(flows, s.Flow), append(statuses, s.Status)
+			flows = append(flows, s.Flow)
+			statuses = append(statuses, s.Status)
 		}
 	}
 	var now time.Time
 	if f.Overdue != nil {
-		if now, err = store.db.Clock(ctx); err != nil {
+		now, err = store.db.Clock(ctx)
+		if err != nil {
 			return "", nil, err
 		}
 	}
@@ -101,7 +109,8 @@ func (store OrderStore) selectOrders(ctx context.Context, columns string, f api.
 	rest.addIf(f.CancelType != "", "summary_cancel = upper(?)", f.CancelType)
 	rest.addIf(!f.Since.IsZero(), "coalesce(finished_at, created_at) >= ?", f.Since)
 	rest.addIf(!f.Until.IsZero(), "coalesce(finished_at, created_at) < ?", f.Until)
-	rest.addIf(after.ID != "", "created_at <= ? AND (created_at, id) < (?, ?)", after.CreatedAt, after.CreatedAt, after.ID)
+	rest.addIf(after.ID != "", "created_at <= ? AND (created_at, id) < (?, ?)",
+		after.CreatedAt, after.CreatedAt, after.ID)
 
 	const newest = ` ORDER BY created_at DESC, id DESC LIMIT ?`
 	args := append(append([]any{stringArray(flows), stringArray(statuses)}, narrow.args...), rest.args...)
@@ -113,14 +122,17 @@ func (store OrderStore) selectOrders(ctx context.Context, columns string, f api.
 	}
 	// A page from each flow and status, merged: one index then serves every filter.
 	return rebind(`SELECT page.* FROM unnest(?::text[], ?::text[]) stage(f, s), LATERAL (
-		SELECT ` + columns + ` FROM orders WHERE flow = stage.f AND status = stage.s AND ` + rest.sql() + newest + `) page` + newest),
+		SELECT ` + columns + ` FROM orders WHERE flow = stage.f AND status = stage.s AND ` + rest.sql() + newest +
+			`) page` + newest),
 		append(args, limit, limit), nil
 }
 
 // errPageFull stops the reading of a page.
 var errPageFull = errors.New("the page is full")
 
-func (store OrderStore) readPage(ctx context.Context, limit int, query string, args ...any) (page []*order.Order, more bool, err error) {
+func (store OrderStore) readPage(
+	ctx context.Context, limit int, query string, args ...any,
+) (page []*order.Order, more bool, err error) {
 	var r orderReader
 	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		if len(r.orders) == limit || r.bytes > BatchBytes {
@@ -128,7 +140,8 @@ func (store OrderStore) readPage(ctx context.Context, limit int, query string, a
 		}
 		return r.read(rows)
 	}, query, args...)
-	if more = errors.Is(err, errPageFull); err != nil && !more {
+	more = errors.Is(err, errPageFull)
+	if err != nil && !more {
 		return nil, false, doing("listing orders", err)
 	}
 	return r.orders, more, r.bad
@@ -152,7 +165,8 @@ func (store OrderStore) Stages(ctx context.Context) (stages []Stage, err error) 
 			(SELECT o.flow, o.status, o.finished_at IS NULL AS open FROM orders o `+newest+`)
 			UNION ALL
 			SELECT next.* FROM stage, LATERAL (
-				(SELECT o.flow, o.status, o.finished_at IS NULL FROM orders o WHERE o.flow = stage.flow AND o.status < stage.status `+newest+`)
+				(SELECT o.flow, o.status, o.finished_at IS NULL FROM orders o WHERE o.flow = stage.flow
+					AND o.status < stage.status `+newest+`)
 				UNION ALL
 				(SELECT o.flow, o.status, o.finished_at IS NULL FROM orders o WHERE o.flow < stage.flow `+newest+`)
 				LIMIT 1) next)

@@ -19,7 +19,8 @@ var errTooHeavy = fmt.Errorf("%w: too many bytes of events wait for these orders
 // weigh counts what is read beside the orders. One order's share is bounded by
 // itself, and far below this.
 func (tx *Tx) weigh(bytes int) error {
-	if tx.bytes += bytes; tx.bytes > 8*BatchBytes {
+	tx.bytes += bytes
+	if tx.bytes > 8*BatchBytes {
 		return errTooHeavy
 	}
 	return nil
@@ -36,7 +37,8 @@ type Locked struct {
 
 // lockColumns leaves out large details, going by what the row's header says.
 var lockColumns = strings.Replace(orderColumns, "details",
-	"CASE WHEN pg_column_size(details) <= 2000 AND pg_column_compression(details) IS NULL THEN details END", 1) + ", ctid"
+	"CASE WHEN pg_column_size(details) <= 2000 AND pg_column_compression(details) IS NULL THEN details END",
+	1) + ", ctid"
 
 // lock reads the orders that a locking clause picks, and notes where they are. If
 // some cannot be decoded, it gives them all together with an ErrBadData.
@@ -54,8 +56,10 @@ func (tx *Tx) lock(ctx context.Context, clause string, args ...any) (Locked, err
 			return err
 		}
 		o := r.orders[len(r.orders)-1]
-		if tx.places[o.ID] = place; r.details == nil {
-			large, r.orders = append(large, o), r.orders[:len(r.orders)-1]
+		tx.places[o.ID] = place
+		if r.details == nil {
+			large = append(large, o)
+			r.orders = r.orders[:len(r.orders)-1]
 		}
 		return nil
 	}, keepPlan+`SELECT `+lockColumns+` FROM orders `+clause, args...)
@@ -81,14 +85,16 @@ func (tx *Tx) readLarge(ctx context.Context, r *orderReader, large []*order.Orde
 			return err
 		}
 		r.complete(left[0], details, r.withoutDetails[left[0]])
-		r.orders, left = append(r.orders, left[0]), left[1:]
+		r.orders = append(r.orders, left[0])
+		left = left[1:]
 		return nil
 	}, `WITH RECURSIVE took(n, details, bytes) AS (
 			SELECT 0, NULL::json, 0
 			UNION ALL
 			SELECT n + 1, o.details, bytes + octet_length(o.details::text)
 			FROM took JOIN orders o ON o.id = ($1::text[])[n + 1] WHERE bytes < $2)
-		SELECT details FROM took WHERE n > 0 ORDER BY n`, texts(large, func(o *order.Order) string { return o.ID }), BatchBytes)
+		SELECT details FROM took WHERE n > 0 ORDER BY n`,
+		texts(large, func(o *order.Order) string { return o.ID }), BatchBytes)
 	return left, err
 }
 
@@ -105,6 +111,7 @@ func (tx *Tx) LockFreeOrders(ctx context.Context, ids []string) (Locked, error) 
 		return locked, err
 	}
 	others := filter(ids, func(id string) bool { return tx.places[id] == "" })
-	err = tx.conn.SelectContext(ctx, &locked.Busy, `SELECT id FROM orders WHERE id = ANY($1::text[])`, stringArray(others))
+	err = tx.conn.SelectContext(ctx, &locked.Busy, `SELECT id FROM orders WHERE id = ANY($1::text[])`,
+		stringArray(others))
 	return locked, doing("looking for locked orders", err)
 }

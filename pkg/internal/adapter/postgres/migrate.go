@@ -28,14 +28,16 @@ func (db *DB) Migrate(ctx context.Context) (applied int, err error) {
 	const begin = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 0`
 	err = db.inTx(ctx, begin, func(tx *Tx) error {
 		if _, err := tx.conn.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtextextended(
-			'lapse migrations ' || coalesce(nullif($1, ''), current_schema(), ''), 0))`, db.options.Schema); err != nil {
+			'lapse migrations ' || coalesce(nullif($1, ''), current_schema(), ''), 0))`,
+			db.options.Schema); err != nil {
 			return err
 		}
 		if err := db.createSchema(ctx); err != nil {
 			return err
 		}
 		results, err := provider.Up(ctx)
-		if applied = len(results); err == nil && applied > 0 && results[0].Source.Version == 1 {
+		applied = len(results)
+		if err == nil && applied > 0 && results[0].Source.Version == 1 {
 			_, err = tx.conn.ExecContext(ctx, `UPDATE control SET test_clock = $1`, db.options.TestClock)
 		}
 		return err
@@ -52,7 +54,8 @@ func (db *DB) createSchema(ctx context.Context) error {
 		return nil
 	}
 	var exists bool
-	err := db.pool.GetContext(ctx, &exists, `SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)`, db.options.Schema)
+	err := db.pool.GetContext(ctx, &exists, `SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)`,
+		db.options.Schema)
 	if err == nil && !exists {
 		_, err = db.pool.ExecContext(ctx, `CREATE SCHEMA `+db.connector.schema)
 	}

@@ -18,10 +18,10 @@ func (s *statement) writeMirrors(b *Batch) {
 		return
 	}
 	s.add("mirrored", `INSERT INTO mirrors (order_id, watch, shop_table, row_key, digest, version, left_at, outcomes)
-		SELECT unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::int[]),
-			unnest(?::timestamptz[]), unnest(?::int[])
-		ON CONFLICT (order_id) DO UPDATE SET digest = excluded.digest, version = excluded.version, left_at = excluded.left_at,
-			outcomes = excluded.outcomes, intent_at = NULL, unsure = false, failures = 0,
+		SELECT unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]),
+			unnest(?::int[]), unnest(?::timestamptz[]), unnest(?::int[])
+		ON CONFLICT (order_id) DO UPDATE SET digest = excluded.digest, version = excluded.version,
+			left_at = excluded.left_at, outcomes = excluded.outcomes, intent_at = NULL, unsure = false, failures = 0,
 			close_at = CASE WHEN mirrors.unsure THEN mirrors.close_at END
 		RETURNING order_id, close_at`,
 		texts(rows, func(o row) string { return o.ID }),
@@ -59,24 +59,32 @@ func (store WatchStore) readMirrorRefs(ctx context.Context, clause string, args 
 			refs = append(refs, r)
 			return err
 		}, `SELECT order_id, shop_table, row_key, digest, version, left_at,
-			left_at IS NULL AND (SELECT true FROM steps s WHERE s.order_id = m.order_id AND NOT `+isCheck+` LIMIT 1) IS NOT NULL,
-			left_at IS NOT NULL AND (SELECT summary_cancel IS NOT NULL FROM orders WHERE id = order_id) FROM mirrors m `+clause, args...)
+			left_at IS NULL AND (SELECT true FROM steps s WHERE s.order_id = m.order_id AND NOT `+isCheck+`
+				LIMIT 1) IS NOT NULL,
+			left_at IS NOT NULL AND (SELECT summary_cancel IS NOT NULL FROM orders WHERE id = order_id)
+				FROM mirrors m `+clause, args...)
 	})
 	return refs, doing("reading mirrors", err)
 }
 
 // Mirrors finds those of the orders that are a watch's mirrors.
 func (store WatchStore) Mirrors(ctx context.Context, watch string, ids []string) ([]MirrorRef, error) {
-	return store.readMirrorRefs(ctx, `WHERE order_id = ANY($2::text[]) AND (watch = $1) IS TRUE`, watch, stringArray(ids))
+	return store.readMirrorRefs(ctx, `WHERE order_id = ANY($2::text[]) AND (watch = $1) IS TRUE`,
+		watch, stringArray(ids))
 }
 
 // OpenMirrors gives the page after a mirror of those whose row is open.
-func (store WatchStore) OpenMirrors(ctx context.Context, watch string, after MirrorRef, limit int) ([]MirrorRef, error) {
-	return store.readMirrorRefs(ctx, `WHERE watch = $1 AND left_at IS NULL AND order_id > $2 ORDER BY order_id LIMIT $3`, watch, after.ID, limit)
+func (store WatchStore) OpenMirrors(
+	ctx context.Context, watch string, after MirrorRef, limit int,
+) ([]MirrorRef, error) {
+	return store.readMirrorRefs(ctx,
+		`WHERE watch = $1 AND left_at IS NULL AND order_id > $2 ORDER BY order_id LIMIT $3`, watch, after.ID, limit)
 }
 
 // LeftMirrors gives the page after a mirror of the others, in the order in which they left.
-func (store WatchStore) LeftMirrors(ctx context.Context, watch string, after MirrorRef, limit int) ([]MirrorRef, error) {
+func (store WatchStore) LeftMirrors(
+	ctx context.Context, watch string, after MirrorRef, limit int,
+) ([]MirrorRef, error) {
 	return store.readMirrorRefs(ctx, `WHERE watch = $1 AND left_at IS NOT NULL AND (left_at, order_id) > ($2, $3)
 		ORDER BY left_at, order_id LIMIT $4`, watch, after.LeftAt, after.ID, limit)
 }

@@ -21,7 +21,8 @@ const noticesLast = 3 * scalar.Day
 func (store NoticeStore) Keep(ctx context.Context, n ledger.Notice) error {
 	text, err := json.Marshal(&n)
 	if err == nil {
-		_, err = store.db.pool.ExecContext(ctx, `INSERT INTO notices VALUES ($1, $2, $3, $4, $4) ON CONFLICT DO NOTHING`,
+		_, err = store.db.pool.ExecContext(ctx,
+			`INSERT INTO notices VALUES ($1, $2, $3, $4, $4) ON CONFLICT DO NOTHING`,
 			n.Payment.Provider, n.ID, string(text), store.db.Now())
 	}
 	return doing("keeping a notice", err)
@@ -40,13 +41,15 @@ func (store NoticeStore) Due(ctx context.Context, limit int) (due []ledger.Notic
 		return json.Unmarshal(text, &due[len(due)-1])
 	}, `WITH expired AS (DELETE FROM notices WHERE look_at <= $1 AND received_at < $2)
 		UPDATE notices SET look_at = `+later(`$1::timestamptz`, `($1::timestamptz - received_at) / 4`)+`
-		WHERE (provider, id) IN (SELECT provider, id FROM notices WHERE look_at <= $1 AND received_at >= $2 ORDER BY look_at LIMIT $3)
+		WHERE (provider, id) IN (SELECT provider, id FROM notices WHERE look_at <= $1 AND received_at >= $2
+			ORDER BY look_at LIMIT $3)
 		RETURNING notice`, now, now.Add(-noticesLast), limit)
 	return due, doing("reading kept notices", err)
 }
 
 // Drop deletes a kept notice that has been applied.
 func (store NoticeStore) Drop(ctx context.Context, n ledger.Notice) error {
-	_, err := store.db.pool.ExecContext(ctx, `DELETE FROM notices WHERE provider = $1 AND id = $2`, n.Payment.Provider, n.ID)
+	_, err := store.db.pool.ExecContext(ctx, `DELETE FROM notices WHERE provider = $1 AND id = $2`,
+		n.Payment.Provider, n.ID)
 	return doing("dropping a notice", err)
 }

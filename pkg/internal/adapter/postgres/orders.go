@@ -54,13 +54,15 @@ type orderReader struct {
 func (r *orderReader) read(rows *sql.Rows, more ...any) error {
 	if row := &r.row; r.into == nil {
 		r.into = append([]any{&row.ID, &row.Flow, &row.Status, &row.Version, &row.LastSeq, stamp{&row.CreatedAt}, stamp{&row.FinishedAt},
-			stamp{&row.Deadline}, stamp{&row.WakeAt}, stamp{&r.checkAt}, &r.customer, &r.driver, &r.details, &r.state}, more...)
+			stamp{&row.Deadline}, stamp{&row.WakeAt}, stamp{&r.checkAt}, &r.customer, &r.driver, &r.details,
+			&r.state}, more...)
 	}
 	if err := rows.Scan(r.into...); err != nil {
 		return err
 	}
 	o := new(r.row)
-	o.CustomerID, o.DriverID = r.customer.String, r.driver.String
+	o.CustomerID = r.customer.String
+	o.DriverID = r.driver.String
 	state := storedState{StoredState: new(order.StoredState), checked: !r.checkAt.IsZero()}
 	r.decode(o, json.Unmarshal(r.state, state.StoredState, asStored))
 	if r.details != nil {
@@ -71,7 +73,8 @@ func (r *orderReader) read(rows *sql.Rows, more ...any) error {
 		}
 		r.withoutDetails[o] = state
 	}
-	r.orders, r.bytes = append(r.orders, o), r.bytes+len(r.details)+len(r.state)
+	r.orders = append(r.orders, o)
+	r.bytes = r.bytes + len(r.details) + len(r.state)
 	return nil
 }
 

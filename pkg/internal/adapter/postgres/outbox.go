@@ -71,10 +71,12 @@ func (s *statement) addToOutbox(outbox []OutboxRow) {
 	if len(outbox) == 0 {
 		return
 	}
-	s.add("queued", `INSERT INTO outbox (id, subscription, created_at, next_at, leased, attempts, last_error, size, order_ids, seqs, event_keys)
+	s.add("queued",
+		`INSERT INTO outbox (id, subscription, created_at, next_at, leased, attempts, last_error, size, order_ids,
+			seqs, event_keys)
 		OVERRIDING SYSTEM VALUE
-		SELECT unnest(?::bigint[]), unnest(?::text[]), unnest(?::timestamptz[]), unnest(?::timestamptz[]), unnest(?::bool[]),
-			unnest(?::int[]), unnest(?::text[]), unnest(?::int[]),
+		SELECT unnest(?::bigint[]), unnest(?::text[]), unnest(?::timestamptz[]), unnest(?::timestamptz[]),
+			unnest(?::bool[]), unnest(?::int[]), unnest(?::text[]), unnest(?::int[]),
 			unnest(?::text[])::text[], unnest(?::text[])::int[], unnest(?::text[])::text[]`,
 		bigints(outbox, func(p OutboxRow) int64 { return cmp.Or(p.ID, NewOutboxID()) }),
 		texts(outbox, func(p OutboxRow) string { return p.Subscription }),
@@ -134,14 +136,17 @@ const MaxLeasedRows = 500
 // Rows are taken by their presence, never by a highest id seen: ids do not commit in order.
 var dueOutboxRows = `ARRAY(SELECT id FROM (SELECT id, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before FROM (
 		SELECT id, size FROM outbox WHERE subscription = $1 AND next_at <= $2
-		ORDER BY next_at LIMIT least($3::int, ` + strconv.Itoa(MaxLeasedRows) + `) FOR UPDATE SKIP LOCKED) due) counted WHERE before < $3)`
+		ORDER BY next_at LIMIT least($3::int, ` + strconv.Itoa(MaxLeasedRows) + `) FOR UPDATE SKIP LOCKED) due)
+			counted WHERE before < $3)`
 
 // beginUnsynced is for work that is done again if its commit is lost, since all that followed is lost with it.
 const beginUnsynced = begin + "; SET LOCAL synchronous_commit = off"
 
 // ShareOut replaces about limit events that are not yet any subscription's with
 // the outbox rows that share makes of them, by the installation's routes.
-func (store OutboxStore) ShareOut(ctx context.Context, limit int, share func(routes []Route, events []EventRef, oldest time.Time) []OutboxRow) error {
+func (store OutboxStore) ShareOut(
+	ctx context.Context, limit int, share func(routes []Route, events []EventRef, oldest time.Time) []OutboxRow,
+) error {
 	return doing("sharing out events", store.db.inTx(ctx, beginUnsynced, func(tx *Tx) error {
 		var (
 			events []EventRef

@@ -17,7 +17,8 @@ type SubscriptionStore struct{ db *DB }
 func (store SubscriptionStore) Track(ctx context.Context) error {
 	_, err := store.db.pool.ExecContext(ctx, insertFrom(`subscriptions AS s (name, route, owed_since)`,
 		`SELECT name, settings, added_at FROM `+installedRoutes+` p ORDER BY name`,
-		`(name) DO UPDATE SET route = excluded.route, owed_since = greatest(s.owed_since, $1) WHERE s.route <> excluded.route`),
+		`(name) DO UPDATE SET route = excluded.route, owed_since = greatest(s.owed_since, $1)
+			WHERE s.route <> excluded.route`),
 		store.db.Now().Add(RoutesLast))
 	return doing("recording the subscriptions", err)
 }
@@ -31,15 +32,18 @@ func (tx *Tx) noteHealth(ctx context.Context, name string, news Health) error {
 	if news.Error == "" {
 		return nil
 	}
-	_, err := tx.conn.ExecContext(ctx, `UPDATE subscriptions SET last_error = $2, failed_at = $3, probe_at = coalesce($4, probe_at),
-		down_since = coalesce(down_since, CASE WHEN $4::timestamptz IS NOT NULL THEN $3::timestamptz END) WHERE name = $1`,
+	_, err := tx.conn.ExecContext(ctx,
+		`UPDATE subscriptions SET last_error = $2, failed_at = $3, probe_at = coalesce($4, probe_at),
+		down_since = coalesce(down_since, CASE WHEN $4::timestamptz IS NOT NULL THEN $3::timestamptz END)
+			WHERE name = $1`,
 		name, storable(news.Error), tx.Now(), nullTime(news.ProbeAt))
 	return err
 }
 
 // RetryNow ends every wait of a subscription, and counts the events that it is owed.
 func (tx *Tx) RetryNow(ctx context.Context, name string) (events int, err error) {
-	err = tx.conn.GetContext(ctx, &events, `WITH up AS (UPDATE subscriptions SET down_since = NULL, probe_at = NULL WHERE name = $1),
+	err = tx.conn.GetContext(ctx, &events,
+		`WITH up AS (UPDATE subscriptions SET down_since = NULL, probe_at = NULL WHERE name = $1),
 		due AS (UPDATE outbox SET next_at = created_at WHERE id = ANY(ARRAY(
 			SELECT id FROM outbox WHERE subscription = $1 AND next_at > $2 AND NOT leased FOR UPDATE SKIP LOCKED)))
 		SELECT coalesce(sum(size), 0) FROM outbox WHERE subscription = $1`, name, tx.Now())
@@ -48,7 +52,8 @@ func (tx *Tx) RetryNow(ctx context.Context, name string) (events int, err error)
 
 // SetUnreachable records why a subscription's broker cannot be reached, or with "" that it can.
 func (store SubscriptionStore) SetUnreachable(ctx context.Context, name, why string) error {
-	_, err := store.db.pool.ExecContext(ctx, `UPDATE subscriptions SET unreachable = $2 <> '', last_error = coalesce(nullif($2, ''), last_error),
+	_, err := store.db.pool.ExecContext(ctx,
+		`UPDATE subscriptions SET unreachable = $2 <> '', last_error = coalesce(nullif($2, ''), last_error),
 		failed_at = CASE WHEN $2 <> '' THEN $3 ELSE failed_at END WHERE name = $1`, name, why, store.db.Now())
 	return doing("recording whether a subscription can be reached", err)
 }
@@ -64,12 +69,22 @@ func (store SubscriptionStore) List(ctx context.Context) ([]api.Subscription, er
 		if !l.Installed {
 			continue
 		}
-		s := api.Subscription{Name: l.Name, Kind: l.Kind(), Events: l.Patterns, Served: o.served(l), NextTry: l.NextTry(), DownSince: l.DownSince}
+		s := api.Subscription{
+			Name:      l.Name,
+			Kind:      l.Kind(),
+			Events:    l.Patterns,
+			Served:    o.served(l),
+			NextTry:   l.NextTry(),
+			DownSince: l.DownSince,
+		}
 		err := store.db.pool.QueryRowContext(ctx, `SELECT events, retrying, oldest, coalesce(last_error, ''), failed_at,
 				(SELECT count(*) FROM dead_letters WHERE state = 'open' AND subscription = $1)
-			FROM (SELECT coalesce(sum(size), 0) AS events, coalesce(sum(size) FILTER (WHERE attempts > 0), 0) AS retrying, min(created_at) AS oldest
-				FROM (SELECT size, attempts, created_at FROM outbox WHERE subscription = $1 LIMIT 1000000) capped) backlog
-			LEFT JOIN subscriptions ON name = $1`, l.Name).Scan(&s.Backlog, &s.Retrying, stamp{&s.Oldest}, &s.LastError, stamp{&s.FailedAt}, &s.DeadLetters)
+			FROM (SELECT coalesce(sum(size), 0) AS events, coalesce(sum(size) FILTER (WHERE attempts > 0),
+				0) AS retrying, min(created_at) AS oldest
+				FROM (SELECT size, attempts, created_at FROM outbox WHERE subscription = $1
+					LIMIT 1000000) capped) backlog
+			LEFT JOIN subscriptions ON name = $1`,
+			l.Name).Scan(&s.Backlog, &s.Retrying, stamp{&s.Oldest}, &s.LastError, stamp{&s.FailedAt}, &s.DeadLetters)
 		if err != nil {
 			return nil, doing("counting what a subscription is owed", err)
 		}
@@ -80,19 +95,24 @@ func (store SubscriptionStore) List(ctx context.Context) ([]api.Subscription, er
 
 // AskForTest asks whichever consumer serves a subscription to send it a test event.
 func (tx *Tx) AskForTest(ctx context.Context, name string) error {
-	_, err := tx.conn.ExecContext(ctx, `UPDATE subscriptions SET test_id = $2, test_state = 'asked', test_detail = '' WHERE name = $1`, name, uuid.NewString())
+	_, err := tx.conn.ExecContext(ctx,
+		`UPDATE subscriptions SET test_id = $2, test_state = 'asked', test_detail = '' WHERE name = $1`,
+		name, uuid.NewString())
 	return doing("asking for a test event", err)
 }
 
 // TakeTest gives the id of the test event that was asked for, to one caller, and else zero.
 func (store SubscriptionStore) TakeTest(ctx context.Context, name string) (id uuid.UUID, err error) {
-	_, err = present(store.db.pool.GetContext(ctx, &id, `UPDATE subscriptions SET test_state = 'taken' WHERE name = $1 AND test_state = 'asked' RETURNING test_id`, name))
+	_, err = present(store.db.pool.GetContext(ctx, &id,
+		`UPDATE subscriptions SET test_state = 'taken' WHERE name = $1 AND test_state = 'asked' RETURNING test_id`,
+		name))
 	return id, doing("taking a test event", err)
 }
 
 // FinishTest records what came of a test event.
 func (store SubscriptionStore) FinishTest(ctx context.Context, id uuid.UUID, result api.SubscriptionTest) error {
-	_, err := store.db.pool.ExecContext(ctx, `UPDATE subscriptions SET test_state = CASE WHEN $2 THEN 'delivered' ELSE 'failed' END, test_detail = $3
+	_, err := store.db.pool.ExecContext(ctx,
+		`UPDATE subscriptions SET test_state = CASE WHEN $2 THEN 'delivered' ELSE 'failed' END, test_detail = $3
 		WHERE test_id = $1`, id.String(), result.Delivered, storable(result.Detail))
 	return doing("recording a test event", err)
 }
@@ -102,6 +122,7 @@ func (store SubscriptionStore) TestResult(ctx context.Context, name string) (res
 	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		result = new(api.SubscriptionTest)
 		return rows.Scan(&result.Delivered, &result.Detail)
-	}, `SELECT test_state = 'delivered', test_detail FROM subscriptions WHERE name = $1 AND test_state IN ('delivered', 'failed')`, name)
+	}, `SELECT test_state = 'delivered', test_detail FROM subscriptions WHERE name = $1
+		AND test_state IN ('delivered', 'failed')`, name)
 	return result, doing("reading the result of a test event", err)
 }

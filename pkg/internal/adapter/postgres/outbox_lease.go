@@ -53,11 +53,13 @@ func (store OutboxStore) Lease(ctx context.Context, l Lease) ([]*Leased, error) 
 func (store OutboxStore) LeaseProbe(ctx context.Context, l Lease) (leased []*Leased, err error) {
 	err = store.db.inTx(ctx, beginUnsynced, func(tx *Tx) error {
 		now := tx.Now()
-		mine, err := affected(ctx, tx.conn, `UPDATE subscriptions SET probe_at = $3 WHERE name = $1 AND probe_at <= $2`, l.Subscription, now, now.Add(l.For))
+		mine, err := affected(ctx, tx.conn, `UPDATE subscriptions SET probe_at = $3 WHERE name = $1 AND probe_at <= $2`,
+			l.Subscription, now, now.Add(l.For))
 		if err != nil || mine == 0 {
 			return doing("claiming a probe", err)
 		}
-		if leased, err = leaseOutboxRows(ctx, tx.conn, l, now, dueOutboxRows); err == nil && len(leased) == 0 {
+		leased, err = leaseOutboxRows(ctx, tx.conn, l, now, dueOutboxRows)
+		if err == nil && len(leased) == 0 {
 			return ErrRollback
 		}
 		return err
@@ -68,18 +70,22 @@ func (store OutboxStore) LeaseProbe(ctx context.Context, l Lease) (leased []*Lea
 // LeaseExpired is Lease for the rows that have been owed for longer than a span.
 func (store OutboxStore) LeaseExpired(ctx context.Context, l Lease, span time.Duration) ([]*Leased, error) {
 	now := store.db.Now()
-	return leaseOutboxRows(ctx, store.db.pool, l, now, `ARRAY(SELECT id FROM outbox WHERE subscription = $1 AND next_at <= $2 AND created_at < $6
+	return leaseOutboxRows(ctx, store.db.pool, l, now,
+		`ARRAY(SELECT id FROM outbox WHERE subscription = $1 AND next_at <= $2 AND created_at < $6
 		LIMIT $3 FOR UPDATE SKIP LOCKED)`, now.Add(-span))
 }
 
-func leaseOutboxRows(ctx context.Context, q sqlx.QueryerContext, l Lease, now time.Time, ids string, more ...any) (leased []*Leased, err error) {
+func leaseOutboxRows(
+	ctx context.Context, q sqlx.QueryerContext, l Lease, now time.Time, ids string, more ...any,
+) (leased []*Leased, err error) {
 	var (
 		p      = OutboxRow{Subscription: l.Subscription, NextAt: now.Add(l.For), Leased: true}
 		e      Event
 		exists bool
 	)
 	into := []any{
-		&p.ID, stamp{&p.CreatedAt}, &p.Attempts, &p.LastError, &e.OrderID, &e.Seq, &exists, &e.Key, &e.ID, &e.TraceParent, &e.Body,
+		&p.ID, stamp{&p.CreatedAt}, &p.Attempts, &p.LastError, &e.OrderID, &e.Seq, &exists, &e.Key, &e.ID,
+		&e.TraceParent, &e.Body,
 	}
 	err = each(ctx, q, func(rows *sql.Rows) error {
 		if err := rows.Scan(into...); err != nil {
@@ -89,7 +95,8 @@ func leaseOutboxRows(ctx context.Context, q sqlx.QueryerContext, l Lease, now ti
 			leased = append(leased, &Leased{OutboxRow: p})
 		}
 		if last := leased[len(leased)-1]; exists { // else its order was purged
-			if last.Events = append(last.Events, e.EventRef); e.Body != nil {
+			last.Events = append(last.Events, e.EventRef)
+			if e.Body != nil {
 				last.Read = append(last.Read, e)
 			}
 		}
@@ -99,8 +106,10 @@ func leaseOutboxRows(ctx context.Context, q sqlx.QueryerContext, l Lease, now ti
 			RETURNING id, created_at, attempts, last_error, order_ids, seqs)
 		SELECT l.id, l.created_at, l.attempts, l.last_error, ref.order_id, ref.seq, h.event IS NOT NULL,
 			coalesce(h.event_key, ''), h.event_id, coalesce(h.traceparent, ''),
-			CASE WHEN sum(octet_length(h.event)) OVER (ROWS UNBOUNDED PRECEDING) - octet_length(h.event) < $5 THEN h.event END
-		FROM (SELECT * FROM leased ORDER BY created_at, id) l CROSS JOIN LATERAL unnest(l.order_ids, l.seqs) ref(order_id, seq)
+			CASE WHEN sum(octet_length(h.event)) OVER (ROWS UNBOUNDED PRECEDING) - octet_length(h.event) < $5 THEN
+				h.event END
+		FROM (SELECT * FROM leased ORDER BY created_at, id) l CROSS JOIN LATERAL unnest(l.order_ids,
+			l.seqs) ref(order_id, seq)
 		LEFT JOIN LATERAL (SELECT event_id, event_key, traceparent, `+storedEvent+` AS event FROM history_packed h
 			WHERE order_id = ref.order_id AND seq = ref.seq LIMIT 1) h ON true`,
 		append([]any{l.Subscription, now, l.Events, p.NextAt, l.Bytes}, more...)...)
@@ -127,19 +136,23 @@ type Health struct {
 // RecordOutcomes ends leases: the rows go, and what was not delivered comes back as new
 // rows or as dead letters. For a row that another process has dealt with since its
 // lease ran out, nothing is added.
-func (store OutboxStore) RecordOutcomes(ctx context.Context, subscription string, outcomes []Outcome, news Health) error {
+func (store OutboxStore) RecordOutcomes(
+	ctx context.Context, subscription string, outcomes []Outcome, news Health,
+) error {
 	var done []uuid.UUID
 	for _, o := range outcomes {
 		done = append(done, o.Done...)
 	}
-	const remove = `WITH receipt AS (INSERT INTO receipts (at, subscription, event_ids) SELECT $1, $2, $3::uuid[] WHERE cardinality($3::uuid[]) > 0),
+	const remove = `WITH receipt AS (INSERT INTO receipts (at, subscription, event_ids) SELECT $1, $2, $3::uuid[]
+		WHERE cardinality($3::uuid[]) > 0),
 		removed AS (DELETE FROM outbox WHERE id = ANY($4::bigint[]) RETURNING id)
 		SELECT id FROM removed WHERE set_config('synchronous_commit', 'off', true) <> ''`
 	args := []any{
 		store.db.Now(), subscription, uuids(done, func(id uuid.UUID) uuid.UUID { return id }),
 		bigints(outcomes, func(o Outcome) int64 { return o.RowID }),
 	}
-	if news == (Health{}) && !slices.ContainsFunc(outcomes, func(o Outcome) bool { return len(o.Again)+len(o.Dead) > 0 }) {
+	if news == (Health{}) &&
+		!slices.ContainsFunc(outcomes, func(o Outcome) bool { return len(o.Again)+len(o.Dead) > 0 }) {
 		_, err := store.db.pool.ExecContext(ctx, remove, args...)
 		return doing("recording deliveries", err)
 	}
@@ -155,7 +168,9 @@ func (store OutboxStore) RecordOutcomes(ctx context.Context, subscription string
 		slices.Sort(removed)
 		for _, o := range outcomes {
 			if i, mine := slices.BinarySearch(removed, o.RowID); mine {
-				again, dead, removed = append(again, o.Again...), append(dead, o.Dead...), slices.Delete(removed, i, i+1)
+				again = append(again, o.Again...)
+				dead = append(dead, o.Dead...)
+				removed = slices.Delete(removed, i, i+1)
 			}
 		}
 		s := statement{now: tx.Now()}

@@ -45,7 +45,8 @@ func (l SubscriptionState) NextTry() time.Time {
 
 // served reports whether a running consumer has a subscription's settings.
 func (o Outbox) served(l SubscriptionState) bool {
-	return l.Installed && l.part.SeenAt.After(l.part.AddedAt) && !l.part.Unattended(o.Now) && !o.consumer.Unattended(o.Now)
+	return l.Installed && l.part.SeenAt.After(l.part.AddedAt) && !l.part.Unattended(o.Now) &&
+		!o.consumer.Unattended(o.Now)
 }
 
 // State reads how deliveries stand, and the clock, in one statement. Without the
@@ -57,7 +58,8 @@ func (store OutboxStore) State(ctx context.Context) (o Outbox, err error) {
 			name     sql.NullString
 			settings []byte
 		)
-		err := rows.Scan(stamp{&o.Now}, &o.TestClock, stamp{&o.consumer.SeenAt}, stamp{&o.Unshared}, &name, &settings, stamp{&l.part.AddedAt}, stamp{&l.part.SeenAt},
+		err := rows.Scan(stamp{&o.Now}, &o.TestClock, stamp{&o.consumer.SeenAt}, stamp{&o.Unshared}, &name, &settings,
+			stamp{&l.part.AddedAt}, stamp{&l.part.SeenAt},
 			&l.Untracked, stamp{&l.First}, stamp{&l.DownSince}, stamp{&l.ProbeAt}, &l.Unreachable, &l.TestAsked)
 		if err != nil || !name.Valid {
 			return err
@@ -66,8 +68,10 @@ func (store OutboxStore) State(ctx context.Context) (o Outbox, err error) {
 		l.Route, err = readRoute(name.String, settings)
 		o.Lines = append(o.Lines, l)
 		return err
-	}, `SELECT now, test_clock, consumer_seen_at, (SELECT min(next_at) FROM outbox WHERE subscription = ''), l.name, l.settings, added_at, seen_at,
-			l.settings IS NOT NULL AND l.settings IS DISTINCT FROM route, (SELECT min(next_at) FROM outbox WHERE subscription = l.name),
+	}, `SELECT now, test_clock, consumer_seen_at, (SELECT min(next_at) FROM outbox WHERE subscription = ''), l.name,
+			l.settings, added_at, seen_at, l.settings IS NOT NULL AND l.settings IS DISTINCT
+				FROM route, (SELECT min(next_at) FROM outbox
+				WHERE subscription = l.name),
 			down_since, probe_at, unreachable IS TRUE, (test_state = 'asked') IS TRUE
 		FROM (SELECT `+clockReading+` AS now, test_clock, consumer_seen_at FROM control LIMIT 1) clock
 		LEFT JOIN (`+installedRoutes+` p FULL JOIN subscriptions USING (name)) l ON true ORDER BY l.name`)
@@ -92,7 +96,8 @@ func (store OutboxStore) NextDelivery(ctx context.Context) (next time.Time, unde
 		}
 	}
 	err = store.db.pool.QueryRowContext(ctx, `SELECT min(greatest(first, probe_at)),
-			coalesce(bool_or(EXISTS (SELECT FROM outbox WHERE subscription = n.name AND next_at > $2 AND leased)), false)
+			coalesce(bool_or(EXISTS (SELECT FROM outbox WHERE subscription = n.name AND next_at > $2
+				AND leased)), false)
 		FROM unnest($1::text[]) n(name) LEFT JOIN subscriptions s ON s.name = n.name,
 			LATERAL (SELECT min(next_at) AS first FROM outbox WHERE subscription = n.name) due
 		WHERE first IS NOT NULL`, stringArray(append(names, "")), o.Now).Scan(stamp{&next}, &underWay)
@@ -103,6 +108,7 @@ func (store OutboxStore) NextDelivery(ctx context.Context) (next time.Time, unde
 // installation has never had them: a consumer of the release before parts wrote those.
 func (store OutboxStore) Abandoned(ctx context.Context, after time.Duration) (names []string, err error) {
 	err = store.db.pool.SelectContext(ctx, &names, `SELECT DISTINCT subscription FROM outbox
-		WHERE subscription <> '' AND next_at < $1 AND subscription NOT IN (SELECT name FROM subscriptions)`, store.db.Now().Add(-after))
+		WHERE subscription <> '' AND next_at < $1 AND subscription NOT IN (SELECT name FROM subscriptions)`,
+		store.db.Now().Add(-after))
 	return names, doing("looking for abandoned deliveries", err)
 }

@@ -34,7 +34,8 @@ func (tx *Tx) Parked(ctx context.Context, ids []string) (parked []order.Parked, 
 		}
 		parked = append(parked, p)
 		return nil
-	}, `SELECT parked_at, input FROM parked WHERE order_id = ANY($1::text[]) ORDER BY order_id, arrival FOR UPDATE`, stringArray(ids))
+	}, `SELECT parked_at, input FROM parked WHERE order_id = ANY($1::text[]) ORDER BY order_id, arrival FOR UPDATE`,
+		stringArray(ids))
 	return parked, doing("reading parked events", err)
 }
 
@@ -67,16 +68,22 @@ func (s *statement) writeParked(b *Batch) error {
 
 // LeaseParked names orders whose parked actions are due another try. The wait
 // between tries doubles, and the last falls when the action's time is up.
-func (store UpstreamStore) LeaseParked(ctx context.Context, parkFor time.Duration, limit int) (ids []string, err error) {
-	err = store.db.pool.SelectContext(ctx, &ids, `UPDATE parked SET retry_at = greatest($3::timestamptz + interval '1 second',
-			least(`+later(`$3::timestamptz`, `$3::timestamptz - parked_at`)+`, `+later(`parked_at`, `$1 * interval '1 microsecond'`)+`))
-		WHERE ctid = ANY(ARRAY(SELECT ctid FROM parked WHERE retry_at <= $3 ORDER BY retry_at LIMIT $2 FOR UPDATE SKIP LOCKED))
+func (store UpstreamStore) LeaseParked(
+	ctx context.Context, parkFor time.Duration, limit int,
+) (ids []string, err error) {
+	err = store.db.pool.SelectContext(ctx, &ids,
+		`UPDATE parked SET retry_at = greatest($3::timestamptz + interval '1 second',
+			least(`+later(`$3::timestamptz`, `$3::timestamptz - parked_at`)+`, `+
+			later(`parked_at`, `$1 * interval '1 microsecond'`)+`))
+		WHERE ctid = ANY(ARRAY(SELECT ctid FROM parked WHERE retry_at <= $3 ORDER BY retry_at
+			LIMIT $2 FOR UPDATE SKIP LOCKED))
 		RETURNING order_id`, micros(parkFor), limit, store.db.Now())
 	return ids, doing("taking parked events", err)
 }
 
 // NextWaiting is the timer.Agenda of parked and deferred events.
 func (store UpstreamStore) NextWaiting(ctx context.Context) (next time.Time, underWay bool, err error) {
-	err = store.db.pool.QueryRowContext(ctx, `SELECT (SELECT min(retry_at) FROM parked), EXISTS (SELECT FROM deferred)`).Scan(stamp{&next}, &underWay)
+	err = store.db.pool.QueryRowContext(ctx,
+		`SELECT (SELECT min(retry_at) FROM parked), EXISTS (SELECT FROM deferred)`).Scan(stamp{&next}, &underWay)
 	return next, underWay, doing("looking for waiting events", err)
 }

@@ -15,7 +15,9 @@ import (
 type InstallationStore struct{ db *DB }
 
 // AddParts adds parts to the installation, or renews their settings, and says which were new.
-func (store InstallationStore) AddParts(ctx context.Context, parts []installation.Part) (added installation.Parts, err error) {
+func (store InstallationStore) AddParts(
+	ctx context.Context, parts []installation.Part,
+) (added installation.Parts, err error) {
 	type row = installation.Part
 	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var (
@@ -29,7 +31,8 @@ func (store InstallationStore) AddParts(ctx context.Context, parts []installatio
 		return err
 	}, `WITH
 		-- The release before this table reads the payment check from here.
-		flagged AS (UPDATE control SET payment_check = true WHERE NOT payment_check AND 'payment-check' = ANY($2::text[])),
+		flagged AS (UPDATE control SET payment_check = true WHERE NOT payment_check
+			AND 'payment-check' = ANY($2::text[])),
 		put AS (INSERT INTO parts (added_at, seen_at, kind, name, settings)
 			SELECT $1, $1, * FROM unnest($2::text[], $3::text[], $4::json[]) p(kind, name, settings) ORDER BY kind, name
 			ON CONFLICT (kind, name) DO UPDATE SET settings = excluded.settings RETURNING *)
@@ -43,9 +46,11 @@ func (store InstallationStore) AddParts(ctx context.Context, parts []installatio
 // Attend records that a consumer is running, and working for those of the parts
 // that the installation has.
 func (store InstallationStore) Attend(ctx context.Context, parts installation.Parts) error {
-	_, err := store.db.pool.ExecContext(ctx, `WITH alive AS (UPDATE control SET consumer_seen_at = greatest(consumer_seen_at, $1))
+	_, err := store.db.pool.ExecContext(ctx,
+		`WITH alive AS (UPDATE control SET consumer_seen_at = greatest(consumer_seen_at, $1))
 		UPDATE parts SET seen_at = greatest(seen_at, $1) WHERE (kind, name) IN (
-			SELECT kind, name FROM parts WHERE (kind, name) IN (SELECT * FROM unnest($2::text[], $3::text[])) FOR UPDATE SKIP LOCKED)`, store.db.Now(),
+			SELECT kind, name FROM parts WHERE (kind, name) IN (SELECT * FROM unnest($2::text[], $3::text[])) FOR
+				UPDATE SKIP LOCKED)`, store.db.Now(),
 		texts(parts, func(id installation.PartID) string { return string(id.Kind) }),
 		texts(parts, func(id installation.PartID) string { return id.Name }))
 	return doing("recording what this process attends to", err)
@@ -61,7 +66,9 @@ func (tx *Tx) Parts(ctx context.Context, kind installation.PartKind) ([]installa
 	return readParts(ctx, tx.conn, kind)
 }
 
-func readParts(ctx context.Context, q sqlx.QueryerContext, kind installation.PartKind) (parts []installation.Part, err error) {
+func readParts(
+	ctx context.Context, q sqlx.QueryerContext, kind installation.PartKind,
+) (parts []installation.Part, err error) {
 	err = each(ctx, q, func(rows *sql.Rows) error {
 		var p installation.Part
 		err := rows.Scan(&p.Kind, &p.Name, (*[]byte)(&p.Settings), stamp{&p.AddedAt}, stamp{&p.SeenAt}, &p.NeverFound)
@@ -80,7 +87,8 @@ func (tx *Tx) RemovePart(ctx context.Context, id installation.PartID) (bool, err
 
 // NoteSighting records that a provider has known a payment that it was asked about, or that it has not.
 func (store InstallationStore) NoteSighting(ctx context.Context, provider string, found bool) error {
-	_, err := store.db.pool.ExecContext(ctx, `UPDATE parts SET found_payment = found_payment OR $3, missed_payment = missed_payment OR NOT $3
+	_, err := store.db.pool.ExecContext(ctx,
+		`UPDATE parts SET found_payment = found_payment OR $3, missed_payment = missed_payment OR NOT $3
 		WHERE kind = $1 AND name = $2`, string(installation.PartProvider), provider, found)
 	return doing("recording a provider's answer", err)
 }

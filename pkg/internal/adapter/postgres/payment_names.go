@@ -123,7 +123,8 @@ func (store NoticeStore) OrdersOf(ctx context.Context, n ledger.Notice) (orders 
 	if ids == nil {
 		ids = []string{n.OrderID}
 	}
-	err = store.db.pool.SelectContext(ctx, &orders, `SELECT id, flow FROM orders WHERE id = ANY($1::text[]) ORDER BY id`,
+	err = store.db.pool.SelectContext(ctx, &orders,
+		`SELECT id, flow FROM orders WHERE id = ANY($1::text[]) ORDER BY id`,
 		stringArray(ids))
 	return orders, doing("finding a notice's orders", err)
 }

@@ -50,7 +50,8 @@ func (c *conn) prepared(ctx context.Context, query string) (preparedStatement, e
 	}
 	if c.plans == nil {
 		var err error
-		if c.direct, err = c.isDirect(ctx); err != nil {
+		c.direct, err = c.isDirect(ctx)
+		if err != nil {
 			return nil, err
 		}
 		c.plans = map[string]preparedStatement{}
@@ -77,7 +78,11 @@ func (c *conn) isDirect(ctx context.Context) (bool, error) {
 	}
 	result, err := c.pqConn.ExecContext(ctx,
 		`SELECT WHERE host(inet_client_addr()) = $1 AND inet_client_port() = $2 AND inet_server_port() = $3`,
-		[]driver.NamedValue{{Ordinal: 1, Value: local.IP.String()}, {Ordinal: 2, Value: int64(local.Port)}, {Ordinal: 3, Value: int64(remote.Port)}})
+		[]driver.NamedValue{
+			{Ordinal: 1, Value: local.IP.String()},
+			{Ordinal: 2, Value: int64(local.Port)},
+			{Ordinal: 3, Value: int64(remote.Port)},
+		})
 	if err != nil {
 		return false, err
 	}

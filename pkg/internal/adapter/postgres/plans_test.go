@@ -7,7 +7,8 @@ import (
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 )
 
-const insertDue = `INSERT INTO orders (id, flow, status, version, last_seq, created_at, deadline, wake_at, details, state)
+const insertDue = `INSERT INTO orders (id, flow, status, version, last_seq, created_at, deadline, wake_at,
+	details, state)
 	SELECT 'o-' || n, 'purchase', 'WAIT_PAY', 1, 1, now(), now(), now(), '{}', '{}' FROM generate_series`
 
 func migrated(t *testing.T, url string) *DB {
@@ -36,7 +37,8 @@ func cancelOne(t *testing.T, db *DB, query string) (result int, err error) {
 		if err := tx.conn.GetContext(ctx, &before, query); err != nil {
 			return err
 		}
-		due, err := tx.ClaimDue(ctx, Claim{Scope: Scope{Flows: []string{"purchase"}}, DueBy: time.Now().Add(time.Hour), Limit: 1})
+		due, err := tx.ClaimDue(ctx, Claim{Scope: Scope{Flows: []string{"purchase"}}, DueBy: time.Now().
+			Add(time.Hour), Limit: 1})
 		if err != nil {
 			return err
 		} else if len(due.Orders) != 1 {
@@ -47,7 +49,8 @@ func cancelOne(t *testing.T, db *DB, query string) (result int, err error) {
 			return err
 		}
 		write := &OrderWrite{Order: o, WasStatus: o.Status, WasVersion: o.Version}
-		o.Status, o.WakeAt = "CANCELLED", time.Time{}
+		o.Status = "CANCELLED"
+		o.WakeAt = time.Time{}
 		if err := tx.Write(ctx, &Batch{Changed: []*OrderWrite{write}}); err != nil {
 			return err
 		}
@@ -81,7 +84,8 @@ func TestKeptPlans(t *testing.T) {
 	})
 	t.Run("one made for a tiny table does not read a large one through", func(t *testing.T) {
 		mustExec(t, db, insertDue+`(4, 20000) n`)
-		read, err := cancelOne(t, db, `SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname LIKE 'orders%'`)
+		read, err := cancelOne(t, db,
+			`SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE relname LIKE 'orders%'`)
 		if err != nil || read == 0 || read > 20 {
 			t.Errorf("one order took %d rows to find: %v", read, err)
 		}

@@ -11,7 +11,8 @@ type PreviewStore struct{ db *DB }
 
 // Add starts a preview with no items.
 func (store PreviewStore) Add(ctx context.Context, p Preview) error {
-	_, err := store.db.pool.ExecContext(ctx, `INSERT INTO previews (id, action, request, created_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+	_, err := store.db.pool.ExecContext(ctx,
+		`INSERT INTO previews (id, action, request, created_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
 		p.ID, p.Action, string(p.Request), store.db.Now())
 	return doing("storing a preview", err)
 }
@@ -20,7 +21,8 @@ func (store PreviewStore) Add(ctx context.Context, p Preview) error {
 func (store PreviewStore) AddItems(ctx context.Context, preview string, items []PreviewItem) error {
 	_, err := store.db.pool.ExecContext(ctx, `INSERT INTO preview_items (preview, id, version)
 		SELECT $1, unnest($2::text[]), unnest($3::int[]) ON CONFLICT DO NOTHING`, preview,
-		texts(items, func(i PreviewItem) string { return i.ID }), ints(items, func(i PreviewItem) int { return i.Version }))
+		texts(items, func(i PreviewItem) string { return i.ID }),
+		ints(items, func(i PreviewItem) int { return i.Version }))
 	return doing("storing what a preview saw", err)
 }
 
@@ -33,8 +35,11 @@ func (store PreviewStore) Get(ctx context.Context, id string) (p Preview, found 
 }
 
 // Items lists a page of what a preview saw, by id.
-func (store PreviewStore) Items(ctx context.Context, preview, after string, limit int) (items []PreviewItem, err error) {
-	err = store.db.pool.SelectContext(ctx, &items, `SELECT id, version FROM preview_items WHERE preview = $1 AND id > $2 ORDER BY id LIMIT $3`,
+func (store PreviewStore) Items(
+	ctx context.Context, preview, after string, limit int,
+) (items []PreviewItem, err error) {
+	err = store.db.pool.SelectContext(ctx, &items,
+		`SELECT id, version FROM preview_items WHERE preview = $1 AND id > $2 ORDER BY id LIMIT $3`,
 		preview, after, limit)
 	return items, doing("reading what a preview saw", err)
 }
@@ -42,7 +47,8 @@ func (store PreviewStore) Items(ctx context.Context, preview, after string, limi
 // Start says yes to the first who would carry a preview out.
 func (store PreviewStore) Start(ctx context.Context, id string) (first bool, err error) {
 	err = store.db.InTx(ctx, func(tx *Tx) error {
-		n, err := affected(ctx, tx.conn, `UPDATE previews SET started_at = $2 WHERE id = $1 AND started_at IS NULL`, id, tx.Now())
+		n, err := affected(ctx, tx.conn, `UPDATE previews SET started_at = $2 WHERE id = $1 AND started_at IS NULL`,
+			id, tx.Now())
 		first = n > 0
 		return err
 	})
@@ -60,8 +66,10 @@ func (store PreviewStore) SetResult(ctx context.Context, id string, result json.
 func (store RetentionStore) PurgePreviews(ctx context.Context, before time.Time, limit int) (n int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	err = store.db.pool.GetContext(ctx, &n, `WITH gone AS (DELETE FROM previews WHERE id = ANY(ARRAY(SELECT id FROM previews p WHERE created_at < $1
-				AND NOT EXISTS (SELECT FROM approvals WHERE preview = p.id AND (state = 'pending' OR decided_at >= $1)) LIMIT $2)) RETURNING id),
+	err = store.db.pool.GetContext(ctx, &n,
+		`WITH gone AS (DELETE FROM previews WHERE id = ANY(ARRAY(SELECT id FROM previews p WHERE created_at < $1
+				AND NOT EXISTS (SELECT FROM approvals WHERE preview = p.id AND (state = 'pending'
+					OR decided_at >= $1)) LIMIT $2)) RETURNING id),
 		items AS (DELETE FROM preview_items WHERE preview = ANY(ARRAY(SELECT id FROM gone)))
 		SELECT count(*) FROM gone`, before, limit)
 	return n, doing("purging previews", err)

@@ -31,7 +31,8 @@ type check struct {
 }
 
 // These statements read much at once, so the planner is left alone.
-const beginSnapshot = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0; SET LOCAL jit = off`
+const beginSnapshot = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0;
+	SET LOCAL jit = off`
 
 // timedOrders are all that have a deadline, in the words of the two indexes that find them.
 const timedOrders = `(wake_at IS NOT NULL OR deadline IS NOT NULL AND (wake_at IS NULL OR wake_at > deadline))`
@@ -40,11 +41,13 @@ const timedOrders = `(wake_at IS NOT NULL OR deadline IS NOT NULL AND (wake_at I
 func (store ReconciliationStore) Check(ctx context.Context, p Promises) (*api.Reconciliation, error) {
 	ctx, cancel := context.WithTimeout(ctx, longWork)
 	defer cancel()
-	r, start := &api.Reconciliation{Since: p.Since, Findings: []api.Finding{}}, time.Now()
+	r := &api.Reconciliation{Since: p.Since, Findings: []api.Finding{}}
+	start := time.Now()
 	err := store.db.inTx(ctx, beginSnapshot, func(tx *Tx) error {
 		// Read after the snapshot was taken, so no row is from after this time.
 		control, err := tx.Control(ctx, p.MaxHoldoff)
-		if r.CheckedAt = control.Now; err != nil {
+		r.CheckedAt = control.Now
+		if err != nil {
 			return err
 		}
 		lost, err := tx.lostEvents(ctx, control.Now, p.Matches)
@@ -75,7 +78,8 @@ func (tx *Tx) find(ctx context.Context, r *api.Reconciliation, checks ...check) 
 	for _, c := range checks {
 		f := api.Finding{Kind: c.kind, Meaning: c.meaning}
 		err := tx.conn.QueryRowContext(ctx, `WITH bad AS MATERIALIZED (SELECT DISTINCT id FROM (`+c.query+`) found(id))
-			SELECT count(*), ARRAY(SELECT id FROM bad ORDER BY id LIMIT 10) FROM bad`, c.args...).Scan(&f.Count, (*pq.StringArray)(&f.Sample))
+			SELECT count(*), ARRAY(SELECT id FROM bad ORDER BY id LIMIT 10) FROM bad`,
+			c.args...).Scan(&f.Count, (*pq.StringArray)(&f.Sample))
 		if err != nil {
 			return fmt.Errorf("checking for %s: %w", c.kind, err)
 		}
@@ -91,14 +95,16 @@ func waitChecks(p Promises, c Control) []check {
 		// looking at the timers and putting them off.
 		"overdue", "orders whose timer or payment check is long due and has not run",
 		`SELECT id FROM orders, (SELECT paused_flows,
-				CASE WHEN EXISTS (SELECT FROM holdoffs WHERE at > $2) THEN $1::timestamptz END AS clear FROM control) shared
+				CASE WHEN EXISTS (SELECT FROM holdoffs WHERE at > $2) THEN $1::timestamptz END AS clear
+					FROM control) shared
 			WHERE NOT ARRAY[flow, '*'] && paused_flows AND (wake_at <= least($2, clear) OR check_at <= $2)
 		UNION ALL
 		SELECT order_id FROM steps WHERE due_at <= $2 AND NOT ARRAY[flow, '*'] && (SELECT paused_flows FROM control)`,
 		[]any{c.Clear, longAgo},
 	}, {
 		"unapplied_payment", "cancelled orders with a dead letter that is, or may be, their payment",
-		`SELECT o.id FROM (SELECT order_id, action FROM dead_letters WHERE ` + doubtful + `) l JOIN orders o ON o.id = l.order_id
+		`SELECT o.id FROM (SELECT order_id, action FROM dead_letters WHERE ` + doubtful + `) l
+			JOIN orders o ON o.id = l.order_id
 			WHERE o.summary_cancel IS NOT NULL AND (l.action = '' OR l.action = ANY($1::text[]))`,
 		[]any{stringArray(p.Flows.PayActions())},
 	}, {
@@ -118,7 +124,8 @@ func stockCheck(among string) check {
 		`SELECT sku FROM stock FULL JOIN (
 				SELECT item->>'sku' COLLATE "C" AS sku, sum((item->>'quantity')::bigint) AS held
 				FROM orders, json_array_elements(details->'items') item
-				WHERE ` + among + ` AND state->'stock'->>'phase' = 'held' AND (state->'stock'->'counted')::jsonb ? (item->>'sku')
+				WHERE ` + among + ` AND state->'stock'->>'phase' = 'held'
+					AND (state->'stock'->'counted')::jsonb ? (item->>'sku')
 				GROUP BY 1) carts USING (sku)
 			WHERE stock.held IS DISTINCT FROM coalesce(carts.held, 0)`, nil,
 	}

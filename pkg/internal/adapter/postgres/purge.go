@@ -14,7 +14,9 @@ type RetentionStore struct{ db *DB }
 // PurgeOrders deletes, with their history, those of a page of one stage's orders
 // that finished before a moment and have nothing left to do. It gives the cursor
 // for the next page, which is zero after the last.
-func (store RetentionStore) PurgeOrders(ctx context.Context, s Stage, before time.Time, after api.OrderCursor, limit int) (purged int, next api.OrderCursor, err error) {
+func (store RetentionStore) PurgeOrders(
+	ctx context.Context, s Stage, before time.Time, after api.OrderCursor, limit int,
+) (purged int, next api.OrderCursor, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	err = store.db.InTx(ctx, func(tx *Tx) error {
@@ -25,8 +27,10 @@ func (store RetentionStore) PurgeOrders(ctx context.Context, s Stage, before tim
 			ids = append(ids, next.ID)
 			return err
 		}, `SELECT id, created_at FROM orders
-			WHERE flow = $1 AND status = $2 AND created_at < $3 AND finished_at < $3 AND created_at >= $4 AND (created_at, id) > ($4, $5)
-			ORDER BY created_at, id LIMIT $6 FOR UPDATE SKIP LOCKED`, s.Flow, s.Status, before, after.CreatedAt, after.ID, limit)
+			WHERE flow = $1 AND status = $2 AND created_at < $3 AND finished_at < $3 AND created_at >= $4
+				AND (created_at, id) > ($4, $5)
+			ORDER BY created_at, id LIMIT $6 FOR UPDATE SKIP LOCKED`,
+			s.Flow, s.Status, before, after.CreatedAt, after.ID, limit)
 		if len(ids) < limit {
 			next = api.OrderCursor{}
 		}
@@ -37,12 +41,14 @@ func (store RetentionStore) PurgeOrders(ctx context.Context, s Stage, before tim
 		// one of the locks last. And a single one, since an event moves between the
 		// outbox and the dead letters.
 		return tx.conn.GetContext(ctx, &purged, `WITH gone AS (
-				DELETE FROM orders o WHERE id = ANY(ARRAY(SELECT unnest($1::text[]) EXCEPT SELECT unnest(order_ids) FROM outbox))
+				DELETE FROM orders o WHERE id = ANY(ARRAY(SELECT unnest($1::text[]) EXCEPT SELECT unnest(order_ids)
+					FROM outbox))
 					AND wake_at IS NULL AND check_at IS NULL AND NOT EXISTS (SELECT FROM steps WHERE order_id = o.id)
 					AND state->'stock'->>'phase' IS DISTINCT FROM 'held'
 					AND NOT EXISTS (SELECT FROM parked WHERE order_id = o.id)
 					AND NOT EXISTS (SELECT FROM deferred WHERE order_id = o.id)
-					AND NOT EXISTS (SELECT FROM dead_letters WHERE order_id = o.id AND order_id <> '' AND state = 'open')
+					AND NOT EXISTS (SELECT FROM dead_letters WHERE order_id = o.id AND order_id <> ''
+						AND state = 'open')
 					AND NOT EXISTS (SELECT FROM refunds WHERE order_id = o.id AND resolved_at IS NULL)
 				RETURNING id),
 			forgotten AS (DELETE FROM history_packed WHERE order_id = ANY(ARRAY(SELECT id FROM gone)))
@@ -63,7 +69,8 @@ func (store RetentionStore) PurgeRequests(ctx context.Context, before time.Time,
 // PurgeDeadLetters deletes up to limit letters replayed or discarded before a moment.
 func (store RetentionStore) PurgeDeadLetters(ctx context.Context, before time.Time, limit int) (int, error) {
 	return store.purge(ctx, `DELETE FROM dead_letters WHERE id = ANY(ARRAY(
-		SELECT id FROM dead_letters WHERE state <> 'open' AND handled_at < $1 ORDER BY handled_at LIMIT $2 FOR UPDATE SKIP LOCKED))`, before, limit)
+		SELECT id FROM dead_letters WHERE state <> 'open' AND handled_at < $1 ORDER BY handled_at
+			LIMIT $2 FOR UPDATE SKIP LOCKED))`, before, limit)
 }
 
 // PurgeHoldoffs deletes up to limit hold-offs from before a moment. Two of those
@@ -71,7 +78,8 @@ func (store RetentionStore) PurgeDeadLetters(ctx context.Context, before time.Ti
 // timeouts may go ahead.
 func (store RetentionStore) PurgeHoldoffs(ctx context.Context, before time.Time, limit int) (int, error) {
 	return store.purge(ctx, `DELETE FROM holdoffs WHERE at = ANY(ARRAY(
-		SELECT at FROM holdoffs WHERE at > (SELECT min(at) FROM holdoffs) AND at < (SELECT max(at) FROM holdoffs WHERE at < $1)
+		SELECT at FROM holdoffs WHERE at > (SELECT min(at) FROM holdoffs) AND at < (SELECT max(at) FROM holdoffs
+			WHERE at < $1)
 		ORDER BY at LIMIT $2 FOR UPDATE SKIP LOCKED))`, before, limit)
 }
 

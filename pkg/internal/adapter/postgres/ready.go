@@ -23,7 +23,8 @@ func (db *DB) Ready(ctx context.Context) error {
 	err := db.InTx(ctx, func(tx *Tx) error {
 		filler := make([]byte, 256<<10)
 		_, _ = rand.Read(filler) // it never fails
-		_, err := tx.conn.ExecContext(ctx, `INSERT INTO orders (id, flow, status, version, last_seq, created_at, details, state)
+		_, err := tx.conn.ExecContext(ctx,
+			`INSERT INTO orders (id, flow, status, version, last_seq, created_at, details, state)
 			VALUES ($1, '', '', 0, 0, $2, to_json($3::bytea), '{}')`, rand.Text(), db.Now(), filler)
 		return cmp.Or(err, ErrRollback)
 	})

@@ -14,7 +14,8 @@ type ReconciliationStore struct{ db *DB }
 // Last reads the newest report. It returns nil before the first.
 func (store ReconciliationStore) Last(ctx context.Context) (last *api.Reconciliation, err error) {
 	var report []byte
-	if err := store.db.pool.GetContext(ctx, &report, `SELECT coalesce(report, 'null') FROM reconciliation`); err != nil {
+	if err := store.db.pool.GetContext(ctx, &report,
+		`SELECT coalesce(report, 'null') FROM reconciliation`); err != nil {
 		return nil, err
 	}
 	err = json.Unmarshal(report, &last)
@@ -27,7 +28,8 @@ func (store ReconciliationStore) Save(ctx context.Context, r *api.Reconciliation
 	if err != nil {
 		return err
 	}
-	_, err = store.db.pool.ExecContext(ctx, `UPDATE reconciliation SET checked_at = $1, report = $2::text::json, leased_until = 'epoch'
+	_, err = store.db.pool.ExecContext(ctx,
+		`UPDATE reconciliation SET checked_at = $1, report = $2::text::json, leased_until = 'epoch'
 		WHERE checked_at IS NULL OR checked_at <= $1`, r.CheckedAt, string(report))
 	return err
 }

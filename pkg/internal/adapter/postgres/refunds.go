@@ -33,7 +33,8 @@ func (s *statement) writeRefunds(b *Batch) {
 		}, more...)
 	}
 	if rows := filter(b.History, func(h row) bool { return h.Refund != nil }); len(rows) > 0 {
-		s.add("owed", `INSERT INTO refunds (provider, reference, amount, currency, withdrawn, resolved_at, at, order_id, reason)
+		s.add("owed", `INSERT INTO refunds (provider, reference, amount, currency, withdrawn, resolved_at, at,
+			order_id, reason)
 			SELECT `+arrays+`, ?::timestamptz, unnest(?::text[]), unnest(?::text[])`,
 			args(rows, func(h row) *ledger.Refund { return h.Refund }, b.Now,
 				texts(rows, func(h row) string { return h.Of.ID }),
@@ -42,8 +43,9 @@ func (s *statement) writeRefunds(b *Batch) {
 	// One that is revised in the batch that made it is inserted as revised.
 	if rows := filter(b.History, func(h row) bool { return h.Revised != nil && h.Revised.ID != 0 }); len(rows) > 0 {
 		ids := bigints(rows, func(h row) int64 { return h.Revised.ID })
-		s.add("revised", `UPDATE refunds r SET provider = u.provider, reference = u.reference, amount = u.amount, currency = u.currency,
-				withdrawn = u.withdrawn, resolved_at = coalesce(r.resolved_at, u.resolved_at)
+		s.add("revised",
+			`UPDATE refunds r SET provider = u.provider, reference = u.reference, amount = u.amount,
+				currency = u.currency, withdrawn = u.withdrawn, resolved_at = coalesce(r.resolved_at, u.resolved_at)
 			FROM (SELECT `+arrays+`, unnest(?::bigint[]) id) u WHERE r.id = ANY(?::bigint[]) AND r.id = u.id`,
 			args(rows, func(h row) *ledger.Refund { return h.Revised }, ids, ids)...)
 	}
@@ -58,13 +60,15 @@ func (tx *Tx) LockRefunds(ctx context.Context, ids []string, found func(orderID 
 			id string
 			r  ledger.Refund
 		)
-		err := rows.Scan(&id, &r.ID, &r.Reason, &r.Payment.Provider, &r.Payment.Reference, &r.Amount, &r.Currency, &r.Made)
+		err := rows.Scan(&id, &r.ID, &r.Reason, &r.Payment.Provider, &r.Payment.Reference, &r.Amount, &r.Currency,
+			&r.Made)
 		if err == nil {
 			found(id, &r)
 		}
 		return err
 	}, `SELECT order_id, id, reason, provider, reference, amount, currency, resolved_at IS NOT NULL FROM refunds r
-		WHERE order_id = ANY($1::text[]) AND NOT withdrawn AND at >= (SELECT created_at FROM orders WHERE id = r.order_id)
+		WHERE order_id = ANY($1::text[]) AND NOT withdrawn AND at >= (SELECT created_at FROM orders
+			WHERE id = r.order_id)
 		ORDER BY order_id, id FOR NO KEY UPDATE`, stringArray(ids)))
 }
 
@@ -72,21 +76,26 @@ func refundsWhere(f api.RefundFilter, after int64) (where conditions) {
 	where.addIf(true, "id > ?", after)
 	where.addIf(f.ID != 0, "id = ?", f.ID)
 	where.addIf(f.OrderID != "", "order_id = ?", f.OrderID)
-	where.addIf(f.Search != "", `strpos(lower(concat_ws(' ', order_id COLLATE "default", provider, reference)), lower(?)) > 0`, f.Search)
+	where.addIf(f.Search != "",
+		`strpos(lower(concat_ws(' ', order_id COLLATE "default", provider, reference)), lower(?)) > 0`, f.Search)
 	where.addIf(!f.WithResolved, "resolved_at IS NULL")
 	return where
 }
 
 // List lists a page of refunds, oldest first.
-func (store RefundStore) List(ctx context.Context, f api.RefundFilter, after int64, limit int) (refunds []api.Refund, err error) {
+func (store RefundStore) List(
+	ctx context.Context, f api.RefundFilter, after int64, limit int,
+) (refunds []api.Refund, err error) {
 	where := refundsWhere(f, after)
 	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var r api.Refund
-		err := rows.Scan(&r.ID, &r.OrderID, &r.Reason, &r.Payment.Provider, &r.Payment.Reference, &r.Amount, &r.Currency,
+		err := rows.Scan(&r.ID, &r.OrderID, &r.Reason, &r.Payment.Provider, &r.Payment.Reference, &r.Amount,
+			&r.Currency,
 			stamp{&r.At}, stamp{&r.ResolvedAt}, &r.ResolvedBy, &r.Withdrawn)
 		refunds = append(refunds, r)
 		return err
-	}, rebind(`SELECT id, order_id, reason, provider, reference, amount, currency, at, resolved_at, coalesce(resolved_by, ''), withdrawn
+	}, rebind(`SELECT id, order_id, reason, provider, reference, amount, currency, at, resolved_at,
+		coalesce(resolved_by, ''), withdrawn
 		FROM refunds WHERE `+where.sql()+` ORDER BY id LIMIT ?`), append(where.args, limit)...)
 	return refunds, doing("listing refunds", err)
 }
@@ -100,7 +109,8 @@ func (store RefundStore) Count(ctx context.Context, f api.RefundFilter) (n int, 
 
 // ResolveRefund takes a refund off the list, and reports whether it was on it.
 func (tx *Tx) ResolveRefund(ctx context.Context, id int64, by string) (bool, error) {
-	n, err := affected(ctx, tx.conn, `UPDATE refunds SET resolved_at = $3, resolved_by = $2 WHERE id = $1 AND resolved_at IS NULL`, id, by, tx.Now())
+	n, err := affected(ctx, tx.conn,
+		`UPDATE refunds SET resolved_at = $3, resolved_by = $2 WHERE id = $1 AND resolved_at IS NULL`, id, by, tx.Now())
 	return n > 0, doing("resolving a refund", err)
 }
 

@@ -33,7 +33,8 @@ func summarised(c Cohort, stages []Stage) (string, []any) {
 	var flows, statuses []string
 	for _, s := range stages {
 		if sameName(c.Flow, s.Flow) {
-			flows, statuses = append(flows, s.Flow), append(statuses, s.Status)
+			flows = append(flows, s.Flow)
+			statuses = append(statuses, s.Status)
 		}
 	}
 	const (
@@ -43,28 +44,36 @@ func summarised(c Cohort, stages []Stage) (string, []any) {
 	)
 	shares := func(key string) string {
 		return `(SELECT string_agg(key || E'\x1f' || share, E'\x1e') FROM (
-			SELECT key, div(whole * sum(n) OVER upto, sum(n) OVER ()) - div(whole * (sum(n) OVER upto - n), sum(n) OVER ()) AS share
-			FROM (SELECT coalesce(` + key + `, '') AS key, sum(quantity) AS n, coalesce((details->>'amount')::numeric, 0) AS whole FROM ` + items + ` GROUP BY 1) k
+			SELECT key, div(whole * sum(n) OVER upto, sum(n) OVER ()) - div(whole * (sum(n) OVER upto - n),
+				sum(n) OVER ()) AS share
+			FROM (SELECT coalesce(` + key + `, '') AS key, sum(quantity) AS n, coalesce((details->>'amount')::numeric,
+				0) AS whole FROM ` + items + ` GROUP BY 1) k
 			WINDOW upto AS (ORDER BY key)) s)`
 	}
-	return `(SELECT created_at, finished_at, summary_paid AS paid, summary_cancel AS cancel, summary_policy AS policy, summary_start AS start,
-				summary_answer AS answer, summary_amount AS amount, summary_units AS units, summary_currency AS currency,
-				summary_skus AS skus, summary_categories AS categories, summary_labels AS labels
+	return `(SELECT created_at, finished_at, summary_paid AS paid, summary_cancel AS cancel, summary_policy AS policy,
+				summary_start AS start, summary_answer AS answer, summary_amount AS amount, summary_units AS units,
+				summary_currency AS currency, summary_skus AS skus, summary_categories AS categories,
+					summary_labels AS labels
 			FROM orders WHERE summary_seq = last_seq AND ` + within + `
 		UNION ALL
 		SELECT created_at, finished_at, state->'pay'->>'paid' IS NOT NULL, state->'cancel'->>'type' COLLATE "C",
-				coalesce(state->'window'->>'policy', state->'timer'->>'policy', (SELECT event::json->'data'->'order'->>'policy' FROM history WHERE order_id = o.id AND seq = 1), '') COLLATE "C",
-				(1000 * date_part('epoch', ` + start + ` - created_at))::bigint,
+				coalesce(state->'window'->>'policy', state->'timer'->>'policy',
+				(SELECT event::json->'data'->'order'->>'policy' FROM history WHERE order_id = o.id
+					AND seq = 1), '') COLLATE "C", (1000 * date_part('epoch', ` + start + ` - created_at))::bigint,
 				(SELECT 1000 * date_part('epoch', min(at) - created_at) FROM history
-					WHERE order_id = o.id AND regexp_replace(lower(action), '[-_ ]', '', 'g') = ANY($5::text[]))::bigint,
-				(details->>'amount')::bigint, (SELECT coalesce(sum(quantity), 0) FROM ` + items + `)::bigint, upper(coalesce(details->>'currency', '')) COLLATE "C",
+					WHERE order_id = o.id AND regexp_replace(lower(action), '[-_ ]', '', 'g') =
+						ANY($5::text[]))::bigint,
+				(details->>'amount')::bigint, (SELECT coalesce(sum(quantity), 0) FROM ` + items +
+			`)::bigint, upper(coalesce(details->>'currency', '')) COLLATE "C",
 				` + shares("sku") + ` COLLATE "C", ` + shares("category") + ` COLLATE "C", (details->'labels')::jsonb
 			FROM orders o WHERE summary_seq IS DISTINCT FROM last_seq AND ` + within + `) summary`,
 		[]any{stringArray(flows), stringArray(statuses), c.Since, c.Until, stringArray(c.PayActions)}
 }
 
 // overCohort runs a query in which %s is the cohort, and whose own parameters start at $6.
-func (store ReportStore) overCohort(ctx context.Context, c Cohort, scan func(*sql.Rows) error, query string, args ...any) error {
+func (store ReportStore) overCohort(
+	ctx context.Context, c Cohort, scan func(*sql.Rows) error, query string, args ...any,
+) error {
 	ctx, cancel := context.WithTimeout(ctx, longWork)
 	defer cancel()
 	stages, err := store.db.Orders.Stages(ctx)
@@ -74,7 +83,9 @@ func (store ReportStore) overCohort(ctx context.Context, c Cohort, scan func(*sq
 	table, own := summarised(c, stages)
 	return doing("making a report", store.db.inTx(ctx, beginSnapshot, func(tx *Tx) error {
 		// One core, so that timeouts keep the others.
-		if _, err := tx.conn.ExecContext(ctx, `SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL jit = off; SET LOCAL work_mem = '64MB'`); err != nil {
+		_, err := tx.conn.ExecContext(ctx,
+			`SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL jit = off; SET LOCAL work_mem = '64MB'`)
+		if err != nil {
 			return err
 		}
 		return each(ctx, tx.conn, scan, strings.Replace(query, "%s", table, 1), append(own, args...)...)
@@ -99,14 +110,19 @@ func (store ReportStore) Timeouts(ctx context.Context, c Cohort, by Grouping, ro
 	)
 	switch {
 	case by.Days != nil:
-		key, args = "width_bucket(created_at, $6::timestamptz[])", []any{times(by.Days, func(t time.Time) time.Time { return t })}
+		key = "width_bucket(created_at, $6::timestamptz[])"
+		args = []any{times(by.Days, func(t time.Time) time.Time { return t })}
 	case by.Label != "":
-		key, args = `coalesce(labels->>$6::text, '') COLLATE "C"`, []any{by.Label}
+		key = `coalesce(labels->>$6::text, '') COLLATE "C"`
+		args = []any{by.Label}
 	case by.SKU || by.Category:
 		list := map[bool]string{true: "skus", false: "categories"}[by.SKU]
-		// A set in the select list is several times faster than a lateral join. The separator that is added keeps an order with no items.
-		from = `(SELECT paid, cancel, currency, amount, unnest(string_to_array(coalesce(nullif(` + list + `, ''), E'\x1f'), E'\x1e')) AS share FROM %s) shares`
-		key, amount = `split_part(share, E'\x1f', 1)`, `coalesce(nullif(split_part(share, E'\x1f', 2), '')::bigint, amount)`
+		// A set in the select list is several times faster than a lateral join. The separator that
+		// is added keeps an order with no items.
+		from = `(SELECT paid, cancel, currency, amount, unnest(string_to_array(coalesce(nullif(` + list + `, ''),
+			E'\x1f'), E'\x1e')) AS share FROM %s) shares`
+		key = `split_part(share, E'\x1f', 1)`
+		amount = `coalesce(nullif(split_part(share, E'\x1f', 2), '')::bigint, amount)`
 	}
 	return store.overCohort(ctx, c, func(rows *sql.Rows) error {
 		var r api.ReportRow
@@ -117,7 +133,8 @@ func (store ReportStore) Timeouts(ctx context.Context, c Cohort, by Grouping, ro
 			r.Key = by.Days[day-1].Format(time.DateOnly)
 		}
 		return row(r)
-	}, `SELECT `+key+`, currency, count(*), count(*) FILTER (WHERE paid), count(*) FILTER (WHERE `+timedOut+`), `+sumWhere(amount, timedOut)+`
+	}, `SELECT `+key+`, currency, count(*), count(*) FILTER (WHERE paid), count(*) FILTER (WHERE `+timedOut+`), `+
+		sumWhere(amount, timedOut)+`
 		FROM `+from+` GROUP BY 1, 2 ORDER BY 1, 2`, args...)
 }
 
@@ -129,7 +146,9 @@ func sumWhere(amount, condition string) string {
 const answered = `answer IS NOT NULL AND (paid OR cancel IS DISTINCT FROM 'TIMEOUT')`
 
 // Waits counts the orders whose timeout a policy set, or with "" none did, in steps of a length.
-func (store ReportStore) Waits(ctx context.Context, c Cohort, policy string, step time.Duration, steps int) (api.Waits, error) {
+func (store ReportStore) Waits(
+	ctx context.Context, c Cohort, policy string, step time.Duration, steps int,
+) (api.Waits, error) {
 	w := api.Waits{InTime: make([]int64, steps+1), Late: make([]int64, steps+1)}
 	err := store.overCohort(ctx, c, func(rows *sql.Rows) error {
 		var (
@@ -137,11 +156,14 @@ func (store ReportStore) Waits(ctx context.Context, c Cohort, policy string, ste
 			all, inTime int64
 		)
 		err := rows.Scan(&at, &all, &inTime)
-		if w.Orders += all; at.Valid {
-			w.InTime[at.Int64], w.Late[at.Int64] = inTime, all-inTime
+		w.Orders += all
+		if at.Valid {
+			w.InTime[at.Int64] = inTime
+			w.Late[at.Int64] = all - inTime
 		}
 		return err
-	}, `SELECT CASE WHEN answer IS NOT NULL THEN least(greatest(answer - start, 0) / $7, $8) END, count(*), count(*) FILTER (WHERE `+answered+`)
+	}, `SELECT CASE WHEN answer IS NOT NULL THEN least(greatest(answer - start, 0) / $7, $8) END, count(*),
+		count(*) FILTER (WHERE `+answered+`)
 		FROM %s WHERE start IS NOT NULL AND policy = $6 GROUP BY 1`, policy, max(step.Milliseconds(), 1), steps)
 	return w, err
 }
@@ -161,26 +183,39 @@ func (a Allowance) deadline(began string, next int) (string, []any) {
 	} else if a.Spans == nil {
 		return fmt.Sprintf("%s + $%d::float8", began, next), []any{a.Time.Seconds()}
 	}
-	opens, lengths, before := pq.Float64Array{0}, pq.Float64Array{0}, pq.Float64Array{0}
+	opens := pq.Float64Array{0}
+	lengths := pq.Float64Array{0}
+	before := pq.Float64Array{0}
 	for i, span := range a.Spans {
-		opens, lengths, before = append(opens, float64(span[0].UnixMilli())/1000), append(lengths, span[1].Sub(span[0]).Seconds()), append(before, before[i]+lengths[i])
+		opens, lengths, before = append(opens, float64(span[0].UnixMilli())/1000), append(lengths, span[1].Sub(span[0]).
+			Seconds()), append(before, before[i]+lengths[i])
 	}
 	return fmt.Sprintf(`(SELECT ($%[2]d::float8[])[j] + due - ($%[4]d::float8[])[j] FROM (
-			SELECT ($%[4]d::float8[])[i] + least(%[1]s - ($%[2]d::float8[])[i], ($%[3]d::float8[])[i]) + $%[5]d::float8 AS due
-			FROM width_bucket(%[1]s, $%[2]d::float8[]) i) worked, width_bucket(due - 0.0005, $%[4]d::float8[]) j)`, began, next, next+1, next+2, next+3),
+			SELECT ($%[4]d::float8[])[i] + least(%[1]s - ($%[2]d::float8[])[i], ($%[3]d::float8[])[i]) +
+				$%[5]d::float8 AS due
+			FROM width_bucket(%[1]s, $%[2]d::float8[]) i) worked, width_bucket(due - 0.0005, $%[4]d::float8[]) j)`,
+			began, next, next+1, next+2, next+3),
 		[]any{opens, lengths, before, a.Time.Seconds()}
 }
 
 // PreviewPolicy sets the orders of a cohort that match beside an allowance.
-func (store ReportStore) PreviewPolicy(ctx context.Context, c Cohort, m order.Match, a Allowance) (p api.PolicyPreview, err error) {
+func (store ReportStore) PreviewPolicy(
+	ctx context.Context, c Cohort, m order.Match, a Allowance,
+) (p api.PolicyPreview, err error) {
 	labels, _ := json.Marshal(m.Labels) // strings always encode
 	has := func(list, key string) string {
-		return `(` + key + ` = '' OR strpos(E'\x1e' || replace(` + list + `, E'\x1e', E'\x1f\x1e') || E'\x1f', E'\x1e' || ` + key + ` || E'\x1f') > 0)`
+		return `(` + key + ` = '' OR strpos(E'\x1e' || replace(` + list +
+			`, E'\x1e', E'\x1f\x1e') || E'\x1f', E'\x1e' || ` + key + ` || E'\x1f') > 0)`
 	}
 	const created = `date_part('epoch', created_at)`
 	deadline, args := a.deadline(`(`+created+` + start / 1000.0::float8)`, 9)
 	var sums string
-	for _, outcome := range []string{"true", answered, answered + " AND answered_at > deadline", "NOT (" + answered + ") AND answered_at <= coalesce(deadline, 'infinity')"} {
+	for _, outcome := range []string{
+		"true",
+		answered,
+		answered + " AND answered_at > deadline",
+		"NOT (" + answered + ") AND answered_at <= coalesce(deadline, 'infinity')",
+	} {
 		sums += `count(*) FILTER (WHERE ` + outcome + `), ` + sumWhere("amount", outcome) + `, `
 	}
 	counts := []*int64{&p.Matched, &p.Paid, &p.WouldLose, &p.WouldSave}
@@ -196,18 +231,22 @@ func (store ReportStore) PreviewPolicy(ctx context.Context, c Cohort, m order.Ma
 		)
 		err := rows.Scan(&currency, &n[0], &amount[0], &n[1], &amount[1], &n[2], &amount[2], &n[3], &amount[3], &hours)
 		for i := range counts {
-			if *counts[i] += n[i]; amount[i] > 0 {
+			*counts[i] += n[i]
+			if amount[i] > 0 {
 				*totals[i] = append(*totals[i], money.Total{Currency: currency, Amount: amount[i]})
 			}
 		}
 		p.StockHoursFreed += hours
 		return err
 	}, `SELECT currency, `+sums+`
-			coalesce(sum(units * CASE WHEN `+timedOut+` THEN ended - least(deadline, date_part('epoch', $4::timestamptz)) ELSE greatest(ended - deadline, 0) END)
+			coalesce(sum(units * CASE WHEN `+timedOut+` THEN ended - least(deadline, date_part('epoch',
+				$4::timestamptz)) ELSE greatest(ended - deadline, 0) END)
 				FILTER (WHERE answer IS NULL AND NOT paid), 0) / 3600
-		FROM (SELECT currency, paid, cancel, answer, amount, units, `+created+` + answer / 1000.0::float8 AS answered_at, `+deadline+` AS deadline,
+		FROM (SELECT currency, paid, cancel, answer, amount, units, `+created+
+		` + answer / 1000.0::float8 AS answered_at, `+deadline+` AS deadline,
 				date_part('epoch', coalesce(finished_at, $4::timestamptz)) AS ended
-			FROM %s WHERE `+has("skus", "$6::text")+` AND `+has("categories", "$7::text")+` AND ($8::jsonb IN ('null', '{}') OR labels @> $8::jsonb) OFFSET 0) matched
+			FROM %s WHERE `+has("skus", "$6::text")+` AND `+has("categories", "$7::text")+`
+				AND ($8::jsonb IN ('null', '{}') OR labels @> $8::jsonb) OFFSET 0) matched
 		GROUP BY 1 ORDER BY 1`, append([]any{m.SKU, m.Category, string(labels)}, args...)...)
 	return p, err
 }

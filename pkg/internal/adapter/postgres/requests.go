@@ -15,7 +15,8 @@ type Request struct {
 
 // Requests reads those of the keys that have been used.
 func (tx *Tx) Requests(ctx context.Context, keys []string) (used []Request, err error) {
-	err = tx.conn.SelectContext(ctx, &used, keepPlan+`SELECT key, fingerprint, result FROM requests WHERE key = ANY($1::text[])`, stringArray(keys))
+	err = tx.conn.SelectContext(ctx, &used, keepPlan+`SELECT key, fingerprint, result FROM requests
+		WHERE key = ANY($1::text[])`, stringArray(keys))
 	return used, err
 }
 

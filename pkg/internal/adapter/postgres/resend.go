@@ -22,7 +22,8 @@ func (store OrderStore) EachEvent(ctx context.Context, f api.EventFilter, visit 
 			return err
 		}
 		return visit(e)
-	}, rebind(`SELECT order_id, seq, event_key FROM history WHERE event_key IS NOT NULL AND `+where.sql()), where.args...)
+	}, rebind(`SELECT order_id, seq, event_key FROM history WHERE event_key IS NOT NULL AND `+where.sql()),
+		where.args...)
 }
 
 // KeptEvents gives, by letter id, the events of delivery letters that history

@@ -32,7 +32,8 @@ func (tx *Tx) counts(ctx context.Context, query string, args ...any) (map[string
 // lock's last holder committed.
 func (tx *Tx) LockDrivers(ctx context.Context, drivers []string) (openRides map[string]int, err error) {
 	if _, err := tx.conn.ExecContext(ctx, `SELECT pg_advisory_xact_lock(key) FROM unnest(ARRAY(
-		SELECT hashtextextended('lapse driver ' || id, 0) FROM unnest($1::text[]) id ORDER BY 1)) key`, stringArray(drivers)); err != nil {
+		SELECT hashtextextended('lapse driver ' || id, 0) FROM unnest($1::text[]) id ORDER BY 1)) key`,
+		stringArray(drivers)); err != nil {
 		return nil, err
 	}
 	return tx.counts(ctx, `SELECT d, (SELECT count(*) FROM orders WHERE driver_id = d AND finished_at IS NULL)
@@ -60,9 +61,10 @@ func (store RideStore) CustomerNoShows(ctx context.Context, id string, window ti
 func (s *statement) writeNoShows(b *Batch) {
 	type row = *HistoryWrite
 	if rows := filter(b.History, func(h row) bool { return h.NoShow != nil }); len(rows) > 0 {
-		s.add("booked", `INSERT INTO ledger (at, id, order_id, driver_id, customer_id, no_shows, amount, currency, no_show_at)
-			SELECT ?::timestamptz, unnest(?::uuid[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), unnest(?::int[]),
-				unnest(?::bigint[]), unnest(?::text[]), unnest(?::timestamptz[])`, b.Now,
+		s.add("booked",
+			`INSERT INTO ledger (at, id, order_id, driver_id, customer_id, no_shows, amount, currency, no_show_at)
+			SELECT ?::timestamptz, unnest(?::uuid[]), unnest(?::text[]), unnest(?::text[]), unnest(?::text[]),
+				unnest(?::int[]), unnest(?::bigint[]), unnest(?::text[]), unnest(?::timestamptz[])`, b.Now,
 			uuids(rows, func(row) uuid.UUID { return uuid.New() }),
 			texts(rows, func(h row) string { return h.Of.ID }),
 			texts(rows, func(h row) string { return h.NoShow.DriverID }),
@@ -82,7 +84,8 @@ func (store RideStore) Driver(ctx context.Context, id string, window time.Durati
 		return d, err
 	}
 	if err := store.db.pool.SelectContext(ctx, &d.OpenRides,
-		`SELECT id FROM orders WHERE driver_id = $1 AND finished_at IS NULL ORDER BY created_at LIMIT 100`, id); err != nil {
+		`SELECT id FROM orders WHERE driver_id = $1 AND finished_at IS NULL ORDER BY created_at LIMIT 100`,
+		id); err != nil {
 		return d, err
 	}
 	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
@@ -91,7 +94,8 @@ func (store RideStore) Driver(ctx context.Context, id string, window time.Durati
 			timeouts int
 		)
 		err := rows.Scan(&total.Currency, &total.Amount, &timeouts)
-		d.Totals, d.CompensatedTimeouts = append(d.Totals, total), d.CompensatedTimeouts+timeouts
+		d.Totals = append(d.Totals, total)
+		d.CompensatedTimeouts += timeouts
 		return err
 	}, `SELECT upper(btrim(currency)), sum(amount), coalesce(sum(no_shows) FILTER (WHERE no_show_at > $2), 0)
 		FROM ledger WHERE driver_id = $1 AND amount <> 0 GROUP BY 1 ORDER BY max(at) DESC, 1`, id, now.Add(-window))
@@ -106,6 +110,7 @@ func (store RideStore) Driver(ctx context.Context, id string, window time.Durati
 		err := rows.Scan(&e.ID, &e.OrderID, &e.Amount, &e.Currency, stamp{&e.At})
 		d.Ledger = append(d.Ledger, e)
 		return err
-	}, `SELECT id, order_id, amount, currency, at FROM ledger WHERE driver_id = $1 AND amount <> 0 ORDER BY at DESC LIMIT 100`, id)
+	}, `SELECT id, order_id, amount, currency, at FROM ledger WHERE driver_id = $1 AND amount <> 0 ORDER BY at DESC
+		LIMIT 100`, id)
 	return d, err
 }

@@ -51,7 +51,8 @@ func (c *pooledConn) end(ctx context.Context, cause error) error {
 func (c *pooledConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	switch {
 	case strings.HasPrefix(query, "BEGIN"):
-		c.inTx, query = true, query+"; "+c.setPath
+		c.inTx = true
+		query = query + "; " + c.setPath
 	case query == "COMMIT" || query == "ROLLBACK":
 		c.inTx = false
 	case !c.inTx:

@@ -16,7 +16,9 @@ import (
 func (store OrderStore) Spellings(ctx context.Context, column api.IDColumn, typed string) (ids []string, err error) {
 	var given, lower, upper []string
 	for _, r := range strings.TrimSpace(strings.TrimPrefix(typed, "#")) {
-		given, lower, upper = append(given, string(r)), append(lower, string(unicode.ToLower(r))), append(upper, string(unicode.ToUpper(r)))
+		given = append(given, string(r))
+		lower = append(lower, string(unicode.ToLower(r)))
+		upper = append(upper, string(unicode.ToUpper(r)))
 	}
 	c := string(column)
 	first := `(SELECT ` + c + ` FROM orders WHERE ` + c + ` >= next.start ORDER BY ` + c + ` LIMIT 1)`

@@ -37,7 +37,12 @@ func TestLookingForWorkReadsNoOtherPartysSteps(t *testing.T) {
 	for _, statistics := range []string{`SELECT`, `ANALYZE steps`} {
 		mustExec(t, db, statistics)
 		for name, want := range map[string]float64{"idle": 0, "busy": 1} {
-			claim := StepClaim{Party: expiry.Party{Kind: expiry.Provider, Name: name}, Flows: []string{"purchase"}, Limit: 1, RepeatLimit: 1}
+			claim := StepClaim{
+				Party:       expiry.Party{Kind: expiry.Provider, Name: name},
+				Flows:       []string{"purchase"},
+				Limit:       1,
+				RepeatLimit: 1,
+			}
 			var (
 				text  []byte
 				plans []struct{ Plan planNode }

@@ -23,14 +23,16 @@ type StockWrite struct {
 // LockStock locks and reads those of the SKUs that are counted, in key order.
 func (tx *Tx) LockStock(ctx context.Context, skus []string) (levels []api.Stock, err error) {
 	err = tx.conn.SelectContext(ctx, &levels,
-		keepPlan+`SELECT `+stockColumns+` FROM stock WHERE sku = ANY($1::text[]) ORDER BY sku FOR NO KEY UPDATE`, stringArray(skus))
+		keepPlan+`SELECT `+stockColumns+` FROM stock WHERE sku = ANY($1::text[]) ORDER BY sku FOR NO KEY UPDATE`,
+		stringArray(skus))
 	return levels, err
 }
 
 func (s *statement) writeStock(rows []StockWrite) {
 	if len(rows) > 0 {
 		// The rows exist. Unlike a join, this finds them by key under any plan.
-		s.add("counted", `INSERT INTO stock (sku, on_hand, held) SELECT unnest(?::text[]), unnest(?::bigint[]), unnest(?::bigint[])
+		s.add("counted",
+			`INSERT INTO stock (sku, on_hand, held) SELECT unnest(?::text[]), unnest(?::bigint[]), unnest(?::bigint[])
 			ON CONFLICT (sku) DO UPDATE SET on_hand = excluded.on_hand, held = excluded.held`,
 			texts(rows, func(w StockWrite) string { return w.SKU }),
 			bigints(rows, func(w StockWrite) int64 { return w.OnHand }),
@@ -65,6 +67,7 @@ func present(err error) (bool, error) {
 // BusyStock locks what it can of the SKUs, and lists those that another transaction has.
 func (tx *Tx) BusyStock(ctx context.Context, skus []string) (busy []string, err error) {
 	err = tx.conn.SelectContext(ctx, &busy, `SELECT sku FROM stock WHERE sku = ANY($1::text[])
-		AND sku <> ALL(ARRAY(SELECT sku FROM stock WHERE sku = ANY($1::text[]) FOR NO KEY UPDATE SKIP LOCKED))`, stringArray(skus))
+		AND sku <> ALL(ARRAY(SELECT sku FROM stock WHERE sku = ANY($1::text[]) FOR NO KEY UPDATE SKIP LOCKED))`,
+		stringArray(skus))
 	return busy, doing("looking for locked stock", err)
 }

@@ -80,7 +80,8 @@ const (
 
 // packShares leaves out the amount of a share that is the whole order.
 func packShares(d *order.Details, keyOf func(order.Item) string) []byte {
-	shares, packed := d.Shares(keyOf), []byte{}
+	shares := d.Shares(keyOf)
+	packed := []byte{}
 	for i, share := range shares {
 		if i > 0 {
 			packed = append(packed, betweenShares...)

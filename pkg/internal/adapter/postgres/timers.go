@@ -38,7 +38,8 @@ type Wakes struct {
 // NextWake reads the clock, and the timers that a scheduler must wake for.
 func (store TimerStore) NextWake(ctx context.Context, s Scope) (w Wakes, c Control, err error) {
 	const first = ` AND ` + running + ` ORDER BY wake_at LIMIT 1)`
-	c, err = store.db.readControl(ctx, store.db.pool, selectControl+`, (SELECT wake_at FROM orders WHERE wake_at IS NOT NULL`+first+
+	c, err = store.db.readControl(ctx, store.db.pool, selectControl+`, (SELECT wake_at FROM orders
+		WHERE wake_at IS NOT NULL`+first+
 		`, (SELECT wake_at FROM orders WHERE wake_at > clock.at`+first+fromControl,
 		s.MaxHoldoff, []any{stamp{&w.Next}, stamp{&w.Upcoming}}, stringArray(s.Flows))
 	return w, c, err
@@ -56,7 +57,8 @@ type Claim struct {
 // another process has. Whether each may fire is decided afterwards.
 func (tx *Tx) ClaimDue(ctx context.Context, c Claim) (Locked, error) {
 	return tx.lock(ctx, `WHERE wake_at <= $1 AND `+running+` AND id <> ALL($3::text[])
-		ORDER BY wake_at LIMIT $4 FOR NO KEY UPDATE SKIP LOCKED`, c.DueBy, stringArray(c.Flows), stringArray(c.Skip), c.Limit)
+		ORDER BY wake_at LIMIT $4 FOR NO KEY UPDATE SKIP LOCKED`,
+		c.DueBy, stringArray(c.Flows), stringArray(c.Skip), c.Limit)
 }
 
 // Due counts the timers that are due at a moment.
@@ -79,7 +81,8 @@ func (store TimerStore) CountDue(ctx context.Context, s Scope, by time.Time) (du
 	err = store.db.pool.QueryRowContext(ctx, `WITH due AS (
 			SELECT id, wake_at, deadline <= $4 AS over, ARRAY[flow, '*'] && $5::text[] AS paused, wake_at > $1 AS held
 			FROM orders WHERE wake_at <= $3 AND (flow = ANY($2::text[])) IS TRUE)
-		SELECT count(*) FILTER (WHERE over AND (paused OR NOT held)), count(*) FILTER (WHERE NOT over AND NOT held AND NOT paused),
+		SELECT count(*) FILTER (WHERE over AND (paused OR NOT held)), count(*) FILTER (WHERE NOT over AND NOT held
+			AND NOT paused),
 			count(*) FILTER (WHERE over AND paused), count(*) FILTER (WHERE held AND NOT paused),
 			ARRAY(SELECT id FROM due WHERE over AND (paused OR NOT held) ORDER BY wake_at LIMIT 20)
 		FROM due`, c.Clear, stringArray(s.Flows), by, c.Now, stringArray(c.Paused)).
@@ -150,7 +153,8 @@ func (store TimerStore) Fail(ctx context.Context, id string, cause error, r Retr
 				OrderID: id, Body: body, ReceivedAt: wakeAt,
 			}}
 		}
-		if _, err := tx.conn.ExecContext(ctx, `UPDATE orders SET attempts = $2, wake_at = $3 WHERE id = $1`, id, attempts, nullTime(next)); err != nil {
+		if _, err := tx.conn.ExecContext(ctx, `UPDATE orders SET attempts = $2, wake_at = $3 WHERE id = $1`,
+			id, attempts, nullTime(next)); err != nil {
 			return err
 		}
 		return tx.Write(ctx, &b)
@@ -167,7 +171,8 @@ func (store TimerStore) Postpone(ctx context.Context, ids []string, by time.Dura
 		}
 		w := wakeup.Wakeup{ID: uuid.New(), PublishAt: c.Now, First: c.Now.Add(by), Last: c.Now.Add(by)}
 		err = tx.conn.SelectContext(ctx, &w.OrderIDs, `UPDATE orders SET wake_at = $3 WHERE id = ANY(ARRAY(
-			SELECT id FROM orders WHERE id = ANY($1::text[]) AND (wake_at <= $2) IS TRUE FOR NO KEY UPDATE SKIP LOCKED)) RETURNING id`,
+			SELECT id FROM orders WHERE id = ANY($1::text[]) AND (wake_at <= $2) IS TRUE FOR NO KEY UPDATE SKIP
+				LOCKED)) RETURNING id`,
 			stringArray(ids), c.Now, w.First)
 		if err != nil || len(w.OrderIDs) == 0 || !c.Parts.SendsWakeups() {
 			return err

@@ -21,7 +21,8 @@ func (s *statement) writeWakeups(rows []wakeup.Wakeup) {
 		return
 	}
 	s.add("armed", `INSERT INTO wakeups (id, publish_at, first_at, last_at, order_ids)
-		SELECT unnest(?::uuid[]), unnest(?::timestamptz[]), unnest(?::timestamptz[]), unnest(?::timestamptz[]), unnest(?::json[])`,
+		SELECT unnest(?::uuid[]), unnest(?::timestamptz[]), unnest(?::timestamptz[]), unnest(?::timestamptz[]),
+			unnest(?::json[])`,
 		uuids(rows, func(w wakeup.Wakeup) uuid.UUID { return w.ID }),
 		times(rows, func(w wakeup.Wakeup) time.Time { return w.PublishAt }),
 		times(rows, func(w wakeup.Wakeup) time.Time { return w.First }),
@@ -34,7 +35,9 @@ func (s *statement) writeWakeups(rows []wakeup.Wakeup) {
 
 // Lease takes, for a while, wake-ups that have come within the horizon or
 // that their maker failed to publish. The soonest due come first.
-func (store WakeupStore) Lease(ctx context.Context, limit int, lease time.Duration) (leased []wakeup.Wakeup, err error) {
+func (store WakeupStore) Lease(
+	ctx context.Context, limit int, lease time.Duration,
+) (leased []wakeup.Wakeup, err error) {
 	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var (
 			w   wakeup.Wakeup
@@ -47,7 +50,8 @@ func (store WakeupStore) Lease(ctx context.Context, limit int, lease time.Durati
 		leased = append(leased, w)
 		return nil
 	}, `UPDATE wakeups SET publish_at = $3::timestamptz + $1 * interval '1 microsecond'
-		WHERE id = ANY(ARRAY(SELECT id FROM wakeups WHERE publish_at <= $3 ORDER BY publish_at LIMIT $2 FOR UPDATE SKIP LOCKED))
+		WHERE id = ANY(ARRAY(SELECT id FROM wakeups WHERE publish_at <= $3 ORDER BY publish_at
+			LIMIT $2 FOR UPDATE SKIP LOCKED))
 		RETURNING id, first_at, last_at, order_ids`, micros(lease), limit, store.db.Now())
 	return leased, doing("taking wake-ups to publish", err)
 }

@@ -33,24 +33,30 @@ func (store WatchStore) Lease(ctx context.Context, name, holder string, live boo
 
 // Release lets another process have the lease at once.
 func (store WatchStore) Release(ctx context.Context, name, holder string) error {
-	_, err := store.db.pool.ExecContext(ctx, `UPDATE watches SET leased_until = 'epoch' WHERE name = $1 AND holder = $2`, name, holder)
+	_, err := store.db.pool.ExecContext(ctx,
+		`UPDATE watches SET leased_until = 'epoch' WHERE name = $1 AND holder = $2`, name, holder)
 	return doing("giving up the lease of a watch", err)
 }
 
 // HasMode reports whether the installation has a watch, and its table is read in a mode.
 func (store WatchStore) HasMode(ctx context.Context, name string, live bool) (has bool, err error) {
-	err = store.db.pool.GetContext(ctx, &has, `SELECT EXISTS (SELECT FROM watches w JOIN parts p ON p.kind = 'watch' AND p.name = w.name
+	err = store.db.pool.GetContext(ctx, &has,
+		`SELECT EXISTS (SELECT FROM watches w JOIN parts p ON p.kind = 'watch' AND p.name = w.name
 		WHERE w.name = $1 AND w.live = $2)`, name, live)
 	return has, doing("reading a watch's mode", err)
 }
 
 // MarkPass records a look for new rows, and what is wrong with the watch, if anything.
 func (store WatchStore) MarkPass(ctx context.Context, name string, failure error) error {
-	text, passedAt := "", store.db.Now()
+	text := ""
+	passedAt := store.db.Now()
 	if failure != nil {
-		text, passedAt = storable(failure.Error()), time.Time{}
+		text = storable(failure.Error())
+		passedAt = time.Time{}
 	}
-	_, err := store.db.pool.ExecContext(ctx, `UPDATE watches SET error = $2, passed_at = coalesce($3, passed_at) WHERE name = $1`, name, text, nullTime(passedAt))
+	_, err := store.db.pool.ExecContext(ctx,
+		`UPDATE watches SET error = $2, passed_at = coalesce($3, passed_at) WHERE name = $1`, name, text,
+		nullTime(passedAt))
 	return doing("recording a watch's pass", err)
 }
 
@@ -65,7 +71,9 @@ type FullPass struct {
 func (store WatchStore) MarkFullPass(ctx context.Context, name string, p FullPass) error {
 	problems, err := json.Marshal(append([]api.RowProblem{}, p.Problems...))
 	if err == nil {
-		_, err = store.db.pool.ExecContext(ctx, `UPDATE watches SET full_pass_at = $2, fresh_until = $3, open_rows = $4, unreadable = $5, problems = $6::text::json
+		_, err = store.db.pool.ExecContext(ctx,
+			`UPDATE watches SET full_pass_at = $2, fresh_until = $3, open_rows = $4, unreadable = $5,
+				problems = $6::text::json
 			WHERE name = $1`, name, p.StartedAt, p.FreshUntil, p.OpenRows, p.Unreadable, string(problems))
 	}
 	return doing("recording a watch's full pass", err)
@@ -80,7 +88,8 @@ func (store WatchStore) NextWork(ctx context.Context) (next time.Time, underWay 
 	}
 	err = store.db.pool.QueryRowContext(ctx, `WITH working AS (
 			SELECT p.name, w.fresh_until FROM parts p LEFT JOIN watches w USING (name)
-			WHERE p.kind = 'watch' AND p.seen_at > $1::timestamptz - interval '15 seconds' AND coalesce(w.error, '') = '')
+			WHERE p.kind = 'watch' AND p.seen_at > $1::timestamptz - interval '15 seconds'
+				AND coalesce(w.error, '') = '')
 		SELECT min(due_at), EXISTS (SELECT FROM working WHERE (fresh_until > $1) IS NOT TRUE)
 		FROM steps WHERE party IN (SELECT 'watch ' || name FROM working)`, now).Scan(stamp{&next}, &underWay)
 	return next, underWay, doing("looking for the watches' work", err)
@@ -88,7 +97,8 @@ func (store WatchStore) NextWork(ctx context.Context) (next time.Time, underWay 
 
 // List lists the installation's watches, with their health.
 func (store WatchStore) List(ctx context.Context) ([]api.WatchHealth, error) {
-	watches, now := []api.WatchHealth{}, store.db.Now()
+	watches := []api.WatchHealth{}
+	now := store.db.Now()
 	err := each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var (
 			h                  api.WatchHealth
@@ -97,23 +107,27 @@ func (store WatchStore) List(ctx context.Context) ([]api.WatchHealth, error) {
 			stored, unreadable []byte
 			live               sql.NullBool
 		)
-		err := rows.Scan(&h.Name, &stored, stamp{&h.AddedAt}, stamp{&part.SeenAt}, &live, stamp{&h.PassedAt}, stamp{&h.FullPassAt},
+		err := rows.Scan(&h.Name, &stored, stamp{&h.AddedAt}, stamp{&part.SeenAt}, &live, stamp{&h.PassedAt},
+			stamp{&h.FullPassAt},
 			&h.Error, &h.OpenRows, &h.Unreadable, &unreadable, &h.Closing, stamp{&h.ClosingSince}, &h.Alarming)
 		if err != nil {
 			return err
 		}
 		err = errors.Join(json.Unmarshal(stored, &settings), json.Unmarshal(unreadable, &h.Problems))
-		h.Mode, h.Tables, h.Attended = settings.Mode, settings.Tables, !part.Unattended(now)
+		h.Mode = settings.Mode
+		h.Tables = settings.Tables
+		h.Attended = !part.Unattended(now)
 		if live.Valid {
 			h.Mode = api.WatchMode(live.Bool)
 		}
 		watches = append(watches, h)
 		return err
-	}, `SELECT name, settings, added_at, seen_at, live, passed_at, full_pass_at, coalesce(error, ''), coalesce(open_rows, 0),
-			coalesce(unreadable, 0), coalesce(problems, '[]'),
+	}, `SELECT name, settings, added_at, seen_at, live, passed_at, full_pass_at, coalesce(error, ''),
+			coalesce(open_rows, 0), coalesce(unreadable, 0), coalesce(problems, '[]'),
 			(SELECT count(*) FROM orders WHERE watch = name AND phase IN ('closing', 'failed')),
 			(SELECT min(phase_since) FROM orders WHERE watch = name AND phase IN ('closing', 'failed')),
-			(SELECT count(*) FROM mirrors WHERE watch = name AND outcomes >= 32 AND left_at > $1::timestamptz - interval '1 day')
+			(SELECT count(*) FROM mirrors WHERE watch = name AND outcomes >= 32
+				AND left_at > $1::timestamptz - interval '1 day')
 		FROM parts LEFT JOIN watches USING (name) WHERE kind = 'watch' ORDER BY name`, now)
 	return watches, doing("reading the watches", err)
 }
@@ -135,7 +149,8 @@ func (store WatchStore) Report(ctx context.Context, name string) (*api.WatchRepo
 	sums := (*api.WatchOutcomes[[]money.Total])(&r.Money).All()
 	samples := (*api.WatchOutcomes[[]string])(&r.Samples).All()
 	for line := range counts {
-		*sums[line], *samples[line] = []money.Total{}, []string{}
+		*sums[line] = []money.Total{}
+		*samples[line] = []string{}
 	}
 	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var (
@@ -147,7 +162,8 @@ func (store WatchStore) Report(ctx context.Context, name string) (*api.WatchRepo
 		if err := rows.Scan(&line, &currency, &count, &amount, &ids); err != nil {
 			return err
 		}
-		*counts[line], *samples[line] = *counts[line]+count, ids
+		*counts[line] += count
+		*samples[line] = ids
 		if amount.Valid {
 			*sums[line] = append(*sums[line], money.Total{Currency: currency, Amount: amount.Int64})
 		}
@@ -155,9 +171,11 @@ func (store WatchStore) Report(ctx context.Context, name string) (*api.WatchRepo
 	}, `WITH counted AS MATERIALIZED (
 			SELECT line, o.id, coalesce(m.left_at, o.created_at) AS at,
 				upper(coalesce(o.details->>'currency', '')) AS currency, (o.details->>'amount')::bigint AS amount
-			FROM mirrors m JOIN orders o ON o.id = m.order_id JOIN generate_series(0, $2::int - 1) line ON m.outcomes & (1 << line) <> 0
+			FROM mirrors m JOIN orders o ON o.id = m.order_id JOIN generate_series(0, $2::int - 1) line ON m.outcomes
+				& (1 << line) <> 0
 			WHERE m.watch = $1 AND m.outcomes <> 0)
-		SELECT line, currency, count(*), CASE WHEN count(amount) > 0 THEN least(sum(amount), 9223372036854775807)::bigint END,
+		SELECT line, currency, count(*), CASE WHEN count(amount) > 0 THEN least(sum(amount),
+			9223372036854775807)::bigint END,
 			ARRAY(SELECT id FROM counted c WHERE c.line = counted.line ORDER BY at DESC, id LIMIT 10)
 		FROM counted GROUP BY line, currency ORDER BY line, currency`, name, len(counts))
 	return r, doing("making a watch's report", err)
@@ -165,7 +183,8 @@ func (store WatchStore) Report(ctx context.Context, name string) (*api.WatchRepo
 
 func noSuchWatch(name string, watches []api.WatchHealth) error {
 	if len(watches) == 0 {
-		return order.Errorf(order.NotFound, "there is no watch %.64q; one is added when a consumer starts with it in its settings", name)
+		return order.Errorf(order.NotFound,
+			"there is no watch %.64q; one is added when a consumer starts with it in its settings", name)
 	}
 	var names []string
 	for _, h := range watches {

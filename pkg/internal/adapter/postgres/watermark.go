@@ -11,7 +11,8 @@ type UpstreamStore struct{ db *DB }
 // NoteRead records that the upstream queue is being worked off. After a
 // real event, timeouts wait for the watermark from now on.
 func (store UpstreamStore) NoteRead(ctx context.Context, realEvent bool) error {
-	_, err := store.db.pool.ExecContext(ctx, `UPDATE control SET upstream_read_at = $1, upstream_in_use = upstream_in_use OR $2`, store.db.Now(), realEvent)
+	_, err := store.db.pool.ExecContext(ctx,
+		`UPDATE control SET upstream_read_at = $1, upstream_in_use = upstream_in_use OR $2`, store.db.Now(), realEvent)
 	return doing("recording that the upstream queue is read", err)
 }
 
@@ -28,7 +29,8 @@ func (store UpstreamStore) RaiseWatermark(ctx context.Context, to time.Time) err
 	now := store.db.Now()
 	if to.After(now) { // no marker may vouch for the future
 		var err error
-		if now, err = store.db.Clock(ctx); err != nil {
+		now, err = store.db.Clock(ctx)
+		if err != nil {
 			return err
 		}
 	}

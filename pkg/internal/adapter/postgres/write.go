@@ -60,7 +60,8 @@ type statement struct {
 }
 
 func (s *statement) add(name, query string, args ...any) {
-	s.parts, s.args = append(s.parts, name+" AS ("+query+")"), append(s.args, args...)
+	s.parts = append(s.parts, name+" AS ("+query+")")
+	s.args = append(s.args, args...)
 }
 
 func (s *statement) sql(final string) string {
@@ -164,7 +165,8 @@ func (s *statement) writeOrders(b *Batch, places map[string]string) error {
 	if rows := b.Created; len(rows) > 0 {
 		// No ON CONFLICT: a rival's create fails this batch, which is decided again.
 		s.add("created", `INSERT INTO orders (id, status, version, last_seq, finished_at, deadline, wake_at,
-				phase, phase_since, held_reason, guarded, driver_id, details, state, `+summaryColumns+`, flow, watch, customer_id, created_at)
+				phase, phase_since, held_reason, guarded, driver_id, details, state, `+summaryColumns+`, flow, watch,
+					customer_id, created_at)
 			SELECT `+orderArrays+`, unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), ?::timestamptz`,
 			orderArgs(rows,
 				texts(rows, func(o row) string { return o.Flow }),
@@ -173,10 +175,12 @@ func (s *statement) writeOrders(b *Batch, places map[string]string) error {
 	}
 	if rows := b.Changed; len(rows) > 0 {
 		// IS TRUE hides the guard from the planner, which must go straight to each row's place.
-		s.add("changed", `UPDATE orders o SET status = u.status, version = u.version, last_seq = u.last_seq, attempts = 0,
+		s.add("changed",
+			`UPDATE orders o SET status = u.status, version = u.version, last_seq = u.last_seq, attempts = 0,
 				finished_at = u.finished_at, deadline = u.deadline, wake_at = u.wake_at, check_at = NULL,
 				phase = u.phase, phase_since = u.phase_since, held_reason = u.held_reason, guarded = u.guarded,
-				driver_id = u.driver_id, details = coalesce(u.details, o.details), state = u.state, `+summaryAssignments+`
+				driver_id = u.driver_id, details = coalesce(u.details, o.details), state = u.state, `+
+				summaryAssignments+`
 			FROM (SELECT `+orderArrays+`,
 				unnest(?::text[]) was_status, unnest(?::int[]) was_version, unnest(?::timestamptz[]) met_deadline,
 				unnest(?::text[])::tid place) u

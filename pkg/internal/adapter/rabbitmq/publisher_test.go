@@ -73,7 +73,9 @@ func TestClosedChannelAffectsOnlyThatBatch(t *testing.T) {
 	t.Parallel()
 	ns := testenv.Broker(t)
 	b := start(t, options(ns, ModeLadder))
-	p, other, good := b.Publisher(), b.Publisher(), b.upstreamMessages("event")
+	p := b.Publisher()
+	other := b.Publisher()
+	good := b.upstreamMessages("event")
 	messagetest.Must(t, other.Publish(t.Context(), good)...)
 
 	results := p.Publish(t.Context(), []message.Outgoing{{Exchange: ns.Name("gone")}})

@@ -32,7 +32,8 @@ func (db *DB) parseTemplate(ctx context.Context, query string) (template, error)
 	var t template
 	textStart := 0
 	for _, span := range db.dialect.syntax().tokens.FindAllStringIndex(query, -1) {
-		start, end := span[0], span[1]
+		start := span[0]
+		end := span[1]
 		isParameter := query[start] == ':' && query[start+1] != ':'
 		if !isParameter {
 			continue

@@ -25,11 +25,13 @@ func runOnCitus(ctx context.Context, o options, out io.Writer, faults []fault, l
 	}
 	defer func() { err = errors.Join(err, citus.Close()) }()
 	o.orders = (o.orders + 1) / 2
-	a, b := newStorm(o, o.seed, out), newStorm(o, ^o.seed, out)
+	a := newStorm(o, o.seed, out)
+	b := newStorm(o, ^o.seed, out)
 	a.neighbour, b.neighbour = b, a
 	for _, s := range []*storm{a, b} {
 		s.citus, s.primary = citus, citus.Postgres
-		if s.schemaURL, _, err = testenv.CreateDistributedSchema(ctx, citus.URL()); err != nil {
+		s.schemaURL, _, err = testenv.CreateDistributedSchema(ctx, citus.URL())
+		if err != nil {
 			return err
 		}
 		address, err := url.Parse(s.schemaURL)

@@ -86,7 +86,12 @@ var singleFaults = []fault{
 		loop.Sleep(ctx, time.Second, nil)
 		return errors.Join(err, s.redis.Start(ctx))
 	}},
-	{name: "empty-redis", needs: withRedis, window: 3 * time.Second, strike: func(s *storm, ctx context.Context) error { return s.redis.Empty(ctx) }},
+	{
+		name:   "empty-redis",
+		needs:  withRedis,
+		window: 3 * time.Second,
+		strike: func(s *storm, ctx context.Context) error { return s.redis.Empty(ctx) },
+	},
 	cutConnections,
 	{name: "lose-commit-replies", window: 3 * time.Second, strike: (*storm).loseCommitReplies},
 	{name: "stall-postgres", window: 5 * time.Second, strike: func(s *storm, ctx context.Context) error {
@@ -101,7 +106,12 @@ var singleFaults = []fault{
 var clusterFaults = []fault{
 	loseLeader("lose-timers-leader", timersQueue),
 	loseLeader("lose-upstream-leader", upstreamName),
-	{name: "read-only-primary", window: 10 * time.Second, strike: (*storm).demotePrimary, repair: (*storm).replaceStandby},
+	{
+		name:   "read-only-primary",
+		window: 10 * time.Second,
+		strike: (*storm).demotePrimary,
+		repair: (*storm).replaceStandby,
+	},
 	{name: "lose-primary", window: 10 * time.Second, repair: (*storm).replaceStandby, strike: func(s *storm, ctx context.Context) error {
 		return errors.Join(s.primary.Crash(), s.failOver(ctx))
 	}},
@@ -128,7 +138,9 @@ func chooseFaults(o options, a author) ([]fault, error) {
 			return nil, fmt.Errorf("--faults: %q is unknown; the faults are %s", name, strings.Join(names, ", "))
 		}
 	}
-	faults = slices.DeleteFunc(faults, func(f fault) bool { return o.faults != nil && !slices.Contains(o.faults, f.name) })
+	faults = slices.DeleteFunc(faults, func(f fault) bool {
+		return o.faults != nil && !slices.Contains(o.faults, f.name)
+	})
 	first := count(faults[0].name == emptyBroker)
 	rest := slices.Repeat(faults[first:], max(o.rounds, 1))
 	a.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })

@@ -67,13 +67,17 @@ func (f *fleet) start(ctx context.Context, s *servers, webhook, logPrefix string
 		return m
 	}
 	f.apis = []*member{add("api-1", testenv.API, s.databaseURL), add("api-2", testenv.API, s.pooledURL)}
-	f.consumers = []*member{add("consumer-1", testenv.Consumer, s.databaseURL), add("consumer-2", testenv.Consumer, s.pooledURL)}
+	f.consumers = []*member{
+		add("consumer-1", testenv.Consumer, s.databaseURL), add("consumer-2", testenv.Consumer, s.pooledURL),
+	}
 	// As in the middle of a deploy, one consumer has neither the webhook nor the providers.
-	f.consumers[1].env["LAPSE_SUBSCRIPTIONS"], f.consumers[1].env["LAPSE_PAYMENT_PROVIDERS"] = "["+strings.Join(queues, ",")+"]", ""
+	f.consumers[1].env["LAPSE_SUBSCRIPTIONS"], f.consumers[1].env["LAPSE_PAYMENT_PROVIDERS"] = "["+strings.Join(queues,
+		",")+"]", ""
 	delete(add("cron", testenv.Consumer, s.databaseURL, "--cron").env, "LAPSE_BROKER_URL")
 	for _, m := range f.all {
 		var err error
-		if m.log, err = os.Create(logPrefix + m.name + ".log"); err != nil {
+		m.log, err = os.Create(logPrefix + m.name + ".log")
+		if err != nil {
 			return err
 		}
 	}
@@ -90,7 +94,8 @@ func (f *fleet) start(ctx context.Context, s *servers, webhook, logPrefix string
 
 func (f *fleet) launch(members ...*member) (err error) {
 	for _, m := range members {
-		if m.process, err = testenv.StartProcess(m.binary, testenv.ProcessOptions{Env: m.env, Args: m.args, Log: m.log}); err != nil {
+		m.process, err = testenv.StartProcess(m.binary, testenv.ProcessOptions{Env: m.env, Args: m.args, Log: m.log})
+		if err != nil {
 			return err
 		}
 	}

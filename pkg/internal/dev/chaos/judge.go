@@ -47,7 +47,9 @@ func (v violations) add(kind, subject, format string, args ...any) {
 }
 
 func judge(e evidence) violations {
-	found, onHand, told := violations{}, maps.Clone(e.stock), map[string]bool{}
+	found := violations{}
+	onHand := maps.Clone(e.stock)
+	told := map[string]bool{}
 	for _, s := range e.stories {
 		told[s.id] = true
 		t := trial{story: s, events: e.events[s.id], found: found}
@@ -78,7 +80,8 @@ func judge(e evidence) violations {
 	}
 	for sku, want := range onHand {
 		if want < 0 || !slices.Contains(e.stored.stock, level{SKU: sku, OnHand: want}) {
-			found.add(wrongStock, sku, "payments leave %d on hand and none held; the table has %v", want, e.stored.stock)
+			found.add(wrongStock, sku, "payments leave %d on hand and none held; the table has %v",
+				want, e.stored.stock)
 		}
 	}
 	for _, l := range e.stored.deadLetters {
@@ -132,7 +135,8 @@ func (t trial) checkCalls() {
 		e, applied := t.change(c.action)
 		switch {
 		case first.ok() && (!applied || e.Version != first.version || e.To != first.to):
-			t.fail(lostWrite, "%s was answered with version %d in %s, which history lacks", c.action, first.version, first.to)
+			t.fail(lostWrite, "%s was answered with version %d in %s, which history lacks",
+				c.action, first.version, first.to)
 		case !first.ok() && applied:
 			t.fail(wrongReply, "%s was answered %v and took effect", c.action, first)
 		case !first.ok() && !t.fairRefusal(c, first.code):
@@ -146,7 +150,8 @@ func (t trial) fairRefusal(c *call, code order.Code) bool {
 	_, timedOut := t.change(order.ActionTimeout)
 	switch c.action {
 	case order.ActionCreate:
-		return code == order.OutOfStock && slices.ContainsFunc(t.items, func(i order.Item) bool { return i.SKU == scarceSKU })
+		return code == order.OutOfStock &&
+			slices.ContainsFunc(t.items, func(i order.Item) bool { return i.SKU == scarceSKU })
 	case "pay":
 		return code == order.LatePayment && timedOut
 	}
@@ -172,7 +177,8 @@ func (t trial) checkChanges() {
 	var last entry
 	done := map[string]bool{}
 	for i, e := range t.history {
-		if last = e; !e.Changed || t.liftsHold(i) {
+		last = e
+		if !e.Changed || t.liftsHold(i) {
 			continue
 		}
 		if c := t.call(e.Action); done[e.Action] {
@@ -183,7 +189,8 @@ func (t trial) checkChanges() {
 		done[e.Action] = true
 	}
 	if last.Version != t.Version || last.To != t.Status {
-		t.fail(lostWrite, "history ends at version %d in %s, and the order is at %d in %s", last.Version, last.To, t.Version, t.Status)
+		t.fail(lostWrite, "history ends at version %d in %s, and the order is at %d in %s",
+			last.Version, last.To, t.Version, t.Status)
 	}
 }
 
@@ -221,7 +228,8 @@ func (t trial) checkFired(timeout entry, deadline time.Time) {
 		t.fail(earlyTimeout, "%s before its deadline", deadline.Sub(at))
 	}
 	for _, action := range []string{"pay", "passenger-onboard"} {
-		if c := t.call(action); c != nil && timeout.To == cancelled && !c.queuedAt.IsZero() && c.queuedAt.Before(deadline) {
+		c := t.call(action)
+		if c != nil && timeout.To == cancelled && !c.queuedAt.IsZero() && c.queuedAt.Before(deadline) {
 			t.fail(overtaken, "%s was in the queue %s before the deadline", action, deadline.Sub(c.queuedAt))
 		}
 	}
@@ -229,7 +237,8 @@ func (t trial) checkFired(timeout entry, deadline time.Time) {
 
 // checkPayment wants each payment kept or refunded once, and never both.
 func (t trial) checkPayment() {
-	if t.paid() && (t.Status == cancelled || slices.ContainsFunc(t.events, func(e event) bool { return len(e.Data.Released) > 0 })) {
+	if t.paid() && (t.Status == cancelled ||
+		slices.ContainsFunc(t.events, func(e event) bool { return len(e.Data.Released) > 0 })) {
 		t.fail(paidAndReleased, "it is %s", t.Status)
 	}
 	pay := t.call("pay")
@@ -242,7 +251,8 @@ func (t trial) checkPayment() {
 // checkRelease wants a cancelled cart, and every driver of a ride that has ended,
 // given back once.
 func (t trial) checkRelease() {
-	want, got := map[order.Hold]int{}, map[order.Hold]int{}
+	want := map[order.Hold]int{}
+	got := map[order.Hold]int{}
 	if t.Status == cancelled {
 		for _, item := range t.items {
 			want[order.Hold{Kind: order.HoldStock, ID: item.SKU, Quantity: item.Quantity}]++

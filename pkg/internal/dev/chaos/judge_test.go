@@ -26,21 +26,35 @@ func honest() evidence {
 	var s *story
 	begin := func(id, flow string, items ...order.Item) {
 		s = &story{id: id, flow: flow, items: items}
-		e.stories, e.stored.orders[id] = append(e.stories, s), &storedOrder{ID: id}
+		e.stories = append(e.stories, s)
+		e.stored.orders[id] = &storedOrder{ID: id}
 	}
 	happen := func(action, to, eventType string, released ...order.Hold) {
-		o, id := e.stored.orders[s.id], s.id+":"+action
+		o := e.stored.orders[s.id]
+		id := s.id + ":" + action
 		changed := eventType != order.EventRefundRequired
 		if eventType == order.EventOverdue {
-			id, changed = s.id+":held", false
+			id = s.id + ":held"
+			changed = false
 		}
 		if eventType == order.EventRefundRequired {
 			id = s.id + ":refund"
 		}
-		o.Version, o.Status = o.Version+count(changed), to
-		o.history = append(o.history, entry{Version: o.Version, Changed: changed, Action: action, To: to, RequestID: id, EventID: id, At: due})
+		o.Version += count(changed)
+		o.Status = to
+		o.history = append(o.history, entry{
+			Version:   o.Version,
+			Changed:   changed,
+			Action:    action,
+			To:        to,
+			RequestID: id,
+			EventID:   id,
+			At:        due,
+		})
 		heard := event{ID: id, Type: eventType, heardAt: due}
-		heard.Data.Order.Version, heard.Data.Order.Status, heard.Data.Released = o.Version, to, released
+		heard.Data.Order.Version = o.Version
+		heard.Data.Order.Status = to
+		heard.Data.Released = released
 		if changed {
 			heard.Data.Action = action
 		}
@@ -54,7 +68,8 @@ func honest() evidence {
 		}
 		s.calls = append(s.calls, &c)
 	}
-	cart, back := order.Item{SKU: "A", Quantity: 2}, order.Hold{Kind: order.HoldStock, ID: "A", Quantity: 2}
+	cart := order.Item{SKU: "A", Quantity: 2}
+	back := order.Hold{Kind: order.HoldStock, ID: "A", Quantity: 2}
 
 	begin("paid", "purchase", cart)
 	ask(call{action: "create", deadline: due}, "WAIT_PAY")
@@ -64,7 +79,11 @@ func honest() evidence {
 	ask(call{action: "create", deadline: due}, "WAIT_PAY")
 	happen("timeout", cancelled, order.EventCancelled, back)
 	happen("pay", cancelled, order.EventRefundRequired)
-	s.calls = append(s.calls, &call{action: "pay", id: "late:pay", replies: []reply{{status: http.StatusConflict, code: order.LatePayment}}})
+	s.calls = append(s.calls, &call{
+		action:  "pay",
+		id:      "late:pay",
+		replies: []reply{{status: http.StatusConflict, code: order.LatePayment}},
+	})
 
 	begin("told", "purchase", cart)
 	ask(call{action: "create", deadline: due, queuedAt: due.Add(-time.Second)}, "WAIT_PAY")
@@ -84,7 +103,8 @@ func honest() evidence {
 	take := func(a *attempt, to, eventType string) {
 		a.taken = true
 		happen("pay", to, eventType)
-		o, p := e.stored.orders[s.id], a.payment()
+		o := e.stored.orders[s.id]
+		p := a.payment()
 		refunded := eventType == order.EventRefundRequired
 		o.money = append(o.money, moneyEntry{s.id, p.Provider, p.Reference, price, refunded})
 	}
@@ -124,8 +144,10 @@ func (e *evidence) money(id string) *[]moneyEntry { return &e.stored.orders[id].
 // rewind takes back an order's last change, and its event.
 func (e *evidence) rewind(id string) {
 	o := e.stored.orders[id]
-	o.history, e.events[id] = o.history[:len(o.history)-1], e.events[id][:len(e.events[id])-1]
-	o.Version, o.Status = o.Version-1, o.history[len(o.history)-1].To
+	o.history = o.history[:len(o.history)-1]
+	e.events[id] = e.events[id][:len(e.events[id])-1]
+	o.Version--
+	o.Status = o.history[len(o.history)-1].To
 }
 
 func TestJudgeAcquitsAnHonestRecord(t *testing.T) {
@@ -141,31 +163,75 @@ func TestJudgeFindsPlantedViolations(t *testing.T) {
 	}{
 		{"an acknowledged payment is gone", lostWrite, func(e *evidence) { e.rewind("paid") }},
 		{"a confirmed event left no order", lostWrite, func(e *evidence) { delete(e.stored.orders, "told") }},
-		{"the row is not where history left it", lostWrite, func(e *evidence) { e.stored.orders["paid"].Status = "WAIT_PAY" }},
+		{
+			"the row is not where history left it",
+			lostWrite,
+			func(e *evidence) { e.stored.orders["paid"].Status = "WAIT_PAY" },
+		},
 		{"a change was applied twice", unaskedChange, func(e *evidence) {
 			o := e.stored.orders["paid"]
 			o.history = append(o.history, o.history[1])
 		}},
 		{"a change was never sent", unaskedChange, func(e *evidence) { e.call("ride", "accept").id = "" }},
-		{"a timer was started again with no hold", unaskedChange, func(e *evidence) { e.stored.orders["held"].history[1].Action = "remind" }},
-		{"a timeout after a hold was early", earlyTimeout, func(e *evidence) { e.stored.orders["held"].history[3].At = due.Add(-time.Microsecond) }},
+		{
+			"a timer was started again with no hold",
+			unaskedChange,
+			func(e *evidence) { e.stored.orders["held"].history[1].Action = "remind" },
+		},
+		{
+			"a timeout after a hold was early",
+			earlyTimeout,
+			func(e *evidence) { e.stored.orders["held"].history[3].At = due.Add(-time.Microsecond) },
+		},
 		{"an order was never sent", unaskedChange, func(e *evidence) { e.stored.orders["other"] = &storedOrder{} }},
 		{"one key got two answers", wrongReply, func(e *evidence) {
 			pay := e.call("paid", "pay")
 			pay.replies = append(pay.replies, reply{status: http.StatusConflict})
 		}},
-		{"a refused call took effect", wrongReply, func(e *evidence) { e.call("ride", "accept").replies[0].status = http.StatusConflict }},
+		{
+			"a refused call took effect",
+			wrongReply,
+			func(e *evidence) { e.call("ride", "accept").replies[0].status = http.StatusConflict },
+		},
 		{"a call was answered 500", wrongReply, func(e *evidence) {
 			e.call("late", "pay").replies[0] = reply{status: http.StatusInternalServerError, code: order.Internal}
 		}},
-		{"a timeout committed early", earlyTimeout, func(e *evidence) { e.stored.orders["told"].history[1].At = due.Add(-time.Microsecond) }},
-		{"a timeout was heard early", earlyTimeout, func(e *evidence) { e.events["ride"][3].heardAt = due.Add(-time.Microsecond) }},
-		{"a timeout had no deadline", earlyTimeout, func(e *evidence) { e.call("told", "create").deadline = time.Time{} }},
+		{
+			"a timeout committed early",
+			earlyTimeout,
+			func(e *evidence) { e.stored.orders["told"].history[1].At = due.Add(-time.Microsecond) },
+		},
+		{
+			"a timeout was heard early",
+			earlyTimeout,
+			func(e *evidence) { e.events["ride"][3].heardAt = due.Add(-time.Microsecond) },
+		},
+		{
+			"a timeout had no deadline",
+			earlyTimeout,
+			func(e *evidence) { e.call("told", "create").deadline = time.Time{} },
+		},
 		{"an order still waits", neverTimedOut, func(e *evidence) { e.rewind("told") }},
-		{"a payment was queued in time", overtaken, func(e *evidence) { e.call("late", "pay").queuedAt = due.Add(-time.Millisecond) }},
-		{"a cancelled order's payment was accepted", paidAndReleased, func(e *evidence) { e.call("late", "pay").replies[0].status = http.StatusOK }},
-		{"a paid order's stock was released", paidAndReleased, func(e *evidence) { e.events["paid"][1].Data.Released = e.events["told"][1].Data.Released }},
-		{"a late payment was not refunded", wrongRefund, func(e *evidence) { e.events["late"][2].Type = order.EventChanged }},
+		{
+			"a payment was queued in time",
+			overtaken,
+			func(e *evidence) { e.call("late", "pay").queuedAt = due.Add(-time.Millisecond) },
+		},
+		{
+			"a cancelled order's payment was accepted",
+			paidAndReleased,
+			func(e *evidence) { e.call("late", "pay").replies[0].status = http.StatusOK },
+		},
+		{
+			"a paid order's stock was released",
+			paidAndReleased,
+			func(e *evidence) { e.events["paid"][1].Data.Released = e.events["told"][1].Data.Released },
+		},
+		{
+			"a late payment was not refunded",
+			wrongRefund,
+			func(e *evidence) { e.events["late"][2].Type = order.EventChanged },
+		},
 		{"a second payment was not announced", wrongRefund, func(e *evidence) {
 			e.events["paid-both"][3].Type = order.EventChanged
 		}},
@@ -216,7 +282,11 @@ func TestJudgeFindsPlantedViolations(t *testing.T) {
 			again.ID = "another"
 			e.events["paid"] = append(e.events["paid"], again)
 		}},
-		{"an event tells of another version", wrongEvent, func(e *evidence) { e.events["paid"][1].Data.Order.Version++ }},
+		{
+			"an event tells of another version",
+			wrongEvent,
+			func(e *evidence) { e.events["paid"][1].Data.Order.Version++ },
+		},
 		{"an event is for no order", wrongEvent, func(e *evidence) { e.events[""] = []event{{}} }},
 		{"stock is one short", wrongStock, func(e *evidence) { e.stored.stock[0].OnHand-- }},
 		{"stock is still held", wrongStock, func(e *evidence) { e.stored.stock[0].Held++ }},
@@ -225,7 +295,11 @@ func TestJudgeFindsPlantedViolations(t *testing.T) {
 			o := e.stored.orders["ride"]
 			o.ledger = append(o.ledger, o.ledger...)
 		}},
-		{"an outage made a dead letter", deadLettered, func(e *evidence) { e.stored.deadLetters = []deadLetter{{OrderID: "told"}} }},
+		{
+			"an outage made a dead letter",
+			deadLettered,
+			func(e *evidence) { e.stored.deadLetters = []deadLetter{{OrderID: "told"}} },
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			e := honest()
@@ -239,7 +313,9 @@ func TestJudgeFindsPlantedViolations(t *testing.T) {
 
 func TestSubscriberDropsOnlyExactRepeats(t *testing.T) {
 	s := subscriber{byOrder: map[string][]event{}}
-	for _, body := range []string{`{"id":"1","subject":"o"}`, `{"id":"1","subject":"o"}`, `{"id":"1","subject":"o","type":"other"}`} {
+	for _, body := range []string{
+		`{"id":"1","subject":"o"}`, `{"id":"1","subject":"o"}`, `{"id":"1","subject":"o","type":"other"}`,
+	} {
 		s.hear([]byte(body), due)
 	}
 	if len(s.byOrder["o"]) != 2 || s.repeats != 1 {

@@ -69,11 +69,15 @@ func (c *call) write(s *story) {
 	c.id = s.id + ":" + c.action
 	b := callBody{DriverID: c.driver, OccurredAt: now}
 	if c.timeout > 0 {
-		b.Timeout, c.deadline = c.timeout.String(), now.Add(c.timeout)
+		b.Timeout = c.timeout.String()
+		c.deadline = now.Add(c.timeout)
 	}
 	switch c.action {
 	case order.ActionCreate:
-		b.ID, b.Flow, b.Items, b.Holds = s.id, s.flow, s.items, s.holds
+		b.ID = s.id
+		b.Flow = s.flow
+		b.Items = s.items
+		b.Holds = s.holds
 		if c.attempt != nil {
 			b.Amount = price
 			b.Currency = standin.Currency
@@ -87,7 +91,10 @@ func (c *call) write(s *story) {
 		b.Payment = &ledger.Payment{Provider: "storm", Reference: "payment-" + s.id}
 	}
 	if s.upstream {
-		b.EventID, b.OrderID, b.Action, b.ID = c.id, s.id, c.action, ""
+		b.EventID = c.id
+		b.OrderID = s.id
+		b.Action = c.action
+		b.ID = ""
 	}
 	c.body, _ = json.Marshal(b) // these types always encode
 }
@@ -146,14 +153,17 @@ func (l *load) send(ctx context.Context, s *story, c *call) {
 
 // ask tries the APIs in turn until one gives a final answer.
 func (l *load) ask(ctx context.Context, apis []string, s *story, c *call) {
-	method, path := http.MethodPost, "/v1/orders/"+s.id+"/"+c.action
+	method := http.MethodPost
+	path := "/v1/orders/" + s.id + "/" + c.action
 	switch c.action {
 	case order.ActionCreate:
 		path = "/v1/orders"
 	case order.ActionSetDeadline:
-		method, path = http.MethodPut, "/v1/orders/"+s.id+"/deadline"
+		method = http.MethodPut
+		path = "/v1/orders/" + s.id + "/deadline"
 	case order.ActionUpdate:
-		method, path = http.MethodPatch, "/v1/orders/"+s.id
+		method = http.MethodPatch
+		path = "/v1/orders/" + s.id
 	}
 	for turn := l.turn.Add(1); ; turn++ {
 		status, body, err := request(ctx, l.client, method, apis[turn%uint64(len(apis))]+path, c.id, c.body)
@@ -161,7 +171,8 @@ func (l *load) ask(ctx context.Context, apis []string, s *story, c *call) {
 			c.replies = append(c.replies, readReply(status, body))
 			return
 		}
-		if l.retries.Add(1); !loop.Sleep(ctx, 100*time.Millisecond, nil) {
+		l.retries.Add(1)
+		if !loop.Sleep(ctx, 100*time.Millisecond, nil) {
 			return
 		}
 	}
@@ -208,7 +219,9 @@ func (l *load) stockUp(ctx context.Context, stock map[string]int64) error {
 	return nil
 }
 
-func request(ctx context.Context, client *http.Client, method, url, key string, body []byte, headers ...string) (status int, answer []byte, err error) {
+func request(
+	ctx context.Context, client *http.Client, method, url, key string, body []byte, headers ...string,
+) (status int, answer []byte, err error) {
 	r, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err

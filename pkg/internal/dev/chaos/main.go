@@ -47,8 +47,10 @@ func main() {
 	flag.IntVar(&o.upstream, "upstream", 40, "the `percent` of orders that come through the queue, if there is one")
 	flag.BoolVar(&o.fsync, "fsync", false, "have PostgreSQL wait for the disk")
 	flag.BoolVar(&o.cluster, "cluster", false, "use a broker cluster, a synchronous standby and PgBouncer")
-	flag.BoolVar(&o.citus, "citus", false, "run two installations on the two workers of a Citus, and aim each fault at both")
-	flag.StringVar(&o.pluginDir, "plugin", "", "a `folder` with the delayed-message plugin, for the single broker to use")
+	flag.BoolVar(&o.citus, "citus",
+		false, "run two installations on the two workers of a Citus, and aim each fault at both")
+	flag.StringVar(&o.pluginDir, "plugin",
+		"", "a `folder` with the delayed-message plugin, for the single broker to use")
 	flag.DurationVar(&o.limit, "limit", 15*time.Minute, "give up after this long")
 	flag.BoolVar(&o.keepLogs, "keep-logs", false, "keep Lapse's logs even if all goes well")
 	flag.Func("faults", "run only these, separated by commas", func(list string) error {
@@ -69,7 +71,8 @@ func run(o options) error {
 	if o.cluster && (o.pluginDir != "" || o.citus) {
 		return errors.New("--cluster: runs without the plugin and without Citus")
 	}
-	if !slices.Contains([]string{withRabbitMQ, withRedis, withNeither}, o.setup) || o.setup != withRabbitMQ && (o.cluster || o.pluginDir != "") {
+	if !slices.Contains([]string{withRabbitMQ, withRedis, withNeither}, o.setup) ||
+		o.setup != withRabbitMQ && (o.cluster || o.pluginDir != "") {
 		return errors.New("--setup: must be rabbitmq, redis or none, and rabbitmq with --cluster or --plugin")
 	}
 	if o.orders < 1 || o.orders > 200_000 {

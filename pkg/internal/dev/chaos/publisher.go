@@ -28,7 +28,8 @@ type link struct {
 func dial(ctx context.Context, urls []string) (l *link, err error) {
 	l = &link{}
 	for _, url := range urls {
-		if l.conn, err = amqp.DialConfig(url, amqp.Config{Dial: amqp.DefaultDial(5 * time.Second)}); err == nil {
+		l.conn, err = amqp.DialConfig(url, amqp.Config{Dial: amqp.DefaultDial(5 * time.Second)})
+		if err == nil {
 			break
 		}
 	}
@@ -38,7 +39,8 @@ func dial(ctx context.Context, urls []string) (l *link, err error) {
 	hangUp := func() { _ = l.conn.CloseDeadline(time.Now().Add(time.Second)) }
 	stop := context.AfterFunc(ctx, hangUp)
 	l.close = func() { stop(); hangUp() }
-	if l.Channel, err = l.conn.Channel(); err != nil {
+	l.Channel, err = l.conn.Channel()
+	if err != nil {
 		l.close()
 		return nil, err
 	}
@@ -135,7 +137,8 @@ func sendBatch(ctx context.Context, l *link, batch []outgoing) (err error) {
 	confirms := make([]*amqp.DeferredConfirmation, len(batch))
 	for i, m := range batch {
 		message := amqp.Publishing{DeliveryMode: amqp.Persistent, Body: m.body}
-		if confirms[i], err = l.PublishWithDeferredConfirmWithContext(ctx, upstreamName, "storm", true, false, message); err != nil {
+		confirms[i], err = l.PublishWithDeferredConfirmWithContext(ctx, upstreamName, "storm", true, false, message)
+		if err != nil {
 			return err
 		}
 	}
@@ -152,7 +155,8 @@ func (p *publisher) record(batch []outgoing) {
 	defer p.mu.Unlock()
 	for _, m := range batch {
 		if m.queuedAt.IsZero() {
-			m.queuedAt, p.confirmed = time.Now(), append(p.confirmed, m.call)
+			m.queuedAt = time.Now()
+			p.confirmed = append(p.confirmed, m.call)
 		}
 		close(m.done)
 	}

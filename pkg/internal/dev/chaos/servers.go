@@ -43,18 +43,21 @@ func (s *servers) directURL() string { return cmp.Or(s.schemaURL, s.primary.URL(
 
 func (s *servers) start(ctx context.Context, o options) (err error) {
 	if s.citus == nil {
-		if s.primary, err = testenv.StartPostgres(ctx, testenv.PostgresOptions{Settings: databaseSettings(o)}); err != nil {
+		s.primary, err = testenv.StartPostgres(ctx, testenv.PostgresOptions{Settings: databaseSettings(o)})
+		if err != nil {
 			return err
 		}
 		s.closers = append(s.closers, s.primary.Close)
 	}
-	if s.toPrimary, s.databaseURL, err = s.proxy(&s.databaseProxies, s.directURL()); err != nil {
+	s.toPrimary, s.databaseURL, err = s.proxy(&s.databaseProxies, s.directURL())
+	if err != nil {
 		return err
 	}
 	s.pooledURL = s.databaseURL
 	for _, kind := range standin.Kinds {
 		p := standin.Start(kind)
-		s.providers, s.closers = append(s.providers, p), append(s.closers, func() error { p.Close(); return nil })
+		s.providers = append(s.providers, p)
+		s.closers = append(s.closers, func() error { p.Close(); return nil })
 	}
 	switch {
 	case o.cluster:
@@ -62,7 +65,8 @@ func (s *servers) start(ctx context.Context, o options) (err error) {
 	case o.setup == withRabbitMQ:
 		err = s.startBroker(ctx, o.pluginDir)
 	case o.setup == withRedis:
-		if s.redis, err = testenv.StartRedis(ctx); err == nil {
+		s.redis, err = testenv.StartRedis(ctx)
+		if err == nil {
 			s.closers = append(s.closers, s.redis.Close)
 		}
 	}
@@ -71,7 +75,8 @@ func (s *servers) start(ctx context.Context, o options) (err error) {
 	}
 	urls := make([]string, len(s.nodes))
 	for i, node := range s.nodes {
-		if _, urls[i], err = s.proxy(&s.brokerProxies, node.URL()); err != nil {
+		_, urls[i], err = s.proxy(&s.brokerProxies, node.URL())
+		if err != nil {
 			return err
 		}
 	}
@@ -90,18 +95,22 @@ func (s *servers) proxy(group *[]*testenv.Proxy, url string) (*testenv.Proxy, st
 func (s *servers) startBroker(ctx context.Context, pluginDir string) error {
 	node, err := testenv.StartRabbit(ctx, testenv.RabbitOptions{PluginDir: pluginDir})
 	if err == nil {
-		s.nodes, s.closers = []*testenv.Rabbit{node}, append(s.closers, node.Close)
+		s.nodes = []*testenv.Rabbit{node}
+		s.closers = append(s.closers, node.Close)
 	}
 	return err
 }
 
 func (s *servers) startCluster(ctx context.Context) (err error) {
-	if s.cluster, err = testenv.StartRabbitCluster(ctx, ""); err != nil {
+	s.cluster, err = testenv.StartRabbitCluster(ctx, "")
+	if err != nil {
 		return err
 	}
-	s.nodes, s.closers = s.cluster.Nodes, append(s.closers, s.cluster.Close)
+	s.nodes = s.cluster.Nodes
+	s.closers = append(s.closers, s.cluster.Close)
 
-	if s.toStandby, _, err = s.proxy(&s.databaseProxies, s.primary.URL()); err != nil {
+	s.toStandby, _, err = s.proxy(&s.databaseProxies, s.primary.URL())
+	if err != nil {
 		return err
 	}
 	if err := s.addStandby(ctx); err != nil {
@@ -110,18 +119,21 @@ func (s *servers) startCluster(ctx context.Context) (err error) {
 	s.databaseURL = strings.Replace(s.databaseURL, s.toPrimary.Addr(), s.toPrimary.Addr()+","+s.toStandby.Addr(), 1)
 
 	var backend string
-	if s.behindPooler, backend, err = s.proxy(&s.databaseProxies, s.primary.URL()); err != nil {
+	s.behindPooler, backend, err = s.proxy(&s.databaseProxies, s.primary.URL())
+	if err != nil {
 		return err
 	}
 	pooler, err := testenv.StartPgBouncer(ctx, backend)
 	if err == nil {
-		s.pooledURL, s.closers = pooler.URL(), append(s.closers, pooler.Close)
+		s.pooledURL = pooler.URL()
+		s.closers = append(s.closers, pooler.Close)
 	}
 	return err
 }
 
 func (s *servers) addStandby(ctx context.Context) (err error) {
-	if s.standby, err = s.primary.StartStandby(ctx); err == nil {
+	s.standby, err = s.primary.StartStandby(ctx)
+	if err == nil {
 		s.closers = append(s.closers, s.standby.Close)
 		s.toStandby.Retarget(s.standby.Addr())
 	}

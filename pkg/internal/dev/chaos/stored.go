@@ -73,7 +73,9 @@ func openDatabase(url string) (database, error) {
 // idle fails while any work is left, or fewer events were heard than there are.
 func (db database) idle(ctx context.Context, heard int) error {
 	var timers, parked, outbox, events int
-	err := db.QueryRowContext(ctx, `SELECT (SELECT count(*) FROM orders WHERE wake_at IS NOT NULL OR phase IN ('asking', 'closing')) + (SELECT count(*) FROM steps), (SELECT count(*) FROM parked) +
+	err := db.QueryRowContext(ctx,
+		`SELECT (SELECT count(*) FROM orders WHERE wake_at IS NOT NULL OR phase IN ('asking', 'closing')) +
+			(SELECT count(*) FROM steps), (SELECT count(*) FROM parked) +
 		(SELECT count(*) FROM deferred) + (SELECT count(*) FROM notices),
 		(SELECT count(*) FROM outbox)`).Scan(&timers, &parked, &outbox)
 	if err != nil {

@@ -126,7 +126,8 @@ func (s *storm) begin(ctx context.Context, logPrefix string) error {
 	s.hook = &subscriber{byOrder: map[string][]event{}, stop: func() {}}
 	endpoint := httptest.NewServer(s.hook)
 	s.closers = append(s.closers, func() error { endpoint.Close(); return nil })
-	if s.subscriber = s.hook; urls != nil {
+	s.subscriber = s.hook
+	if urls != nil {
 		s.subscriber = &subscriber{urls: urls, byOrder: map[string][]event{}}
 		if err := s.subscriber.declare(ctx); err != nil {
 			return err
@@ -136,7 +137,10 @@ func (s *storm) begin(ctx context.Context, logPrefix string) error {
 		return err
 	}
 	s.load = &load{
-		client:    &http.Client{Timeout: 20 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: httpClients}},
+		client: &http.Client{
+			Timeout:   20 * time.Second,
+			Transport: &http.Transport{MaxIdleConnsPerHost: httpClients},
+		},
 		providers: s.providers,
 		slots:     make(chan struct{}, httpClients),
 		upstream:  &publisher{urls: urls, waiting: make(chan outgoing, publishBatch)},
@@ -186,7 +190,8 @@ func blow(ctx context.Context, faults []fault, all []*storm) error {
 				feeding.Go(func() { s.load.feed(ctx, share, f.window) })
 			}
 			err := target.suffer(ctx, f)
-			if feeding.Wait(); err != nil {
+			feeding.Wait()
+			if err != nil {
 				return fmt.Errorf("%s: %w", f.name, err)
 			}
 		}
@@ -241,9 +246,15 @@ func (s *storm) probe(ctx context.Context) error {
 	first := len(s.probes)
 	for i := range len(s.load.apis) + min(len(s.nodes), 1) {
 		c := &call{action: order.ActionCreate, timeout: 100 * time.Millisecond}
-		p := &story{id: fmt.Sprint("probe-", len(s.probes)), flow: "purchase", upstream: i == len(s.load.apis), calls: []*call{c}}
+		p := &story{
+			id:       fmt.Sprint("probe-", len(s.probes)),
+			flow:     "purchase",
+			upstream: i == len(s.load.apis),
+			calls:    []*call{c},
+		}
 		s.probes = append(s.probes, p)
-		if c.write(p); p.upstream {
+		c.write(p)
+		if p.upstream {
 			s.load.upstream.publish(ctx, c)
 		} else {
 			s.load.ask(ctx, s.load.apis[i:i+1], p, c)

@@ -16,7 +16,15 @@ func TestPromisesHoldInAShortStorm(t *testing.T) {
 		withNeither:  {"kill-all", "cut-connections", "webhook-down", "one-provider-down"},
 	} {
 		t.Run(setup, func(t *testing.T) {
-			if err := runStorm(t.Context(), options{seed: 1, orders: 600, upstream: 40, setup: setup, limit: 8 * time.Minute, faults: faults}, t.Output()); err != nil {
+			err := runStorm(t.Context(), options{
+				seed:     1,
+				orders:   600,
+				upstream: 40,
+				setup:    setup,
+				limit:    8 * time.Minute,
+				faults:   faults,
+			}, t.Output())
+			if err != nil {
 				t.Error(err)
 			}
 		})

@@ -133,7 +133,11 @@ func (a author) purchase(s *story) {
 		create.wait = a.millis(0, 300)
 		s.calls = []*call{{action: "pay"}, create}
 	case fate < 50:
-		s.calls = append(s.calls, &call{action: order.ActionSetDeadline, wait: a.around(create.timeout), timeout: a.millis(500, 4000)})
+		s.calls = append(s.calls, &call{
+			action:  order.ActionSetDeadline,
+			wait:    a.around(create.timeout),
+			timeout: a.millis(500, 4000),
+		})
 	default:
 		s.calls = append(s.calls, &call{action: "pay", wait: a.around(create.timeout)})
 		if !s.upstream && a.chance(25) {
@@ -157,6 +161,7 @@ func (a author) ride(s *story) {
 	case fate < 50:
 		s.calls = append(s.calls, &call{action: "cancel", wait: a.around(arrival.timeout)})
 	default:
-		s.calls = append(s.calls, &call{action: "passenger-onboard", wait: a.around(arrival.timeout)}, &call{action: "finish"})
+		s.calls = append(s.calls, &call{action: "passenger-onboard", wait: a.around(arrival.timeout)},
+			&call{action: "finish"})
 	}
 }

@@ -119,7 +119,8 @@ func (s *storm) refuseConnections(ctx context.Context) error {
 		_, err := db.ExecContext(ctx, fmt.Sprintf(statement, name))
 		return err
 	}
-	err = errors.Join(exec(`ALTER DATABASE %s ALLOW_CONNECTIONS false`), exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '%s'`))
+	err = errors.Join(exec(`ALTER DATABASE %s ALLOW_CONNECTIONS false`), exec(`SELECT pg_terminate_backend(pid)
+		FROM pg_stat_activity WHERE datname = '%s'`))
 	loop.Sleep(ctx, 3*time.Second, nil)
 	return errors.Join(err, exec(`ALTER DATABASE %s ALLOW_CONNECTIONS true`))
 }
@@ -131,7 +132,8 @@ func (s *storm) lockRows(ctx context.Context) error {
 		return err
 	}
 	defer db.Close()
-	_, err = db.ExecContext(ctx, `SELECT FROM orders WHERE wake_at IS NOT NULL ORDER BY wake_at DESC LIMIT 200 FOR UPDATE SKIP LOCKED;
+	_, err = db.ExecContext(ctx,
+		`SELECT FROM orders WHERE wake_at IS NOT NULL ORDER BY wake_at DESC LIMIT 200 FOR UPDATE SKIP LOCKED;
 		SELECT FROM stock WHERE sku = 'sku-0' FOR UPDATE SKIP LOCKED; SELECT pg_sleep(5)`)
 	return err
 }

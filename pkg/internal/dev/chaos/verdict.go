@@ -21,7 +21,8 @@ func (s *storm) verdict(ctx context.Context) error {
 	}
 	defer db.Close()
 	e := evidence{stories: slices.Concat(s.stories, s.probes), events: s.subscriber.byOrder, stock: s.stock}
-	if e.stored, err = db.read(ctx); err != nil {
+	e.stored, err = db.read(ctx)
+	if err != nil {
 		return err
 	}
 	s.load.notePayable(s.stories)
@@ -31,7 +32,8 @@ func (s *storm) verdict(ctx context.Context) error {
 		fmt.Fprintln(s.out, "Reconcile:  ", report)
 	}
 	found := judge(e)
-	if e.events = s.hook.byOrder; len(found) == 0 && s.hook != s.subscriber {
+	e.events = s.hook.byOrder
+	if len(found) == 0 && s.hook != s.subscriber {
 		found = judge(e) // as the webhook heard it
 	}
 	return errors.Join(found.err(), err, tooSlow)
@@ -53,15 +55,18 @@ func (s *storm) summarise(e evidence) error {
 		}
 		paid += count(t.paid())
 		taken += story.taken()
-		refunds, holds = refunds+len(t.heard(order.EventRefundRequired)), holds+len(t.heard(order.EventOverdue))
+		refunds += len(t.heard(order.EventRefundRequired))
+		holds += len(t.heard(order.EventOverdue))
 	}
 	longest := slices.MaxFunc(s.recoveries, func(a, b recovery) int { return cmp.Compare(a.took, b.took) })
 	fmt.Fprintf(s.out, "Faults:      %d in %s; longest recovery %.1f s (%s)\n",
 		len(s.recoveries), time.Since(s.began).Round(time.Second), longest.took.Seconds(), longest.fault)
-	fmt.Fprintf(s.out, "Orders:      %d; %d paid, %d payments at a provider, %d timed out (%d by the scan), %d refunds, %d holds, %d sold out\n",
+	fmt.Fprintf(s.out, "Orders:      %d; %d paid, %d payments at a provider, %d timed out (%d by the scan), %d "+
+		"refunds, %d holds, %d sold out\n",
 		len(s.stories), paid, taken, timeouts, scanned, refunds, holds, soldOut)
 	fmt.Fprintln(s.out, "Switched:   ", switchSummary(s.stories))
-	fmt.Fprintf(s.out, "Sent:        %d HTTP requests answered, %d retries, %d upstream events\n", replies, s.load.retries.Load(), queued)
+	fmt.Fprintf(s.out, "Sent:        %d HTTP requests answered, %d retries, %d upstream events\n",
+		replies, s.load.retries.Load(), queued)
 	fmt.Fprintf(s.out, "Heard:       %d events, %d repeats\n", s.subscriber.events, s.subscriber.repeats)
 	if paid < len(s.stories)/50 {
 		return errors.New("too few orders were paid in time to prove anything; use fewer --orders or more --rounds")

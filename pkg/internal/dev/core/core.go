@@ -54,7 +54,10 @@ func New(t *testing.T, parts ...installation.Part) *Core {
 	db, err := postgres.Open(postgres.Options{URL: url, MaxConnections: 8, Timeout: time.Minute, TestClock: true})
 	rig.Must(t, err)
 	c := &Core{DB: db, Metrics: metrics.New(), URL: url, t: t, sql: sqlx.MustOpen("postgres", url)}
-	t.Cleanup(func() { _, _ = db.Close(), c.sql.Close() })
+	t.Cleanup(func() {
+		_ = db.Close()
+		_ = c.sql.Close()
+	})
 	_, err = db.Migrate(t.Context())
 	rig.Must(t, err)
 	_, err = db.Installation.AddParts(t.Context(), parts)
@@ -101,7 +104,8 @@ func (c *Core) Create(ids ...string) {
 // Fire stands in for the timer, in the tests of other workers.
 func (c *Core) Fire() {
 	c.t.Helper()
-	_, err := c.Engine.Fire(c.t.Context(), postgres.Claim{Scope: c.Engine.Scope(), DueBy: c.DB.Now(), Limit: engine.MaxBatch}, order.FromTimer)
+	_, err := c.Engine.Fire(c.t.Context(),
+		postgres.Claim{Scope: c.Engine.Scope(), DueBy: c.DB.Now(), Limit: engine.MaxBatch}, order.FromTimer)
 	rig.Must(c.t, err)
 }
 
@@ -122,7 +126,8 @@ func (c *Core) Exec(statements string) {
 // Rows gives a query's one column, sorted and joined by spaces.
 func (c *Core) Rows(query string) (text string) {
 	c.t.Helper()
-	rig.Must(c.t, c.sql.GetContext(c.t.Context(), &text, `SELECT coalesce(string_agg(x::text, ' ' ORDER BY x), '') FROM (`+query+`) q(x)`))
+	rig.Must(c.t, c.sql.GetContext(c.t.Context(), &text,
+		`SELECT coalesce(string_agg(x::text, ' ' ORDER BY x), '') FROM (`+query+`) q(x)`))
 	return text
 }
 

@@ -53,7 +53,8 @@ var errNotFound = errors.New("not found")
 // call asks the orders API. With a body it posts; without, it gets.
 func call[Reply order | history](ctx context.Context, t target, path string, body *request) (Reply, error) {
 	var reply Reply
-	method, payload := http.MethodGet, &bytes.Buffer{}
+	method := http.MethodGet
+	payload := &bytes.Buffer{}
 	if body != nil {
 		method = http.MethodPost
 		if err := json.NewEncoder(payload).Encode(body); err != nil {

@@ -55,7 +55,8 @@ func demo(ctx context.Context) (err error) {
 		// The demo's consumer would deliver those orders' events under its own prefix, to nobody.
 		fmt.Fprintln(os.Stderr, "That database holds other orders, so the demo makes one of its own beside it.")
 		var drop func() error
-		if database, drop, err = testenv.CreateDatabase(ctx, database); err != nil {
+		database, drop, err = testenv.CreateDatabase(ctx, database)
+		if err != nil {
 			return err
 		}
 		defer onExit(&err, drop)
@@ -83,7 +84,8 @@ func demo(ctx context.Context) (err error) {
 		err = table.play(ctx)
 	}
 	if err != nil && ctx.Err() == nil {
-		fmt.Fprintf(os.Stderr, "\nlapse-api logged:\n%s\nlapse-consumer logged:\n%s\n", l.api.Output(), l.consumer.Output())
+		fmt.Fprintf(os.Stderr, "\nlapse-api logged:\n%s\nlapse-consumer logged:\n%s\n",
+			l.api.Output(), l.consumer.Output())
 	}
 	return err
 }
@@ -98,6 +100,7 @@ func holdsOtherOrders(ctx context.Context, url string) (bool, error) {
 	if err := db.QueryRowContext(ctx, `SELECT to_regclass('orders') IS NOT NULL`).Scan(&found); err != nil || !found {
 		return false, err
 	}
-	err = db.QueryRowContext(ctx, `SELECT EXISTS (SELECT FROM orders WHERE id::text NOT LIKE $1)`, demoIDPrefix+"%").Scan(&found)
+	err = db.QueryRowContext(ctx, `SELECT EXISTS (SELECT FROM orders WHERE id::text NOT LIKE $1)`,
+		demoIDPrefix+"%").Scan(&found)
 	return found, err
 }

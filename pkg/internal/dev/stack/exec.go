@@ -67,7 +67,8 @@ func execWith(ctx context.Context, wanted map[string]starter, args []string) (in
 	if info, err := os.Stdin.Stat(); err == nil && info.Mode()&os.ModeCharDevice == 0 {
 		cmd.Stdin = os.Stdin
 	}
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	status, err := testenv.Run(ctx, cmd)
 	return status, errors.Join(err, s.stop())
 }

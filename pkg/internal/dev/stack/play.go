@@ -86,7 +86,9 @@ func (st *story) startClock(ctx context.Context, s *shop) (order, error) {
 		create.Timeout = demoTimeout
 	}
 	if st.upstream {
-		create.EventID, create.OrderID, create.Action = st.id, st.id, "create"
+		create.EventID = st.id
+		create.OrderID = st.id
+		create.Action = "create"
 		return s.announce(ctx, create)
 	}
 	if st.flow == "purchase" {
@@ -154,7 +156,9 @@ func report(ctx context.Context, t target, stories []*story) error {
 		if err != nil {
 			return err
 		}
-		source, late, result := "-", "-", "ok"
+		source := "-"
+		late := "-"
+		result := "ok"
 		if n := len(changes.Items); n > 0 {
 			source = changes.Items[n-1].Source
 		}

@@ -16,12 +16,17 @@ func TestDemoJudgesEachWrongOutcome(t *testing.T) {
 		end     order
 		verdict string
 	}{
-		"on time":            {cancelled, true, timedOut(0), ""},
-		"left alone":         {"PAID", false, order{Status: "PAID"}, ""},
-		"early":              {cancelled, true, timedOut(-time.Microsecond), "cancelled early"},
-		"still open":         {cancelled, false, order{Status: "WAIT_PAY"}, "should be CANCELLED"},
-		"silent":             {cancelled, false, timedOut(0), "no cancel event went out"},
-		"by someone":         {cancelled, true, order{Status: cancelled, CancelType: "CUSTOMER", CancelledAt: &deadline}, "not cancelled by its timeout"},
+		"on time":    {cancelled, true, timedOut(0), ""},
+		"left alone": {"PAID", false, order{Status: "PAID"}, ""},
+		"early":      {cancelled, true, timedOut(-time.Microsecond), "cancelled early"},
+		"still open": {cancelled, false, order{Status: "WAIT_PAY"}, "should be CANCELLED"},
+		"silent":     {cancelled, false, timedOut(0), "no cancel event went out"},
+		"by someone": {
+			cancelled,
+			true,
+			order{Status: cancelled, CancelType: "CUSTOMER", CancelledAt: &deadline},
+			"not cancelled by its timeout",
+		},
 		"paid but ended":     {"PAID", true, timedOut(0), "should be PAID"},
 		"paid but announced": {"PAID", true, order{Status: "PAID"}, "a cancel event went out"},
 	} {

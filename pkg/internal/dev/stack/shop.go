@@ -47,10 +47,12 @@ func openShop(ctx context.Context, t target) (*shop, error) {
 }
 
 func (s *shop) subscribe() (err error) {
-	if s.channel, err = s.conn.Channel(); err != nil {
+	s.channel, err = s.conn.Channel()
+	if err != nil {
 		return err
 	}
-	if err := s.channel.ExchangeDeclarePassive(s.target.prefix+".upstream", "topic", true, false, false, false, nil); err != nil {
+	if err := s.channel.ExchangeDeclarePassive(s.target.prefix+".upstream", "topic",
+		true, false, false, false, nil); err != nil {
 		return err
 	}
 	queue, err := s.channel.QueueDeclare("", false, true, true, false, nil)

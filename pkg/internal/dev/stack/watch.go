@@ -46,15 +46,18 @@ func (s *shopTable) play(ctx context.Context) error {
 	fmt.Print("\nNow a watch on the shop's own table. The shop never calls Lapse.\n\n")
 	fmt.Println("sql  INSERT orders 1 and 2, for 2 and 3 of the 10 in stock")
 	fmt.Println("sql  UPDATE order 1 to paid")
-	if err := s.exec(ctx, `INSERT INTO %[1]s.orders (id, status, quantity) VALUES (1, 'unpaid', 2), (2, 'unpaid', 3);
-		UPDATE %[1]s.stock SET available = available - 5; UPDATE %[1]s.orders SET status = 'paid' WHERE id = 1`); err != nil {
+	err := s.exec(ctx, `INSERT INTO %[1]s.orders (id, status, quantity) VALUES (1, 'unpaid', 2), (2, 'unpaid', 3);
+		UPDATE %[1]s.stock SET available = available - 5; UPDATE %[1]s.orders SET status = 'paid' WHERE id = 1`)
+	if err != nil {
 		return err
 	}
 	const want = "order 1 is paid, order 2 is closed, and 8 are in stock"
 	var got string
 	for start := time.Now(); got != want && time.Since(start) < patience; time.Sleep(50 * time.Millisecond) {
-		if err := s.db.QueryRowContext(ctx, fmt.Sprintf(`SELECT string_agg('order ' || id || ' is ' || status, ', ' ORDER BY id)
-			|| ', and ' || min(available) || ' are in stock' FROM %[1]s.orders, %[1]s.stock`, s.name)).Scan(&got); err != nil {
+		err := s.db.QueryRowContext(ctx, fmt.Sprintf(`SELECT string_agg('order ' || id || ' is ' || status, ', '
+			ORDER BY id)
+			|| ', and ' || min(available) || ' are in stock' FROM %[1]s.orders, %[1]s.stock`, s.name)).Scan(&got)
+		if err != nil {
 			return err
 		}
 	}

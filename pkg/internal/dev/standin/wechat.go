@@ -89,7 +89,9 @@ func weChatAuthorized(r *http.Request) bool {
 	if err != nil || match == nil {
 		return false
 	}
-	nonce, signature, signedAt := match[1], match[2], match[3]
+	nonce := match[1]
+	signature := match[2]
+	signedAt := match[3]
 	text := fmt.Sprintf("%s\n%s\n%s\n%s\n%s\n", r.Method, r.RequestURI, signedAt, nonce, body)
 	return signedByMerchant(text, signature)
 }

@@ -34,7 +34,8 @@ type watchdog struct {
 }
 
 func startWatchdog(script string, args ...string) (*watchdog, error) {
-	cmd := exec.CommandContext(context.Background(), "/bin/sh", append([]string{"-c", script, "lapse-watchdog"}, args...)...)
+	cmd := exec.CommandContext(context.Background(), "/bin/sh",
+		append([]string{"-c", script, "lapse-watchdog"}, args...)...)
 	cmd.Dir = "/"
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	pipe, err := cmd.StdinPipe()
@@ -99,7 +100,8 @@ func spawnLogged(cmd *exec.Cmd, log, orphanSignal string) (*child, error) {
 		return nil, err
 	}
 	defer f.Close()
-	cmd.Stdout, cmd.Stderr = f, f
+	cmd.Stdout = f
+	cmd.Stderr = f
 	c, err := spawn(cmd, orphanSignal)
 	if err != nil {
 		return nil, err
@@ -127,7 +129,8 @@ func Run(ctx context.Context, cmd *exec.Cmd) (int, error) {
 // output runs a short-lived tool and returns its standard output.
 func output(ctx context.Context, cmd *exec.Cmd) (string, error) {
 	var stdout, stderr strings.Builder
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	status, err := Run(ctx, cmd)
 	if err == nil && status != 0 {
 		err = errors.Join(ctx.Err(), fmt.Errorf("exit status %d\n%s%s", status, &stdout, &stderr))

@@ -25,17 +25,24 @@ type Citus struct {
 
 // StartCitus needs a PostgreSQL that has the extension, which nothing here installs.
 func StartCitus(ctx context.Context, settings map[string]string) (*Citus, error) {
-	all := map[string]string{"shared_preload_libraries": "citus", "wal_level": "logical", "citus.node_conninfo": "sslmode=disable"}
+	all := map[string]string{
+		"shared_preload_libraries": "citus",
+		"wal_level":                "logical",
+		"citus.node_conninfo":      "sslmode=disable",
+	}
 	maps.Copy(all, settings)
 	c := new(Citus)
 	for range 3 {
 		node, err := StartPostgres(ctx, PostgresOptions{Settings: all})
 		if err != nil {
-			return nil, errors.Join(fmt.Errorf("%w\nName the folder of a PostgreSQL that has Citus in %s", err, EnvServerBin), c.Close())
+			return nil, errors.Join(
+				fmt.Errorf("%w\nName the folder of a PostgreSQL that has Citus in %s", err, EnvServerBin), c.Close(),
+			)
 		}
 		join := "citus_add_node"
 		if c.Postgres == nil {
-			c.Postgres, join = node, "citus_set_coordinator_host"
+			c.Postgres = node
+			join = "citus_set_coordinator_host"
 		} else {
 			c.Workers = append(c.Workers, node)
 		}
@@ -115,7 +122,8 @@ func distribute(ctx context.Context, database, schema string) error {
 		return err
 	}
 	defer db.Close()
-	provider, err := goose.NewProvider(goose.DialectPostgres, db.DB, migrations.Files, goose.WithTableName("lapse_migrations"))
+	provider, err := goose.NewProvider(goose.DialectPostgres, db.DB, migrations.Files,
+		goose.WithTableName("lapse_migrations"))
 	if err != nil {
 		return err
 	}

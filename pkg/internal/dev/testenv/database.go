@@ -24,9 +24,11 @@ const (
 // dropped when the test ends.
 func Database(t testing.TB) string {
 	t.Helper()
-	create, variable := CreateDatabase, EnvDatabaseURL
+	create := CreateDatabase
+	variable := EnvDatabaseURL
 	if os.Getenv(EnvCitusURL) != "" {
-		create, variable = CreateDistributedSchema, EnvCitusURL
+		create = CreateDistributedSchema
+		variable = EnvCitusURL
 	}
 	database, drop, err := create(t.Context(), required(t, variable))
 	if err != nil {

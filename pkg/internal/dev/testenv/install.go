@@ -103,7 +103,8 @@ func (p Program) installWithConda(ctx context.Context) error {
 	if err := os.RemoveAll(prefix); err != nil {
 		return err
 	}
-	create := command(tool, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", p.conda)
+	create := command(tool, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels",
+		"--channel", "conda-forge", p.conda)
 	if _, err := output(ctx, create); err != nil {
 		return err
 	}
@@ -119,7 +120,8 @@ func (p Program) installWithApt(ctx context.Context) error {
 		// A password prompt would hang a test run, so only a sudo that needs none is used.
 		apt = append([]string{"sudo", "--non-interactive"}, apt...)
 	}
-	fmt.Fprintf(os.Stderr, "%s was not found. Installing %s with apt-get; the package may also enable a system service, which is not used here.\n",
+	fmt.Fprintf(os.Stderr, "%s was not found. Installing %s with apt-get; the package may also enable a system "+
+		"service, which is not used here.\n",
 		p.title, p.apt)
 	// One unreachable source fails the update, but need not fail the install.
 	_, updateErr := output(ctx, command(apt[0], append(apt[1:], "update")...))
@@ -132,7 +134,8 @@ func (p Program) installWithApt(ctx context.Context) error {
 func (p Program) missing() error {
 	var ways strings.Builder
 	if p.conda != "" {
-		fmt.Fprintf(&ways, "\n  micromamba create -p DIR -c conda-forge %s    (then set %s=DIR/bin)", p.conda, EnvServerBin)
+		fmt.Fprintf(&ways, "\n  micromamba create -p DIR -c conda-forge %s    (then set %s=DIR/bin)",
+			p.conda, EnvServerBin)
 	}
 	if p.apt != "" {
 		ways.WriteString("\n  sudo apt-get install " + p.apt)

@@ -61,18 +61,23 @@ func (m *MySQL) start(ctx context.Context) error {
 	if os.Geteuid() == 0 {
 		common = append(common, "--user=root")
 	}
-	initialise, own := command(program, append(common, "--initialize-insecure")...), []string{"--loose-mysqlx=0", "--skip-log-bin"}
+	initialise := command(program, append(common, "--initialize-insecure")...)
+	own := []string{"--loose-mysqlx=0", "--skip-log-bin"}
 	if strings.Contains(version, "MariaDB") {
-		initialise, own = command("mariadb-install-db", append(common, "--auth-root-authentication-method=normal", "--skip-test-db")...), nil
+		initialise = command("mariadb-install-db",
+			append(common, "--auth-root-authentication-method=normal", "--skip-test-db")...)
+		own = nil
 	}
 	if _, err := output(ctx, initialise); err != nil {
 		return err
 	}
 	cmd := command(program, slices.Concat(common, own, []string{
-		"--bind-address=127.0.0.1", "--port=" + strconv.Itoa(m.port), "--socket=" + m.dir.file("socket"), "--pid-file=" + m.dir.file("pid"),
-		"--ssl-cert=" + m.CAFile, "--ssl-key=" + m.dir.file("key.pem"), "--character-set-server=utf8mb4", "--innodb-buffer-pool-size=512M",
+		"--bind-address=127.0.0.1", "--port=" + strconv.Itoa(m.port), "--socket=" + m.dir.file("socket"),
+		"--pid-file=" + m.dir.file("pid"), "--ssl-cert=" + m.CAFile, "--ssl-key=" + m.dir.file("key.pem"),
+		"--character-set-server=utf8mb4", "--innodb-buffer-pool-size=512M",
 	})...)
-	if m.server, err = spawnLogged(cmd, m.dir.file("mysql.log"), "KILL"); err != nil {
+	m.server, err = spawnLogged(cmd, m.dir.file("mysql.log"), "KILL")
+	if err != nil {
 		return err
 	}
 	return m.server.await(ctx, listening(m.port))
@@ -84,13 +89,18 @@ func (m *MySQL) certify() error {
 		return err
 	}
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "shop"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
+		Subject:               pkix.Name{CommonName: "shop"},
+		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		NotBefore:             time.Now().Add(-time.Hour),
+		NotAfter:              time.Now().Add(24 * time.Hour),
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, &key.PublicKey, key)
 	return errors.Join(err,
 		os.WriteFile(m.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o600),
-		os.WriteFile(m.dir.file("key.pem"), pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}), 0o600))
+		os.WriteFile(m.dir.file("key.pem"),
+			pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}), 0o600))
 }
 
 // Addr is where it listens.
@@ -107,7 +117,8 @@ func (m *MySQL) Database(ctx context.Context) (address string, db *sqlx.DB, err 
 	if _, err := server.ExecContext(ctx, "CREATE DATABASE `"+name+"`"); err != nil {
 		return "", nil, err
 	}
-	db, err = sqlx.Open("mysql", "root@tcp("+m.Addr()+")/"+name+"?multiStatements=true&sql_mode=%27ANSI_QUOTES%27&time_zone=%27%2B00:00%27")
+	db, err = sqlx.Open("mysql",
+		"root@tcp("+m.Addr()+")/"+name+"?multiStatements=true&sql_mode=%27ANSI_QUOTES%27&time_zone=%27%2B00:00%27")
 	return "mysql://root@" + m.Addr() + "/" + name, db, err
 }
 

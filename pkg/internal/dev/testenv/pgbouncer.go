@@ -76,7 +76,8 @@ func (b *PgBouncer) start(ctx context.Context, program, databaseURL string) erro
 	cmd := command(program, conf)
 	cmd.Dir = b.dir.path
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: account}
-	if b.server, err = spawnLogged(cmd, b.dir.file("pgbouncer.log"), "KILL"); err != nil {
+	b.server, err = spawnLogged(cmd, b.dir.file("pgbouncer.log"), "KILL")
+	if err != nil {
 		return err
 	}
 	return b.server.await(ctx, listening(port))

@@ -28,7 +28,8 @@ func freePort() int {
 	var last error
 	for range 1000 {
 		port := firstPort + rand.IntN(lastPort-firstPort)
-		if last = claim(port); last == nil {
+		last = claim(port)
+		if last == nil {
 			return port
 		}
 	}

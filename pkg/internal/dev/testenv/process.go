@@ -76,7 +76,8 @@ func LaunchReady(t testing.TB, binary string, opts ProcessOptions) *Process {
 // StartProcess starts API or Consumer.
 func StartProcess(binary string, opts ProcessOptions) (_ *Process, err error) {
 	if opts.Bin == "" {
-		if opts.Bin, err = Binaries(); err != nil {
+		opts.Bin, err = Binaries()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -95,8 +96,10 @@ func StartProcess(binary string, opts ProcessOptions) (_ *Process, err error) {
 		p.addr = FreeAddr()
 		cmd.Env = append(cmd.Env, addrVariable+"="+p.addr)
 	}
-	cmd.Stdout, cmd.Stderr = capture{p, true}, capture{p, false}
-	if p.child, err = spawn(cmd, "KILL"); err != nil {
+	cmd.Stdout = capture{p, true}
+	cmd.Stderr = capture{p, false}
+	p.child, err = spawn(cmd, "KILL")
+	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", binary, err)
 	}
 	return p, nil

@@ -30,9 +30,11 @@ var (
 		apt: "prometheus", brew: "prometheus",
 	}
 	Chromium = Program{
-		title: "Chromium", names: []string{"chromium", "chromium-browser", "google-chrome", "Chromium", "Google Chrome"},
-		dirs: []string{"/Applications/Chromium.app/Contents/MacOS", "/Applications/Google Chrome.app/Contents/MacOS"},
-		apt:  "chromium", brew: "--cask google-chrome",
+		title: "Chromium",
+		names: []string{"chromium", "chromium-browser", "google-chrome", "Chromium", "Google Chrome"},
+		dirs:  []string{"/Applications/Chromium.app/Contents/MacOS", "/Applications/Google Chrome.app/Contents/MacOS"},
+		apt:   "chromium",
+		brew:  "--cask google-chrome",
 	}
 )
 
@@ -80,7 +82,8 @@ func rabbitProgram(series string) Program {
 	case series == "":
 		p.apt = "rabbitmq-server"
 	case strings.Contains(series, "."):
-		p.conda, p.brew = "rabbitmq-server="+series, ""
+		p.conda = "rabbitmq-server=" + series
+		p.brew = ""
 	}
 	return p
 }

@@ -75,7 +75,14 @@ func parseServerURL(serverURL string) (*url.URL, string, error) {
 	if err != nil || u.Hostname() == "" {
 		return nil, "", errors.New("the server's URL must name one host")
 	}
-	port, known := map[string]string{"postgres": "5432", "postgresql": "5432", "amqp": "5672", "amqps": "5671", "mysql": "3306", "redis": "6379"}[u.Scheme]
+	port, known := map[string]string{
+		"postgres":   "5432",
+		"postgresql": "5432",
+		"amqp":       "5672",
+		"amqps":      "5671",
+		"mysql":      "3306",
+		"redis":      "6379",
+	}[u.Scheme]
 	if !known {
 		return nil, "", fmt.Errorf("the server's URL has the scheme %q; want postgres, mysql, amqp or redis", u.Scheme)
 	}

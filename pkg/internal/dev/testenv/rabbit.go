@@ -156,7 +156,8 @@ func (e *epmd) start(ctx context.Context, rabbitServer string) error {
 	if e.server.running() {
 		return nil
 	}
-	cmd := command(filepath.Join(erlangDir(rabbitServer), "epmd"), "-address", "127.0.0.1", "-port", strconv.Itoa(e.port))
+	cmd := command(filepath.Join(erlangDir(rabbitServer), "epmd"), "-address", "127.0.0.1",
+		"-port", strconv.Itoa(e.port))
 	server, err := spawn(cmd, "KILL")
 	if err != nil {
 		return fmt.Errorf("start Erlang's epmd: %w", err)

@@ -34,7 +34,8 @@ func newRabbit(ctx context.Context, opts RabbitOptions, series, node string, map
 		if err != nil {
 			return nil, err
 		}
-		plugins, extraPath = pluginName, ":"+dir
+		plugins = pluginName
+		extraPath = ":" + dir
 		if builtFor != "" {
 			series = builtFor
 		}

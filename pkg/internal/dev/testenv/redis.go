@@ -37,7 +37,8 @@ func (r *Redis) Start(ctx context.Context) error {
 	}
 	cmd := command(program, "--bind", "127.0.0.1", "--port", strconv.Itoa(r.port), "--appendonly", "yes", "--save", "")
 	cmd.Dir = r.dir.path
-	if r.server, err = spawnLogged(cmd, r.dir.file("redis.log"), "KILL"); err != nil {
+	r.server, err = spawnLogged(cmd, r.dir.file("redis.log"), "KILL")
+	if err != nil {
 		return err
 	}
 	return r.server.await(ctx, listening(r.port))

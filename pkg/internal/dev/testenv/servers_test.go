@@ -100,7 +100,8 @@ func script(t *testing.T, dir, name, body string) {
 }
 
 func TestNamedFoldersAreSearchedBeforePath(t *testing.T) {
-	named, onPath := t.TempDir(), t.TempDir()
+	named := t.TempDir()
+	onPath := t.TempDir()
 	script(t, named, "tool", "")
 	script(t, onPath, "tool", "")
 	t.Setenv("PATH", onPath)
@@ -134,7 +135,9 @@ func TestProcessGetsOnlyTheLapseSettingsItIsGiven(t *testing.T) {
 	if status, err := p.Wait(t.Context()); status != 3 {
 		t.Errorf("got status %d, %v; want 3", status, err)
 	}
-	if got, want := p.Stdout(), "--cron [] given "+p.Addr()+"\n"; got != want {
+	got := p.Stdout()
+	want := "--cron [] given " + p.Addr() + "\n"
+	if got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -56,9 +56,11 @@ func invalid(key, format string, args ...any) error {
 func (c *Calendar) Compile() (*WorkingTime, error) {
 	w := &WorkingTime{close: 24 * 60, exceptions: map[time.Time]bool{}}
 	var err error
-	switch w.zone, err = time.LoadLocation(strings.TrimSpace(c.TimeZone)); {
+	w.zone, err = time.LoadLocation(strings.TrimSpace(c.TimeZone))
+	switch {
 	case !scalar.IsName(c.Name) || scalar.Fold(c.Name) == None:
-		return nil, invalid("name", "%q is not a name: a letter, then up to 47 letters, digits, - or _, and not %s", c.Name, None)
+		return nil, invalid("name",
+			"%q is not a name: a letter, then up to 47 letters, digits, - or _, and not %s", c.Name, None)
 	case err != nil || c.TimeZone == "" || w.zone == time.Local:
 		return nil, invalid("time_zone", "%q is not a time zone such as Asia/Shanghai", c.TimeZone)
 	case len(c.Holidays)+len(c.Workdays) > maxCalendarDates:
@@ -84,8 +86,10 @@ func (w *WorkingTime) readDays(names []string) error {
 	for _, name := range names {
 		found := false
 		for day := time.Sunday; day <= time.Saturday; day++ {
-			if short := scalar.Fold(strings.TrimSpace(name)); len(short) >= 3 && strings.HasPrefix(scalar.Fold(day.String()), short) {
-				w.days[day], found = true, true
+			short := scalar.Fold(strings.TrimSpace(name))
+			if len(short) >= 3 && strings.HasPrefix(scalar.Fold(day.String()), short) {
+				w.days[day] = true
+				found = true
 			}
 		}
 		if !found {
@@ -101,7 +105,8 @@ func (w *WorkingTime) readHours(text string) error {
 	}
 	n := numbersIn(workingHours, text)
 	if n != nil {
-		w.open, w.close = n[0]*60+n[1], n[2]*60+n[3]
+		w.open = n[0]*60 + n[1]
+		w.close = n[2]*60 + n[3]
 	}
 	if n == nil || w.open >= w.close || w.close > 24*60 {
 		return invalid("hours", "%.64q is not a span within one day, such as 09:00-18:00", text)
@@ -146,7 +151,8 @@ func (w *WorkingTime) Spans(from time.Time) iter.Seq2[time.Time, time.Time] {
 			if worked, listed := w.exceptions[date]; !worked && (listed || !w.days[date.Weekday()]) {
 				continue
 			}
-			start, end := w.clock(date, w.open), w.clock(date, w.close)
+			start := w.clock(date, w.open)
+			end := w.clock(date, w.close)
 			if start.Before(from) {
 				start = from
 			}

@@ -59,7 +59,8 @@ func (s *state) moves(orders []*order.Order) (all moves) {
 
 func (s *state) providerMoves(all *moves) {
 	for p := range s.scenario.payments {
-		now, name := s.world.payments[p], s.name(p)
+		now := s.world.payments[p]
+		name := s.name(p)
 		all.add(s.canBePaid(p), name+" is paid", func(s *state) { s.world.payments[p] = paid })
 		all.add(now == payable, name+" starts processing", func(s *state) { s.world.payments[p] = processing })
 		all.add(now == processing, name+" is declined", func(s *state) { s.world.payments[p] = payable })

@@ -107,7 +107,8 @@ func TestTheWalkFindsEachPlantedFault(t *testing.T) {
 				return // make test-all goes on from here
 			}
 			t.Parallel()
-			changed, overlay := filepath.Join(t.TempDir(), "changed.go"), filepath.Join(t.TempDir(), "overlay.json")
+			changed := filepath.Join(t.TempDir(), "changed.go")
+			overlay := filepath.Join(t.TempDir(), "overlay.json")
 			write(t, changed, strings.Replace(source, fault.right, fault.wrong, 1))
 			write(t, overlay, encode(struct{ Replace map[string]string }{map[string]string{file: changed}}))
 			walk := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off",

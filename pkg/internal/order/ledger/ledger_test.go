@@ -163,7 +163,8 @@ func TestAPageThatIsNotFoundIsAskedAboutOnceMoreWhenItExpires(t *testing.T) {
 }
 
 func TestAPaymentUnderTheShopsOwnNameStandsForOneAttempt(t *testing.T) {
-	first, second := at("a", "1"), at("b", "2")
+	first := at("a", "1")
+	second := at("b", "2")
 	paidAs := func(p Payment) Book {
 		b := bookNaming(first, second)
 		b.Count(b.Complete(Receipt{Payment: p}))

@@ -77,7 +77,8 @@ func (r Receipt) sharesName(other Receipt) bool {
 // mayBe reports whether two receipts, of which one gives no name, can be of one
 // payment. Only their amounts can say otherwise, and then with their providers.
 func (r Receipt) mayBe(other Receipt) bool {
-	a, b := r.stated(), other.stated()
+	a := r.stated()
+	b := other.stated()
 	switch {
 	case a.Named() && b.Named(), r.Deposit != other.Deposit:
 		return false

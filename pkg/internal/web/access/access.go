@@ -74,7 +74,8 @@ func (g *Guard) Identify(presented string) (caller Caller, ok bool) {
 	digest := sha256.Sum256([]byte(presented))
 	for _, k := range g.keys {
 		if subtle.ConstantTimeCompare(digest[:], k.digest[:]) == 1 {
-			caller, ok = k.caller, true
+			caller = k.caller
+			ok = true
 		}
 	}
 	return caller, ok

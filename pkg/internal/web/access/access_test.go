@@ -18,9 +18,17 @@ func TestCallerIsKnownByTheWholeKey(t *testing.T) {
 	for _, disabled := range []bool{false, true} {
 		guard := New(config.Auth{Keys: keys, Disabled: disabled})
 		for header, want := range map[string]Caller{
-			"Bearer old-key": {"shop", Service}, "Bearer new-key": {"shop", Service}, "bearer  board-key ": {"board", Viewer},
-			"Bearer ops-key": {"ops", Operator},
-			"":               {}, "Bearer": {}, "Bearer ops-ke": {}, "Bearer ops-key2": {}, "Bearer OPS-KEY": {}, "Basic ops-key": {}, "ops-key": {},
+			"Bearer old-key":     {"shop", Service},
+			"Bearer new-key":     {"shop", Service},
+			"bearer  board-key ": {"board", Viewer},
+			"Bearer ops-key":     {"ops", Operator},
+			"":                   {},
+			"Bearer":             {},
+			"Bearer ops-ke":      {},
+			"Bearer ops-key2":    {},
+			"Bearer OPS-KEY":     {},
+			"Basic ops-key":      {},
+			"ops-key":            {},
 		} {
 			got, known := guard.Identify(Bearer(&http.Request{Header: http.Header{"Authorization": {header}}}))
 			if got != want || known != (want != Caller{}) {
@@ -32,8 +40,17 @@ func TestCallerIsKnownByTheWholeKey(t *testing.T) {
 
 func TestWithoutKeysTheHostMustBeLoopback(t *testing.T) {
 	for host, want := range map[string]bool{
-		"localhost": true, "LOCALHOST:8080": true, "127.0.0.1:8080": true, "127.0.0.2": true, "[::1]": true, "[::1]:8080": true,
-		"": false, "0.0.0.0:8080": false, "192.0.2.1": false, "127.0.0.1.example": false, "localhost.example:8080": false,
+		"localhost":              true,
+		"LOCALHOST:8080":         true,
+		"127.0.0.1:8080":         true,
+		"127.0.0.2":              true,
+		"[::1]":                  true,
+		"[::1]:8080":             true,
+		"":                       false,
+		"0.0.0.0:8080":           false,
+		"192.0.2.1":              false,
+		"127.0.0.1.example":      false,
+		"localhost.example:8080": false,
 	} {
 		r := &http.Request{Method: http.MethodGet, Host: host}
 		if err := New(config.Auth{}).CheckSite(r); (err == nil) != want {

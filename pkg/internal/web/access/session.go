@@ -34,7 +34,8 @@ func (g *Guard) Session(token string, now time.Time) (caller Caller, ok bool) {
 	}
 	for _, k := range g.keys {
 		if subtle.ConstantTimeCompare([]byte(token), []byte(sessionToken(k.digest, expiry))) == 1 {
-			caller, ok = k.caller, true
+			caller = k.caller
+			ok = true
 		}
 	}
 	return caller, ok

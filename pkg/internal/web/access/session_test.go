@@ -12,9 +12,14 @@ import (
 
 func TestASessionLastsTwelveHoursAndNoLongerThanItsKey(t *testing.T) {
 	guardOf := func(role string, key redact.Secret) *Guard {
-		return New(config.Auth{Keys: []config.Key{{Name: "other", Role: config.RoleOperator, Key: "other-key"}, {Name: "letters", Role: role, Key: key}}})
+		return New(config.Auth{
+			Keys: []config.Key{
+				{Name: "other", Role: config.RoleOperator, Key: "other-key"}, {Name: "letters", Role: role, Key: key},
+			},
+		})
 	}
-	start, guard := time.Unix(1_800_000_000, 0), guardOf(config.RoleOperator, "letters-key")
+	start := time.Unix(1_800_000_000, 0)
+	guard := guardOf(config.RoleOperator, "letters-key")
 	if _, ok := guard.StartSession("wrong-key", start); ok {
 		t.Error("an unknown key started a session")
 	}
@@ -30,9 +35,11 @@ func TestASessionLastsTwelveHoursAndNoLongerThanItsKey(t *testing.T) {
 		"after its end":         {guard, token, SessionLife, Caller{}},
 		"with the role lowered": {guardOf(config.RoleViewer, "letters-key"), token, 0, Caller{"letters", Viewer}},
 		"with the key replaced": {guardOf(config.RoleOperator, "new-key"), token, 0, Caller{}},
-		"with a later end":      {guard, strconv.FormatInt(start.Add(2*SessionLife).Unix(), 10) + "." + signature, 0, Caller{}},
-		"the key itself":        {guard, "letters-key", 0, Caller{}},
-		"nothing":               {guard, "", 0, Caller{}},
+		"with a later end": {
+			guard, strconv.FormatInt(start.Add(2*SessionLife).Unix(), 10) + "." + signature, 0, Caller{},
+		},
+		"the key itself": {guard, "letters-key", 0, Caller{}},
+		"nothing":        {guard, "", 0, Caller{}},
 	} {
 		if got, ok := c.guard.Session(c.token, start.Add(c.after)); got != c.want || ok != (c.want != Caller{}) {
 			t.Errorf("%s: got %+v and %v, want %+v", name, got, ok, c.want)

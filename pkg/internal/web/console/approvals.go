@@ -33,7 +33,8 @@ func (c *Console) approvals(v *visit) error {
 	}
 	approvals := make([]approval, len(stored))
 	for i, a := range stored {
-		if approvals[i], err = c.describeApproval(v, a); err != nil {
+		approvals[i], err = c.describeApproval(v, a)
+		if err != nil {
 			return err
 		}
 	}
@@ -46,12 +47,16 @@ func (c *Console) approvals(v *visit) error {
 
 func (c *Console) describeApproval(v *visit, stored api.Approval) (a approval, err error) {
 	a = approval{
-		Approval: stored, Title: approvalTitle(stored), Explains: corrections[stored.Action].Explains,
-		Own: strings.EqualFold(stored.RequestedBy, v.actor()), Facts: c.requestFacts(stored.Action, stored.Request, stored.RequestedAt),
+		Approval: stored,
+		Title:    approvalTitle(stored),
+		Explains: corrections[stored.Action].Explains,
+		Own:      strings.EqualFold(stored.RequestedBy, v.actor()),
+		Facts:    c.requestFacts(stored.Action, stored.Request, stored.RequestedAt),
 	}
 	var report api.Report
 	if json.Unmarshal(a.Result, &report) == nil {
-		a.Outcome, a.Failed = reportText(a.Action, report), a.Failure != "" || report.Failed > 0 || report.Stopped
+		a.Outcome = reportText(a.Action, report)
+		a.Failed = a.Failure != "" || report.Failed > 0 || report.Stopped
 		if report.Stopped {
 			a.Outcome += " The run stopped early. " + sentence(a.Failure)
 		}

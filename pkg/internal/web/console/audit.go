@@ -15,7 +15,12 @@ var auditTopics = []struct {
 	actions []string
 }{
 	{choice{"", "Anything"}, nil},
-	{choice{"orders", "Orders"}, []string{"extend-order", "set-deadline", "time-out-order", "cancel-order", "retime", "reopen", "cancel", "release"}},
+	{
+		choice{"orders", "Orders"},
+		[]string{
+			"extend-order", "set-deadline", "time-out-order", "cancel-order", "retime", "reopen", "cancel", "release",
+		},
+	},
 	{choice{"policies", "Policies"}, []string{"put-policy", "delete-policy"}},
 	{choice{"pauses", "Pauses"}, []string{"pause", "resume", "end-pause-of-all"}},
 	{choice{"refunds", "Refunds"}, []string{"resolve-refund", "unresolve-refund"}},
@@ -24,13 +29,27 @@ var auditTopics = []struct {
 }
 
 var auditTitles = map[string]string{
-	"extend-order": "Extend an order", "set-deadline": "Give an order a deadline", "time-out-order": "Time an order out",
-	"cancel-order": "Cancel an order", "put-policy": "Save a policy", "delete-policy": "Delete a policy",
-	"pause": "Pause timeouts", "resume": "Resume timeouts", "end-pause-of-all": "End the pause of every flow",
-	"resolve-refund": "Mark a refund as made", "unresolve-refund": "Put a refund back as due",
-	"request-approval": "Ask for approval", "approve": "Approve a request", "reject": "Reject a request",
-	"retime": "Retime orders", "reopen": "Reopen orders", "cancel": "Cancel orders", "release": "Release held orders",
-	"replay": "Replay dead letters", "discard": "Discard dead letters", "resend": "Send events again",
+	"extend-order":     "Extend an order",
+	"set-deadline":     "Give an order a deadline",
+	"time-out-order":   "Time an order out",
+	"cancel-order":     "Cancel an order",
+	"put-policy":       "Save a policy",
+	"delete-policy":    "Delete a policy",
+	"pause":            "Pause timeouts",
+	"resume":           "Resume timeouts",
+	"end-pause-of-all": "End the pause of every flow",
+	"resolve-refund":   "Mark a refund as made",
+	"unresolve-refund": "Put a refund back as due",
+	"request-approval": "Ask for approval",
+	"approve":          "Approve a request",
+	"reject":           "Reject a request",
+	"retime":           "Retime orders",
+	"reopen":           "Reopen orders",
+	"cancel":           "Cancel orders",
+	"release":          "Release held orders",
+	"replay":           "Replay dead letters",
+	"discard":          "Discard dead letters",
+	"resend":           "Send events again",
 }
 
 type auditPage struct {
@@ -54,11 +73,13 @@ func (c *Console) audit(v *visit) error {
 	p := auditPage{Filtered: len(v.form.only("who", "q", "topic", "since", "until")) > 0}
 	filter := api.AuditFilter{Actor: v.form.text("who"), Text: v.form.text("q")}
 	for _, topic := range auditTopics {
-		if p.Topics = append(p.Topics, topic.choice); topic.Value == v.Form.Get("topic") {
+		p.Topics = append(p.Topics, topic.choice)
+		if topic.Value == v.Form.Get("topic") {
 			filter.Actions = topic.actions
 		}
 	}
-	if filter.Since, filter.Until = v.form.period(); v.form.err() != nil {
+	filter.Since, filter.Until = v.form.period()
+	if v.form.err() != nil {
 		return render(v, "audit", p)
 	}
 	entries, err := c.Operator.SearchAudit(v.Context(), filter, before, pageSize+1)
@@ -68,7 +89,8 @@ func (c *Console) audit(v *visit) error {
 	rows := make([]auditRow, len(entries))
 	for i, e := range entries {
 		action, isResult := strings.CutSuffix(e.Action, "-result")
-		if rows[i] = (auditRow{e, cmp.Or(auditTitles[action], words(action)), isResult, nil}); isResult {
+		rows[i] = (auditRow{e, cmp.Or(auditTitles[action], words(action)), isResult, nil})
+		if isResult {
 			rows[i].Facts = resultFacts(action, e.Detail)
 		} else {
 			rows[i].Facts = c.auditFacts(e)
@@ -114,7 +136,8 @@ func (c *Console) auditFacts(e api.AuditEntry) (fs facts) {
 		fs.add("Flow", cmp.Or(detailOf[api.PauseRequest](e.Detail).Flow, "Every flow"))
 	case "resolve-refund", "unresolve-refund":
 		r := detailOf[api.Refund](e.Detail)
-		if fs.link("Order", r.OrderID, link("/order", "id", r.OrderID)); r.OrderID == "" {
+		fs.link("Order", r.OrderID, link("/order", "id", r.OrderID))
+		if r.OrderID == "" {
 			fs.add("Refund", decimal(r.ID))
 		} else {
 			fs.add("Refund", refundText(r))
@@ -122,7 +145,8 @@ func (c *Console) auditFacts(e api.AuditEntry) (fs facts) {
 	case "put-policy", "delete-policy":
 		change := detailOf[operator.PolicyChange](e.Detail)
 		is := &change.Policy
-		if fs.add("Policy", is.Name); e.Action == "delete-policy" {
+		fs.add("Policy", is.Name)
+		if e.Action == "delete-policy" {
 			is = nil
 		}
 		return append(fs, c.policyChanges(change.Was, is)...)
@@ -134,10 +158,12 @@ func (c *Console) auditFacts(e api.AuditEntry) (fs facts) {
 
 func (c *Console) oneOrderFacts(detail json.RawMessage) (fs facts) {
 	d := detailOf[operator.OrderChange](detail)
-	if fs.link("Order", d.OrderID, link("/order", "id", d.OrderID)); d.By != 0 {
+	fs.link("Order", d.OrderID, link("/order", "id", d.OrderID))
+	if d.By != 0 {
 		fs.add("Time given", lasting(d.By))
 	}
-	if fs.add("Reason", d.Reason); !d.WasDeadline.IsZero() {
+	fs.add("Reason", d.Reason)
+	if !d.WasDeadline.IsZero() {
 		fs.add("Its deadline was", c.when(d.WasDeadline))
 	}
 	return fs

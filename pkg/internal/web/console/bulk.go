@@ -34,7 +34,8 @@ func (c *Console) sampleOf(v *visit, action, preview string, matched int) (opera
 }
 
 func (c *Console) showPreview(v *visit, p runPage) (err error) {
-	p.correctionWords, p.Back = corrections[p.Do], v.frame.Here
+	p.correctionWords = corrections[p.Do]
+	p.Back = v.frame.Here
 	p.NeedsApproval = v.frame.Guarded && p.Do != "retime" && p.Do != "replay"
 	p.Sample, err = c.sampleOf(v, p.Do, p.Preview, p.Matched)
 	if err != nil {
@@ -54,7 +55,8 @@ func (c *Console) previewOrders(v *visit) error {
 		return errBadAddress
 	}
 	p := runPage{Do: v.Form.Get("do"), Search: s.Given, Selected: c.searchFacts(s.OrderFilter, v.frame.Now)}
-	if p.Report, err = c.correct(v, p.Do, api.Orders{OrderFilter: s.OrderFilter, DryRun: true}); err != nil {
+	p.Report, err = c.correct(v, p.Do, api.Orders{OrderFilter: s.OrderFilter, DryRun: true})
+	if err != nil {
 		return err
 	}
 	return c.showPreview(v, p)
@@ -62,8 +64,10 @@ func (c *Console) previewOrders(v *visit) error {
 
 // confirm carries out a preview, and so covers just what that saw.
 func (c *Console) confirm(v *visit) (r result, err error) {
-	do, preview := v.Form.Get("do"), v.Form.Get("preview")
-	reason, timeout := v.form.text("reason"), v.form.positive("timeout")
+	do := v.Form.Get("do")
+	preview := v.Form.Get("preview")
+	reason := v.form.text("reason")
+	timeout := v.form.positive("timeout")
 	switch {
 	case preview == "":
 		return r, order.Errorf(order.Invalid, "nothing was done: look at the preview first")
@@ -83,7 +87,8 @@ func (c *Console) confirm(v *visit) (r result, err error) {
 	if e, ok := errors.AsType[*order.Error](err); ok && e.Field == "preview" {
 		return r, order.Errorf(order.Conflict, "nothing was done: that preview is too old, so make it again")
 	}
-	if r, err = v.outcome(do, report, err); report.Failed > 0 {
+	r, err = v.outcome(do, report, err)
+	if report.Failed > 0 {
 		r.To = link("/result", "id", preview)
 	}
 	return r, err
@@ -108,11 +113,18 @@ func (v *visit) outcome(do string, r api.Report, err error) (result, error) {
 		return result{}, err
 	}
 	if r.Waiting() {
-		return result{Notice: notice{warn, fmt.Sprintf("Nothing is changed yet: request %d waits under Approvals for a second operator.", r.Approval.ID)}}, nil
+		return result{
+			Notice: notice{
+				warn,
+				fmt.Sprintf("Nothing is changed yet: request %d waits under Approvals for a second operator.",
+					r.Approval.ID),
+			},
+		}, nil
 	}
 	n := notice{good, reportText(do, r)}
 	if v.queued(do) && r.Done > 0 {
-		n.Text = strings.Replace(n.Text, corrections[do].Past, "Queued", 1) + " A letter whose delivery keeps failing comes back under Dead letters."
+		n.Text = strings.Replace(n.Text, corrections[do].Past, "Queued", 1) +
+			" A letter whose delivery keeps failing comes back under Dead letters."
 	}
 	if r.Failed > r.Changed {
 		n.Tone = bad
@@ -168,7 +180,8 @@ func (c *Console) requestFacts(do string, request json.RawMessage, asked time.Ti
 	if r.AcceptPayment {
 		fs.add("Money sent for refund", "Is kept")
 	}
-	if fs.add("Reason", r.Reason); r.Timeout != 0 {
+	fs.add("Reason", r.Reason)
+	if r.Timeout != 0 {
 		fs.add("New timeout", lasting(r.Timeout))
 	}
 	return fs

@@ -45,7 +45,8 @@ func newChart(title string, minutes []api.Minute, zone *time.Location, fromBotto
 		}
 		tip := clock(m.Start) + ": " + counted(m.Timeouts, "timeout")
 		if m.Timeouts > 0 {
-			tip += fmt.Sprintf(", %s late. Half ended within %s of the deadline, and 99%% within %s.", count(m.Late), span(m.Median), span(m.P99))
+			tip += fmt.Sprintf(", %s late. Half ended within %s of the deadline, and 99%% within %s.",
+				count(m.Late), span(m.Median), span(m.P99))
 		}
 		c.Columns = append(c.Columns, column{X: i * minuteWidth, Tip: tip})
 	}
@@ -68,7 +69,8 @@ func timeoutsChart(minutes []api.Minute, zone *time.Location) chart {
 	height := func(n int) float64 { return math.Ceil(10*chartHeight*float64(n)/float64(steps*step)) / 10 }
 	for i, m := range minutes {
 		col := &c.Columns[i]
-		col.UpperHeight, col.LowerHeight = height(m.Late), height(m.Timeouts-m.Late)
+		col.UpperHeight = height(m.Late)
+		col.LowerHeight = height(m.Timeouts - m.Late)
 		col.Split = chartHeight - col.LowerHeight
 		col.Top = col.Split - col.UpperHeight
 	}
@@ -106,7 +108,8 @@ func latenessChart(minutes []api.Minute, zone *time.Location) chart {
 			if m.Timeouts == 0 {
 				continue
 			}
-			x, y := i*minuteWidth+minuteWidth/2, chartHeight*(1-decades(of(m))/top)
+			x := i*minuteWidth + minuteWidth/2
+			y := chartHeight * (1 - decades(of(m))/top)
 			if i > 0 && minutes[i-1].Timeouts > 0 {
 				fmt.Fprintf(&path, "L%d %.1f", x, y)
 			} else { // a dash, so that a minute alone can be seen

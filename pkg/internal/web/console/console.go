@@ -43,7 +43,8 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 // Handler serves the console at /. Guard.CheckSite must come before it.
 func (c *Console) Handler() http.Handler {
-	c.mux, c.pages = http.NewServeMux(), c.parsePages()
+	c.mux = http.NewServeMux()
+	c.pages = c.parsePages()
 	c.mux.Handle("GET /static/{file}", http.FileServerFS(files))
 	c.route("GET /sign-in", anyone, "", c.signInPage)
 	c.route("POST /sign-in", anyone, "", c.signIn)
@@ -84,7 +85,8 @@ func (c *Console) addPages() {
 	c.route("GET /result", access.Viewer, "", c.runResult)
 	// The pages that are not live keep their navigation and banners fresh from this one.
 	c.route("GET /frame", access.Viewer, "", func(v *visit) error {
-		v.frame.Section, v.frame.Here = v.Form.Get("section"), v.Form.Get("here")
+		v.frame.Section = v.Form.Get("section")
+		v.frame.Here = v.Form.Get("here")
 		return render(v, "frame", struct{}{})
 	})
 }
@@ -148,7 +150,8 @@ func (c *Console) route(pattern string, role access.Role, section string, handle
 		case !known:
 			err = v.askToSignIn()
 		case caller.Role < role:
-			err = order.Errorf(forbidden, "only an operator can do this, and you are signed in as %s, a %s", caller.Name, caller.Role)
+			err = order.Errorf(forbidden, "only an operator can do this, and you are signed in as %s, a %s",
+				caller.Name, caller.Role)
 		default:
 			err = c.serve(v, handle)
 		}
@@ -162,10 +165,12 @@ func (c *Console) route(pattern string, role access.Role, section string, handle
 func (c *Console) serve(v *visit, handle handler) (err error) {
 	ctx, cancel := context.WithTimeout(v.Context(), c.Timeout)
 	defer cancel()
-	if v.frame.Attention, err = c.Operator.Attention(ctx); err != nil {
+	v.frame.Attention, err = c.Operator.Attention(ctx)
+	if err != nil {
 		return err
 	}
-	if v.frame.Guarded, err = c.Operator.ApprovalsRequired(ctx); err != nil {
+	v.frame.Guarded, err = c.Operator.ApprovalsRequired(ctx)
+	if err != nil {
 		return err
 	}
 	v.form.now = v.frame.Now.In(c.zone())

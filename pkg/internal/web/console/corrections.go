@@ -22,7 +22,8 @@ func (c *Console) resume(v *visit) (r result, err error) {
 	case flow == "":
 		left, err = c.Operator.EndPauseOfAll(v.Context(), v.actor())
 	case v.frame.Paused.Stops(order.AllFlows):
-		return r, order.Errorf(order.Conflict, "nothing was resumed: every flow has been paused since your page was drawn")
+		return r, order.Errorf(order.Conflict,
+			"nothing was resumed: every flow has been paused since your page was drawn")
 	default:
 		left, err = c.Operator.Resume(v.Context(), v.actor(), flow)
 	}
@@ -106,14 +107,18 @@ func (c *Console) correctOne(do string) action {
 }
 
 func (c *Console) correct(v *visit, do string, orders api.Orders) (api.Report, error) {
-	ctx, actor := v.Context(), v.actor()
+	ctx := v.Context()
+	actor := v.actor()
 	switch do {
 	case "retime":
 		return c.Operator.Retime(ctx, actor, orders, nil)
 	case "release":
 		return c.Operator.Release(ctx, actor, orders, nil)
 	case "reopen":
-		return c.Operator.Reopen(ctx, actor, api.ReopenRequest{Orders: orders, AcceptPayment: orders.Preview == "" && v.Form.Has("accept")}, nil)
+		return c.Operator.Reopen(ctx, actor, api.ReopenRequest{
+			Orders:        orders,
+			AcceptPayment: orders.Preview == "" && v.Form.Has("accept"),
+		}, nil)
 	case "cancel":
 		return c.Operator.Cancel(ctx, actor, api.CancelRequest{Orders: orders}, nil)
 	}

@@ -29,7 +29,8 @@ const maxFacts = 100
 func (c *Console) factsOf(text []byte, name func(string) string) facts {
 	f := flattener{Console: c, decoder: json.NewDecoder(bytes.NewReader(text)), name: name}
 	f.decoder.UseNumber()
-	if f.value(""); len(f.facts) > maxFacts {
+	f.value("")
+	if len(f.facts) > maxFacts {
 		f.facts[maxFacts] = fact{Label: "…", Text: "There is more than can be shown here"}
 		return f.facts[:maxFacts+1]
 	}
@@ -56,7 +57,8 @@ func (f *flattener) value(label string) {
 	case json.Number:
 		text = value.String()
 	case string:
-		if text = fmt.Sprintf("%.2000s", value); text != value {
+		text = fmt.Sprintf("%.2000s", value)
+		if text != value {
 			text += "…"
 		} else if t, err := time.Parse(time.RFC3339, value); err == nil {
 			text = f.when(t)

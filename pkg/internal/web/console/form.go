@@ -106,7 +106,10 @@ func (f *form) whole(name string) *int64 {
 func (f *form) money(name, currency string) *int64 {
 	return parsed(f, name, func(text string) (int64, error) {
 		code := money.Code(currency)
-		minor, err := money.Parse(strings.Trim(strings.TrimPrefix(strings.TrimSuffix(strings.ToUpper(plain(text)), code), code), " $€£¥"), currency)
+		minor, err := money.Parse(
+			strings.Trim(strings.TrimPrefix(strings.TrimSuffix(strings.ToUpper(plain(text)), code), code), " $€£¥"),
+			currency,
+		)
 		if err != nil {
 			return 0, errors.New("this " + err.Error())
 		}
@@ -139,11 +142,13 @@ func (f *form) period() (since, until time.Time) {
 		}
 		t := f.time(name, isEnd)
 		if wrong := f.Mistakes[name]; wrong != "" {
-			f.Mistakes[name] = "Write a date such as " + f.now.Format("2006-01-02 15:04") + ", or how long ago, such as 10 min."
+			f.Mistakes[name] = "Write a date such as " + f.now.Format("2006-01-02 15:04") +
+				", or how long ago, such as 10 min."
 		}
 		return t
 	}
-	if since, until = read("since", start), read("until", end); !until.IsZero() && !since.Before(until) {
+	since, until = read("since", start), read("until", end)
+	if !until.IsZero() && !since.Before(until) {
 		f.mistake("until", "this must be later than the start")
 	}
 	return since, until
@@ -185,7 +190,8 @@ func choicesOf(none string, names []string) (choices []choice) {
 func (f *form) Field(name, label string) field { return f.fill(field{Name: name, Label: label}) }
 
 func (f *form) fill(in field) field {
-	in.Value, in.Mistake = f.Get(in.Name), f.Mistakes[in.Name]
+	in.Value = f.Get(in.Name)
+	in.Mistake = f.Mistakes[in.Name]
 	return withChoices(in.Choices, in)
 }
 
@@ -203,7 +209,9 @@ func withInitial(text string, f field) field {
 
 // withChoices keeps a value that is no longer on offer, so that saving does not drop it unseen.
 func withChoices(choices []choice, f field) field {
-	if f.Choices = choices; choices != nil && f.Value != "" && !slices.ContainsFunc(choices, func(c choice) bool { return c.Value == f.Value }) {
+	f.Choices = choices
+	if choices != nil && f.Value != "" &&
+		!slices.ContainsFunc(choices, func(c choice) bool { return c.Value == f.Value }) {
 		f.Choices = append(slices.Clip(choices), choice{f.Value, f.Value})
 	}
 	return f

@@ -17,14 +17,41 @@ func (c *Console) zone() *time.Location { return cmp.Or(c.Zone, time.UTC) }
 
 func (c *Console) functions() template.FuncMap {
 	return template.FuncMap{
-		"count": count, "counted": counted, "grouped": grouped, "percent": percent[int], "money": amount, "totals": totals,
-		"span": span, "ago": ago, "lasting": lasting, "countdown": countdown, "when": c.when, "moment": c.moment,
-		"clock":    func(t time.Time) string { return t.In(c.zone()).Format("15:04") },
-		"iso":      func(t time.Time) string { return t.In(c.zone()).Format(time.RFC3339Nano) },
-		"readable": readable, "join": strings.Join, "tone": c.tone, "words": words, "sentence": sentence,
-		"cancelledBy": cancelledBy, "holdText": holdText, "refundReason": refundReason, "letterReason": letterReason, "paymentName": paymentName,
-		"refundText": refundText, "failureText": failureText, "approvalTitle": approvalTitle, "termLabels": termLabels, "link": link,
-		"hint": withHint, "example": withExample, "initial": withInitial, "choices": withChoices, "wide": widened, "lines": withLines,
+		"count":         count,
+		"counted":       counted,
+		"grouped":       grouped,
+		"percent":       percent[int],
+		"money":         amount,
+		"totals":        totals,
+		"span":          span,
+		"ago":           ago,
+		"lasting":       lasting,
+		"countdown":     countdown,
+		"when":          c.when,
+		"moment":        c.moment,
+		"clock":         func(t time.Time) string { return t.In(c.zone()).Format("15:04") },
+		"iso":           func(t time.Time) string { return t.In(c.zone()).Format(time.RFC3339Nano) },
+		"readable":      readable,
+		"join":          strings.Join,
+		"tone":          c.tone,
+		"words":         words,
+		"sentence":      sentence,
+		"cancelledBy":   cancelledBy,
+		"holdText":      holdText,
+		"refundReason":  refundReason,
+		"letterReason":  letterReason,
+		"paymentName":   paymentName,
+		"refundText":    refundText,
+		"failureText":   failureText,
+		"approvalTitle": approvalTitle,
+		"termLabels":    termLabels,
+		"link":          link,
+		"hint":          withHint,
+		"example":       withExample,
+		"initial":       withInitial,
+		"choices":       withChoices,
+		"wide":          widened,
+		"lines":         withLines,
 	}
 }
 
@@ -101,14 +128,16 @@ func lasting(d scalar.Duration) string {
 	var parts []string
 	rest := d.Std()
 	if days := rest / scalar.Day; days > 0 {
-		parts, rest = append(parts, strings.ReplaceAll(counted(int(days), "day"), ",", "")), rest%scalar.Day
+		parts = append(parts, strings.ReplaceAll(counted(int(days), "day"), ",", ""))
+		rest = rest % scalar.Day
 	}
 	for _, unit := range []struct {
 		name string
 		size time.Duration
 	}{{"h", time.Hour}, {"min", time.Minute}} {
 		if n := rest / unit.size; n > 0 {
-			parts, rest = append(parts, fmt.Sprintf("%d %s", n, unit.name)), rest%unit.size
+			parts = append(parts, fmt.Sprintf("%d %s", n, unit.name))
+			rest = rest % unit.size
 		}
 	}
 	if rest > 0 || parts == nil {

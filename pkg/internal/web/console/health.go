@@ -17,16 +17,26 @@ func silent(s api.Stats) bool { return installation.Part{SeenAt: s.ConsumerSeenA
 // alarms lists what keeps work from being done at all.
 func (c *Console) alarms(s api.Stats) (fs facts) {
 	if silent(s) {
-		return facts{{Tone: bad, Text: "No lapse-consumer is running. Until one is, no order times out and no event is sent."}}
+		return facts{
+			{Tone: bad, Text: "No lapse-consumer is running. Until one is, no order times out and no event is sent."},
+		}
 	}
 	for _, p := range s.Parts {
 		if p.NeverFound {
-			fs = append(fs, fact{Tone: warn, Text: "The provider " + p.Name + " has never known a payment that Lapse asked about, " +
-				"and expires_by_deadline makes that count as unpaid. Check that it is the right account, and that orders name their payments as it does."})
+			fs = append(fs,
+				fact{Tone: warn, Text: "The provider " + p.Name +
+					" has never known a payment that Lapse asked about, " +
+					"and expires_by_deadline makes that count as unpaid. Check that it is the right account, and " +
+					"that " +
+					"orders name their payments as it does."})
 		}
 		if p.Unattended(s.Now) {
-			fs = append(fs, fact{Tone: bad, Text: "No running lapse-consumer has the settings for " + c.partName(p.PartID) + ", so its work has waited for " +
-				span(s.Now.Sub(p.SeenAt)) + ". Start one that has them or, if it is no longer wanted, run: lapse-consumer retire " + p.String()})
+			fs = append(fs,
+				fact{Tone: bad, Text: "No running lapse-consumer has the settings for " + c.partName(p.PartID) +
+					", so its work has waited for " +
+					span(s.Now.Sub(p.SeenAt)) +
+					". Start one that has them or, if it is no longer wanted, run: lapse-consumer retire " +
+					p.String()})
 		}
 	}
 	return fs
@@ -47,9 +57,11 @@ func (c *Console) partName(id installation.PartID) string {
 func consumers(s api.Stats) fact {
 	f := fact{Label: "Timeout service", Text: "Running", Tone: good}
 	if s.ConsumerSeenAt.Unix() <= 0 {
-		f.Text, f.Tone = "Has never run", bad
+		f.Text = "Has never run"
+		f.Tone = bad
 	} else if silent(s) {
-		f.Text, f.Tone = "Last heard from "+ago(s.Now, s.ConsumerSeenAt), bad
+		f.Text = "Last heard from " + ago(s.Now, s.ConsumerSeenAt)
+		f.Tone = bad
 	}
 	return f
 }
@@ -102,13 +114,15 @@ func (c *Console) incoming(ctx context.Context, s api.Stats) fact {
 		queued, err := c.UpstreamBacklog(ctx)
 		say(queued, " in the queue")
 		if err != nil {
-			parts, f.Tone = append(parts, "The queue cannot be read"), warn
+			parts = append(parts, "The queue cannot be read")
+			f.Tone = warn
 		}
 	}
 	say(s.Parked, " waiting for an earlier event")
 	say(s.Deferred, " waiting for a busy order")
 	if !s.HeldOffSince.IsZero() {
-		parts, f.Tone = append(parts, "timeouts have waited "+span(s.Now.Sub(s.HeldOffSince))+" for them"), warn
+		parts = append(parts, "timeouts have waited "+span(s.Now.Sub(s.HeldOffSince))+" for them")
+		f.Tone = warn
 	}
 	f.Text = capital(cmp.Or(strings.Join(parts, "; "), "None waiting"))
 	return f
@@ -119,16 +133,20 @@ const slowDelivery = 30 * time.Second
 
 func outgoing(s api.Stats) fact {
 	f := fact{Label: "Outgoing events", Text: "All delivered", Tone: good, Link: "/subscriptions"}
-	events, oldest := 0, s.Now
+	events := 0
+	oldest := s.Now
 	for _, b := range s.Outbox {
-		if events += b.Events; b.Oldest.Before(oldest) {
+		events += b.Events
+		if b.Oldest.Before(oldest) {
 			oldest = b.Oldest
 		}
 	}
 	if events > 0 {
 		f.Text = count(events) + " waiting, the oldest for " + span(s.Now.Sub(oldest))
 	} else if failed := s.DeadLetters[api.ReasonDeliveryFailed] + s.DeadLetters[api.ReasonUnroutable]; failed > 0 {
-		f.Text, f.Tone, f.Link = count(failed)+" could not be delivered", warn, "/dead-letters"
+		f.Text = count(failed) + " could not be delivered"
+		f.Tone = warn
+		f.Link = "/dead-letters"
 	}
 	if s.Now.Sub(oldest) > slowDelivery {
 		f.Tone = warn
@@ -138,7 +156,12 @@ func outgoing(s api.Stats) fact {
 
 func paymentChecks(s api.Stats) fact {
 	if failed := s.Held[string(expiry.CheckFailed)]; failed > 0 {
-		return fact{Label: "Payment checks", Text: count(failed) + " gave no answer", Tone: warn, Link: "/orders?held=on"}
+		return fact{
+			Label: "Payment checks",
+			Text:  count(failed) + " gave no answer",
+			Tone:  warn,
+			Link:  "/orders?held=on",
+		}
 	} else if s.PaymentChecks > 0 {
 		return fact{Label: "Payment checks", Text: count(s.PaymentChecks) + " under way", Tone: good}
 	}
@@ -150,7 +173,11 @@ func selfCheck(now time.Time, r *api.Reconciliation) fact {
 	case r == nil:
 		return fact{Label: "Check of the data", Text: "Has not run yet"}
 	case len(r.Findings) > 0:
-		return fact{Label: "Check of the data", Text: counted(len(r.Findings), "problem") + ", " + ago(now, r.CheckedAt), Tone: bad}
+		return fact{
+			Label: "Check of the data",
+			Text:  counted(len(r.Findings), "problem") + ", " + ago(now, r.CheckedAt),
+			Tone:  bad,
+		}
 	}
 	return fact{Label: "Check of the data", Text: "No problems, " + ago(now, r.CheckedAt), Tone: good}
 }

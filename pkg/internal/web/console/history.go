@@ -31,13 +31,15 @@ type historyWriter struct {
 }
 
 func (c *Console) history(newestFirst []api.Moment, flow *order.Flow, currency string) []historyEntry {
-	w, entries := historyWriter{Console: c, flow: flow, currency: currency}, make([]historyEntry, len(newestFirst))
+	w := historyWriter{Console: c, flow: flow, currency: currency}
+	entries := make([]historyEntry, len(newestFirst))
 	for i, m := range slices.Backward(newestFirst) {
 		entries[i] = w.entry(m)
 		if m.Event != nil {
 			w.before = *m.Event
 		}
-		if w.known = m.Event != nil || w.known && !m.Changed; m.From != m.To {
+		w.known = m.Event != nil || w.known && !m.Changed
+		if m.From != m.To {
 			w.entered = m.At
 		}
 	}
@@ -119,7 +121,8 @@ func (w *historyWriter) moved(m api.Moment) string {
 	if m.Event == nil || !w.known {
 		return "Deadline changed"
 	}
-	was, is := cmp.Or(w.before.Order.Deadline, w.before.Order.OverdueSince), m.Event.Order.Deadline
+	was := cmp.Or(w.before.Order.Deadline, w.before.Order.OverdueSince)
+	is := m.Event.Order.Deadline
 	switch {
 	case is.Equal(was) && !w.before.Order.OverdueSince.IsZero():
 		return "No longer held"
@@ -156,10 +159,13 @@ func (w *historyWriter) describeUnchanged(entry *historyEntry, data *api.EventDa
 	case entry.Action == order.ActionRemind:
 		entry.Title = "Reminder of the deadline"
 	case data.Payment != nil:
-		entry.Title, entry.Bad = "Payment refused: "+strings.ToLower(refundReason(data.Reason)), true
+		entry.Title = "Payment refused: " + strings.ToLower(refundReason(data.Reason))
+		entry.Bad = true
 		entry.Lines = []string{"A refund was asked for: " + paymentName(*data.Payment) + "."}
 	case entry.Action == order.ActionTimeout && data.Reason != "":
-		entry.Title, entry.Lines, entry.Bad = "Held for a person", []string{heldReason(expiry.Reason(data.Reason))}, true
+		entry.Title = "Held for a person"
+		entry.Lines = []string{heldReason(expiry.Reason(data.Reason))}
+		entry.Bad = true
 	case entry.Action == order.ActionTimeout:
 		entry.Title = "Left open past its deadline, for a person to decide"
 	case w.pays(entry.Action):

@@ -17,7 +17,11 @@ type lettersPage struct {
 }
 
 func (v *visit) letterFilter() api.LetterFilter {
-	return api.LetterFilter{State: api.LetterOpen, Reason: v.Form.Get("reason"), Subscription: v.Form.Get("subscription")}
+	return api.LetterFilter{
+		State:        api.LetterOpen,
+		Reason:       v.Form.Get("reason"),
+		Subscription: v.Form.Get("subscription"),
+	}
 }
 
 func (c *Console) deadLetters(v *visit) error {
@@ -34,7 +38,8 @@ func (c *Console) deadLetters(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if p.list = listOf(v, letters, func(l api.DeadLetter) string { return decimal(l.ID) }); p.spent() {
+	p.list = listOf(v, letters, func(l api.DeadLetter) string { return decimal(l.ID) })
+	if p.spent() {
 		return v.restart(p.First)
 	}
 	return render(v, "dead-letters", p)
@@ -96,8 +101,10 @@ func (c *Console) previewLetters(v *visit) (err error) {
 		return errBadAddress
 	}
 	p := runPage{Do: v.Form.Get("do"), Selected: c.letterFacts(r.LetterFilter, v.frame.Now)}
-	p.Search, r.Until = v.form.only("subscription"), newest.Add(time.Microsecond)
-	if p.Report, err = c.handleLetters(v, p.Do, r); err != nil {
+	p.Search = v.form.only("subscription")
+	r.Until = newest.Add(time.Microsecond)
+	p.Report, err = c.handleLetters(v, p.Do, r)
+	if err != nil {
 		return err
 	}
 	return c.showPreview(v, p)

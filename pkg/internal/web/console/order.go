@@ -148,7 +148,12 @@ func (c *Console) rideFacts(o *order.View, ride order.RideState, newestFirst []a
 	for _, fee := range []struct {
 		label string
 		minor int64
-	}{{"Waiting fee", o.WaitFee}, {"Cancel fee", o.CancelFee}, {"No-show fee", o.NoShowFee}, {"Driver's compensation", o.Compensation}} {
+	}{
+		{"Waiting fee", o.WaitFee},
+		{"Cancel fee", o.CancelFee},
+		{"No-show fee", o.NoShowFee},
+		{"Driver's compensation", o.Compensation},
+	} {
 		if fee.minor != 0 {
 			fs.add(fee.label, amount(fee.minor, o.Currency))
 		}

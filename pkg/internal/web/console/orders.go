@@ -28,14 +28,19 @@ func (c *Console) search(v *visit) (s search, err error) {
 	f := v.form
 	s.Given = f.only("by", "q", "flow", "status", "cancel_type", "policy", "since", "until", "overdue", "held")
 	s.OrderFilter = api.OrderFilter{
-		Flow: f.text("flow"), Status: f.text("status"), CancelType: f.text("cancel_type"), Policy: f.text("policy"), Held: s.Given.Has("held"),
+		Flow:       f.text("flow"),
+		Status:     f.text("status"),
+		CancelType: f.text("cancel_type"),
+		Policy:     f.text("policy"),
+		Held:       s.Given.Has("held"),
 	}
 	if s.Given.Has("overdue") {
 		s.Overdue = new(true)
 	}
 	s.Since, s.Until = f.period()
 	const longestID = 300
-	typed, by := f.text("q"), f.text("by")
+	typed := f.text("q")
+	by := f.text("by")
 	if typed == "" {
 		s.Given.Del("by")
 		return s, nil
@@ -135,7 +140,8 @@ func (c *Console) orders(v *visit) (err error) {
 	if err != nil {
 		return err
 	}
-	if p.search, err = c.search(v); err != nil {
+	p.search, err = c.search(v)
+	if err != nil {
 		return err
 	} else if v.form.err() != nil {
 		return render(v, "orders", p)
@@ -144,11 +150,14 @@ func (c *Console) orders(v *visit) (err error) {
 	if err != nil {
 		return err
 	}
-	p.list = pageOf(v, orders, more, func(o *order.View) string { return decimal(o.CreatedAt.UnixMicro()) + "." + o.ID })
+	p.list = pageOf(v, orders, more, func(o *order.View) string {
+		return decimal(o.CreatedAt.UnixMicro()) + "." + o.ID
+	})
 	if p.spent() {
 		return v.restart(p.First)
 	}
-	if p.Total = counted(len(orders), "order"); more || p.First != "" {
+	p.Total = counted(len(orders), "order")
+	if more || p.First != "" {
 		p.Total = c.countOrders(v, p.OrderFilter)
 	}
 	return render(v, "orders", p)

@@ -39,7 +39,8 @@ func (c *Console) overview(v *visit) error {
 	slow.Wait()
 	o.Alarms = c.alarms(stats)
 	o.Health = facts{
-		consumers(stats), c.wakeUps(stats), c.scan(stats, o.Hour.ByScan), incoming, outgoing(stats), paymentChecks(stats), selfCheck(stats.Now, o.Reconciliation),
+		consumers(stats), c.wakeUps(stats), c.scan(stats, o.Hour.ByScan), incoming, outgoing(stats),
+		paymentChecks(stats), selfCheck(stats.Now, o.Reconciliation),
 	}
 	return render(v, "overview", o)
 }
@@ -53,7 +54,10 @@ func (c *Console) hour(v *visit) hour {
 	h := hour{Partial: !whole, Rate: timeoutsChart(minutes, c.zone()), Lateness: latenessChart(minutes, c.zone())}
 	for _, m := range minutes {
 		if m.Timeouts > 0 {
-			h.Timeouts, h.Late, h.ByScan, h.Latest = h.Timeouts+m.Timeouts, h.Late+m.Late, h.ByScan+m.ByScan, m
+			h.Timeouts += m.Timeouts
+			h.Late += m.Late
+			h.ByScan += m.ByScan
+			h.Latest = m
 			h.Busiest = max(h.Busiest, m.Timeouts)
 		}
 	}

@@ -59,7 +59,8 @@ func (c *Console) policies(v *visit) error {
 		p.Policies = append(p.Policies, row)
 	}
 	if v.Form.Has("flow") {
-		if p.Trial, err = c.try(v); err != nil && v.form.err() == nil {
+		p.Trial, err = c.try(v)
+		if err != nil && v.form.err() == nil {
 			return err
 		}
 	}
@@ -76,8 +77,10 @@ func (c *Console) try(v *visit) (*trial, error) {
 		return nil, err
 	}
 	t := new(trial)
-	described.Flow, described.Status = flow.Name, flow.Initial
-	if t.Matches, err = c.Operator.ExplainPolicies(v.Context(), described); err != nil {
+	described.Flow = flow.Name
+	described.Status = flow.Initial
+	t.Matches, err = c.Operator.ExplainPolicies(v.Context(), described)
+	if err != nil {
 		return nil, err
 	}
 	if i := slices.IndexFunc(t.Matches, func(m order.PolicyMatch) bool { return m.Timeout != nil }); i >= 0 {
@@ -110,7 +113,8 @@ func digest[T order.Policy | []string](of T) string {
 }
 
 func (c *Console) policy(v *visit) error {
-	p, values := policyPage{}, url.Values{}
+	p := policyPage{}
+	values := url.Values{}
 	if name := v.Form.Get("name"); name != "" {
 		policies, err := c.Operator.Policies(v.Context())
 		i := slices.IndexFunc(policies, func(p order.Policy) bool { return p.Name == name })
@@ -118,7 +122,8 @@ func (c *Console) policy(v *visit) error {
 			return cmp.Or[error](err, order.Errorf(order.NotFound, "there is no policy %.130q", name))
 		}
 		stored := policies[i]
-		if p.Was = digest(stored); stored.Currency == "" {
+		p.Was = digest(stored)
+		if stored.Currency == "" {
 			stored.Currency = c.Operator.UsualCurrency(v.Context(), stored.Flow)
 		}
 		values = c.policyValues(stored)
@@ -129,7 +134,11 @@ func (c *Console) policy(v *visit) error {
 
 // policyAgain draws the form as it was sent.
 func (c *Console) policyAgain(v *visit) error {
-	return c.showPolicy(v, policyPage{Was: v.Form.Get("was"), Concerns: v.form.concerns, Accepted: digest(v.form.concerns)})
+	return c.showPolicy(v, policyPage{
+		Was:      v.Form.Get("was"),
+		Concerns: v.form.concerns,
+		Accepted: digest(v.form.concerns),
+	})
 }
 
 func (c *Console) showPolicy(v *visit, p policyPage) error {
@@ -137,7 +146,11 @@ func (c *Console) showPolicy(v *visit, p policyPage) error {
 	if err != nil {
 		return err
 	}
-	offered := map[string][]choice{"flow": choicesOf("", c.Operator.Flows().Names()), "status": choicesOf("The first with a timeout", nil), "calendar": choicesOf("All time", nil)}
+	offered := map[string][]choice{
+		"flow":     choicesOf("", c.Operator.Flows().Names()),
+		"status":   choicesOf("The first with a timeout", nil),
+		"calendar": choicesOf("All time", nil),
+	}
 	for _, flow := range c.Operator.Flows().All() {
 		for _, t := range flow.Timeouts {
 			offered["status"] = append(offered["status"], choice{t.Status, t.Status + " (" + flow.Name + ")"})
@@ -149,7 +162,8 @@ func (c *Console) showPolicy(v *visit, p policyPage) error {
 	for _, group := range policyGroups {
 		group.Fields = slices.Clone(group.Fields)
 		for i, f := range group.Fields {
-			if f.Fixed = f.Name == "name" && p.Was != ""; f.Choices == nil {
+			f.Fixed = f.Name == "name" && p.Was != ""
+			if f.Choices == nil {
 				f.Choices = offered[f.Name]
 			}
 			group.Fields[i] = v.form.fill(f)
@@ -165,9 +179,11 @@ func (v *visit) unchanged(stored *order.Policy) error {
 	case was == "" && stored != nil:
 		v.form.mistake("name", "there is a policy of this name already; edit that one, or choose another name")
 	case was != "" && stored == nil:
-		v.form.mistake("name", "someone has deleted this policy since you opened it. Nothing was saved; to have it back, add it as a new one")
+		v.form.mistake("name", "someone has deleted this policy since you opened it. Nothing was saved; to have "+
+			"it back, add it as a new one")
 	case was != "" && digest(*stored) != was:
-		v.form.mistake("name", "someone has changed this policy since you opened it. Nothing was done; reload to see their version")
+		v.form.mistake("name",
+			"someone has changed this policy since you opened it. Nothing was done; reload to see their version")
 	}
 	return v.form.err()
 }
@@ -188,7 +204,8 @@ func (c *Console) savePolicy(v *visit) (result, error) {
 func (c *Console) concerns(v *visit, p order.Policy) (concerns []string) {
 	flow, _ := c.Operator.Flows().Find(p.Flow) // the form has been checked
 	if timeout := cmp.Or(p.Timeout, flowTimeout(flow, p.Status)); p.FreeWait != nil && *p.FreeWait >= *timeout {
-		concerns = append(concerns, "The free wait lasts until the timeout of "+lasting(*timeout)+", so no waiting fee is ever charged.")
+		concerns = append(concerns,
+			"The free wait lasts until the timeout of "+lasting(*timeout)+", so no waiting fee is ever charged.")
 	}
 	if !p.ValidUntil.IsZero() && p.ValidUntil.Before(v.frame.Now) {
 		concerns = append(concerns, "Its end has passed, so it applies to no order.")

@@ -34,7 +34,11 @@ var policyGroups = []fieldGroup{
 	{"Which orders", "An order must fit everything that you fill in.", []field{
 		{Name: "match.sku", Label: "SKU"},
 		{Name: "match.category", Label: "Category"},
-		{Name: "match.customer_tag", Label: "Customer", Choices: []choice{{"", "Anyone"}, {order.FrequentNoShow, "Often does not show up"}}},
+		{
+			Name:    "match.customer_tag",
+			Label:   "Customer",
+			Choices: []choice{{"", "Anyone"}, {order.FrequentNoShow, "Often does not show up"}},
+		},
 		{Name: "valid_from", Label: "From", Example: "2027-06-18"},
 		{Name: "valid_until", Label: "Until", Example: "2027-06-20 18:00"},
 		{Name: "match.labels", Label: "Labels", Hint: "One name=value to a line", Lines: true},
@@ -42,13 +46,25 @@ var policyGroups = []fieldGroup{
 	{"Timeout", "What you leave empty comes from the next policy that matches, and last from the flow.", []field{
 		{Name: "timeout", Label: "Timeout", Example: "30 min"},
 		{Name: "calendar", Label: "Counted in"},
-		{Name: "reminders", Label: "Remind before", Hint: "Separate several with commas, or write none", Example: "1 day, 1 h"},
+		{
+			Name:    "reminders",
+			Label:   "Remind before",
+			Hint:    "Separate several with commas, or write none",
+			Example: "1 day, 1 h",
+		},
 		{Name: "on_timeout", Label: "When time is up", Choices: []choice{
-			{"", unset}, {order.OnTimeoutClose, "End the order"}, {order.OnTimeoutAlert, "Leave it for a person"}, {order.OnTimeoutExtend, "Give more time first"},
+			{"", unset}, {order.OnTimeoutClose, "End the order"},
+			{order.OnTimeoutAlert, "Leave it for a person"}, {order.OnTimeoutExtend, "Give more time first"},
 		}},
 		{Name: "extend_by", Label: "How much more"},
 		{Name: "max_extensions", Label: "How many times", Example: "1"},
-		{Name: "on_late_payment", Label: "If paid too late", Choices: []choice{{"", unset}, {order.OnLateRefund, "Refund"}, {order.OnLateReactivate, "Take it, if stock is left"}}},
+		{
+			Name:  "on_late_payment",
+			Label: "If paid too late",
+			Choices: []choice{
+				{"", unset}, {order.OnLateRefund, "Refund"}, {order.OnLateReactivate, "Take it, if stock is left"},
+			},
+		},
 	}},
 	{"Rides", "For the status in which a driver waits.", []field{
 		{Name: "free_wait", Label: "Free wait", Example: "3 min"},
@@ -65,13 +81,26 @@ func durationsOf(p *order.Policy) map[string]**scalar.Duration {
 }
 
 func feesOf(p *order.Policy) map[string]**int64 {
-	return map[string]**int64{"wait_fee_per_minute": &p.WaitFeePerMinute, "cancel_fee": &p.CancelFee, "no_show_fee": &p.NoShowFee, "compensation": &p.Compensation}
+	return map[string]**int64{
+		"wait_fee_per_minute": &p.WaitFeePerMinute,
+		"cancel_fee":          &p.CancelFee,
+		"no_show_fee":         &p.NoShowFee,
+		"compensation":        &p.Compensation,
+	}
 }
 
 func textsOf(p *order.Policy) map[string]*string {
 	return map[string]*string{
-		"name": &p.Name, "flow": &p.Flow, "status": &p.Status, "match.sku": &p.Match.SKU, "match.category": &p.Match.Category,
-		"match.customer_tag": &p.Match.CustomerTag, "calendar": &p.Calendar, "on_timeout": &p.OnTimeout, "on_late_payment": &p.OnLatePayment, "currency": &p.Currency,
+		"name":               &p.Name,
+		"flow":               &p.Flow,
+		"status":             &p.Status,
+		"match.sku":          &p.Match.SKU,
+		"match.category":     &p.Match.Category,
+		"match.customer_tag": &p.Match.CustomerTag,
+		"calendar":           &p.Calendar,
+		"on_timeout":         &p.OnTimeout,
+		"on_late_payment":    &p.OnLatePayment,
+		"currency":           &p.Currency,
 	}
 }
 
@@ -159,7 +188,8 @@ var twoLabels = regexp.MustCompile(`[,;，；]\s*[^\s=]+\s*=`)
 func (f *form) labels(name string) (labels map[string]string) {
 	for line := range strings.Lines(f.text(name)) {
 		key, value, found := strings.Cut(line, "=")
-		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		key = strings.TrimSpace(key)
+		value = strings.TrimSpace(value)
 		switch _, twice := labels[key]; {
 		case key == "" && !found:
 		case !found || wire.CheckID("", key) != nil || twoLabels.MatchString(value):
@@ -195,7 +225,8 @@ func (f *form) reminders(name string) (all []scalar.Duration) {
 func (c *Console) readPolicy(v *visit) (p order.Policy) {
 	f := v.form
 	for name, text := range textsOf(&p) {
-		if *text = f.text(name); *text != "" && wire.CheckID(name, *text) != nil {
+		*text = f.text(name)
+		if *text != "" && wire.CheckID(name, *text) != nil {
 			f.mistake(name, "this is too long, or has a character that is not text")
 		}
 	}
@@ -203,11 +234,15 @@ func (c *Console) readPolicy(v *visit) (p order.Policy) {
 	for name, d := range durationsOf(&p) {
 		*d = f.duration(name)
 	}
-	p.Priority, p.MaxExtensions = *cmp.Or(f.whole("priority"), new(int64)), f.whole("max_extensions")
-	p.ValidFrom, p.ValidUntil = f.time("valid_from", start), f.time("valid_until", end)
+	p.Priority = *cmp.Or(f.whole("priority"), new(int64))
+	p.MaxExtensions = f.whole("max_extensions")
+	p.ValidFrom = f.time("valid_from", start)
+	p.ValidUntil = f.time("valid_until", end)
 	p.Match.Labels = f.labels("match.labels")
-	if p.Reminders = f.reminders("reminders"); len(p.Reminders) == 1 {
-		p.RemindBefore, p.Reminders = &p.Reminders[0], nil
+	p.Reminders = f.reminders("reminders")
+	if len(p.Reminders) == 1 {
+		p.RemindBefore = &p.Reminders[0]
+		p.Reminders = nil
 	}
 	c.readFees(v, &p)
 	if !p.ValidUntil.IsZero() && !p.ValidUntil.After(p.ValidFrom) {
@@ -240,7 +275,8 @@ func (c *Console) readFees(v *visit, p *order.Policy) {
 	if p.Currency == "" {
 		p.Currency = c.Operator.UsualCurrency(v.Context(), p.Flow)
 	}
-	if p.Currency = money.Code(p.Currency); p.Currency == "" && v.Form.Get("was") == "" {
+	p.Currency = money.Code(p.Currency)
+	if p.Currency == "" && v.Form.Get("was") == "" {
 		f.mistake("currency", "say which currency the fees are in, such as USD")
 		return
 	}

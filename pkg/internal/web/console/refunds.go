@@ -36,7 +36,8 @@ func (c *Console) refunds(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if p.list = listOf(v, refunds, func(r api.Refund) string { return decimal(r.ID) }); p.spent() {
+	p.list = listOf(v, refunds, func(r api.Refund) string { return decimal(r.ID) })
+	if p.spent() {
 		return v.restart(p.First)
 	}
 	p.Total = total
@@ -62,7 +63,9 @@ func (c *Console) resolveRefund(v *visit) (result, error) {
 	if err != nil {
 		return result{}, err
 	} else if !r.ResolvedAt.IsZero() {
-		return result{}, order.Errorf(order.Conflict, "the refund for order %s was already settled by %s; make sure that it is not paid out twice", r.OrderID, r.ResolvedBy)
+		return result{}, order.Errorf(order.Conflict,
+			"the refund for order %s was already settled by %s; make sure that it is not paid out twice",
+			r.OrderID, r.ResolvedBy)
 	}
 	_, back, _ := strings.Cut(v.Form.Get("back"), "?")
 	query, _ := url.ParseQuery(back) // what cannot be read is left out
@@ -75,5 +78,6 @@ func (c *Console) undoRefund(v *visit) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	return done("The refund for order %s is due again.", r.OrderID), c.Operator.UnresolveRefund(v.Context(), v.actor(), r.ID)
+	return done("The refund for order %s is due again.",
+		r.OrderID), c.Operator.UnresolveRefund(v.Context(), v.actor(), r.ID)
 }

@@ -47,14 +47,16 @@ func (c *Console) parsePages() map[string]*template.Template {
 	names, _ := fs.Glob(files, "templates/pages/*.html") // only a bad pattern fails
 	pages := map[string]*template.Template{}
 	for _, name := range names {
-		pages[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+		pages[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(shared.Clone()).
+			ParseFS(files, name))
 	}
 	return pages
 }
 
 // render sends a page whole or not at all.
 func render[Content any](v *visit, name string, content Content) error {
-	if v.frame.Form = v.form; v.status == http.StatusOK && v.form.err() != nil {
+	v.frame.Form = v.form
+	if v.status == http.StatusOK && v.form.err() != nil {
 		v.status = http.StatusUnprocessableEntity
 	}
 	v.frame.Live = v.frame.Live && v.status == http.StatusOK
@@ -91,7 +93,8 @@ var statuses = map[order.Code]int{
 // fail answers with a page that holds only the error.
 func (v *visit) fail(err error) {
 	e := v.refusal(err)
-	v.status, v.frame.Live = cmp.Or(statuses[e.Code], http.StatusConflict), false
+	v.status = cmp.Or(statuses[e.Code], http.StatusConflict)
+	v.frame.Live = false
 	detail := v.explain(e)
 	if render(v, "error", struct{ Title, Detail string }{http.StatusText(v.status), detail}) != nil {
 		http.Error(v.w, detail, v.status)

@@ -44,7 +44,9 @@ type curve struct {
 func (v *visit) reportRequest() (p operator.Period, by string) {
 	f := v.form
 	p.Since, p.Until = f.period()
-	if p.Flow, by = f.text("flow"), cmp.Or(f.text("by"), "day"); by == "label" {
+	p.Flow = f.text("flow")
+	by = cmp.Or(f.text("by"), "day")
+	if by == "label" {
 		by += "." + f.required("label")
 	}
 	return p, by
@@ -57,7 +59,9 @@ func (c *Console) reports(v *visit) error {
 	}
 	period, by := v.reportRequest()
 	p := reportsPage{
-		Bys:   []choice{{"day", "Day"}, {"sku", "SKU"}, {"category", "Category"}, {"policy", "Policy"}, {"label", "Label"}},
+		Bys: []choice{
+			{"day", "Day"}, {"sku", "SKU"}, {"category", "Category"}, {"policy", "Policy"}, {"label", "Label"},
+		},
 		Flows: choicesOf("Any", c.Operator.Flows().Names()), Policies: choicesOf("Default", nil), ByDay: by == "day",
 		Query: template.URL(v.form.only("since", "until", "by", "label", "flow").Encode()), // which escapes
 	}
@@ -83,12 +87,16 @@ func (c *Console) reports(v *visit) error {
 func (p *reportsPage) add(r api.ReportRow) error {
 	i := slices.IndexFunc(p.Sums, func(sum api.ReportRow) bool { return sum.Currency == r.Currency })
 	if i < 0 {
-		i, p.Sums = len(p.Sums), append(p.Sums, api.ReportRow{Currency: r.Currency})
+		i = len(p.Sums)
+		p.Sums = append(p.Sums, api.ReportRow{Currency: r.Currency})
 	}
 	sum := &p.Sums[i]
-	sum.Created, sum.Paid, sum.TimedOut = sum.Created+r.Created, sum.Paid+r.Paid, sum.TimedOut+r.TimedOut
+	sum.Created += r.Created
+	sum.Paid += r.Paid
+	sum.TimedOut += r.TimedOut
 	sum.AmountLost += min(r.AmountLost, math.MaxInt64-sum.AmountLost)
-	if p.Rows = append(p.Rows, r); len(p.Rows) > 50*shownRows {
+	p.Rows = append(p.Rows, r)
+	if len(p.Rows) > 50*shownRows {
 		p.trim()
 	}
 	return nil
@@ -103,13 +111,15 @@ func (p *reportsPage) trim() {
 		return cmp.Compare(b.TimedOut, a.TimedOut)
 	})
 	kept := min(len(p.Rows), shownRows)
-	p.Rows, p.More = p.Rows[:kept], p.More+len(p.Rows)-kept
+	p.More += len(p.Rows) - kept
+	p.Rows = p.Rows[:kept]
 }
 
 // bars counts timeouts, since those can be added across currencies.
 func (p *reportsPage) bars() chart {
 	var keys []string
-	counts, most := map[string]int{}, 0
+	counts := map[string]int{}
+	most := 0
 	for _, r := range p.Rows {
 		if _, seen := counts[r.Key]; !seen {
 			keys = append(keys, r.Key)
@@ -135,9 +145,16 @@ func (p *reportsPage) bars() chart {
 	c := newPlot("Timeouts", max(len(keys), namedBars), count(top), count(top/2), "0")
 	for i, key := range keys {
 		height := chartHeight * float64(counts[key]) / float64(top)
-		c.Columns = append(c.Columns, column{X: i * minuteWidth, Split: chartHeight - height, LowerHeight: height, Tip: cmp.Or(key, "None") + ": " + counted(counts[key], "timeout")})
+		c.Columns = append(c.Columns, column{
+			X:           i * minuteWidth,
+			Split:       chartHeight - height,
+			LowerHeight: height,
+			Tip:         cmp.Or(key, "None") + ": " + counted(counts[key], "timeout"),
+		})
 	}
-	if c.X, c.Named = []string{keys[0], keys[len(keys)-1]}, len(keys) <= namedBars; c.Named {
+	c.X = []string{keys[0], keys[len(keys)-1]}
+	c.Named = len(keys) <= namedBars
+	if c.Named {
 		c.X = make([]string, namedBars)
 		for i, key := range keys {
 			c.X[i] = cmp.Or(key, "None")
@@ -151,13 +168,16 @@ func (c *Console) curve(v *visit, period operator.Period, policies []order.Polic
 	name := v.form.text("policy")
 	var timeout *scalar.Duration
 	if i := slices.IndexFunc(policies, func(p order.Policy) bool { return p.Name == name }); i >= 0 {
-		period.Flow, timeout = policies[i].Flow, policies[i].Timeout
+		period.Flow = policies[i].Flow
+		timeout = policies[i].Timeout
 	}
 	flow, err := c.Operator.Flows().Find(cmp.Or(period.Flow, "purchase"))
 	if err != nil {
 		return nil, err
 	}
-	if period.Flow, timeout = flow.Name, cmp.Or(timeout, flowTimeout(flow, flow.WindowStatus())); timeout == nil || *timeout == scalar.Never {
+	period.Flow = flow.Name
+	timeout = cmp.Or(timeout, flowTimeout(flow, flow.WindowStatus()))
+	if timeout == nil || *timeout == scalar.Never {
 		return nil, nil
 	}
 	step := 2 * timeout.Std() / curveSteps
@@ -165,32 +185,49 @@ func (c *Console) curve(v *visit, period operator.Period, policies []order.Polic
 	if err != nil || w.Orders == 0 {
 		return nil, err
 	}
-	k := &curve{chart: newPlot("Share of orders by time taken", curveSteps, "100%", "75%", "50%", "25%", "0"), Verb: "paid", Timeout: lasting(*timeout)}
+	k := &curve{
+		chart:   newPlot("Share of orders by time taken", curveSteps, "100%", "75%", "50%", "25%", "0"),
+		Verb:    "paid",
+		Timeout: lasting(*timeout),
+	}
 	if !flow.TakesPayment(flow.WindowStatus()) {
 		k.Verb = "moved on"
 	}
-	k.X, k.Mark = []string{"0", "timeout, " + k.Timeout, lasting(2 * *timeout)}, k.Width/2
-	k.First, k.Second = "M0 100", "M0 100"
+	k.X = []string{"0", "timeout, " + k.Timeout, lasting(2 * *timeout)}
+	k.Mark = k.Width / 2
+	k.First = "M0 100"
+	k.Second = "M0 100"
 	var inTime, late int64
 	for i := range curveSteps {
-		inTime, late = inTime+w.InTime[i], late+w.Late[i]
+		inTime += w.InTime[i]
+		late += w.Late[i]
 		at := func(n int64) string {
 			return fmt.Sprintf("L%d %.1f", (i+1)*minuteWidth, chartHeight*(1-float64(n)/float64(w.Orders)))
 		}
-		k.First, k.Second = k.First+at(inTime), k.Second+at(inTime+late)
+		k.First += at(inTime)
+		k.Second += at(inTime + late)
 		share := percent(inTime, w.Orders) + " had " + k.Verb + " within " + elapsed(time.Duration(i+1)*step)
-		k.Columns = append(k.Columns, column{X: i * minuteWidth, Tip: share + ", and " + percent(late, w.Orders) + " too late"})
+		k.Columns = append(k.Columns, column{
+			X:   i * minuteWidth,
+			Tip: share + ", and " + percent(late, w.Orders) + " too late",
+		})
 		if i+1 == curveSteps/6 || i+1 == curveSteps/2 {
 			k.Lines = append(k.Lines, share+".")
 		}
 	}
-	k.Lines = append(k.Lines, fmt.Sprintf("%s of %s %s orders were paid after their timeout had cancelled them.", grouped(late+w.Late[curveSteps]), grouped(w.Orders), flow.Name))
+	k.Lines = append(
+		k.Lines,
+		fmt.Sprintf("%s of %s %s orders were paid after their timeout had cancelled them.",
+			grouped(late+w.Late[curveSteps]), grouped(w.Orders), flow.Name),
+	)
 	return k, nil
 }
 
 func (c *Console) exportReport(v *visit) error {
 	period, by := v.reportRequest()
-	return v.download("timeouts", func(w io.Writer) error { return c.Operator.ExportTimeouts(v.untimed, w, period, by) })
+	return v.download("timeouts", func(w io.Writer) error {
+		return c.Operator.ExportTimeouts(v.untimed, w, period, by)
+	})
 }
 
 func (c *Console) exportOrders(v *visit) error {

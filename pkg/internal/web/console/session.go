@@ -25,8 +25,13 @@ func (v *visit) cookie(name string) string {
 // setCookie removes the cookie if life is negative.
 func (v *visit) setCookie(name, value string, life time.Duration) {
 	http.SetCookie(v.w, &http.Cookie{
-		Name: name, Value: value, Path: "/", MaxAge: int(life / time.Second), HttpOnly: true, SameSite: http.SameSiteStrictMode,
-		Secure: v.TLS != nil || v.Header.Get("X-Forwarded-Proto") == "https",
+		Name:     name,
+		Value:    value,
+		Path:     "/",
+		MaxAge:   int(life / time.Second),
+		HttpOnly: true,
+		SameSite: http.SameSiteStrictMode,
+		Secure:   v.TLS != nil || v.Header.Get("X-Forwarded-Proto") == "https",
 	})
 }
 
@@ -34,7 +39,8 @@ func (v *visit) setCookie(name, value string, life time.Duration) {
 func (v *visit) redirect(to string) { v.redirectWith(http.StatusSeeOther, to) }
 
 func (v *visit) redirectWith(status int, to string) {
-	if _, err := url.Parse(to); err != nil || !strings.HasPrefix(to, "/") || strings.HasPrefix(to, "//") || strings.Contains(to, `\`) {
+	_, err := url.Parse(to)
+	if err != nil || !strings.HasPrefix(to, "/") || strings.HasPrefix(to, "//") || strings.Contains(to, `\`) {
 		to = "/"
 	}
 	v.w.Header().Set("Location", to)
@@ -53,7 +59,8 @@ func (v *visit) askToSignIn() error {
 		return nil
 	}
 	v.status = http.StatusForbidden
-	v.frame.Notice = notice{warn, "Your sign-in had ended, so nothing is changed yet. What you entered is kept: sign in, and it is sent again."}
+	v.frame.Notice = notice{warn, "Your sign-in had ended, so nothing is changed yet. What you entered is kept: " +
+		"sign in, and it is sent again."}
 	v.PostForm.Set("held", "on")
 	return render(v, "sign-in", signInPage{v.URL.Path, v.PostForm})
 }
@@ -67,7 +74,8 @@ func (c *Console) signInPage(v *visit) error {
 }
 
 func (c *Console) signIn(v *visit) error {
-	key, p := v.form.text("key"), signInPage{Next: v.form.text("next")}
+	key := v.form.text("key")
+	p := signInPage{Next: v.form.text("next")}
 	if v.Form.Has("kept") {
 		p.Held = v.PostForm
 		p.Held.Del("key")
@@ -76,7 +84,9 @@ func (c *Console) signIn(v *visit) error {
 	}
 	token, ok := c.Guard.StartSession(key, time.Now())
 	if !ok {
-		v.status, v.frame.Caller, v.frame.Notice = http.StatusForbidden, access.Caller{}, notice{bad, "Lapse does not know that key."}
+		v.status = http.StatusForbidden
+		v.frame.Caller = access.Caller{}
+		v.frame.Notice = notice{bad, "Lapse does not know that key."}
 		return render(v, "sign-in", p)
 	}
 	v.setCookie(sessionCookie, token, access.SessionLife)

@@ -68,7 +68,8 @@ func (v *visit) explain(err error) string {
 	e := v.refusal(err)
 	switch e.Field {
 	case order.FieldIfVersion:
-		return "Nothing was done: the order had changed since your page was drawn. It is now " + e.OrderStatus + ". Look again before you act."
+		return "Nothing was done: the order had changed since your page was drawn. It is now " + e.OrderStatus +
+			". Look again before you act."
 	case "":
 		return sentence(e.Message)
 	}

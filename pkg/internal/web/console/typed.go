@@ -43,7 +43,9 @@ func readDuration(text string) (scalar.Duration, error) {
 	return d, nil
 }
 
-var dayLayouts = []string{"2006-1-2", "2006/1/2", "2006年1月2日", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006"}
+var dayLayouts = []string{
+	"2006-1-2", "2006/1/2", "2006年1月2日", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006",
+}
 
 // readTime takes a time as people write one, in now's zone unless it names another.
 // A day alone stands for its first moment, and is reported as such.
@@ -63,8 +65,10 @@ func readTime(text string, now time.Time) (t time.Time, wholeDay bool, err error
 			}
 		}
 	}
-	if t, err = scalar.ParseTime(text, now.Location()); err != nil {
-		return t, false, errors.New("write a date such as " + now.Format("2006-01-02") + ", with a time such as 14:30 if you like")
+	t, err = scalar.ParseTime(text, now.Location())
+	if err != nil {
+		return t, false, errors.New("write a date such as " + now.Format("2006-01-02") +
+			", with a time such as 14:30 if you like")
 	}
 	return t, false, nil
 }

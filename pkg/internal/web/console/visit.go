@@ -72,7 +72,8 @@ func listOf[Row any](v *visit, rows []Row, cursor func(Row) string) list[Row] {
 }
 
 func pageOf[Row any](v *visit, rows []Row, more bool, cursor func(Row) string) list[Row] {
-	l, query := list[Row]{Rows: rows}, v.URL.Query()
+	l := list[Row]{Rows: rows}
+	query := v.URL.Query()
 	if query.Has("after") {
 		query.Del("after")
 		l.First = v.URL.Path + "?" + query.Encode()

@@ -72,8 +72,10 @@ func paymentName(p ledger.Payment) string {
 }
 
 var refundWords = map[string]string{
-	ledger.RefundLate: "Paid after the cancel", ledger.RefundSecond: "Paid twice", "part_payment": "Paid in part, then cancelled",
-	"wrong_currency": "Paid in another currency",
+	ledger.RefundLate:   "Paid after the cancel",
+	ledger.RefundSecond: "Paid twice",
+	"part_payment":      "Paid in part, then cancelled",
+	"wrong_currency":    "Paid in another currency",
 }
 
 func refundReason(reason string) string { return cmp.Or(refundWords[reason], words(reason)) }
@@ -118,19 +120,43 @@ var letterWords = map[string]string{
 func letterReason(reason string) string { return cmp.Or(letterWords[reason], words(reason)) }
 
 var sourceWords = map[order.Source]string{
-	order.FromAPI: "Through the API", order.FromUpstream: "From an incoming event", order.FromTimer: "By its timer",
-	order.FromScan: "By the fallback scan", order.FromReplay: "From a replayed dead letter", order.FromOperator: "By an operator",
+	order.FromAPI:      "Through the API",
+	order.FromUpstream: "From an incoming event",
+	order.FromTimer:    "By its timer",
+	order.FromScan:     "By the fallback scan",
+	order.FromReplay:   "From a replayed dead letter",
+	order.FromOperator: "By an operator",
 }
 
 // correctionWords name what an operator does to many orders or letters.
 type correctionWords struct{ Verb, Past, Noun, Explains string }
 
 var corrections = map[string]correctionWords{
-	"retime":  {"Retime", "Retimed", "order", "Gives running timers the deadlines that today's policies set, and checks held orders again."},
-	"reopen":  {"Reopen", "Reopened", "order", "Undoes cancels. Each order takes back its stock, coupons and driver, and gets a new deadline."},
-	"cancel":  {"Cancel", "Cancelled", "order", "Cancels open orders, and gives back the stock, coupons and drivers that they hold."},
+	"retime": {
+		"Retime",
+		"Retimed",
+		"order",
+		"Gives running timers the deadlines that today's policies set, and checks held orders again.",
+	},
+	"reopen": {
+		"Reopen",
+		"Reopened",
+		"order",
+		"Undoes cancels. Each order takes back its stock, coupons and driver, and gets a new deadline.",
+	},
+	"cancel": {
+		"Cancel",
+		"Cancelled",
+		"order",
+		"Cancels open orders, and gives back the stock, coupons and drivers that they hold.",
+	},
 	"release": {"Release", "Released", "order", "Lets held orders time out, although they may have been paid."},
 	"replay":  {"Replay", "Replayed", "letter", "Tries the messages again. One that fails again stays a dead letter."},
-	"discard": {"Discard", "Discarded", "letter", "Gives the messages up for good. An order that one of them holds then times out."},
-	"resend":  {"Send again", "Queued", "event", ""},
+	"discard": {
+		"Discard",
+		"Discarded",
+		"letter",
+		"Gives the messages up for good. An order that one of them holds then times out.",
+	},
+	"resend": {"Send again", "Queued", "event", ""},
 }

@@ -19,7 +19,11 @@ func (a *API) adminRoutes() {
 	a.pauseRoutes()
 	a.refundRoutes()
 	a.approvalRoutes()
-	handleRun(a, route{pattern: "POST /v1/admin/retime", id: "retime", summary: "Apply the present policies to running timers, and check held orders again"}, a.Operator.Retime)
+	handleRun(a, route{
+		pattern: "POST /v1/admin/retime",
+		id:      "retime",
+		summary: "Apply the present policies to running timers, and check held orders again",
+	}, a.Operator.Retime)
 	handleRun(a, route{
 		pattern: "POST /v1/admin/release", id: "release", summary: "Let held orders time out in spite of the doubt",
 		description: needsApproval, statuses: okOrAccepted,
@@ -29,21 +33,38 @@ func (a *API) adminRoutes() {
 		description: needsApproval, statuses: okOrAccepted,
 	}, a.Operator.Reopen)
 	handleRun(a, route{
-		pattern: "POST /v1/admin/cancel", id: "bulk-cancel", summary: "Cancel orders as OPERATOR", description: needsApproval, statuses: okOrAccepted,
+		pattern:     "POST /v1/admin/cancel",
+		id:          "bulk-cancel",
+		summary:     "Cancel orders as OPERATOR",
+		description: needsApproval,
+		statuses:    okOrAccepted,
 	}, a.Operator.Cancel)
-	handleRun(a, route{pattern: "POST /v1/admin/resend", id: "resend", summary: "Send events again under the same ids"}, a.Operator.Resend)
+	handleRun(a, route{
+		pattern: "POST /v1/admin/resend",
+		id:      "resend",
+		summary: "Send events again under the same ids",
+	}, a.Operator.Resend)
 	handle(a, route{
-		pattern: "GET /v1/admin/audit", id: "list-audit", summary: "List what operators did, newest first", role: access.Viewer, query: pageParams,
+		pattern: "GET /v1/admin/audit",
+		id:      "list-audit",
+		summary: "List what operators did, newest first",
+		role:    access.Viewer,
+		query:   pageParams,
 	}, func(c *call) (api.Page[api.AuditEntry], error) {
-		return serialPage(c, func(e api.AuditEntry) int64 { return e.ID }, func(before int64, limit int) ([]api.AuditEntry, error) {
+		return serialPage(c, func(e api.AuditEntry) int64 {
+			return e.ID
+		}, func(before int64, limit int) ([]api.AuditEntry, error) {
 			return a.DB.Audit.List(c.Context(), before, limit)
 		})
 	})
 }
 
 // handleRun registers an action that works through many orders, letters or events.
-func handleRun[Request any](a *API, rt route, run func(context.Context, string, Request, operator.Progress) (api.Report, error)) {
-	rt.role, rt.body = access.Operator, body[Request]()
+func handleRun[Request any](
+	a *API, rt route, run func(context.Context, string, Request, operator.Progress) (api.Report, error),
+) {
+	rt.role = access.Operator
+	rt.body = body[Request]()
 	handle(a, rt, func(c *call) (api.Report, error) {
 		request, err := readRequest[Request](c)
 		if err != nil {
@@ -71,7 +92,8 @@ func (a *API) pauseRoutes() {
 		pattern: "GET /v1/admin/pause", id: "get-pause", summary: "List the flows that are paused", role: access.Viewer,
 	}, func(c *call) (api.Paused, error) { return a.Operator.Paused(c.Context()) })
 	brake := func(rt route, change func(context.Context, string, string) (api.Paused, error)) {
-		rt.role, rt.body = access.Operator, optionalBody[api.PauseRequest]()
+		rt.role = access.Operator
+		rt.body = optionalBody[api.PauseRequest]()
 		handle(a, rt, func(c *call) (api.Paused, error) {
 			request, err := readRequest[api.PauseRequest](c)
 			if err != nil {
@@ -80,8 +102,16 @@ func (a *API) pauseRoutes() {
 			return change(c.Context(), c.caller.Name, request.Flow)
 		})
 	}
-	brake(route{pattern: "POST /v1/admin/pause", id: "pause", summary: "Stop timeouts and reminders; actions go on"}, a.Operator.Pause)
-	brake(route{pattern: "POST /v1/admin/resume", id: "resume", summary: "Start timeouts and reminders again"}, a.Operator.Resume)
+	brake(route{
+		pattern: "POST /v1/admin/pause",
+		id:      "pause",
+		summary: "Stop timeouts and reminders; actions go on",
+	}, a.Operator.Pause)
+	brake(route{
+		pattern: "POST /v1/admin/resume",
+		id:      "resume",
+		summary: "Start timeouts and reminders again",
+	}, a.Operator.Resume)
 }
 
 // bodiless reads the path of an action that takes no fields. One that is sent,
@@ -95,15 +125,22 @@ func (c *call) bodiless() (int64, error) {
 
 func (a *API) refundRoutes() {
 	handle(a, route{
-		pattern: "GET /v1/admin/refunds", id: "list-refunds", summary: "List the payments that must go back, oldest first", role: access.Viewer,
-		query: append([]param{{"order_id", "string", ""}, {"all", "boolean", "The resolved ones too."}}, pageParams...),
+		pattern: "GET /v1/admin/refunds",
+		id:      "list-refunds",
+		summary: "List the payments that must go back, oldest first",
+		role:    access.Viewer,
+		query: append([]param{
+			{"order_id", "string", ""}, {"all", "boolean", "The resolved ones too."},
+		}, pageParams...),
 	}, func(c *call) (api.Page[api.Refund], error) {
 		all, err := c.flag("all")
 		if err != nil {
 			return api.Page[api.Refund]{}, err
 		}
 		filter := api.RefundFilter{OrderID: c.query.Get("order_id"), WithResolved: all != nil && *all}
-		return serialPage(c, func(r api.Refund) int64 { return r.ID }, func(after int64, limit int) ([]api.Refund, error) {
+		return serialPage(c, func(r api.Refund) int64 {
+			return r.ID
+		}, func(after int64, limit int) ([]api.Refund, error) {
 			return a.DB.Refunds.List(c.Context(), filter, after, limit)
 		})
 	})
@@ -122,10 +159,17 @@ func (a *API) refundRoutes() {
 
 func (a *API) approvalRoutes() {
 	handle(a, route{
-		pattern: "GET /v1/admin/approvals", id: "list-approvals", summary: "List requests for a second operator, oldest first", role: access.Viewer,
-		query: append([]param{{"state", "string", "pending (the default), approved, rejected or any."}}, pageParams...),
+		pattern: "GET /v1/admin/approvals",
+		id:      "list-approvals",
+		summary: "List requests for a second operator, oldest first",
+		role:    access.Viewer,
+		query: append([]param{
+			{"state", "string", "pending (the default), approved, rejected or any."},
+		}, pageParams...),
 	}, func(c *call) (api.Page[api.Approval], error) {
-		return serialPage(c, func(r api.Approval) int64 { return r.ID }, func(after int64, limit int) ([]api.Approval, error) {
+		return serialPage(c, func(r api.Approval) int64 {
+			return r.ID
+		}, func(after int64, limit int) ([]api.Approval, error) {
 			return a.Operator.Approvals(c.Context(), c.query.Get("state"), after, limit)
 		})
 	})
@@ -140,7 +184,11 @@ func (a *API) approvalRoutes() {
 		return c.longRun(func() (api.Report, error) { return a.Operator.Approve(c.Context(), c.caller.Name, id, nil) })
 	})
 	handle(a, route{
-		pattern: "POST /v1/admin/approvals/{id}/reject", id: "reject", summary: "Drop a request", role: access.Operator, body: optionalBody[api.NoFields](),
+		pattern: "POST /v1/admin/approvals/{id}/reject",
+		id:      "reject",
+		summary: "Drop a request",
+		role:    access.Operator,
+		body:    optionalBody[api.NoFields](),
 	}, func(c *call) (*api.Approval, error) {
 		id, err := c.bodiless()
 		if err != nil {

@@ -70,7 +70,8 @@ func readRequest[Request any](c *call) (r Request, err error) {
 	}
 	e, ok := errors.AsType[*json.SemanticError](err)
 	if _, broken := errors.AsType[*jsontext.SyntacticError](err); !ok || broken {
-		return r, order.Errorf(order.Malformed, "the body is not JSON: %.200s", strings.TrimPrefix(err.Error(), "jsontext: "))
+		return r, order.Errorf(order.Malformed, "the body is not JSON: %.200s",
+			strings.TrimPrefix(err.Error(), "jsontext: "))
 	}
 	for field := range e.JSONPointer.Tokens() {
 		if errors.Is(err, json.ErrUnknownName) {
@@ -91,7 +92,9 @@ func (c *call) serial() (int64, error) {
 }
 
 // serialPage serves a page of a list whose items are numbered.
-func serialPage[Item any](c *call, id func(Item) int64, read func(cursor int64, limit int) ([]Item, error)) (page api.Page[Item], err error) {
+func serialPage[Item any](
+	c *call, id func(Item) int64, read func(cursor int64, limit int) ([]Item, error),
+) (page api.Page[Item], err error) {
 	limit, err := c.limit()
 	if err != nil {
 		return page, err

@@ -26,7 +26,10 @@ func (a *API) letterRoutes() {
 		role: access.Viewer, query: letterParams,
 	}, a.groupLetters)
 	handle(a, route{
-		pattern: "GET /v1/admin/dead-letters/{id}", id: "get-dead-letter", summary: "Get a dead letter with its body and headers", role: access.Viewer,
+		pattern: "GET /v1/admin/dead-letters/{id}",
+		id:      "get-dead-letter",
+		summary: "Get a dead letter with its body and headers",
+		role:    access.Viewer,
 	}, func(c *call) (api.Letter, error) {
 		id, err := c.serial()
 		if err != nil {
@@ -34,20 +37,37 @@ func (a *API) letterRoutes() {
 		}
 		return a.Operator.Letter(c.Context(), id)
 	})
-	handleRun(a, route{pattern: "POST /v1/admin/dead-letters/replay", id: "replay-dead-letters", summary: "Try dead letters again"}, a.Operator.Replay)
 	handleRun(a, route{
-		pattern: "POST /v1/admin/dead-letters/discard", id: "discard-dead-letters", summary: "Close dead letters without trying them",
-		description: needsApproval, statuses: okOrAccepted,
+		pattern: "POST /v1/admin/dead-letters/replay",
+		id:      "replay-dead-letters",
+		summary: "Try dead letters again",
+	}, a.Operator.Replay)
+	handleRun(a, route{
+		pattern:     "POST /v1/admin/dead-letters/discard",
+		id:          "discard-dead-letters",
+		summary:     "Close dead letters without trying them",
+		description: needsApproval,
+		statuses:    okOrAccepted,
 	}, a.Operator.Discard)
-	a.handleLetter(route{pattern: "POST /v1/admin/dead-letters/{id}/replay", id: "replay-dead-letter", summary: "Try one dead letter again"}, a.Operator.Replay)
 	a.handleLetter(route{
-		pattern: "POST /v1/admin/dead-letters/{id}/discard", id: "discard-dead-letter", summary: "Close one dead letter without trying it",
-		description: needsApproval, statuses: okOrAccepted,
+		pattern: "POST /v1/admin/dead-letters/{id}/replay",
+		id:      "replay-dead-letter",
+		summary: "Try one dead letter again",
+	}, a.Operator.Replay)
+	a.handleLetter(route{
+		pattern:     "POST /v1/admin/dead-letters/{id}/discard",
+		id:          "discard-dead-letter",
+		summary:     "Close one dead letter without trying it",
+		description: needsApproval,
+		statuses:    okOrAccepted,
 	}, a.Operator.Discard)
 }
 
-func (a *API) handleLetter(rt route, run func(context.Context, string, api.Letters, operator.Progress) (api.Report, error)) {
-	rt.role, rt.body = access.Operator, optionalBody[api.LetterOptions]()
+func (a *API) handleLetter(
+	rt route, run func(context.Context, string, api.Letters, operator.Progress) (api.Report, error),
+) {
+	rt.role = access.Operator
+	rt.body = optionalBody[api.LetterOptions]()
 	handle(a, rt, func(c *call) (api.Report, error) {
 		id, idErr := c.serial()
 		options, err := readRequest[api.LetterOptions](c)
@@ -63,7 +83,14 @@ func (c *call) letterFilter() (api.LetterFilter, error) {
 	q := c.query
 	since, sinceErr := c.time("since")
 	until, untilErr := c.time("until")
-	f := api.LetterFilter{Reason: q.Get("reason"), Kind: q.Get("kind"), OrderID: q.Get("order_id"), State: q.Get("state"), Since: since, Until: until}
+	f := api.LetterFilter{
+		Reason:  q.Get("reason"),
+		Kind:    q.Get("kind"),
+		OrderID: q.Get("order_id"),
+		State:   q.Get("state"),
+		Since:   since,
+		Until:   until,
+	}
 	err := cmp.Or(sinceErr, untilErr, operator.CheckLetterFilter(&f))
 	return f, err
 }
@@ -73,7 +100,9 @@ func (a *API) listLetters(c *call) (api.Page[api.DeadLetter], error) {
 	if err != nil {
 		return api.Page[api.DeadLetter]{}, err
 	}
-	return serialPage(c, func(l api.DeadLetter) int64 { return l.ID }, func(after int64, limit int) ([]api.DeadLetter, error) {
+	return serialPage(c, func(l api.DeadLetter) int64 {
+		return l.ID
+	}, func(after int64, limit int) ([]api.DeadLetter, error) {
 		return a.DB.Letters.List(c.Context(), filter, after, limit)
 	})
 }

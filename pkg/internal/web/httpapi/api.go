@@ -58,9 +58,12 @@ type API struct {
 
 // Handler serves /v1/ and /openapi.json.
 func (a *API) Handler() http.Handler {
-	a.mux, a.spec = http.NewServeMux(), newSpec(a.Version)
-	a.inFlight, a.bodyBytes = semaphore.NewWeighted(int64(a.MaxInFlight)), semaphore.NewWeighted(bodyBudget)
-	a.outages.Interval, a.forgeries.Interval = 10*time.Second, 10*time.Second
+	a.mux = http.NewServeMux()
+	a.spec = newSpec(a.Version)
+	a.inFlight = semaphore.NewWeighted(int64(a.MaxInFlight))
+	a.bodyBytes = semaphore.NewWeighted(bodyBudget)
+	a.outages.Interval = 10 * time.Second
+	a.forgeries.Interval = 10 * time.Second
 	a.orderRoutes()
 	a.eventRoutes()
 	a.sourceRoutes()

@@ -49,18 +49,22 @@ type call struct {
 // admit does all that comes before a handler, the cheapest refusals first.
 func (c *call) admit(rt *route) error {
 	var known bool
-	if c.caller, known = c.api.Guard.Identify(access.Bearer(c.Request)); !known {
+	c.caller, known = c.api.Guard.Identify(access.Bearer(c.Request))
+	if !known {
 		c.caller = access.Caller{}
 	}
 	if err := c.require(rt.role); err != nil {
 		return err
 	}
-	if c.counted = c.api.inFlight.TryAcquire(1); !c.counted {
-		return order.Errorf(order.Unavailable, "overloaded: %d requests are being served, the limit set by http.max_in_flight", c.api.MaxInFlight)
+	c.counted = c.api.inFlight.TryAcquire(1)
+	if !c.counted {
+		return order.Errorf(order.Unavailable,
+			"overloaded: %d requests are being served, the limit set by http.max_in_flight", c.api.MaxInFlight)
 	}
 	if rt.foreign {
 		return c.readBody(rt.body.limit, false)
-	} else if err := c.readQuery(rt.query); err != nil || rt.body.limit == 0 {
+	}
+	if err := c.readQuery(rt.query); err != nil || rt.body.limit == 0 {
 		return err
 	}
 	encoding := c.Header.Get("Content-Encoding")
@@ -96,7 +100,8 @@ func (c *call) readQuery(known []param) (err error) {
 	if c.URL.RawQuery == "" {
 		return nil
 	}
-	if c.query, err = url.ParseQuery(c.URL.RawQuery); err != nil {
+	c.query, err = url.ParseQuery(c.URL.RawQuery)
+	if err != nil {
 		return order.Errorf(order.Malformed, "the query string: %v", err)
 	}
 	for name, values := range c.query {
@@ -118,7 +123,8 @@ func (c *call) readBody(limit int64, packed bool) error {
 	if size > limit {
 		return tooLarge()
 	}
-	body, buf := http.MaxBytesReader(c.w, c.Body, limit), new(bytes.Buffer)
+	body := http.MaxBytesReader(c.w, c.Body, limit)
+	buf := new(bytes.Buffer)
 	if packed {
 		size = limit
 	} else if size < 0 {
@@ -133,7 +139,8 @@ func (c *call) readBody(limit int64, packed bool) error {
 			if c.Header.Get("Expect") == "" { // many clients read no reply until they have sent it all
 				_, _ = io.Copy(io.Discard, body)
 			}
-			return order.Errorf(order.Unavailable, "overloaded: large bodies being handled have reached the limit of %d MiB", bodyBudget>>20)
+			return order.Errorf(order.Unavailable,
+				"overloaded: large bodies being handled have reached the limit of %d MiB", bodyBudget>>20)
 		}
 		c.reserved = size
 	}

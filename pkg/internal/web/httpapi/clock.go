@@ -7,7 +7,12 @@ import (
 )
 
 func (a *API) clockRoutes() {
-	handle(a, route{pattern: "GET /v1/admin/clock", id: "get-clock", summary: "Read the installation's clock", role: access.Viewer},
+	handle(a, route{
+		pattern: "GET /v1/admin/clock",
+		id:      "get-clock",
+		summary: "Read the installation's clock",
+		role:    access.Viewer,
+	},
 		func(c *call) (api.Clock, error) {
 			now, err := a.DB.Clock(c.Context())
 			return api.Clock{Now: now}, err

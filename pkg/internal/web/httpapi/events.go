@@ -12,7 +12,8 @@ import (
 )
 
 func (a *API) eventRoutes() {
-	const forms = "An array or JSON Lines, up to 10,000 members and 16 MiB. Each is answered on its own; after a 503, send them all again."
+	const forms = "An array or JSON Lines, up to 10,000 members and 16 MiB. Each is answered on its own; after a " +
+		"503, send them all again."
 	handle(a, route{
 		pattern: "POST /v1/events", id: "post-events", summary: "Apply upstream events", description: forms,
 		role: access.Service, body: batchBody[api.UpstreamEvent](),
@@ -20,8 +21,13 @@ func (a *API) eventRoutes() {
 		return c.applyBatch(a.Decoder.Events, order.FromUpstream, a.Engine.Apply)
 	})
 	handle(a, route{
-		pattern: "POST /v1/imports", id: "import-orders", summary: "Bring over another system's open orders", description: forms,
-		role: access.Service, body: batchBody[api.ImportedOrder](), query: []param{{"dry_run", "boolean", "Answer, but store nothing."}},
+		pattern:     "POST /v1/imports",
+		id:          "import-orders",
+		summary:     "Bring over another system's open orders",
+		description: forms,
+		role:        access.Service,
+		body:        batchBody[api.ImportedOrder](),
+		query:       []param{{"dry_run", "boolean", "Answer, but store nothing."}},
 	}, func(c *call) (api.List[api.EventResult], error) {
 		apply := a.Engine.Apply
 		if dryRun, err := c.flag("dry_run"); err != nil {
@@ -52,7 +58,8 @@ func (c *call) applyAll(members []wire.Parsed, source order.Source,
 	trace := wire.TraceParent(c.Header.Get("Traceparent"))
 	for _, m := range members {
 		if m.Err == nil {
-			m.Input.Source, m.Input.TraceParent = source, cmp.Or(m.Input.TraceParent, trace)
+			m.Input.Source = source
+			m.Input.TraceParent = cmp.Or(m.Input.TraceParent, trace)
 			inputs = append(inputs, m.Input)
 		}
 	}
@@ -61,15 +68,18 @@ func (c *call) applyAll(members []wire.Parsed, source order.Source,
 	for i, m := range members {
 		result := engine.Result{Outcome: order.Rejected, Err: m.Err}
 		if m.Err == nil {
-			result, results = results[0], results[1:]
+			result = results[0]
+			results = results[1:]
 		}
 		reply.Items[i] = api.EventResult{EventID: m.Input.RequestID, OrderID: m.Input.OrderID, Outcome: result.Outcome}
-		if causes = append(causes, result.Err); result.Err != nil {
+		causes = append(causes, result.Err)
+		if result.Err != nil {
 			refusal := c.api.refusal(c.Request, result.Err)
 			if refusal.Code == order.Unavailable {
 				return reply, nil, refusal
 			}
-			reply.Items[i].Code, reply.Items[i].Detail = publicCode(refusal.Code), refusal.Error()
+			reply.Items[i].Code = publicCode(refusal.Code)
+			reply.Items[i].Detail = refusal.Error()
 		}
 	}
 	return reply, causes, nil

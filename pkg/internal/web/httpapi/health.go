@@ -36,11 +36,16 @@ func Ready(started func() bool, db *postgres.DB, links []message.Link) http.Hand
 		defer cancel()
 		switch err := db.Ready(ctx); {
 		case errors.Is(err, postgres.ErrDiskFull):
-			status, h.Status, h.Database = http.StatusServiceUnavailable, "unavailable", "disk_full"
+			status = http.StatusServiceUnavailable
+			h.Status = "unavailable"
+			h.Database = "disk_full"
 		case err != nil:
-			status, h.Status, h.Database = http.StatusServiceUnavailable, "unavailable", "down"
+			status = http.StatusServiceUnavailable
+			h.Status = "unavailable"
+			h.Database = "down"
 		case !started():
-			status, h.Status = http.StatusServiceUnavailable, "starting"
+			status = http.StatusServiceUnavailable
+			h.Status = "starting"
 		}
 		_ = writeJSON(w, status, "application/json", h)
 	}

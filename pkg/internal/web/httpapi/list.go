@@ -20,10 +20,16 @@ import (
 func (c *call) orderFilter() (f api.OrderFilter, err error) {
 	q := c.query
 	f = api.OrderFilter{
-		Flow: q.Get("flow"), Status: q.Get("status"), CustomerID: q.Get("customer_id"), DriverID: q.Get("driver_id"),
-		Policy: q.Get("policy"), CancelType: strings.ToUpper(q.Get("cancel_type")), Phase: strings.ToLower(q.Get("phase")),
+		Flow:       q.Get("flow"),
+		Status:     q.Get("status"),
+		CustomerID: q.Get("customer_id"),
+		DriverID:   q.Get("driver_id"),
+		Policy:     q.Get("policy"),
+		CancelType: strings.ToUpper(q.Get("cancel_type")),
+		Phase:      strings.ToLower(q.Get("phase")),
 	}
-	if !slices.Contains([]order.CancelType{"", order.ByTimeout, order.ByCustomer, order.ByDriver, order.ByOperator}, order.CancelType(f.CancelType)) {
+	if !slices.Contains([]order.CancelType{"", order.ByTimeout, order.ByCustomer, order.ByDriver, order.ByOperator},
+		order.CancelType(f.CancelType)) {
 		return f, order.Invalidf("cancel_type", "%.40q is not TIMEOUT, CUSTOMER, DRIVER or OPERATOR", f.CancelType)
 	}
 	held, heldErr := c.flag("held")
@@ -31,7 +37,8 @@ func (c *call) orderFilter() (f api.OrderFilter, err error) {
 	if held != nil && !*held {
 		heldErr = order.Invalidf("held", "can only be true")
 	}
-	f.Held, f.Overdue = held != nil, overdue
+	f.Held = held != nil
+	f.Overdue = overdue
 	f.Since, f.Until, err = c.period()
 	return f, cmp.Or(err, heldErr, overdueErr, operator.CheckPhase(f.Phase))
 }
@@ -73,7 +80,9 @@ func (a *API) listOrders(c *call) (page api.Page[*order.View], err error) {
 	if err = cmp.Or(err, formatErr, limitErr, cursorErr); err != nil {
 		return page, err
 	} else if asCSV {
-		return page, c.streamCSV("orders", func(ctx context.Context, w io.Writer) error { return a.Operator.ExportOrders(ctx, w, filter) })
+		return page, c.streamCSV("orders", func(ctx context.Context, w io.Writer) error {
+			return a.Operator.ExportOrders(ctx, w, filter)
+		})
 	}
 	orders, more, err := a.DB.Orders.List(c.Context(), filter, after, limit)
 	if err != nil {
@@ -84,9 +93,13 @@ func (a *API) listOrders(c *call) (page api.Page[*order.View], err error) {
 	for i, o := range orders {
 		views[i] = a.Engine.View(o, now)
 	}
-	if page.Items = views; more {
+	page.Items = views
+	if more {
 		last := views[len(views)-1]
-		page.NextCursor = new(base64.RawURLEncoding.EncodeToString([]byte(strconv.FormatInt(last.CreatedAt.UnixMicro(), 10) + " " + last.ID)))
+		page.NextCursor = new(
+			base64.RawURLEncoding.EncodeToString([]byte(strconv.FormatInt(last.CreatedAt.UnixMicro(), 10) + " " +
+				last.ID)),
+		)
 	}
 	return page, err
 }

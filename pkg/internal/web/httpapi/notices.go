@@ -14,9 +14,12 @@ import (
 
 func (a *API) noticeRoutes() {
 	handle(a, route{
-		pattern: "POST /v1/providers/{name}/notices", id: "post-notice", summary: "Take a payment provider's own webhook",
+		pattern:     "POST /v1/providers/{name}/notices",
+		id:          "post-notice",
+		summary:     "Take a payment provider's own webhook",
 		description: "Its signature stands in for a key. The body and the reply are in the provider's own form.",
-		body:        body[json.RawMessage](), foreign: true,
+		body:        body[json.RawMessage](),
+		foreign:     true,
 	}, a.postNotice)
 }
 
@@ -30,14 +33,21 @@ func (a *API) postNotice(c *call) (json.RawMessage, error) {
 	notice, err := reader.ReadNotice(c.Header, c.body)
 	switch {
 	case err != nil:
-		if outcome, c.status = "refused", http.StatusBadRequest; errors.Is(err, provider.ErrNotGenuine) {
+		outcome = "refused"
+		c.status = http.StatusBadRequest
+		if errors.Is(err, provider.ErrNotGenuine) {
 			c.status = http.StatusUnauthorized
 		}
-		a.forgeries.Do(func() { a.Log.Warn("a provider's notice was refused", zap.String("provider", name), zap.Error(err)) })
+		a.forgeries.Do(func() {
+			a.Log.Warn("a provider's notice was refused", zap.String("provider", name), zap.Error(err))
+		})
 	case notice != nil:
-		outcome, notice.Payment.Provider = "taken", name
+		outcome = "taken"
+		notice.Payment.Provider = name
 		if err = a.TakeNotice(c.Context(), *notice); err != nil {
-			outcome, c.status, err = "failed", http.StatusServiceUnavailable, a.refusal(c.Request, err)
+			outcome = "failed"
+			c.status = http.StatusServiceUnavailable
+			err = a.refusal(c.Request, err)
 		}
 	}
 	a.Metrics.Notices.WithLabelValues(name, outcome).Inc()

@@ -59,7 +59,12 @@ func newSpec(version string) *huma.OpenAPI {
 		},
 	}
 	describe[api.Health](spec, route{pattern: "GET /healthz", id: "live", summary: "Whether the process runs"})
-	describe[api.Health](spec, route{pattern: "GET /readyz", id: "ready", summary: "Whether it can serve", statuses: []int{200, 503}})
+	describe[api.Health](spec, route{
+		pattern:  "GET /readyz",
+		id:       "ready",
+		summary:  "Whether it can serve",
+		statuses: []int{200, 503},
+	})
 	return spec
 }
 
@@ -69,7 +74,12 @@ func describe[Reply any](spec *huma.OpenAPI, rt route) {
 	content := func(mediaType string, t reflect.Type) map[string]*huma.MediaType {
 		return map[string]*huma.MediaType{mediaType: {Schema: spec.Components.Schemas.Schema(t, true, rt.id)}}
 	}
-	op := &huma.Operation{OperationID: rt.id, Summary: rt.summary, Description: rt.description, Responses: map[string]*huma.Response{}}
+	op := &huma.Operation{
+		OperationID: rt.id,
+		Summary:     rt.summary,
+		Description: rt.description,
+		Responses:   map[string]*huma.Response{},
+	}
 	op.Method, op.Path, _ = strings.Cut(rt.pattern, " ")
 	if rt.foreign {
 		op.Tags = []string{strings.Split(op.Path, "/")[2]}
@@ -77,11 +87,18 @@ func describe[Reply any](spec *huma.OpenAPI, rt route) {
 		op.Tags = []string{strings.Split(op.Path, "/")[2]}
 		op.Security = []map[string][]string{{"key": {}}}
 		op.Description = strings.TrimSpace(fmt.Sprintf("%s Needs the role %s.", op.Description, rt.role))
-		op.Responses["default"] = &huma.Response{Description: "A refusal", Content: content("application/problem+json", reflect.TypeFor[api.Problem]())}
+		op.Responses["default"] = &huma.Response{
+			Description: "A refusal",
+			Content:     content("application/problem+json", reflect.TypeFor[api.Problem]()),
+		}
 	}
 	add := func(in string, p param) {
 		op.Parameters = append(op.Parameters, &huma.Param{
-			Name: p.name, In: in, Required: in == "path", Description: p.description, Schema: &huma.Schema{Type: p.kind},
+			Name:        p.name,
+			In:          in,
+			Required:    in == "path",
+			Description: p.description,
+			Schema:      &huma.Schema{Type: p.kind},
 		})
 	}
 	for _, m := range pathParam.FindAllStringSubmatch(op.Path, -1) {
@@ -94,7 +111,10 @@ func describe[Reply any](spec *huma.OpenAPI, rt route) {
 		add("header", param{"Idempotency-Key", "string", "A repeat under the same key gets the first outcome."})
 	}
 	if rt.body.shape != nil {
-		op.RequestBody = &huma.RequestBody{Required: !rt.body.optional, Content: content("application/json", rt.body.shape)}
+		op.RequestBody = &huma.RequestBody{
+			Required: !rt.body.optional,
+			Content:  content("application/json", rt.body.shape),
+		}
 	}
 	if rt.statuses == nil {
 		rt.statuses = []int{http.StatusOK}

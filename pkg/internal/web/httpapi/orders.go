@@ -17,7 +17,13 @@ func (a *API) orderRoutes() {
 		pattern: "POST /v1/orders", id: "create-order", summary: "Create an order",
 		description: "200 if the same order exists, and a conflict if one with this id differs.",
 		role:        access.Service, body: body[api.NewOrder](), idempotent: true, statuses: []int{201, 200},
-		query: []param{{"dry_run", "boolean", "Store nothing. Answer 200 with the order, and with policies: those that match it, winner first."}},
+		query: []param{
+			{
+				"dry_run",
+				"boolean",
+				"Store nothing. Answer 200 with the order, and with policies: those that match it, winner first.",
+			},
+		},
 	}, a.createOrder)
 	handle(a, route{
 		pattern: "POST /v1/orders/{id}/{action}", id: "act", summary: "Apply one of the flow's actions",
@@ -37,19 +43,29 @@ func (a *API) orderRoutes() {
 		pattern: "PUT /v1/orders/{id}/deadline", id: "set-deadline", summary: "Move or remove the deadline",
 		description: "A timeout counts from now.", role: access.Service, body: body[api.Timing](), idempotent: true,
 	}, change(func(c *call, id string) (order.Input, error) { return a.Decoder.Deadline(id, c.body) }))
-	handle(a, route{pattern: "GET /v1/orders/{id}", id: "get-order", summary: "Get an order", role: access.Viewer}, a.getOrder)
 	handle(a, route{
-		pattern: "GET /v1/orders/{id}/history", id: "get-history", summary: "List an order's changes, oldest first", role: access.Viewer,
+		pattern: "GET /v1/orders/{id}",
+		id:      "get-order",
+		summary: "Get an order",
+		role:    access.Viewer,
+	}, a.getOrder)
+	handle(a, route{
+		pattern: "GET /v1/orders/{id}/history",
+		id:      "get-history",
+		summary: "List an order's changes, oldest first",
+		role:    access.Viewer,
 	}, a.getHistory)
 	handle(a, route{
 		pattern: "GET /v1/orders", id: "list-orders", summary: "List orders, newest first", role: access.Viewer,
 		query: append([]param{
-			{"flow", "string", ""}, {"status", "string", ""}, {"customer_id", "string", ""}, {"driver_id", "string", ""},
-			{"overdue", "boolean", "Past the deadline and still in the same status."},
+			{"flow", "string", ""}, {"status", "string", ""}, {"customer_id", "string", ""},
+			{"driver_id", "string", ""}, {"overdue", "boolean", "Past the deadline and still in the same status."},
 			{"phase", "string", "running, asking, closing, held or failed."},
 			{"held", "boolean", "Only orders that have a held_reason."},
-			{"cancel_type", "string", "TIMEOUT, CUSTOMER, DRIVER or OPERATOR."}, {"policy", "string", "The policy that set the deadline."},
-			{"since", "string", "When it finished or, if it is open, was created: " + momentForms}, {"until", "string", "Like since."},
+			{"cancel_type", "string", "TIMEOUT, CUSTOMER, DRIVER or OPERATOR."},
+			{"policy", "string", "The policy that set the deadline."},
+			{"since", "string", "When it finished or, if it is open, was created: " + momentForms},
+			{"until", "string", "Like since."},
 			{"format", "string", "json, or csv for every order that matches, in one reply."},
 		}, pageParams...),
 	}, a.listOrders)
@@ -57,12 +73,14 @@ func (a *API) orderRoutes() {
 
 // submit sends a request's input down the one path.
 func (c *call) submit(in order.Input) engine.Result {
-	in.Source, in.TraceParent = order.FromAPI, wire.TraceParent(c.Header.Get("Traceparent"))
+	in.Source = order.FromAPI
+	in.TraceParent = wire.TraceParent(c.Header.Get("Traceparent"))
 	if key := c.Header.Get("Idempotency-Key"); key != "" {
 		if err := wire.CheckID("Idempotency-Key", key); err != nil {
 			return engine.Result{Err: err}
 		}
-		in.RequestID, in.Idempotent = key, true
+		in.RequestID = key
+		in.Idempotent = true
 	}
 	return c.api.Queue.Do(c.Context(), in)
 }
@@ -128,7 +146,8 @@ func (a *API) getHistory(c *call) (history api.List[api.Change], err error) {
 	if err != nil {
 		return history, err
 	}
-	if history.Items, err = a.DB.Orders.History(c.Context(), id); err == nil && history.Items == nil {
+	history.Items, err = a.DB.Orders.History(c.Context(), id)
+	if err == nil && history.Items == nil {
 		err = noOrder(id)
 	}
 	return history, err

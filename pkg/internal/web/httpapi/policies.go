@@ -17,7 +17,12 @@ func (a *API) policyRoutes() {
 		policies, err := a.DB.Policies.List(c.Context())
 		return listOf(policies), err
 	})
-	handle(a, route{pattern: "GET /v1/policies/{name}", id: "get-policy", summary: "Get a policy", role: access.Viewer}, a.getPolicy)
+	handle(a, route{
+		pattern: "GET /v1/policies/{name}",
+		id:      "get-policy",
+		summary: "Get a policy",
+		role:    access.Viewer,
+	}, a.getPolicy)
 	handle(a, route{
 		pattern: "PUT /v1/policies/{name}", id: "put-policy", summary: "Add or replace a policy",
 		description: "It applies to timers started from now on.", role: access.Operator, body: body[order.Policy](),
@@ -53,7 +58,8 @@ func (a *API) putPolicy(c *call) (saved api.SavedPolicy, err error) {
 	if err != nil {
 		return saved, err
 	}
-	if saved.Policy, err = a.Operator.PutPolicy(c.Context(), c.caller.Name, p); err != nil {
+	saved.Policy, err = a.Operator.PutPolicy(c.Context(), c.caller.Name, p)
+	if err != nil {
 		return saved, err
 	}
 	for _, w := range saved.Policy.Warnings(a.Engine.Flows()) {

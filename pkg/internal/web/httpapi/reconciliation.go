@@ -8,8 +8,11 @@ import (
 
 func (a *API) reconciliationRoutes() {
 	handle(a, route{
-		pattern: "GET /v1/admin/reconciliation", id: "get-reconciliation", summary: "Get the last reconciliation's report",
-		description: "404 before the first.", role: access.Viewer,
+		pattern:     "GET /v1/admin/reconciliation",
+		id:          "get-reconciliation",
+		summary:     "Get the last reconciliation's report",
+		description: "404 before the first.",
+		role:        access.Viewer,
 	}, func(c *call) (*api.Reconciliation, error) {
 		last, err := a.DB.Reconciliations.Last(c.Context())
 		if err == nil && last == nil {

@@ -20,7 +20,10 @@ func tagIf(earned bool, tag string) []string {
 func (a *API) rideRoutes() {
 	window := scalar.Duration(a.Rides.Window)
 	handle(a, route{
-		pattern: "GET /v1/customers/{id}", id: "get-customer", summary: "Get a customer's no-shows and tags", role: access.Viewer,
+		pattern: "GET /v1/customers/{id}",
+		id:      "get-customer",
+		summary: "Get a customer's no-shows and tags",
+		role:    access.Viewer,
 	}, func(c *call) (api.Customer, error) {
 		id, err := c.path("id")
 		if err != nil {
@@ -31,7 +34,10 @@ func (a *API) rideRoutes() {
 		return api.Customer{ID: id, NoShows: n, Window: window, Tags: tags}, err
 	})
 	handle(a, route{
-		pattern: "GET /v1/drivers/{id}", id: "get-driver", summary: "Get a driver's open rides, compensation and tags", role: access.Viewer,
+		pattern: "GET /v1/drivers/{id}",
+		id:      "get-driver",
+		summary: "Get a driver's open rides, compensation and tags",
+		role:    access.Viewer,
 	}, func(c *call) (api.Driver, error) {
 		id, err := c.path("id")
 		if err != nil {

@@ -18,22 +18,33 @@ import (
 func (a *API) sourceRoutes() {
 	handle(a, route{
 		pattern: "POST /v1/sources/{name}", id: "post-to-source", summary: "Take another system's own webhook",
-		description: "The source of that name maps the body to events. It needs the source's signature, or the role service. " +
+		description: "The source of that name maps the body to events. It needs the source's signature, or the " +
+			"role service. " +
 			"An event that is rejected is kept as a dead letter.",
 		body: body[json.RawMessage](), foreign: true,
 	}, a.postToSource)
 }
 
 func (a *API) postToSource(c *call) (reply api.List[api.EventResult], err error) {
-	i := slices.IndexFunc(a.Decoder.Sources, func(s wire.Source) bool { return s.Exchange == "" && s.Name == c.PathValue("name") })
+	i := slices.IndexFunc(a.Decoder.Sources, func(s wire.Source) bool {
+		return s.Exchange == "" && s.Name == c.PathValue("name")
+	})
 	if i < 0 {
-		return reply, cmp.Or[error](c.require(access.Service), order.Errorf(order.NotFound, "upstream.sources has none named %.80q that is posted to", c.PathValue("name")))
+		return reply, cmp.Or[error](
+			c.require(access.Service),
+			order.Errorf(order.NotFound, "upstream.sources has none named %.80q that is posted to",
+				c.PathValue("name")),
+		)
 	}
 	source := a.Decoder.Sources[i]
 	if err := c.checkSignature(source.Signature); err != nil {
 		return reply, err
 	}
-	members := a.Decoder.Message(&order.Origin{Exchange: source.Route(), Headers: keptHeaders(c.Header, source.Signature), Body: c.body})
+	members := a.Decoder.Message(&order.Origin{
+		Exchange: source.Route(),
+		Headers:  keptHeaders(c.Header, source.Signature),
+		Body:     c.body,
+	})
 	reply, causes, err := c.applyAll(members, order.FromUpstream, a.Engine.Apply)
 	if err != nil {
 		return reply, err
@@ -66,7 +77,8 @@ func (c *call) checkSignature(s wire.Signature) error {
 func keptHeaders(all http.Header, s wire.Signature) []byte {
 	kept := map[string]string{}
 	for name, values := range all {
-		if name = strings.ToLower(name); name != "cookie" && !strings.HasSuffix(name, "authorization") && !strings.EqualFold(name, s.Header) {
+		name = strings.ToLower(name)
+		if name != "cookie" && !strings.HasSuffix(name, "authorization") && !strings.EqualFold(name, s.Header) {
 			kept[name] = strings.Join(values, ", ")
 		}
 	}

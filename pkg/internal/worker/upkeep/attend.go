@@ -52,7 +52,8 @@ func (a *Attendant) Pass(ctx context.Context) (more bool, err error) {
 		installed = append(installed, p.PartID)
 		if p.Unattended(now) && time.Since(a.warned[p.PartID]) > time.Minute {
 			a.warned[p.PartID] = time.Now()
-			a.Log.Warn("no running consumer has the settings for a part of the installation, so its work waits; start one that has, or run `lapse-consumer retire "+
+			a.Log.Warn("no running consumer has the settings for a part of the installation, so its work waits; "+
+				"start one that has, or run `lapse-consumer retire "+
 				p.String()+"`", zap.Stringer("part", p.PartID), zap.Time("last_seen", p.SeenAt))
 		}
 	}

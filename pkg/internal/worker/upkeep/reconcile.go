@@ -41,9 +41,11 @@ func (s *Reconciler) Pass(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	for _, f := range report.Findings {
-		s.Log.Error("reconcile found "+f.Meaning, zap.String("kind", f.Kind), zap.Int64("count", f.Count), zap.Strings("sample", f.Sample))
+		s.Log.Error("reconcile found "+f.Meaning, zap.String("kind", f.Kind), zap.Int64("count", f.Count),
+			zap.Strings("sample", f.Sample))
 	}
-	s.Log.Info("reconciled", zap.Int64("orders", report.Orders), zap.Int("findings", len(report.Findings)), zap.Int64("ms", report.DurationMS))
+	s.Log.Info("reconciled", zap.Int64("orders", report.Orders), zap.Int("findings", len(report.Findings)),
+		zap.Int64("ms", report.DurationMS))
 	return false, s.DB.Reconciliations.Save(ctx, report)
 }
 

@@ -23,7 +23,9 @@ import (
 	"github.com/lapse/lapse/pkg/internal/worker/upkeep"
 )
 
-var tables = []string{"orders", "history", "stock", "ledger", "refunds", "dead_letters", "control", "holdoffs", "reconciliation"}
+var tables = []string{
+	"orders", "history", "stock", "ledger", "refunds", "dead_letters", "control", "holdoffs", "reconciliation",
+}
 
 // installation has an order in each state that the checks must tell from damage.
 type checked struct {
@@ -44,7 +46,8 @@ func newInstallation(t *testing.T) checked {
 	put("/v1/policies/fares", `{"flow":"ride","compensation":500}`)
 	past := fmt.Sprintf(`"occurred_at":%q`, time.Now().Add(-2*time.Hour).Format(time.RFC3339))
 	buy := func(id, more string) {
-		r.Create(`{"flow":"purchase","id":"` + id + `","items":[{"sku":"A","quantity":2},{"sku":"B"},{"sku":"A"}],` + more + `}`)
+		r.Create(`{"flow":"purchase","id":"` + id + `","items":[{"sku":"A","quantity":2},{"sku":"B"},{"sku":"A"}],` +
+			more + `}`)
 	}
 	for _, id := range []string{"open", "paid", "cancelled", "moved", "done"} {
 		buy(id, `"customer_id":"c"`)
@@ -67,7 +70,8 @@ func newInstallation(t *testing.T) checked {
 		r.Act(id, "driver-arrived", "{"+past+"}")
 	}
 	r.Act("boarded", "passenger-onboard", "")
-	rig.Call[struct{}](r.Client, http.MethodPost, "/v1/imports", `[{"id":"imported","flow":"purchase","status":"SHIPPED","items":[{"sku":"A"}]}]`)
+	rig.Call[struct{}](r.Client, http.MethodPost, "/v1/imports",
+		`[{"id":"imported","flow":"purchase","status":"SHIPPED","items":[{"sku":"A"}]}]`)
 	r.MustRun(rig.Env{"LAPSE_RECONCILE_INTERVAL": "never"}, "--cron", "--once")
 	r.Refused(http.StatusConflict, order.LatePayment, http.MethodPost, "/v1/orders/lapsed/pay", "")
 	rig.Call[struct{}](r.Client, http.MethodPatch, "/v1/orders/alerted", `{"metadata":{"seen":true}}`)
@@ -82,7 +86,8 @@ func newInstallation(t *testing.T) checked {
 func (in checked) heal() {
 	script := `UPDATE outbox SET created_at = now();`
 	for _, table := range tables {
-		script += fmt.Sprintf(`DELETE FROM %[1]s; INSERT INTO %[1]s OVERRIDING SYSTEM VALUE TABLE healthy_%[1]s;`, table)
+		script += fmt.Sprintf(`DELETE FROM %[1]s; INSERT INTO %[1]s OVERRIDING SYSTEM VALUE TABLE healthy_%[1]s;`,
+			table)
 	}
 	in.Exec(script)
 }
@@ -106,32 +111,63 @@ var damages = []struct{ name, plant, want string }{
 	{"a hold-off", longDue + heldOff + `INSERT INTO holdoffs VALUES (now())`, ""},
 	{"a watermark that nobody tends", longDue + heldOff, "overdue due"},
 	{"a payment check under way", `UPDATE orders SET wake_at = NULL, check_at = now() WHERE id = 'due'`, ""},
-	{"a payment check that nobody makes", `UPDATE orders SET wake_at = NULL, check_at = now() - interval '1h' WHERE id = 'due'`, "overdue due"},
-	{"a timer that waits for its next try", `UPDATE orders SET attempts = 1, wake_at = now() + interval '9m' WHERE id = 'due'`, ""},
-	{"an early timeout", `UPDATE history SET deadline = at + interval '1ms' WHERE order_id = 'lapsed' AND action = 'timeout'`, "early_timeout lapsed"},
+	{"a payment check that nobody makes", `UPDATE orders SET wake_at = NULL, check_at = now() - interval '1h'
+		WHERE id = 'due'`, "overdue due"},
+	{"a timer that waits for its next try", `UPDATE orders SET attempts = 1, wake_at = now() + interval '9m'
+		WHERE id = 'due'`, ""},
+	{"an early timeout", `UPDATE history SET deadline = at + interval '1ms' WHERE order_id = 'lapsed'
+		AND action = 'timeout'`, "early_timeout lapsed"},
 	{"a deadline that nothing wakes for", `UPDATE orders SET wake_at = NULL WHERE id = 'open'`, "broken_timer open"},
-	{"a wake-up after the deadline", `UPDATE orders SET wake_at = deadline + interval '1d' WHERE id = 'open'`, "broken_timer open"},
-	{"a timer on a finished order", `UPDATE orders SET deadline = now(), wake_at = now() WHERE id = 'done'`, "broken_timer done"},
+	{
+		"a wake-up after the deadline",
+		`UPDATE orders SET wake_at = deadline + interval '1d' WHERE id = 'open'`,
+		"broken_timer open",
+	},
+	{
+		"a timer on a finished order",
+		`UPDATE orders SET deadline = now(), wake_at = now() WHERE id = 'done'`,
+		"broken_timer done",
+	},
 	{"a discarded timer", `UPDATE dead_letters SET state = 'discarded'`, "broken_timer failing"},
 	{"a status edited by hand", `UPDATE orders SET status = 'SHIPPED' WHERE id = 'paid'`, "order_mismatch paid"},
-	{"a deadline removed by hand", `UPDATE orders SET deadline = NULL, wake_at = NULL WHERE id = 'moved'`, "order_mismatch moved"},
-	{"a final status that is not finished", `UPDATE orders SET finished_at = NULL WHERE id = 'done'`, "order_mismatch done"},
+	{
+		"a deadline removed by hand",
+		`UPDATE orders SET deadline = NULL, wake_at = NULL WHERE id = 'moved'`,
+		"order_mismatch moved",
+	},
+	{
+		"a final status that is not finished",
+		`UPDATE orders SET finished_at = NULL WHERE id = 'done'`,
+		"order_mismatch done",
+	},
 	{"a deleted order", `DELETE FROM orders WHERE id = 'done'`, "order_mismatch done"},
 	{"a gap in history", `DELETE FROM history WHERE order_id = 'done' AND seq = 2`, "broken_history done"},
-	{"a move outside the flow", `UPDATE history SET action = 'ship' WHERE order_id = 'paid' AND action = 'pay'`, "illegal_move paid"},
+	{
+		"a move outside the flow",
+		`UPDATE history SET action = 'ship' WHERE order_id = 'paid' AND action = 'pay'`,
+		"illegal_move paid",
+	},
 	{"a held count that is off", `UPDATE stock SET held = held + 1 WHERE sku = 'A'`, "stock_mismatch A"},
 	{"a deleted SKU", `DELETE FROM stock WHERE sku = 'B'`, "stock_mismatch B"},
-	{"stock both paid for and released", `UPDATE orders SET state = replace(state::text, 'taken', 'released')::json WHERE id = 'paid'`, "hold_mismatch paid"},
-	{"double compensation", `INSERT INTO ledger SELECT gen_random_uuid(), order_id, driver_id, customer_id, no_shows, amount, currency, no_show_at, at FROM ledger`,
+	{"stock both paid for and released", `UPDATE orders SET state = replace(state::text, 'taken', 'released')::json
+		WHERE id = 'paid'`, "hold_mismatch paid"},
+	{"double compensation", `INSERT INTO ledger SELECT gen_random_uuid(), order_id, driver_id, customer_id, no_shows,
+		amount, currency, no_show_at, at FROM ledger`,
 		"compensation_mismatch no-show"},
 	{"missing compensation", `DELETE FROM ledger`, "compensation_mismatch no-show"},
-	{"compensation from a purged order of the same id", `INSERT INTO ledger VALUES (gen_random_uuid(), 'boarded', 'd', 'c', 1, 500, '', 'epoch', 'epoch')`, ""},
-	{"a double refund", `INSERT INTO refunds (order_id, reason, provider, reference, currency, at) SELECT order_id, reason, provider, reference, currency, at FROM refunds`,
+	{"compensation from a purged order of the same id", `INSERT INTO ledger
+		VALUES (gen_random_uuid(), 'boarded', 'd', 'c', 1, 500, '', 'epoch', 'epoch')`, ""},
+	{"a double refund", `INSERT INTO refunds (order_id, reason, provider, reference, currency, at)
+		SELECT order_id, reason, provider, reference, currency, at FROM refunds`,
 		"refund_mismatch lapsed"},
-	{"a double refund of a named payment", `UPDATE refunds SET reference = 'p'; INSERT INTO refunds (order_id, reason, provider, reference, currency, at)
-		SELECT order_id, reason, provider, reference, currency, at FROM refunds`, "double_refund lapsed refund_mismatch lapsed"},
-	{"an event stuck in the outbox", `INSERT INTO outbox (subscription, next_at, size, order_ids, seqs, event_keys, created_at)
-		VALUES ('exchange', now(), 1, '{never}', '{1}', '{purchase.order.created}', now() - interval '1h')`, "undelivered_events never"},
+	{"a double refund of a named payment", `UPDATE refunds SET reference = 'p'; INSERT INTO refunds (order_id, reason,
+		provider, reference, currency, at)
+		SELECT order_id, reason, provider, reference, currency, at
+			FROM refunds`, "double_refund lapsed refund_mismatch lapsed"},
+	{"an event stuck in the outbox", `INSERT INTO outbox (subscription, next_at, size, order_ids, seqs, event_keys,
+		created_at)
+		VALUES ('exchange', now(), 1, '{never}', '{1}', '{purchase.order.created}',
+			now() - interval '1h')`, "undelivered_events never"},
 }
 
 func named(report *api.Reconciliation) string {
@@ -183,14 +219,17 @@ func TestReconcile(t *testing.T) {
 	t.Run("a single pass reports when due and does not fail on a finding", func(t *testing.T) {
 		in.heal()
 		in.Exec(`DELETE FROM ledger`)
-		if p, status := in.Run(rig.NoBroker, "--cron", "--once"); status != 0 || !strings.Contains(p.Output(), "compensation_mismatch") {
+		p, status := in.Run(rig.NoBroker, "--cron", "--once")
+		if status != 0 || !strings.Contains(p.Output(), "compensation_mismatch") {
 			t.Fatalf("exit status %d:\n%s", status, p.Output())
 		}
 		first := in.last().CheckedAt
-		if in.MustRun(rig.NoBroker, "--cron", "--once"); !in.last().CheckedAt.Equal(first) {
+		in.MustRun(rig.NoBroker, "--cron", "--once")
+		if !in.last().CheckedAt.Equal(first) {
 			t.Error("reconciled again within the interval")
 		}
-		if in.MustRun(rig.Env{"LAPSE_RECONCILE_INTERVAL": "1ms"}, "--cron", "--once"); !in.last().CheckedAt.After(first) {
+		in.MustRun(rig.Env{"LAPSE_RECONCILE_INTERVAL": "1ms"}, "--cron", "--once")
+		if !in.last().CheckedAt.After(first) {
 			t.Error("did not reconcile after the interval")
 		}
 	})
@@ -204,7 +243,8 @@ func TestReconcile(t *testing.T) {
 		}
 		daily("the first", 13, "")
 		// As if that had been an hour ago, and only the no-show had changed since.
-		in.Exec(`UPDATE history SET at = at - interval '2h', deadline = deadline - interval '2h' WHERE order_id <> 'no-show';
+		in.Exec(`UPDATE history SET at = at - interval '2h', deadline = deadline - interval '2h'
+			WHERE order_id <> 'no-show';
 			UPDATE orders SET status = 'SHIPPED' WHERE id = 'paid'; DELETE FROM ledger`)
 		timed := int64(in.Count(`SELECT count(*) FROM orders WHERE deadline IS NOT NULL`))
 		daily("the second", timed+1, "compensation_mismatch no-show")
@@ -213,7 +253,8 @@ func TestReconcile(t *testing.T) {
 		daily("the third", timed+1, "compensation_mismatch no-show stock_mismatch A")
 		rig.Equal(t, "since", in.last().Since, since)
 		in.Run(rig.NoBroker, "reconcile")
-		daily("after the command found older damage", 13, "order_mismatch paid compensation_mismatch no-show stock_mismatch A")
+		daily("after the command found older damage",
+			13, "order_mismatch paid compensation_mismatch no-show stock_mismatch A")
 	})
 
 	t.Run("one process of a fleet reports and none that has just started", func(t *testing.T) {
@@ -227,7 +268,11 @@ func TestReconcile(t *testing.T) {
 				passes.Go(func() {
 					s := upkeep.Reconciler{
 						Check: func(ctx context.Context, _ time.Time) (*api.Reconciliation, error) {
-							return in.db.Reconciliations.Check(ctx, postgres.Promises{Flows: flows, Grace: time.Hour, Matches: wire.MatchTopic})
+							return in.db.Reconciliations.Check(ctx, postgres.Promises{
+								Flows:   flows,
+								Grace:   time.Hour,
+								Matches: wire.MatchTopic,
+							})
 						},
 						DB: in.db, Interval: time.Hour, NotBefore: notBefore, Log: zap.New(core),
 					}

@@ -84,7 +84,8 @@ func (p *Purger) orders(ctx context.Context, before time.Time) (total int, err e
 		var after api.OrderCursor
 		for more := !stage.Open; more; more = after.ID != "" {
 			var n int
-			if n, after, err = p.DB.Retention.PurgeOrders(ctx, stage, before, after, p.BatchSize); err != nil {
+			n, after, err = p.DB.Retention.PurgeOrders(ctx, stage, before, after, p.BatchSize)
+			if err != nil {
 				return total, err
 			}
 			total += n

@@ -10,25 +10,42 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
-const letter = `INSERT INTO dead_letters (order_id, state, handled_at, kind, reason, error, attempts, event_id, subscription, seq,
-		exchange, routing_key, message_id, headers, body, digest, received_at)
-	VALUES ($1, $2, now() - $3::interval, 'delivery', 'delivery_failed', '', 1, '', '', 1, '', '', '', '', '', '', now())`
+const letter = `INSERT INTO dead_letters (order_id, state, handled_at, kind, reason, error, attempts, event_id,
+		subscription, seq, exchange, routing_key, message_id, headers, body, digest, received_at)
+	VALUES ($1, $2, now() - $3::interval, 'delivery', 'delivery_failed', '', 1, '', '',
+		1, '', '', '', '', '', '', now())`
 
 func TestRetention(t *testing.T) {
-	r := rig.New(t, rig.Env{"LAPSE_SCAN_BATCH_SIZE": "3", "LAPSE_SCAN_GRACE": "1ms", "LAPSE_RECONCILE_INTERVAL": "never"})
+	r := rig.New(t, rig.Env{
+		"LAPSE_SCAN_BATCH_SIZE":    "3",
+		"LAPSE_SCAN_GRACE":         "1ms",
+		"LAPSE_RECONCILE_INTERVAL": "never",
+	})
 	r.StartAPI()
 	purge := func() { r.MustRun(rig.Env{"LAPSE_RETENTION_ORDERS": "30d"}, "--cron", "--once") }
 	expect := func(t *testing.T, want, query string) {
 		t.Helper()
 		var got string
-		rig.Must(t, r.DB().GetContext(t.Context(), &got, `SELECT coalesce(string_agg(x, ' ' ORDER BY x), '') FROM (`+query+`) q(x)`))
+		rig.Must(t, r.DB().GetContext(t.Context(), &got,
+			`SELECT coalesce(string_agg(x, ' ' ORDER BY x), '') FROM (`+query+`) q(x)`))
 		if got != want {
 			t.Errorf("%s:\n got %s\nwant %s", query, got, want)
 		}
 	}
 
 	// Those to spare sort first, and fill more than a batch.
-	cancelled := []string{"dead-letter", "held", "locked", "parked", "recent", "refund", "timer", "undelivered", "x-refunded", "x-replayed"}
+	cancelled := []string{
+		"dead-letter",
+		"held",
+		"locked",
+		"parked",
+		"recent",
+		"refund",
+		"timer",
+		"undelivered",
+		"x-refunded",
+		"x-replayed",
+	}
 	for i := range 7 {
 		cancelled = append(cancelled, fmt.Sprint("x-", i))
 	}
@@ -49,7 +66,8 @@ func TestRetention(t *testing.T) {
 		UPDATE orders SET wake_at = now() + interval '1h' WHERE id = 'timer';
 		UPDATE orders SET state = replace(state::text, 'released', 'held')::json WHERE id = 'held';
 		UPDATE refunds SET resolved_at = now() WHERE order_id = 'x-refunded';
-		INSERT INTO parked (order_id, request_id, parked_at, retry_at, input) VALUES ('parked', 'e', now(), now() + interval '1h', '{}');
+		INSERT INTO parked (order_id, request_id, parked_at, retry_at, input)
+			VALUES ('parked', 'e', now(), now() + interval '1h', '{}');
 		DELETE FROM outbox;
 		INSERT INTO outbox (subscription, next_at, size, order_ids, seqs, event_keys, created_at)
 		VALUES ('exchange', now(), 1, '{undelivered}', '{1}', '{purchase.order.created}', now())`)
@@ -65,7 +83,8 @@ func TestRetention(t *testing.T) {
 		// As a late payment would: it has the lock, and commits its refund afterwards.
 		payment := r.DB().MustBeginTx(t.Context(), nil)
 		payment.MustExecContext(t.Context(), `SELECT FROM orders WHERE id = 'locked' FOR NO KEY UPDATE;
-			INSERT INTO refunds (order_id, reason, provider, reference, currency, at) VALUES ('locked', 'late_payment', '', '', '', now())`)
+			INSERT INTO refunds (order_id, reason, provider, reference, currency, at)
+				VALUES ('locked', 'late_payment', '', '', '', now())`)
 		purge()
 		rig.Must(t, payment.Commit())
 		purge()
@@ -80,7 +99,8 @@ func TestRetention(t *testing.T) {
 		for range 4 {
 			r.Exec(letter, "old", "discarded", "31d")
 		}
-		r.Exec(`INSERT INTO requests SELECT n || 'd', '', now() - n * interval '1d', '{}' FROM unnest('{6,8,9,10,11}'::int[]) n;
+		r.Exec(`INSERT INTO requests SELECT n || 'd', '', now() - n * interval '1d', '{}'
+			FROM unnest('{6,8,9,10,11}'::int[]) n;
 			INSERT INTO holdoffs SELECT now() - n * interval '1h' FROM unnest('{0,2,3,4,5,6,7}'::int[]) n`)
 		purge()
 		expect(t, "6d", `SELECT key FROM requests`)

@@ -41,7 +41,9 @@ func (s *Sweeper) Deferred(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return false, s.applyWaiting(ctx, ids, func(id string, cause error) error { return s.DB.Upstream.FailDeferred(ctx, id, cause, s.MaxAttempts) })
+	return false, s.applyWaiting(ctx, ids, func(id string, cause error) error {
+		return s.DB.Upstream.FailDeferred(ctx, id, cause, s.MaxAttempts)
+	})
 }
 
 // Leftovers is one pass over the orders that an earlier release has left waiting, or
@@ -67,7 +69,9 @@ func (s *Sweeper) Leftovers(ctx context.Context) (more bool, err error) {
 }
 
 // applyWaiting calls failed for each order whose own data is at fault.
-func (s *Sweeper) applyWaiting(ctx context.Context, ids []string, failed func(id string, cause error) error) (err error) {
+func (s *Sweeper) applyWaiting(
+	ctx context.Context, ids []string, failed func(id string, cause error) error,
+) (err error) {
 	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 	for i, result := range s.Engine.ApplyWaiting(ctx, ids) {
 		switch code := order.CodeOf(result.Err); {

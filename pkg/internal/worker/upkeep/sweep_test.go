@@ -19,7 +19,12 @@ func TestAParkedEventWaitsForItsOrderUntilItsTimeIsUp(t *testing.T) {
 		rig.Must(t, err)
 	}
 	for _, id := range []string{"late", "never"} {
-		pay := order.Input{OrderID: id, Source: order.FromUpstream, Op: order.Action{Name: "pay"}, Origin: &order.Origin{Body: []byte("{}")}}
+		pay := order.Input{
+			OrderID: id,
+			Source:  order.FromUpstream,
+			Op:      order.Action{Name: "pay"},
+			Origin:  &order.Origin{Body: []byte("{}")},
+		}
 		rig.Must(t, c.Engine.Apply(t.Context(), []order.Input{pay})[0].Err)
 	}
 	after(core.ParkFor - time.Minute)

@@ -25,8 +25,11 @@ func openTab(t *testing.T) tab {
 	t.Helper()
 	path, err := testenv.Chromium.Path(t.Context())
 	rig.Must(t, err)
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.IgnoreCertErrors)
-	for _, flag := range []string{"disable-gpu", "disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"} {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.IgnoreCertErrors)
+	for _, flag := range []string{
+		"disable-gpu", "disable-quic", "disable-background-networking", "disable-component-update", "disable-sync",
+	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 4*rig.Patience)
@@ -76,7 +79,14 @@ func (b tab) open(address string) {
 func (b tab) fill(pairs ...string) {
 	b.t.Helper()
 	for pair := range slices.Chunk(pairs, 2) {
-		evaluate[bool](b, fmt.Sprintf(`{ const f = document.querySelector('[name="%s"]'); f.value = %q; f.dispatchEvent(new Event("input", {bubbles: true})) }`, pair[0], pair[1]))
+		evaluate[bool](
+			b,
+			fmt.Sprintf(
+				`{ const f = document.querySelector('[name="%s"]'); f.value = %q; f.dispatchEvent(new Event("input", {bubbles: true})) }`,
+				pair[0],
+				pair[1],
+			),
+		)
 	}
 }
 
@@ -110,7 +120,9 @@ func TestAnOperatorExtendsAnOrderAndReplaysALetterInChromium(t *testing.T) {
 	b.says("h1", "Overview")
 	r.Create(purchase("o-1004", ""))
 	evaluate[bool](b, `refresh(); true`)
-	rig.Eventually(t, "the overview to follow the server", func() bool { return strings.Contains(b.text("#overview"), "o-1004") })
+	rig.Eventually(t, "the overview to follow the server", func() bool {
+		return strings.Contains(b.text("#overview"), "o-1004")
+	})
 
 	b.load(click(`nav [href="/orders"]`))
 	b.load(typeIn("[name=q]", "o-1001"), click("#search"))

@@ -29,18 +29,27 @@ var shots = flag.String("shots", "", "a folder for a picture of each page")
 func trade(r *rig.Rig) {
 	random := rand.New(rand.NewPCG(1, 1))
 	policy(r, "flash-sale", `{"flow":"purchase","priority":10,"match":{"category":"tickets"},"timeout":"5m"}`)
-	policy(r, "city-fares", `{"flow":"ride","currency":"USD","free_wait":"2m","wait_fee_per_minute":40,"cancel_fee":300,"no_show_fee":500,"compensation":350}`)
-	goods := []string{`"sku":"MUG-BLUE","category":"kitchen"`, `"sku":"龙井-250g","category":"tea"`, `"sku":"GIG-0618","category":"tickets"`, `"sku":"LAMP-ARC","category":"home"`}
+	policy(r, "city-fares", `{"flow":"ride","currency":"USD","free_wait":"2m","wait_fee_per_minute":40,`+
+		`"cancel_fee":300,"no_show_fee":500,"compensation":350}`)
+	goods := []string{
+		`"sku":"MUG-BLUE","category":"kitchen"`,
+		`"sku":"龙井-250g","category":"tea"`,
+		`"sku":"GIG-0618","category":"tickets"`,
+		`"sku":"LAMP-ARC","category":"home"`,
+	}
 	id := 10400
 	sell := func(n int, sincePaid func() time.Duration) {
 		var lines strings.Builder
 		for now := rig.Call[api.Clock](r.Client, http.MethodGet, "/v1/admin/clock", "").Now; n > 0; n-- {
 			id++
 			wait := sincePaid()
-			fmt.Fprintf(&lines, `{"order_id":"SO-%d","action":"create","flow":"purchase","customer_id":"c-%d","amount":%d,"currency":%q,"items":[{%s}],"occurred_at":%d,`+
-				`"holds":[{"kind":"coupon","id":"WINTER10"}]}`, id, random.IntN(900), 990+100*random.IntN(90), []string{"USD", "USD", "EUR"}[id%3], goods[random.IntN(4)], now.Add(-wait).Unix())
+			fmt.Fprintf(&lines, `{"order_id":"SO-%d","action":"create","flow":"purchase","customer_id":"c-%d",`+
+				`"amount":%d,"currency":%q,"items":[{%s}],"occurred_at":%d,`+
+				`"holds":[{"kind":"coupon","id":"WINTER10"}]}`, id, random.IntN(900), 990+100*random.IntN(90),
+				[]string{"USD", "USD", "EUR"}[id%3], goods[random.IntN(4)], now.Add(-wait).Unix())
 			if wait > 0 {
-				fmt.Fprintf(&lines, `{"order_id":"SO-%d","action":"pay","payment":{"provider":"stripe","reference":"pi_3Q%[1]d"}}`, id)
+				fmt.Fprintf(&lines,
+					`{"order_id":"SO-%d","action":"pay","payment":{"provider":"stripe","reference":"pi_3Q%[1]d"}}`, id)
 			}
 		}
 		rig.Call[json.RawMessage](r.Client, http.MethodPost, "/v1/events", lines.String())
@@ -72,9 +81,11 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 	t.Parallel()
 	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(hook.Close)
-	r := rig.New(t, rig.TestClock, rig.Env{"LAPSE_APPROVALS_REQUIRED": "true", "LAPSE_TIME_ZONE": "Europe/Berlin", "LAPSE_SUBSCRIPTIONS": fmt.Sprintf(
-		`[{"name":"warehouse","events":["*.order.cancelled"],"url":%q,"secret":"whsec_YQ=="}]`, hook.URL)})
-	r.Exec(`CREATE TABLE shop_order AS SELECT n AS id, 'new' AS state, now() - n * interval '7 min' AS at, 19.90 AS total FROM generate_series(1, 9) n`)
+	r := rig.New(t, rig.TestClock,
+		rig.Env{"LAPSE_APPROVALS_REQUIRED": "true", "LAPSE_TIME_ZONE": "Europe/Berlin", "LAPSE_SUBSCRIPTIONS": fmt.Sprintf(
+			`[{"name":"warehouse","events":["*.order.cancelled"],"url":%q,"secret":"whsec_YQ=="}]`, hook.URL)})
+	r.Exec(`CREATE TABLE shop_order AS SELECT n AS id, 'new' AS state, now() - n * interval '7 min' AS at,
+		19.90 AS total FROM generate_series(1, 9) n`)
 	r.Env["LAPSE_WATCHES"] = fmt.Sprintf(`[{"name":"old-shop","url":%q,"table":"shop_order","flow":"purchase","currency":"EUR",
 		"columns":{"order_id":"id","status":"state","since":"at","amount_decimal":"total"},"statuses":{"WAIT_PAY":"new","CANCELLED":"closed"}}]`, r.DatabaseURL)
 	r.StartAPI()
@@ -84,7 +95,9 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 	rig.Must(t, r.DB().GetContext(t.Context(), &refunded, `SELECT order_id FROM refunds`))
 
 	b := openTab(t)
-	for _, path := range append([]string{orderPage(refunded), orderPage("R-7731"), "/dead-letter?id=1", "/policy?name=flash-sale", "/reports?by=sku"}, sections...) {
+	for _, path := range append([]string{
+		orderPage(refunded), orderPage("R-7731"), "/dead-letter?id=1", "/policy?name=flash-sale", "/reports?by=sku",
+	}, sections...) {
 		b.open(r.URL + path)
 		if strings.HasPrefix(path, "/policy?") {
 			b.awaits("#preview", "Orders matched")
@@ -98,7 +111,8 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 				t.Errorf("%s at %d pixels cuts off %s", path, width, cut)
 			}
 			if *shots != "" {
-				b.shoot(fmt.Sprintf("%s-%d", regexp.MustCompile(`\W+`).ReplaceAllString(cmp.Or(path[1:], "overview"), "_"), width))
+				b.shoot(fmt.Sprintf("%s-%d", regexp.MustCompile(`\W+`).
+					ReplaceAllString(cmp.Or(path[1:], "overview"), "_"), width))
 			}
 		}
 	}
@@ -106,7 +120,9 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 
 func (b tab) shoot(name string) {
 	for _, scheme := range []string{"dark", "light"} {
-		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		})
 		rig.Must(b.t, err)
 		picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 		rig.Must(b.t, errors.Join(err, os.WriteFile(filepath.Join(*shots, name+"-"+scheme+".png"), picture, 0o600)))

@@ -58,12 +58,18 @@ func TestPagesTellWhatIsTrue(t *testing.T) {
 	}
 
 	step("money is shown and typed as people write it", func(t *testing.T, r *rig.Rig, v *visitor) {
-		for currency, want := range map[string][2]string{"USD": {"12.50 USD", "1.00"}, "JPY": {"1,250 JPY", "100"}, "KWD": {"1.250 KWD", "0.100"}} {
+		for currency, want := range map[string][2]string{
+			"USD": {"12.50 USD", "1.00"},
+			"JPY": {"1,250 JPY", "100"},
+			"KWD": {"1.250 KWD", "0.100"},
+		} {
 			r.Create(purchase("Order-"+currency, `,"amount":1250,"currency":"`+currency+`"`))
 			v.get(orderPage("Order-" + currency)).has(want[0])
 			form := []string{"name", currency, "flow", "ride", "currency", currency, "cancel_fee", want[1]}
-			v.submit(v.post("/policy", form...).has("applies to every ride order"), "/policy", form...).has("Cancel fee " + want[1] + " " + currency)
-			rig.Equal(t, "the fee", *rig.Call[order.Policy](r.Client, http.MethodGet, "/v1/policies/"+currency, "").CancelFee, 100)
+			v.submit(v.post("/policy", form...).has("applies to every ride order"), "/policy", form...).
+				has("Cancel fee " + want[1] + " " + currency)
+			rig.Equal(t, "the fee",
+				*rig.Call[order.Policy](r.Client, http.MethodGet, "/v1/policies/"+currency, "").CancelFee, 100)
 		}
 	})
 	step("an id is found in another letter case, or after a hash", func(_ *testing.T, _ *rig.Rig, v *visitor) {
@@ -72,7 +78,8 @@ func TestPagesTellWhatIsTrue(t *testing.T) {
 	step("policies are in winning order, and an order can be tried", func(_ *testing.T, r *rig.Rig, v *visitor) {
 		policy(r, "a-sale", `{"flow":"purchase","match":{"sku":"cup"},"timeout":"5m"}`)
 		policy(r, "z-vip", `{"flow":"purchase","priority":1,"match":{"labels":{"tier":"vip"}},"timeout":"2h"}`)
-		p := v.get("/policies?flow=purchase&sku=cup&labels=tier%3Dvip").has("Its timeout is 2 h, from the policy z-vip", "left with nothing to give")
+		p := v.get("/policies?flow=purchase&sku=cup&labels=tier%3Dvip").
+			has("Its timeout is 2 h, from the policy z-vip", "left with nothing to give")
 		if text := p.text(); strings.Index(text, "z-vip") > strings.Index(text, "a-sale") {
 			v.t.Errorf("the winner is not first: %s", text)
 		}
@@ -89,11 +96,14 @@ func TestPagesTellWhatIsTrue(t *testing.T) {
 		}
 	})
 	step("an order's page tells its story", func(_ *testing.T, r *rig.Rig, v *visitor) {
-		r.Create(purchase("story", `,"amount":900,"currency":"EUR","items":[{"sku":"cup"}],"holds":[{"kind":"coupon","id":"TEN"}]`))
+		r.Create(purchase("story",
+			`,"amount":900,"currency":"EUR","items":[{"sku":"cup"}],"holds":[{"kind":"coupon","id":"TEN"}]`))
 		v.submit(v.get(orderPage("story")), "/order/extend", "by", "5 min")
 		r.Advance("10m")
 		r.Do(http.MethodPost, "/v1/orders/story/pay", `{"payment":{"provider":"psp","reference":"p1"}}`)
-		p := v.get(orderPage("story")).has("Given back", "the policy a-sale", "anonymous", "5 min", "TEN", "sent for refund", "A refund is due: 9.00 EUR")
+		p := v.get(orderPage("story")).
+			has("Given back", "the policy a-sale", "anonymous", "5 min", "TEN",
+				"sent for refund", "A refund is due: 9.00 EUR")
 		v.submit(p, "/order/reopen", "accept", "on").has("PAID", "Timed out", "Refund withdrawn")
 
 		r.Create(`{"id":"ride","flow":"ride","currency":"USD"}`)
@@ -137,9 +147,11 @@ func TestPagesTellWhatIsTrue(t *testing.T) {
 	step("refunds are counted, found and undone", func(_ *testing.T, r *rig.Rig, v *visitor) {
 		post(r, 51, `{"order_id":"late-#","action":"create","flow":"purchase","amount":100,"currency":"USD"} {"order_id":"late-#","action":"cancel"}
 			{"order_id":"late-#","action":"pay","payment":{"reference":"ref-#"}}`)
-		next := regexp.MustCompile(`rel="next" href="([^"]*)"`).FindStringSubmatch(v.get("/refunds").has("52 refunds due").html)[1]
+		next := regexp.MustCompile(`rel="next" href="([^"]*)"`).
+			FindStringSubmatch(v.get("/refunds").has("52 refunds due").html)[1]
 		second := v.get(html.UnescapeString(next))
-		marked := v.submit(v.submit(second, "/refunds/resolve"), "/refunds/resolve").has("50 refunds due", "Marked as made: 1.00 USD")
+		marked := v.submit(v.submit(second, "/refunds/resolve"), "/refunds/resolve").
+			has("50 refunds due", "Marked as made: 1.00 USD")
 		v.submit(marked, "/refunds/undo").has("is due again", "51 refunds due")
 		v.get("/refunds?all=on&q=ref-50").has("1 refund", "late-50")
 	})
@@ -159,7 +171,8 @@ func TestPagesTellWhatIsTrue(t *testing.T) {
 		v.post("/pause", "flow", "purchase")
 		v.post("/pause", "flow", "").has("paused for every flow")
 		v.post("/resume", "flow", "").has("Still paused: purchase")
-		r.Exec(`UPDATE orders SET wake_at = created_at, deadline = created_at WHERE wake_at IS NOT NULL AND flow = 'purchase';
+		r.Exec(`UPDATE orders SET wake_at = created_at, deadline = created_at WHERE wake_at IS NOT NULL
+			AND flow = 'purchase';
 			UPDATE orders SET wake_at = NULL, deadline = NULL WHERE flow = 'ride'`)
 		v.get("/").has("Every deadline has passed", "while timeouts are paused").lacks("No timer is running")
 	})
@@ -177,11 +190,14 @@ func TestAnApprovalThatFailedSaysSo(t *testing.T) {
 	r.StartAPI()
 	r.Key = operatorKey
 	r.Create(purchase("o", `,"amount":2590,"currency":"USD"`))
-	first, second := signedIn(t, r.URL, operatorKey), signedIn(t, r.URL, secondKey)
+	first := signedIn(t, r.URL, operatorKey)
+	second := signedIn(t, r.URL, secondKey)
 	for range 2 {
-		first.submit(first.post("/orders/preview", "do", "cancel", "q", "o"), "/orders/apply", "reason", "fraud").has("request 1 waits")
+		first.submit(first.post("/orders/preview", "do", "cancel", "q", "o"), "/orders/apply", "reason", "fraud").
+			has("request 1 waits")
 	}
-	waiting := second.get("/approvals").has("Cancel 1 order", "25.90 USD in all", "Reason fraud").lacks("{").lacks("Request 2")
+	waiting := second.get("/approvals").has("Cancel 1 order", "25.90 USD in all", "Reason fraud").lacks("{").
+		lacks("Request 2")
 	r.Act("o", "pay", "")
 	second.submit(waiting, "/approvals/approve")
 	second.get("/approvals?state=any").has("Cancel 1 order failed", "Skipped 1")
@@ -195,20 +211,26 @@ func TestFormsInChromium(t *testing.T) {
 	rig.Must(t, chromedp.Do(b.ctx, chromedp.EmulateViewport(1280, 800)))
 
 	b.open(r.URL + orderPage("o"))
-	evaluate[bool](b, `{ const f = document.querySelector("#extend").form; fetch(f.action, {method: "POST", body: new URLSearchParams(new FormData(f))}) }; true`)
+	evaluate[bool](b, `{ const f = document.querySelector("#extend").form; fetch(f.action, {method: "POST",`+
+		` body: new URLSearchParams(new FormData(f))}) }; true`)
 	b.load(click("#extend")) // the second click of a double
 	b.says("#notice", "Extended by 10 min.")
 	b.load(chromedp.Reload())
-	rig.Equal(t, "time added by a double click and a reload", r.Order("o").Deadline.Sub(*before.Deadline), 10*time.Minute)
+	rig.Equal(t, "time added by a double click and a reload",
+		r.Order("o").Deadline.Sub(*before.Deadline), 10*time.Minute)
 
 	b.open(r.URL + "/policy")
 	b.fill("name", "p", "flow", "purchase", "match.sku", "cup", "timeout", "5 min", "valid_until", "2099-01-01")
 	b.awaits("#preview", "Orders matched1")
 	b.fill("max_extensions", "often", "free_wait", "3")
 	b.load(click("#save"))
-	rig.Equal(t, "the mistakes", evaluate[[]string](b, `[...document.querySelectorAll(".mistake")].map((m) => m.parentNode.firstChild.data.trim() + ": " + m.textContent)`),
+	rig.Equal(t, "the mistakes", evaluate[[]string](
+		b,
+		`[...document.querySelectorAll(".mistake")].map((m) => m.parentNode.firstChild.data.trim() + ": " + m.textContent)`,
+	),
 		[]string{"How many times: Write a whole number.", "Free wait: Add a unit, such as 3 min or 3 h."})
-	rig.Equal(t, "the first is on screen", evaluate[bool](b, `document.querySelector(".mistake").getBoundingClientRect().bottom < innerHeight`), true)
+	rig.Equal(t, "the first is on screen",
+		evaluate[bool](b, `document.querySelector(".mistake").getBoundingClientRect().bottom < innerHeight`), true)
 	b.fill("max_extensions", "", "free_wait", "")
 	b.load(click("#save"))
 	b.says("#policies", "5 min")
@@ -232,10 +254,12 @@ func TestASignInOverTLSHoldsOnAnotherInstanceAndLosesNoForm(t *testing.T) {
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
 	file := filepath.Join(t.TempDir(), "both.pem")
 	rig.Must(t, errors.Join(err, os.WriteFile(file, slices.Concat(
-		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})), 0o600)))
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})), 0o600)))
 	var instances []string
 	for range 2 {
-		address := "https://" + r.Launch("lapse-api", rig.Env{"LAPSE_HTTP_TLS_CERT_FILE": file, "LAPSE_HTTP_TLS_KEY_FILE": file}).Addr()
+		address := "https://" +
+			r.Launch("lapse-api", rig.Env{"LAPSE_HTTP_TLS_CERT_FILE": file, "LAPSE_HTTP_TLS_KEY_FILE": file}).Addr()
 		rig.Eventually(t, address, func() bool {
 			request, _ := http.NewRequestWithContext(t.Context(), http.MethodGet, address+"/readyz", nil)
 			reply, err := lender.Client().Do(request)
@@ -250,7 +274,9 @@ func TestASignInOverTLSHoldsOnAnotherInstanceAndLosesNoForm(t *testing.T) {
 	b.says(".who", "on-call")
 
 	evaluate[bool](b, `fetch("/sign-out", {method: "POST"}).then(refresh); true`)
-	rig.Eventually(t, "word that the sign-in has ended", func() bool { return evaluate[bool](b, `!document.querySelector("#signed-out").hidden`) })
+	rig.Eventually(t, "word that the sign-in has ended", func() bool {
+		return evaluate[bool](b, `!document.querySelector("#signed-out").hidden`)
+	})
 	b.fill("by", "7 min")
 	b.load(click("#extend"))
 	b.load(typeIn("[name=key]", operatorKey), click("button"))

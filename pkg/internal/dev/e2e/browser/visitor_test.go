@@ -22,9 +22,22 @@ const (
 )
 
 var withKeys = rig.Env{"LAPSE_AUTH_KEYS": fmt.Sprintf(`[{"name":"support","role":"viewer","key":%q},{"name":"shop","role":"service","key":%q},
-	{"name":"on-call","role":"operator","key":%q},{"name":"duty-lead","role":"operator","key":%q}]`, viewerKey, serviceKey, operatorKey, secondKey)}
+	{"name":"on-call","role":"operator","key":%q},{"name":"duty-lead","role":"operator","key":%q}]`,
+	viewerKey, serviceKey, operatorKey, secondKey)}
 
-var sections = []string{"/", "/orders", "/dead-letters", "/refunds", "/policies", "/policy", "/approvals", "/audit", "/reports", "/watches", "/subscriptions"}
+var sections = []string{
+	"/",
+	"/orders",
+	"/dead-letters",
+	"/refunds",
+	"/policies",
+	"/policy",
+	"/approvals",
+	"/audit",
+	"/reports",
+	"/watches",
+	"/subscriptions",
+}
 
 // visitor keeps cookies and follows redirects, as a browser does.
 type visitor struct {

@@ -39,7 +39,8 @@ func withAPI(t *testing.T, setup rig.Setup, env ...rig.Env) site {
 func (s site) run(name string, test func(*testing.T, site)) {
 	s.T.Run(name, func(t *testing.T) {
 		own := *s.Rig
-		own.T, own.Client = t, rig.NewClient(t, s.URL)
+		own.T = t
+		own.Client = rig.NewClient(t, s.URL)
 		t.Parallel()
 		test(t, site{&own, s.events})
 	})
@@ -77,7 +78,8 @@ func (s site) putPolicy(name, body string) {
 // move gives an order a new deadline, counted from now.
 func (s site) move(id, timeout string) order.View {
 	s.T.Helper()
-	return rig.Call[order.View](s.Client, http.MethodPut, "/v1/orders/"+id+"/deadline", fmt.Sprintf(`{"timeout":%q}`, timeout))
+	return rig.Call[order.View](s.Client, http.MethodPut, "/v1/orders/"+id+"/deadline",
+		fmt.Sprintf(`{"timeout":%q}`, timeout))
 }
 
 func stamp(fromNow time.Duration) string { return time.Now().Add(fromNow).Format(time.RFC3339Nano) }
@@ -100,7 +102,9 @@ func equal[T any](t *testing.T, what string, got, want T) {
 func TestAnInstallationAtWork(t *testing.T) {
 	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
 		s := withAPI(t, setup, noScan, rig.Env{
-			"LAPSE_FLOWS_DIR": "../../../../../configs/examples", "LAPSE_RIDES_FREQUENT_NO_SHOWS": "2", "LAPSE_RIDES_REVIEW_COMPENSATIONS": "3",
+			"LAPSE_FLOWS_DIR":                  "../../../../../configs/examples",
+			"LAPSE_RIDES_FREQUENT_NO_SHOWS":    "2",
+			"LAPSE_RIDES_REVIEW_COMPENSATIONS": "3",
 		})
 		other := s.Client
 		s.StartAPI()

@@ -41,12 +41,14 @@ func readBlocks(t *testing.T, page string) (blocks []block) {
 func TestTheManualsExamples(t *testing.T) { rig.InEachSetup(t, testTheManualsExamples) }
 
 func testTheManualsExamples(t *testing.T, setup rig.Setup) {
-	pages, flows := map[string][]block{}, map[string]string{}
+	pages := map[string][]block{}
+	flows := map[string]string{}
 	for _, page := range []string{"purchases.md", "payments.md", "rides.md", "policies.md", "flows.md"} {
 		blocks := readBlocks(t, page)
 		pages[page] = blocks
 		for i, b := range blocks {
-			if m := flowName.FindStringSubmatch(b.text); m != nil && (i+1 == len(blocks) || blocks[i+1].language != "text") {
+			m := flowName.FindStringSubmatch(b.text)
+			if m != nil && (i+1 == len(blocks) || blocks[i+1].language != "text") {
 				flows[m[1]] = b.text
 			}
 		}
@@ -63,7 +65,9 @@ func testTheManualsExamples(t *testing.T, setup rig.Setup) {
 					}
 				case "json":
 					rig.Eventually(t, "the event "+b.text, func() bool {
-						return slices.ContainsFunc(s.events.Of("", ""), func(e rig.Event) bool { return shows(e.Delivery.Body, []byte(b.text)) })
+						return slices.ContainsFunc(s.events.Of("", ""), func(e rig.Event) bool {
+							return shows(e.Delivery.Body, []byte(b.text))
+						})
 					})
 				case "yaml":
 					if !flowName.MatchString(b.text) {
@@ -92,7 +96,11 @@ func (s site) exchange(text string) {
 	if m == nil {
 		s.T.Fatalf("not a request and its reply:\n%s", text)
 	}
-	method, path, body, status, want := m[1], m[2], m[3], m[4], strings.TrimSpace(m[5])
+	method := m[1]
+	path := m[2]
+	body := m[3]
+	status := m[4]
+	want := strings.TrimSpace(m[5])
 	start := time.Now()
 	rig.Eventually(s.T, text, func() bool {
 		reply := s.Do(method, path, body)
@@ -120,7 +128,8 @@ func shows(whole, excerpt json.RawMessage) bool {
 		return true
 	case "[":
 		var got, want []json.RawMessage
-		return json.Unmarshal(whole, &got) == nil && json.Unmarshal(excerpt, &want) == nil && slices.EqualFunc(got, want, shows)
+		return json.Unmarshal(whole, &got) == nil && json.Unmarshal(excerpt, &want) == nil &&
+			slices.EqualFunc(got, want, shows)
 	}
 	return string(whole) == string(excerpt)
 }

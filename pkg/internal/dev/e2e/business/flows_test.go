@@ -32,7 +32,8 @@ func unansweredRefund(t *testing.T, s site) {
 }
 
 func meeting(t *testing.T, s site) {
-	o := s.Create(fmt.Sprintf(`{"id":"meeting","flow":"meeting","deadline":%q,"occurred_at":%q}`, stamp(30*time.Minute+500*time.Millisecond), stamp(-time.Hour)))
+	o := s.Create(fmt.Sprintf(`{"id":"meeting","flow":"meeting","deadline":%q,"occurred_at":%q}`,
+		stamp(30*time.Minute+500*time.Millisecond), stamp(-time.Hour)))
 	if early := o.Deadline.Sub(s.await("meeting", order.EventExpiring).Time); early > 30*time.Minute {
 		t.Errorf("reminded %s before the start", early)
 	}
@@ -77,9 +78,12 @@ func TestFlowFilesAsEditorsSaveThem(t *testing.T) {
 			return "# 退款\r\nname: " + name + "\r\ninitial: 待审\r\ntimeouts:\r\n\t- {status: 待审, after: 3d, to: DONE}\r\n"
 		}
 		s := withAPI(t, setup, flowDir(t, map[string]string{
-			"crlf.yml": windows("crlf"), "BOM.YAML": "\ufeff" + windows("bom"),
-			"little.yaml": inUTF16(windows("little"), binary.LittleEndian), "big.yaml": inUTF16(windows("big"), binary.BigEndian),
-			"._crlf.yml": "\x00\x05", "README.md": "not a flow",
+			"crlf.yml":    windows("crlf"),
+			"BOM.YAML":    "\ufeff" + windows("bom"),
+			"little.yaml": inUTF16(windows("little"), binary.LittleEndian),
+			"big.yaml":    inUTF16(windows("big"), binary.BigEndian),
+			"._crlf.yml":  "\x00\x05",
+			"README.md":   "not a flow",
 		}))
 		flows := []string{"crlf", "bom", "little", "big"}
 		for _, flow := range flows {
@@ -115,7 +119,8 @@ timeouts: [{status: WAIT_PAY, after: 15m, to: CANCELLED}]`})
 		ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
 		status, err := p.Wait(ctx)
 		cancel()
-		if want := "purchase.yaml:2: there are open orders in status SHIPPED"; err != nil || status != 1 || !strings.Contains(p.Output(), want) {
+		want := "purchase.yaml:2: there are open orders in status SHIPPED"
+		if err != nil || status != 1 || !strings.Contains(p.Output(), want) {
 			t.Errorf("%s exited with %d (%v), want 1 and %q:\n%s", program, status, err, want, p.Output())
 		}
 	}

@@ -73,13 +73,17 @@ func (p *provider) asked(id string) []time.Time {
 func (s site) overdue(id, answer string) {
 	s.T.Helper()
 	s.putStock(id, 10)
-	s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","timeout":"1ms","items":[{"sku":%[1]q,"quantity":3}],"labels":{"answer":%q}}`, id, answer))
+	s.Create(
+		fmt.Sprintf(`{"id":%q,"flow":"purchase","timeout":"1ms","items":[{"sku":%[1]q,"quantity":3}],`+
+			`"labels":{"answer":%q}}`, id, answer),
+	)
 }
 
 func TestThePaymentCheck(t *testing.T) { rig.InEachSetup(t, testThePaymentCheck) }
 
 func testThePaymentCheck(t *testing.T, setup rig.Setup) {
-	p, s := startProvider(t), withAPI(t, setup, noScan)
+	p := startProvider(t)
+	s := withAPI(t, setup, noScan)
 	s.StartConsumer(p.env)
 
 	s.run("a payment whose notice never came is not cancelled", func(t *testing.T, s site) {
@@ -118,7 +122,9 @@ func testThePaymentCheck(t *testing.T, setup rig.Setup) {
 		}
 		s.Refused(http.StatusConflict, order.Conflict, http.MethodPut, "/v1/orders/slow/deadline", `{"timeout":"1h"}`)
 		s.Act("slow-but-paid", "pay", "")
-		s.Create(`{"id":"quick","flow":"purchase","timeout":"1ms","items":[{"sku":"slow"}],"labels":{"answer":"unpaid"}}`)
+		s.Create(
+			`{"id":"quick","flow":"purchase","timeout":"1ms","items":[{"sku":"slow"}],"labels":{"answer":"unpaid"}}`,
+		)
 		s.AwaitStatus("quick", "CANCELLED")
 		equal(t, "still checking", s.Order("slow").PaymentCheck, true)
 
@@ -130,7 +136,8 @@ func testThePaymentCheck(t *testing.T, setup rig.Setup) {
 		const orders, atLeast = 41, 2 * time.Second
 		start := time.Now()
 		equal(t, "replies", race(orders, func(i int) rig.Reply {
-			return s.Do(http.MethodPost, "/v1/orders", fmt.Sprintf(`{"id":"many-%d","flow":"purchase","timeout":"1ms","labels":{"answer":"unpaid"}}`, i))
+			return s.Do(http.MethodPost, "/v1/orders",
+				fmt.Sprintf(`{"id":"many-%d","flow":"purchase","timeout":"1ms","labels":{"answer":"unpaid"}}`, i))
 		}), map[string]int{"201": orders})
 		var calls []time.Time
 		for i := range orders {
@@ -145,7 +152,8 @@ func testThePaymentCheck(t *testing.T, setup rig.Setup) {
 
 func TestAScanWithoutTheSettingDoesNotSkipThePaymentCheck(t *testing.T) {
 	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
-		p, s := startProvider(t), withAPI(t, setup, eagerScan)
+		p := startProvider(t)
+		s := withAPI(t, setup, eagerScan)
 		rig.Must(t, s.StartConsumer(p.env).Stop())
 		s.overdue("o", "paid")
 		s.MustRun(rig.NoBroker, "--cron", "--once")

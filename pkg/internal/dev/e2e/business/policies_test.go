@@ -18,7 +18,11 @@ func TestEachPaymentMethodEndsAtTheLastDeadlineSet(t *testing.T) {
 			timeout string
 			lasts   time.Duration
 		}{"card": {"30m", 30 * time.Minute}, "transfer": {"8d", 8 * scalar.Day}, "cash": {"never", 0}} {
-			s.putPolicy(method, fmt.Sprintf(`{"flow":"purchase","match":{"labels":{"payment_method":%q}},"timeout":%q}`, method, want.timeout))
+			s.putPolicy(
+				method,
+				fmt.Sprintf(`{"flow":"purchase","match":{"labels":{"payment_method":%q}},"timeout":%q}`,
+					method, want.timeout),
+			)
 			o := s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","labels":{"payment_method":%[1]q}}`, method))
 			equal(t, "timeout", lasts(o), want.lasts)
 			equal(t, "policy", o.Policy, method)
@@ -33,8 +37,11 @@ func TestEachPaymentMethodEndsAtTheLastDeadlineSet(t *testing.T) {
 		if o := s.AwaitStatus("card", "CANCELLED"); o.CancelledAt.Before(last) {
 			t.Errorf("cancelled at %s, before the deadline %s", o.CancelledAt, last)
 		}
-		equal(t, "history", s.actions("card"), []string{"create", "set-deadline", "set-deadline", "set-deadline", "timeout"})
-		equal(t, "the others", []string{s.Order("transfer").Status, s.Order("cash").Status}, []string{"WAIT_PAY", "WAIT_PAY"})
+		equal(t, "history", s.actions("card"), []string{
+			"create", "set-deadline", "set-deadline", "set-deadline", "timeout",
+		})
+		equal(t, "the others",
+			[]string{s.Order("transfer").Status, s.Order("cash").Status}, []string{"WAIT_PAY", "WAIT_PAY"})
 	})
 }
 
@@ -58,7 +65,10 @@ func namesAsWritten(t *testing.T, s site) {
 	}
 	s.Refused(http.StatusNotFound, order.NotFound, http.MethodGet, "/v1/policies/flashsale", "")
 	for label, policy := range map[string]string{
-		`"FlashSale":"Yes"`: "FlashSale", `"ride.noshow":"Yes"`: "ride.noshow", `"flashsale":"Yes"`: "", `"FlashSale":"yes"`: "",
+		`"FlashSale":"Yes"`:   "FlashSale",
+		`"ride.noshow":"Yes"`: "ride.noshow",
+		`"flashsale":"Yes"`:   "",
+		`"FlashSale":"yes"`:   "",
 	} {
 		equal(t, label, s.Create(`{"flow":"purchase","labels":{`+label+`}}`).Policy, policy)
 	}
@@ -67,7 +77,8 @@ func namesAsWritten(t *testing.T, s site) {
 func reminders(t *testing.T, s site) {
 	s.putPolicy("remind", `{"flow":"purchase","match":{"sku":"remind"},"timeout":"5h","remind_before":"1h"}`)
 	create := func(id string, age time.Duration) {
-		s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","items":[{"sku":"remind"}],"occurred_at":%q}`, id, stamp(-age)))
+		s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","items":[{"sku":"remind"}],"occurred_at":%q}`,
+			id, stamp(-age)))
 	}
 	// One request, so that the payment is in before the reminder, already due, can fire.
 	reply := s.Do(http.MethodPost, "/v1/events", fmt.Sprintf(`[{"event_id":"p","order_id":"settled","action":"pay"},
@@ -83,14 +94,16 @@ func reminders(t *testing.T, s site) {
 	s.move("reminded", "3h")
 	moved := s.move("reminded", "1h1s")
 	rig.Eventually(t, "a second reminder", func() bool { return len(s.events.Of("reminded", order.EventExpiring)) > 1 })
-	equal(t, "deadline in the second", s.events.Of("reminded", order.EventExpiring)[1].Data.Order.Deadline, moved.Deadline)
+	equal(t, "deadline in the second",
+		s.events.Of("reminded", order.EventExpiring)[1].Data.Order.Deadline, moved.Deadline)
 	const sent = `SELECT count(*) FROM history WHERE order_id = $1 AND action = 'remind'`
 	equal(t, "reminders", []int{s.Count(sent, "reminded"), s.Count(sent, "settled")}, []int{2, 0})
 	equal(t, "the other order", s.Order("settled").Status, "PAID")
 }
 
 func extendAndAlert(t *testing.T, s site) {
-	s.putPolicy("extend", `{"flow":"purchase","match":{"sku":"extend"},"timeout":"1ms","on_timeout":"extend","extend_by":"50ms","max_extensions":2}`)
+	s.putPolicy("extend", `{"flow":"purchase","match":{"sku":"extend"},"timeout":"1ms","on_timeout":"extend",`+
+		`"extend_by":"50ms","max_extensions":2}`)
 	s.putPolicy("alert", `{"flow":"purchase","match":{"sku":"alert"},"timeout":"1ms","on_timeout":"alert"}`)
 	s.Create(`{"id":"extended","flow":"purchase","items":[{"sku":"extend"}]}`)
 	s.Create(`{"id":"alerted","flow":"purchase","items":[{"sku":"alert"}]}`)

@@ -20,12 +20,14 @@ func TestReportsAndPreviews(t *testing.T) { rig.InEachSetup(t, testReportsAndPre
 func testReportsAndPreviews(t *testing.T, setup rig.Setup) {
 	r := setup.Start(t, rig.TestClock, rig.Env{"LAPSE_TIME_ZONE": "Asia/Shanghai",
 		"LAPSE_CALENDARS": `[{"name":"always","time_zone":"UTC","days":"mon,tue,wed,thu,fri,sat,sun"}]`})
-	rig.Call[order.Policy](r.Client, http.MethodPut, "/v1/policies/tea", `{"flow":"purchase","match":{"category":"tea"},"timeout":"40m"}`)
+	rig.Call[order.Policy](r.Client, http.MethodPut, "/v1/policies/tea",
+		`{"flow":"purchase","match":{"category":"tea"},"timeout":"40m"}`)
 	for id, rest := range map[string]string{
 		"quick": `"amount":1000,"currency":"USD","items":[{"sku":"cup"}]`,
 		"slow":  `"amount":2000,"currency":"USD","items":[{"sku":"cup"}],"labels":{"city":"=上海"}`,
-		"gone":  `"amount":900,"currency":"USD","items":[{"sku":"cup","quantity":2,"price":300},{"sku":"cupboard","category":"tea"}],"labels":{"city":"=上海"}`,
-		"late":  `"amount":500,"currency":"JPY","items":[{"sku":"cup"}]`,
+		"gone": `"amount":900,"currency":"USD","items":[{"sku":"cup","quantity":2,"price":300},{"sku":"cupboard",` +
+			`"category":"tea"}],"labels":{"city":"=上海"}`,
+		"late": `"amount":500,"currency":"JPY","items":[{"sku":"cup"}]`,
 	} {
 		r.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase",%s}`, id, rest))
 	}
@@ -43,16 +45,27 @@ func testReportsAndPreviews(t *testing.T, setup rig.Setup) {
 			"policy":     "[{ JPY 1 0 1 500} { USD 2 2 0 0} {tea USD 1 0 1 900}]",
 			"label.city": "[{ JPY 1 0 1 500} { USD 1 1 0 0} {=上海 USD 2 1 1 900}]",
 		} {
-			rig.Equal(t, by, fmt.Sprint(rig.Call[api.List[api.ReportRow]](r.Client, http.MethodGet, "/v1/reports/timeouts?by="+by, "").Items), want)
+			rig.Equal(
+				t,
+				by,
+				fmt.Sprint(
+					rig.Call[api.List[api.ReportRow]](r.Client, http.MethodGet, "/v1/reports/timeouts?by="+by,
+						"").Items,
+				),
+				want,
+			)
 		}
 		r.Refused(http.StatusUnprocessableEntity, order.Invalid, http.MethodGet, "/v1/reports/timeouts?by=colour", "")
 	})
 	r.Step("CSV opens in a spreadsheet, and text stays text", func(t *testing.T, r *rig.Rig) {
 		const want = "\ufeffkey,currency,created,paid,timed_out,amount_lost\r\n,JPY,1,0,1,500\r\n,USD,1,1,0,0.00\r\n'=上海,USD,2,1,1,9.00\r\n"
-		rig.Equal(t, "from the API", string(r.Do(http.MethodGet, "/v1/reports/timeouts?by=label.city&format=csv", "").Body), want)
+		rig.Equal(t, "from the API",
+			string(r.Do(http.MethodGet, "/v1/reports/timeouts?by=label.city&format=csv", "").Body), want)
 		rig.Equal(t, "from the command", r.MustRun(nil, "report", "--by", "label.city", "--since", "1d", "--csv"), want)
-		orders := string(r.Do(http.MethodGet, "/v1/orders?format=csv&cancel_type=timeout&policy=tea&since=10m", "").Body)
-		if !strings.Contains(orders, "\r\ngone,purchase,CANCELLED,,9.00,0.00,USD,") || strings.Count(orders, "\n") != 2 {
+		orders := string(r.Do(http.MethodGet, "/v1/orders?format=csv&cancel_type=timeout&policy=tea&since=10m",
+			"").Body)
+		if !strings.Contains(orders, "\r\ngone,purchase,CANCELLED,,9.00,0.00,USD,") ||
+			strings.Count(orders, "\n") != 2 {
 			t.Errorf("the orders are %q", orders)
 		}
 	})
@@ -64,16 +77,20 @@ func testReportsAndPreviews(t *testing.T, setup rig.Setup) {
 			`"timeout":"1m","match":{"sku":"cupboard"}`: "1 0 0 0 [] 2",
 			`"match":{"labels":{"city":"=上海"}}`:         "2 1 0 0 [] 0.5",
 		} {
-			p := rig.Call[api.PolicyPreview](r.Client, http.MethodPost, "/v1/policies/new/preview?since=30d", `{"flow":"purchase",`+terms+`}`)
-			rig.Equal(t, terms, fmt.Sprint(p.Matched, p.Paid, p.WouldLose, p.WouldSave, p.Money.WouldLose, p.StockHoursFreed), want)
+			p := rig.Call[api.PolicyPreview](r.Client, http.MethodPost, "/v1/policies/new/preview?since=30d",
+				`{"flow":"purchase",`+terms+`}`)
+			rig.Equal(t, terms,
+				fmt.Sprint(p.Matched, p.Paid, p.WouldLose, p.WouldSave, p.Money.WouldLose, p.StockHoursFreed), want)
 		}
 		r.Refused(http.StatusNotFound, order.NotFound, http.MethodGet, "/v1/policies/new", "")
 	})
 	r.Step("a dry run shows the order and its policies", func(t *testing.T, r *rig.Rig) {
-		reply := r.Do(http.MethodPost, "/v1/orders?dry_run=true", `{"id":"tried","flow":"purchase","items":[{"sku":"a","category":"tea"}]}`)
+		reply := r.Do(http.MethodPost, "/v1/orders?dry_run=true",
+			`{"id":"tried","flow":"purchase","items":[{"sku":"a","category":"tea"}]}`)
 		var tried api.TriedOrder
 		rig.Must(t, json.Unmarshal(reply.Body, &tried))
-		rig.Equal(t, "the answer", fmt.Sprint(reply.Status, tried.Policies[0].Name, tried.Deadline.Sub(tried.CreatedAt)), "200tea40m0s")
+		rig.Equal(t, "the answer",
+			fmt.Sprint(reply.Status, tried.Policies[0].Name, tried.Deadline.Sub(tried.CreatedAt)), "200tea40m0s")
 		r.Refused(http.StatusNotFound, order.NotFound, http.MethodGet, "/v1/orders/tried", "")
 	})
 }
@@ -102,10 +119,13 @@ timeouts: [{status: OPEN, after: 3d, to: CANCELLED, reminders: [1d, 1h]}]
 			{"office", "2h", "2033-04-01T17:00:00+02:00", "2033-04-02T08:00:00Z"},
 			{"days", "2d", "2033-03-25T12:00:00+01:00", "2033-03-27T23:00:00Z"}, // that Sunday has 23 hours
 		} {
-			rig.Call[order.Policy](r.Client, http.MethodPut, "/v1/policies/p", fmt.Sprintf(`{"flow":"purchase","calendar":%q,"timeout":%q}`, c[0], c[1]))
-			rig.Equal(t, fmt.Sprint(c[:3]), r.Create(fmt.Sprintf(`{"flow":"purchase","occurred_at":%q}`, c[2])).Deadline.Format(time.RFC3339), c[3])
+			rig.Call[order.Policy](r.Client, http.MethodPut, "/v1/policies/p",
+				fmt.Sprintf(`{"flow":"purchase","calendar":%q,"timeout":%q}`, c[0], c[1]))
+			rig.Equal(t, fmt.Sprint(c[:3]),
+				r.Create(fmt.Sprintf(`{"flow":"purchase","occurred_at":%q}`, c[2])).Deadline.Format(time.RFC3339), c[3])
 		}
-		r.Refused(http.StatusUnprocessableEntity, order.Invalid, http.MethodPut, "/v1/policies/p", `{"flow":"purchase","calendar":"typo"}`)
+		r.Refused(http.StatusUnprocessableEntity, order.Invalid, http.MethodPut, "/v1/policies/p",
+			`{"flow":"purchase","calendar":"typo"}`)
 	})
 	r.Step("a rewind does not restart the window, and each reminder comes once", func(t *testing.T, r *rig.Rig) {
 		first := r.Create(`{"id":"c","flow":"claim"}`)

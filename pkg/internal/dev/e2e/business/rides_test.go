@@ -27,7 +27,8 @@ func TestOnlyTheSecondDriverIsCompensated(t *testing.T) {
 		s.Act("ride", "accept", `{"driver_id":"first"}`)
 		s.Act("ride", "driver-arrived", `{"timeout":"1ms"}`)
 		s.Act("ride", "reassign", `{"driver_id":"second"}`)
-		s.Refused(http.StatusConflict, order.Conflict, http.MethodPost, "/v1/orders/ride/driver-arrived", `{"driver_id":"first"}`)
+		s.Refused(http.StatusConflict, order.Conflict, http.MethodPost, "/v1/orders/ride/driver-arrived",
+			`{"driver_id":"first"}`)
 		s.Act("ride", "driver-arrived", `{"driver_id":"second"}`)
 
 		s.fireAllThatIsDue()
@@ -36,7 +37,8 @@ func TestOnlyTheSecondDriverIsCompensated(t *testing.T) {
 		e := s.await("ride", order.EventCancelled)
 		equal(t, "released", e.Data.Released, []order.Hold{{Kind: "driver", ID: "second", Quantity: 1}})
 		equal(t, "no fault", e.Data.Order.NoFault, true)
-		equal(t, "compensation", []int64{s.driver("first").Compensation, s.driver("second").Compensation}, []int64{0, 300})
+		equal(t, "compensation",
+			[]int64{s.driver("first").Compensation, s.driver("second").Compensation}, []int64{0, 300})
 		equal(t, "ledger entries", len(s.driver("second").Ledger), 1)
 	})
 }
@@ -85,9 +87,11 @@ func noShowTags(t *testing.T, s site) {
 		id := fmt.Sprint("absent-", i)
 		s.Create(fmt.Sprintf(`{"id":%q,"flow":"ride","customer_id":"absent","labels":{"city":"town"}}`, id))
 		s.Act(id, "accept", `{"driver_id":"patient"}`)
-		equal(t, "policy", s.Act(id, "driver-arrived", fmt.Sprintf(`{"occurred_at":%q}`, stamp(-time.Hour))).Policy, want.policy)
+		equal(t, "policy",
+			s.Act(id, "driver-arrived", fmt.Sprintf(`{"occurred_at":%q}`, stamp(-time.Hour))).Policy, want.policy)
 		s.AwaitStatus(id, "CANCELLED")
-		customer, driver := s.customer("absent"), s.driver("patient")
+		customer := s.customer("absent")
+		driver := s.driver("patient")
 		equal(t, "no-shows", customer.NoShows, i+1)
 		equal(t, "customer's tags", customer.Tags, want.customer)
 		equal(t, "driver's tags", driver.Tags, want.driver)

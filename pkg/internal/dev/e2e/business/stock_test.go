@@ -35,10 +35,12 @@ func race(n int, send func(i int) rig.Reply) map[string]int {
 func rushOfBuyers(t *testing.T, s site, other *rig.Client) {
 	s.putStock("left", 100)
 	s.putStock("right", 100)
-	apis, carts := []*rig.Client{s.Client, other}, []string{`{"sku":"left"},{"sku":"right"}`, `{"sku":"right"},{"sku":"left"}`}
+	apis := []*rig.Client{s.Client, other}
+	carts := []string{`{"sku":"left"},{"sku":"right"}`, `{"sku":"right"},{"sku":"left"}`}
 	equal(t, "replies", race(1000, func(i int) rig.Reply {
 		id := fmt.Sprint("rush-", i)
-		reply := apis[i%2].Insist(http.MethodPost, "/v1/orders", fmt.Sprintf(`{"id":%q,"flow":"purchase","items":[%s]}`, id, carts[i/2%2]))
+		reply := apis[i%2].Insist(http.MethodPost, "/v1/orders",
+			fmt.Sprintf(`{"id":%q,"flow":"purchase","items":[%s]}`, id, carts[i/2%2]))
 		if reply.Status != http.StatusCreated {
 			return reply
 		}
@@ -89,7 +91,8 @@ func testRacingCancelsGiveStockBackOnce(t *testing.T, setup rig.Setup) {
 	var repeats []string
 	for i := range orders {
 		s.putStock(name(i), 10)
-		s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","timeout":"1ms","items":[{"sku":%[1]q,"quantity":3}]}`, name(i)))
+		s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","timeout":"1ms","items":[{"sku":%[1]q,"quantity":3}]}`,
+			name(i)))
 		if setup != rig.Neither {
 			repeats = append(repeats, s.TakeWakeup())
 		}
@@ -103,11 +106,13 @@ func testRacingCancelsGiveStockBackOnce(t *testing.T, setup rig.Setup) {
 	var customers sync.WaitGroup
 	for i := range orders {
 		path := "/v1/orders/" + name(i)
-		rig.Call[order.View](s.Client, http.MethodPut, path+"/deadline", fmt.Sprintf(`{"deadline":%d}`, deadline.UnixMilli()))
+		rig.Call[order.View](s.Client, http.MethodPut, path+"/deadline",
+			fmt.Sprintf(`{"deadline":%d}`, deadline.UnixMilli()))
 		customers.Go(func() {
 			// Spread around the deadline, so that each side wins some.
 			<-time.After(time.Until(deadline) + time.Duration(i-orders/3)*2*time.Millisecond)
-			if reply := s.Do(http.MethodPost, path+"/cancel", ""); reply.Status != http.StatusOK && reply.Problem().Code != order.InvalidTransition {
+			reply := s.Do(http.MethodPost, path+"/cancel", "")
+			if reply.Status != http.StatusOK && reply.Problem().Code != order.InvalidTransition {
 				t.Errorf("cancel: %d %s", reply.Status, reply.Body)
 			}
 		})
@@ -123,5 +128,6 @@ func testRacingCancelsGiveStockBackOnce(t *testing.T, setup rig.Setup) {
 		s.await(name(i), order.EventCancelled)
 		s.wantStock(name(i), 10, 0)
 	}
-	equal(t, "cancel events", s.Count(`SELECT count(*) FROM history WHERE event_key = 'purchase.order.cancelled'`), orders)
+	equal(t, "cancel events",
+		s.Count(`SELECT count(*) FROM history WHERE event_key = 'purchase.order.cancelled'`), orders)
 }

@@ -57,15 +57,18 @@ func passTime(r *rig.Rig) {
 func wantPaid(r *rig.Rig, ids ...string) {
 	r.T.Helper()
 	rig.Eventually(r.T, "the orders to be settled", func() bool {
-		return r.Count(`SELECT count(*) FROM orders WHERE id = ANY($1) AND status <> 'WAIT_PAY'`, pq.Array(ids)) == len(ids)
+		return r.Count(`SELECT count(*) FROM orders WHERE id = ANY($1) AND status <> 'WAIT_PAY'`,
+			pq.Array(ids)) == len(ids)
 	})
-	rig.Equal(r.T, "paid orders", r.Count(`SELECT count(*) FROM orders WHERE id = ANY($1) AND status = 'PAID'`, pq.Array(ids)), len(ids))
+	rig.Equal(r.T, "paid orders", r.Count(`SELECT count(*) FROM orders WHERE id = ANY($1) AND status = 'PAID'`,
+		pq.Array(ids)), len(ids))
 }
 
 func awaitLetters(r *rig.Rig, n int, ids ...string) {
 	r.T.Helper()
 	rig.Eventually(r.T, fmt.Sprint(n, " dead letters"), func() bool {
-		return r.Count(`SELECT count(*) FROM dead_letters WHERE state = 'open' AND order_id = ANY($1)`, pq.Array(ids)) == n
+		return r.Count(`SELECT count(*) FROM dead_letters WHERE state = 'open' AND order_id = ANY($1)`,
+			pq.Array(ids)) == n
 	})
 }
 
@@ -86,7 +89,8 @@ func failWrites(r *rig.Rig, code string) (mend func()) {
 			AS $$ BEGIN PERFORM nextval('refusals'); RAISE 'refused' USING ERRCODE = '` + code + `'; END $$;
 		CREATE TRIGGER refuse BEFORE INSERT OR UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION refuse()`)
 	mend = sync.OnceFunc(func() {
-		_, err := r.DB().ExecContext(context.WithoutCancel(r.T.Context()), `DROP FUNCTION refuse CASCADE; DROP SEQUENCE refusals`)
+		_, err := r.DB().ExecContext(context.WithoutCancel(r.T.Context()),
+			`DROP FUNCTION refuse CASCADE; DROP SEQUENCE refusals`)
 		rig.Must(r.T, err)
 	})
 	r.T.Cleanup(mend)

@@ -19,12 +19,14 @@ func TestTimesThatCannotBeMeantAreRefused(t *testing.T) {
 	t.Parallel()
 	r := rig.Start(t, rig.Env{"LAPSE_TIME_ZONE": "Asia/Shanghai"})
 	r.Step("the last moment of the calendar", func(t *testing.T, r *rig.Rig) {
-		problem := r.Refused(http.StatusUnprocessableEntity, order.Invalid, http.MethodPost, "/v1/orders", `{"flow":"purchase","occurred_at":"9999-12-31T23:59:59Z"}`)
+		problem := r.Refused(http.StatusUnprocessableEntity, order.Invalid, http.MethodPost, "/v1/orders",
+			`{"flow":"purchase","occurred_at":"9999-12-31T23:59:59Z"}`)
 		rig.Equal(t, "field", problem.Field, "occurred_at")
 	})
 	r.Step("an order that was stored so breaks no list", func(t *testing.T, r *rig.Rig) {
 		create(r, "1h", "far")
-		r.Exec(`UPDATE orders SET deadline = '10000-01-01 00:29:59Z', wake_at = '10000-01-01 00:29:59Z' WHERE id = 'far'`)
+		r.Exec(`UPDATE orders SET deadline = '10000-01-01 00:29:59Z', wake_at = '10000-01-01 00:29:59Z'
+			WHERE id = 'far'`)
 		page := rig.Call[api.Page[order.View]](r.Client, http.MethodGet, "/v1/orders?limit=1", "")
 		rig.Equal(t, "the year of its deadline", page.Items[0].Deadline.Year(), 9999)
 	})
@@ -38,7 +40,8 @@ func TestTermsThatCanHaveNoEffectAreNamed(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	r.StartAPI()
-	reply := rig.Call[struct{ Warnings []json.RawMessage }](r.Client, http.MethodPut, "/v1/policies/p", `{"flow":"purchase","cancel_fee":300}`)
+	reply := rig.Call[struct{ Warnings []json.RawMessage }](r.Client, http.MethodPut, "/v1/policies/p",
+		`{"flow":"purchase","cancel_fee":300}`)
 	if len(reply.Warnings) != 1 || !strings.Contains(string(reply.Warnings[0]), "cancel_fee") {
 		t.Errorf("a policy's warnings are %s", reply.Warnings)
 	}
@@ -67,7 +70,9 @@ func TestLargeUploadsAtOnceGetAReadableRefusal(t *testing.T) {
 	}
 	began := time.Now()
 	for range cap(replies) - 2 {
-		if reply := <-replies; reply.Status != http.StatusServiceUnavailable || reply.Header.Get("Retry-After") == "" || !strings.Contains(reply.Problem().Detail, "overloaded") {
+		reply := <-replies
+		if reply.Status != http.StatusServiceUnavailable || reply.Header.Get("Retry-After") == "" ||
+			!strings.Contains(reply.Problem().Detail, "overloaded") {
 			t.Fatalf("after %s: %d %s", time.Since(began), reply.Status, reply.Body)
 		}
 	}

@@ -23,7 +23,8 @@ func TestAnEventThatFailedHoldsItsOrder(t *testing.T) {
 		awaitLetters(r, 1, id)
 		timeOutNow(r, id)
 		passTime(r)
-		if o := r.Order(id); o.Status != "WAIT_PAY" || o.HeldReason != expiry.UnappliedEvent || o.OverdueSince.IsZero() {
+		o := r.Order(id)
+		if o.Status != "WAIT_PAY" || o.HeldReason != expiry.UnappliedEvent || o.OverdueSince.IsZero() {
 			r.T.Fatalf("the order is not held: %+v", o)
 		}
 	}
@@ -59,11 +60,21 @@ func TestAnEventThatFailedHoldsItsOrder(t *testing.T) {
 		timeOutNow(r, "conflicting")
 		r.AwaitStatus("conflicting", "CANCELLED")
 	})
-	for name, reasons := range map[string][]string{"creates": {"out_of_stock", "parked_too_long"}, "payments": {"parked_too_long", "out_of_stock"}} {
-		r.Step("orders and their payments all come right when "+name+" are replayed first", func(t *testing.T, r *rig.Rig) {
-			orders, stock := ids(name, 5), "/v1/stock/"+name
+	for name, reasons := range map[string][]string{
+		"creates":  {"out_of_stock", "parked_too_long"},
+		"payments": {"parked_too_long", "out_of_stock"},
+	} {
+		r.Step("orders and their payments all come right when "+name+
+			" are replayed first", func(t *testing.T, r *rig.Rig) {
+			orders := ids(name, 5)
+			stock := "/v1/stock/" + name
 			rig.Call[json.RawMessage](r.Client, http.MethodPut, stock, `{"on_hand":0}`)
-			r.Upstream(events(`{"order_id":%q,"action":"create","flow":"purchase","timeout":"1ms","items":[{"sku":"`+name+`"}]}`, orders...)...)
+			r.Upstream(
+				events(
+					`{"order_id":%q,"action":"create","flow":"purchase","timeout":"1ms","items":[{"sku":"`+name+`"}]}`,
+					orders...,
+				)...,
+			)
 			r.Upstream(events(pay, orders...)...)
 			awaitLetters(r, 10, orders...)
 			rig.Call[json.RawMessage](r.Client, http.MethodPut, stock, `{"on_hand":5}`)

@@ -34,7 +34,8 @@ func TestALockedRowDelaysOnlyItsOwnOrder(t *testing.T) {
 		var callers sync.WaitGroup
 		for range 6 {
 			callers.Go(func() {
-				rig.Equal(t, "the payment's status", r.Do(http.MethodPost, "/v1/orders/by-http/pay", "").Status, http.StatusServiceUnavailable)
+				rig.Equal(t, "the payment's status",
+					r.Do(http.MethodPost, "/v1/orders/by-http/pay", "").Status, http.StatusServiceUnavailable)
 			})
 			r.Create(`{"flow":"purchase"}`)
 		}

@@ -25,14 +25,18 @@ func TestNoErrorOfTheDatabasesOwnMakesADeadLetter(t *testing.T) {
 		create(r, "1h", orders...)
 		u, err := url.Parse(r.DatabaseURL)
 		rig.Must(t, err)
-		name, admin := u.Path[1:], rig.On(t, os.Getenv(testenv.EnvDatabaseURL), r.Broker)
+		name := u.Path[1:]
+		admin := rig.On(t, os.Getenv(testenv.EnvDatabaseURL), r.Broker)
 		admin.Exec(`ALTER DATABASE ` + name + ` ALLOW_CONNECTIONS false`)
 		admin.Exec(`SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = $1`, name)
 		r.Upstream(events(pay, orders...)...)
 		for range 5 { // the first may only find its connection closed
-			rig.Equal(t, "a create's status", r.Do(http.MethodPost, "/v1/orders", `{"flow":"purchase"}`).Status, http.StatusServiceUnavailable)
+			rig.Equal(t, "a create's status",
+				r.Do(http.MethodPost, "/v1/orders", `{"flow":"purchase"}`).Status, http.StatusServiceUnavailable)
 		}
-		rig.Eventually(t, "the consumer to meet the outage", func() bool { return strings.Contains(consumer.Output(), "applying upstream events failed") })
+		rig.Eventually(t, "the consumer to meet the outage", func() bool {
+			return strings.Contains(consumer.Output(), "applying upstream events failed")
+		})
 		admin.Exec(`ALTER DATABASE ` + name + ` ALLOW_CONNECTIONS true`)
 		wantPaid(r, orders...)
 	})
@@ -42,15 +46,18 @@ func TestNoErrorOfTheDatabasesOwnMakesADeadLetter(t *testing.T) {
 		mend := failWrites(r, "XX000")
 		r.Upstream(events(pay, orders...)...)
 		rig.Eventually(t, "many tries", func() bool { return r.Count(`SELECT last_value FROM refusals`) > 60 })
-		rig.Equal(t, "a create's status", r.Do(http.MethodPost, "/v1/orders", `{"flow":"purchase"}`).Status, http.StatusServiceUnavailable)
+		rig.Equal(t, "a create's status",
+			r.Do(http.MethodPost, "/v1/orders", `{"flow":"purchase"}`).Status, http.StatusServiceUnavailable)
 		mend()
 		rig.Equal(t, "dead letters", r.Count(`SELECT count(*) FROM dead_letters`), 0)
 		wantPaid(r, orders...)
 	})
 	r.Step("a full disk shows in readiness, until there is room", func(t *testing.T, r *rig.Rig) {
 		mend := failWrites(r, "53100")
-		r.Refused(http.StatusServiceUnavailable, order.Unavailable, http.MethodPost, "/v1/orders", `{"flow":"purchase"}`)
-		if reply := r.Do(http.MethodGet, "/readyz", ""); reply.Status != http.StatusServiceUnavailable || !strings.Contains(string(reply.Body), "disk_full") {
+		r.Refused(http.StatusServiceUnavailable, order.Unavailable, http.MethodPost, "/v1/orders",
+			`{"flow":"purchase"}`)
+		reply := r.Do(http.MethodGet, "/readyz", "")
+		if reply.Status != http.StatusServiceUnavailable || !strings.Contains(string(reply.Body), "disk_full") {
 			t.Errorf("/readyz answered %d %s", reply.Status, reply.Body)
 		}
 		mend()

@@ -59,7 +59,8 @@ func relay(ctx context.Context, client net.Conn, target, queue string) {
 		if _, err = io.ReadFull(client, frame); err != nil {
 			return
 		}
-		payload, end := frame[:len(frame)-1], frame[len(frame)-1]
+		payload := frame[:len(frame)-1]
+		end := frame[len(frame)-1]
 		switch head[0] {
 		case methodFrame:
 			payload = asPriorityQueue(payload, queue)
@@ -85,7 +86,8 @@ func asPriorityQueue(method []byte, queue string) []byte {
 // withPriority adds a priority to a content header, after the properties that come before it.
 func withPriority(header []byte, priority byte) []byte {
 	const contentType, encoding, headers, deliveryMode, hasPriority = 0x80, 0x40, 0x20, 0x10, 0x08
-	flags, at := header[12], 14
+	flags := header[12]
+	at := 14
 	for _, text := range []byte{contentType, encoding} {
 		if flags&text != 0 {
 			at += 1 + int(header[at])

@@ -63,7 +63,8 @@ func TestTheDocumentedRightsAreEnough(t *testing.T) {
 	t.Parallel()
 	const rights = `^(lapse\..*|stock)$`
 	broker := testenv.PrivateRabbit(t, testenv.RabbitOptions{Config: fmt.Sprintf(
-		"default_permissions.configure = %s\ndefault_permissions.write = %[1]s\ndefault_permissions.read = %[1]s", rights)})
+		"default_permissions.configure = %s\ndefault_permissions.write = %[1]s\ndefault_permissions.read = %[1]s",
+		rights)})
 	r := rig.On(t, testenv.Database(t), testenv.Namespace{URL: broker.URL(), Prefix: "lapse"}, eager,
 		rig.Env{"LAPSE_UPSTREAM_MAX_HOLDOFF": "never", "LAPSE_SUBSCRIPTIONS": `[{"name":"stock","queue":"stock"}]`})
 	r.StartAPI()
@@ -89,11 +90,13 @@ func TestLargeOrdersEndAFewAtATime(t *testing.T) {
 	const large = 60
 	r.Exec(`INSERT INTO orders (id, flow, status, version, last_seq, created_at, deadline, wake_at, details, state)
 		SELECT 'o-' || n, 'purchase', 'WAIT_PAY', 1, 1, now(), now(), now() - interval '1 s' * (n <= $1)::int,
-			CASE WHEN n <= $1 THEN json_build_object('metadata', json_build_object('note', repeat('x', 200 * 1024))) ELSE '{}' END, '{}'
+			CASE WHEN n <= $1 THEN json_build_object('metadata', json_build_object('note', repeat('x', 200 * 1024)))
+				ELSE '{}' END, '{}'
 		FROM generate_series(1, $1 + 1) n`, large)
 	r.MustRun(rig.Env{"LAPSE_RECONCILE_INTERVAL": "never"}, "--cron", "--once")
 	rig.Equal(t, "orders ended", r.Count(`SELECT count(*) FROM orders WHERE status = 'CANCELLED'`), large+1)
-	if most := r.Count(`SELECT max(n) FROM (SELECT count(*) AS n FROM history_packed GROUP BY xmin::text) batches`); most > large/2 {
+	most := r.Count(`SELECT max(n) FROM (SELECT count(*) AS n FROM history_packed GROUP BY xmin::text) batches`)
+	if most > large/2 {
 		t.Errorf("one transaction took %d of them", most)
 	}
 }

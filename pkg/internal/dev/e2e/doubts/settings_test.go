@@ -36,7 +36,8 @@ func newEndpoint(t *testing.T, status string) *endpoint {
 
 func TestAConsumerWithoutThePaymentCheckLeavesItToOneThatHasIt(t *testing.T) {
 	t.Parallel()
-	r, paid := rig.New(t, eager), newEndpoint(t, "paid")
+	r := rig.New(t, eager)
+	paid := newEndpoint(t, "paid")
 	r.StartAPI()
 	checking := r.StartConsumer(paid.env)
 	r.StartConsumer()
@@ -78,7 +79,8 @@ func TestAConsumerWithoutASubscriptionLosesNoneOfItsEvents(t *testing.T) {
 
 func TestThePaymentIsClosedOnlyBeforeTheCancel(t *testing.T) {
 	t.Parallel()
-	flows, unpaid := t.TempDir(), newEndpoint(t, "unpaid")
+	flows := t.TempDir()
+	unpaid := newEndpoint(t, "unpaid")
 	rig.Must(t, os.WriteFile(filepath.Join(flows, "patient.yaml"), []byte(`name: patient
 initial: WAIT_PAY
 actions:
@@ -97,7 +99,9 @@ func TestOneCommandChecksAgainWhatAnOutageLeftHeld(t *testing.T) {
 	check := newEndpoint(t, "broken")
 	r := rig.Start(t, check.env, rig.Env{"LAPSE_PAYMENT_MAX_CHECKS": "1"})
 	create(r, "1ms", "a", "b")
-	rig.Eventually(t, "the checks to be used up", func() bool { return !r.Order("a").OverdueSince.IsZero() && !r.Order("b").OverdueSince.IsZero() })
+	rig.Eventually(t, "the checks to be used up", func() bool {
+		return !r.Order("a").OverdueSince.IsZero() && !r.Order("b").OverdueSince.IsZero()
+	})
 	check.status.Store("paid")
 	if said := r.MustRun(nil, "retime", "--all"); !strings.Contains(said, "2 retimed") {
 		t.Fatal(said)

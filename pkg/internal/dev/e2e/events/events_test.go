@@ -21,7 +21,9 @@ func drain(r *rig.Rig) {
 	r.Upstream(`{"order_id":"` + id + `","action":"create","flow":"ride"}`)
 	r.AwaitStatus(id, "CREATED")
 	// An event is deferred if the sweep of parked events happens to have its order's lock.
-	rig.Eventually(r.T, "deferred events to be applied", func() bool { return r.Count(`SELECT count(*) FROM deferred`) == 0 })
+	rig.Eventually(r.T, "deferred events to be applied", func() bool {
+		return r.Count(`SELECT count(*) FROM deferred`) == 0
+	})
 }
 
 // outcomes posts a batch, and gives each member's outcome and code.
@@ -52,7 +54,8 @@ func send(r *rig.Rig, exchange, key string, messages ...amqp.Publishing) {
 		return
 	}
 	for _, m := range messages {
-		rig.Call[api.List[api.EventResult]](r.Client, http.MethodPost, "/v1/sources/"+key, string(m.Body), "Content-Encoding", m.ContentEncoding)
+		rig.Call[api.List[api.EventResult]](r.Client, http.MethodPost, "/v1/sources/"+key, string(m.Body),
+			"Content-Encoding", m.ContentEncoding)
 	}
 }
 

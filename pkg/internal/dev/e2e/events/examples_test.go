@@ -20,17 +20,20 @@ var exampleMessages = map[string]struct {
 	doubtful string
 }{
 	"shopify": {[]string{
-		shopify(71, "pending", "null"), shopify(72, "pending", "null"), shopify(71, "paid", "null"), shopify(72, "voided", `"2099-01-02T03:05:00Z"`),
+		shopify(71, "pending", "null"), shopify(72, "pending", "null"), shopify(71, "paid", "null"),
+		shopify(72, "voided", `"2099-01-02T03:05:00Z"`),
 	}, "2590 EUR [{A 2} {55 1}] [SAVE]", shopify(74, "partially_paid", "null")},
 	"woocommerce": {[]string{
-		woo(73, "checkout-draft"), woo(71, "pending"), woo(72, "on-hold"), woo(71, "processing"), woo(71, "completed"), woo(72, "cancelled"),
+		woo(73, "checkout-draft"), woo(71, "pending"), woo(72, "on-hold"), woo(71, "processing"),
+		woo(71, "completed"), woo(72, "cancelled"),
 	}, "2590 EUR [{A 2} {55 1}] [SAVE]", woo(74, "deposit-paid")},
 	"debezium": {[]string{
 		debezium("r", 73, "NEW"), debezium("c", 71, "NEW"), `{"schema":{},"payload":` + debezium("c", 72, "NEW") + `}`,
 		debezium("u", 71, "PAID"), debezium("u", 72, "CANCELLED"), `null`,
 	}, "2590 USD [] []", ""},
 	"canal": {[]string{
-		`{"table":"orders","type":"ALTER","isDdl":true,"data":null}`, canal("INSERT", "NEW", "NEW"), canal("UPDATE", "PAID", "CANCELLED"),
+		`{"table":"orders","type":"ALTER","isDdl":true,"data":null}`, canal("INSERT", "NEW", "NEW"),
+		canal("UPDATE", "PAID", "CANCELLED"),
 	}, "2590 CNY [{A 2}] []", ""},
 }
 
@@ -53,7 +56,8 @@ func debezium(op string, id int, status string) string {
 
 func canal(kind, first, second string) string {
 	const row = `{"order_number":"%d","status":%q,"total":"25.90","product_id":"A","quantity":"2"}`
-	return fmt.Sprintf(`{"table":"orders","type":%q,"es":%d,"data":[`+row+`,`+row+`]}`, kind, placed.UnixMilli(), 71, first, 72, second)
+	return fmt.Sprintf(`{"table":"orders","type":%q,"es":%d,"data":[`+row+`,`+row+`]}`, kind, placed.UnixMilli(), 71,
+		first, 72, second)
 }
 
 var placed = time.Now().UTC().Truncate(time.Second)
@@ -88,7 +92,8 @@ func testExampleSourcesFollowTheirShopsOrders(t *testing.T, setup rig.Setup) {
 			}
 			rig.Equal(t, "order", fmt.Sprint(*o.Amount, " ", o.Currency, " ", items, coupons), c.want)
 			rig.Equal(t, "statuses", o.Status+" "+r.Order("72").Status, "PAID CANCELLED")
-			rig.Equal(t, "orders, changes, letters and refunds", r.Count(`SELECT (SELECT count(*) FROM orders) * 1000 + (SELECT count(*) FROM history) * 100
+			rig.Equal(t, "orders, changes, letters and refunds", r.Count(`SELECT (SELECT count(*)
+				FROM orders) * 1000 + (SELECT count(*) FROM history) * 100
 				+ (SELECT count(*) FROM dead_letters) * 10 + (SELECT count(*) FROM refunds)`), 2400)
 			if c.doubtful != "" {
 				r.Do(http.MethodPost, "/v1/sources/"+name, c.doubtful)

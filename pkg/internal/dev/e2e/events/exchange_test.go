@@ -20,7 +20,11 @@ const (
 
 func TestEventsGoingOut(t *testing.T) {
 	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
-		r := setup.New(t, rig.Env{"LAPSE_SCAN_ENABLED": "false", "LAPSE_EVENTS_SOURCE": "/shop/lapse", "LAPSE_EVENTS_OMIT": `["order.refund_required"]`})
+		r := setup.New(t, rig.Env{
+			"LAPSE_SCAN_ENABLED":  "false",
+			"LAPSE_EVENTS_SOURCE": "/shop/lapse",
+			"LAPSE_EVENTS_OMIT":   `["order.refund_required"]`,
+		})
 		rig.Healthy(t, r.StartAPI())
 		r.StartConsumer()
 		r.Step("a cancel is a CloudEvent that says what to give back", testCloudEvent)
@@ -32,8 +36,10 @@ func TestEventsGoingOut(t *testing.T) {
 
 func testCloudEvent(t *testing.T, r *rig.Rig) {
 	inbox := r.Subscribe()
-	r.Create(`{"id":"o-1","flow":"purchase","timeout":"1ms","items":[{"sku":"A1","quantity":2}],"holds":[{"kind":"coupon","id":"SAVE10"}]}`)
-	e, o := inbox.Await("o-1", order.EventCancelled), r.Order("o-1")
+	r.Create(`{"id":"o-1","flow":"purchase","timeout":"1ms","items":[{"sku":"A1","quantity":2}],` +
+		`"holds":[{"kind":"coupon","id":"SAVE10"}]}`)
+	e := inbox.Await("o-1", order.EventCancelled)
+	o := r.Order("o-1")
 	d := e.Delivery
 	switch r.Setup {
 	case rig.RabbitMQ:
@@ -53,7 +59,9 @@ func testCloudEvent(t *testing.T, r *rig.Rig) {
 		[]string{"1.0", "/shop/lapse", "timeout", "WAIT_PAY", "timer"})
 	rig.Equal(t, "the time", e.Time, *o.CancelledAt)
 	rig.Equal(t, "the order", e.Data.Order, o)
-	rig.Equal(t, "released", e.Data.Released, []order.Hold{{Kind: "stock", ID: "A1", Quantity: 2}, {Kind: "coupon", ID: "SAVE10", Quantity: 1}})
+	rig.Equal(t, "released", e.Data.Released, []order.Hold{
+		{Kind: "stock", ID: "A1", Quantity: 2}, {Kind: "coupon", ID: "SAVE10", Quantity: 1},
+	})
 }
 
 func testEventForEachChange(t *testing.T, r *rig.Rig) {
@@ -69,7 +77,8 @@ func testEventForEachChange(t *testing.T, r *rig.Rig) {
 	got := map[int]string{}
 	for _, e := range inbox.Of("r-1", "") {
 		key := e.Data.Order.Flow + "." + e.Type
-		if got[e.Data.Order.Version] += key; r.Setup == rig.RabbitMQ {
+		got[e.Data.Order.Version] += key
+		if r.Setup == rig.RabbitMQ {
 			rig.Equal(t, "the routing key", e.Delivery.RoutingKey, key)
 		}
 		for _, h := range e.Data.Released {
@@ -77,23 +86,31 @@ func testEventForEachChange(t *testing.T, r *rig.Rig) {
 		}
 	}
 	rig.Equal(t, "events by version", got, map[int]string{
-		1: "ride.order.created", 2: "ride.order.changed", 3: "ride.order.changed driver=d-1", 4: "ride.order.cancelled driver=d-2",
+		1: "ride.order.created",
+		2: "ride.order.changed",
+		3: "ride.order.changed driver=d-1",
+		4: "ride.order.cancelled driver=d-2",
 	})
 	rig.Equal(t, "omitted events", len(inbox.Of("", order.EventRefundRequired)), 0)
 }
 
 func testTrace(t *testing.T, r *rig.Rig) {
 	inbox := r.Subscribe()
-	rig.Call[order.View](r.Client, http.MethodPost, "/v1/orders", `{"id":"t-1","flow":"purchase","timeout":"1ms"}`, "traceparent", trace)
-	rig.Call[order.View](r.Client, http.MethodPost, "/v1/orders", `{"id":"t-2","flow":"purchase"}`, "traceparent", trace)
-	rig.Call[order.View](r.Client, http.MethodPost, "/v1/orders", `{"id":"t-3","flow":"purchase"}`, "traceparent", "nonsense")
+	rig.Call[order.View](r.Client, http.MethodPost, "/v1/orders",
+		`{"id":"t-1","flow":"purchase","timeout":"1ms"}`, "traceparent", trace)
+	rig.Call[order.View](r.Client, http.MethodPost, "/v1/orders", `{"id":"t-2","flow":"purchase"}`,
+		"traceparent", trace)
+	rig.Call[order.View](r.Client, http.MethodPost, "/v1/orders", `{"id":"t-3","flow":"purchase"}`,
+		"traceparent", "nonsense")
 	if pay := `{"order_id":"t-2","action":"pay"}`; r.Setup == rig.RabbitMQ {
-		r.Publish(r.Broker.Prefix+".upstream", "", amqp.Publishing{Headers: amqp.Table{"traceparent": otherTrace}, Body: []byte(pay)})
+		r.Publish(r.Broker.Prefix+".upstream", "",
+			amqp.Publishing{Headers: amqp.Table{"traceparent": otherTrace}, Body: []byte(pay)})
 	} else {
 		rig.Call[json.RawMessage](r.Client, http.MethodPost, "/v1/events", pay, "traceparent", otherTrace)
 	}
 	for _, c := range []struct{ id, eventType, want string }{
-		{"t-1", order.EventCreated, trace}, {"t-1", order.EventCancelled, trace}, {"t-2", order.EventChanged, otherTrace}, {"t-3", order.EventCreated, ""},
+		{"t-1", order.EventCreated, trace}, {"t-1", order.EventCancelled, trace},
+		{"t-2", order.EventChanged, otherTrace}, {"t-3", order.EventCreated, ""},
 	} {
 		e := inbox.Await(c.id, c.eventType)
 		rig.Equal(t, c.eventType+" of "+c.id, e.TraceParent, c.want)
@@ -107,14 +124,16 @@ func testLateCommit(t *testing.T, r *rig.Rig) {
 	inbox := r.Subscribe()
 	r.Exec(`CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql SET lock_timeout = 0
 			AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
-		CREATE TRIGGER linger AFTER INSERT ON outbox FOR EACH ROW WHEN ('slow' = ANY(NEW.order_ids)) EXECUTE FUNCTION linger()`)
+		CREATE TRIGGER linger AFTER INSERT ON outbox FOR EACH ROW WHEN ('slow' = ANY(NEW.order_ids)) EXECUTE FUNCTION
+			linger()`)
 	hold, err := r.DB().BeginTx(t.Context(), nil)
 	rig.Must(t, err)
 	_, err = hold.ExecContext(t.Context(), `SELECT pg_advisory_xact_lock(1)`)
 	rig.Must(t, err)
 	slow := make(chan rig.Reply, 1)
 	go func() { slow <- r.Do(http.MethodPost, "/v1/orders", `{"id":"slow","flow":"ride"}`) }()
-	awaitCount(r, 1, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`)
+	awaitCount(r, 1,
+		`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'`)
 
 	inbox.Await(r.Create(`{"flow":"ride"}`).ID, order.EventCreated)
 	rig.Equal(t, "events before their commit", len(inbox.Of("slow", "")), 0)

@@ -18,7 +18,9 @@ var eagerScan = rig.Env{"LAPSE_SCAN_GRACE": "0s", "LAPSE_SCAN_INTERVAL": "50ms"}
 // wait there. Nothing may be consuming.
 func queuePayments(r *rig.Rig, n int) {
 	r.T.Helper()
-	ids, creates, payments := []string{"unpaid"}, "", []string(nil)
+	ids := []string{"unpaid"}
+	creates := ""
+	payments := []string(nil)
 	for i := range n {
 		ids = append(ids, fmt.Sprint("o-", i))
 		payments = append(payments, fmt.Sprintf(`{"order_id":"o-%d","action":"pay"}`, i))
@@ -67,7 +69,8 @@ func payDuringAnOutage(t *testing.T, setup rig.Setup, before func(*rig.Rig)) {
 	queuePayments(r, 50)
 	rig.Eventually(t, "timers, and any queued events, to meet the outage", func() bool {
 		log := consumer.Output()
-		return strings.Contains(log, "firing timers failed") && (setup != rig.RabbitMQ || strings.Contains(log, "applying upstream events failed"))
+		return strings.Contains(log, "firing timers failed") &&
+			(setup != rig.RabbitMQ || strings.Contains(log, "applying upstream events failed"))
 	})
 	proxy.Refuse(false)
 	wantAllPaid(r, 50)
@@ -102,7 +105,8 @@ func TestQueuedPaymentBeatsAScanThatHasNoBroker(t *testing.T) {
 	t.Parallel()
 	r := withConsumerDown(t)
 	queuePayments(r, 20)
-	if report := r.MustRun(rig.NoBroker, "--cron", "--once"); !strings.Contains(report, " 0 timed out") || !strings.Contains(report, " 21 held off") {
+	report := r.MustRun(rig.NoBroker, "--cron", "--once")
+	if !strings.Contains(report, " 0 timed out") || !strings.Contains(report, " 21 held off") {
 		t.Errorf("a scan on its own reported: %s", report)
 	}
 	r.Launch(testenv.Consumer, rig.NoBroker, "--cron")

@@ -39,8 +39,10 @@ func newReceiver(t *testing.T) *receiver {
 		body, _ := io.ReadAll(r.Body)
 		rc.mu.Lock()
 		defer rc.mu.Unlock()
-		if rc.calls++; rc.status == http.StatusOK {
-			rc.taken, rc.bodies = append(rc.taken, r), append(rc.bodies, string(body))
+		rc.calls++
+		if rc.status == http.StatusOK {
+			rc.taken = append(rc.taken, r)
+			rc.bodies = append(rc.bodies, string(body))
 		}
 		w.Header().Set("Retry-After", rc.retryAfter)
 		w.WriteHeader(rc.status)
@@ -53,7 +55,9 @@ func newReceiver(t *testing.T) *receiver {
 func (rc *receiver) answer(status int, retryAfter string) {
 	rc.mu.Lock()
 	defer rc.mu.Unlock()
-	rc.status, rc.retryAfter, rc.calls = status, retryAfter, 0
+	rc.status = status
+	rc.retryAfter = retryAfter
+	rc.calls = 0
 }
 
 func (rc *receiver) counts() (calls, taken int) {
@@ -70,14 +74,17 @@ func (rc *receiver) await(t *testing.T, n int) {
 const hookSecret = "whsec_aG9vay1zZWNyZXQtMDEyMzQ1Njc4OWFi"
 
 func (rc *receiver) subscription(more string) rig.Env {
-	return rig.Env{"LAPSE_SUBSCRIPTIONS": fmt.Sprintf(`[{"name":"hook","url":%q,"secret":%q%s}]`, rc.url, hookSecret, more)}
+	return rig.Env{
+		"LAPSE_SUBSCRIPTIONS": fmt.Sprintf(`[{"name":"hook","url":%q,"secret":%q%s}]`, rc.url, hookSecret, more),
+	}
 }
 
 func createOrders(r *rig.Rig, prefix string, n int) {
 	for first := 0; first < n; first += 5000 {
 		var lines strings.Builder
 		for i := first; i < min(first+5000, n); i++ {
-			fmt.Fprintf(&lines, `{"order_id":"%s%d","action":"create","flow":"purchase","timeout":"never"}`+"\n", prefix, i)
+			fmt.Fprintf(&lines, `{"order_id":"%s%d","action":"create","flow":"purchase","timeout":"never"}`+"\n",
+				prefix, i)
 		}
 		rig.Call[json.RawMessage](r.Client, http.MethodPost, "/v1/events", lines.String())
 	}
@@ -94,12 +101,14 @@ func TestAReceiverThatIsDownIsProbedAndThenGetsEverything(t *testing.T) {
 		createOrders(r, "o", *backlog)
 		r.Advance("1h")
 		calls, _ := rc.counts()
-		if t.Logf("%d calls in the hour", calls); calls < 5 || calls >= 100 {
+		t.Logf("%d calls in the hour", calls)
+		if calls < 5 || calls >= 100 {
 			t.Errorf("%d calls while it was down, want a few probes", calls)
 		}
 		all := rig.Call[api.List[api.Subscription]](r.Client, http.MethodGet, "/v1/admin/subscriptions", "").Items
 		state := all[slices.IndexFunc(all, func(s api.Subscription) bool { return s.Name == "hook" })]
-		rig.Equal(t, "backlog and error", fmt.Sprint(state.Backlog, " ", state.LastError), fmt.Sprint(*backlog, " the endpoint answered 502 Bad Gateway"))
+		rig.Equal(t, "backlog and error", fmt.Sprint(state.Backlog, " ", state.LastError),
+			fmt.Sprint(*backlog, " the endpoint answered 502 Bad Gateway"))
 
 		rc.answer(http.StatusOK, "")
 		r.Advance("15m")
@@ -128,9 +137,16 @@ func testAReceiversAnswersAreHeeded(t *testing.T, setup rig.Setup) {
 		createOrders(r, "now", 1)
 		r.Advance("1s")
 		rc.answer(http.StatusOK, "")
-		rig.Equal(t, "retried", rig.Call[api.Retried](r.Client, http.MethodPost, "/v1/admin/subscriptions/hook/retry", "").Events, 1)
+		rig.Equal(t, "retried",
+			rig.Call[api.Retried](r.Client, http.MethodPost, "/v1/admin/subscriptions/hook/retry", "").Events, 1)
 		rc.await(t, 2)
-		rig.Equal(t, "delivered", rig.Call[api.SubscriptionTest](r.Client, http.MethodPost, "/v1/admin/subscriptions/hook/test", "").Delivered, true)
+		rig.Equal(
+			t,
+			"delivered",
+			rig.Call[api.SubscriptionTest](r.Client, http.MethodPost, "/v1/admin/subscriptions/hook/test",
+				"").Delivered,
+			true,
+		)
 		rc.await(t, 3)
 	})
 	r.Step("410 is a dead letter at once", func(t *testing.T, r *rig.Rig) {
@@ -151,8 +167,9 @@ func testAReceiversAnswersAreHeeded(t *testing.T, setup rig.Setup) {
 func TestABodyIsShapedAtDeliveryAndSignedAsSent(t *testing.T) {
 	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
 		rc := newReceiver(t)
-		r := setup.Start(t, rc.subscription(`,"headers":[{"name":"X-Api-Key","value":"gate"}],"content_type":"application/vnd.shop+json",`+
-			`"body":"select(.data.order.status == \"PAID\") | {paid: .subject, amount: .data.order.amount}"`))
+		r := setup.Start(t,
+			rc.subscription(`,"headers":[{"name":"X-Api-Key","value":"gate"}],"content_type":"application/vnd.shop+json",`+
+				`"body":"select(.data.order.status == \"PAID\") | {paid: .subject, amount: .data.order.amount}"`))
 		r.Act(r.Create(`{"id":"o","flow":"purchase","amount":9007199254740993}`).ID, "pay", "")
 		rc.await(t, 1)
 		header := rc.taken[0].Header
@@ -168,7 +185,8 @@ func TestABodyIsShapedAtDeliveryAndSignedAsSent(t *testing.T) {
 func TestASecretThatLibrariesCannotUseGetsAWarning(t *testing.T) {
 	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
 		env := rig.Env{"LAPSE_SUBSCRIPTIONS": `[{"name":"hook","url":"http://127.0.0.1:1","secret":"not base64!"}]`}
-		if said := setup.New(t).StartConsumer(env).Output(); !strings.Contains(said, "subscriptions[0].secret: is not base64") {
+		said := setup.New(t).StartConsumer(env).Output()
+		if !strings.Contains(said, "subscriptions[0].secret: is not base64") {
 			t.Errorf("no warning in: %s", said)
 		}
 	})
@@ -177,7 +195,8 @@ func TestASecretThatLibrariesCannotUseGetsAWarning(t *testing.T) {
 func TestTheScanAloneDeliversWebhooks(t *testing.T) {
 	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
 		rc := newReceiver(t)
-		r := setup.New(t, rc.subscription(`,"events":["*.order.cancelled"]`), rig.Env{"LAPSE_SCAN_GRACE": "0s", "LAPSE_SCAN_INTERVAL": "100ms"})
+		r := setup.New(t, rc.subscription(`,"events":["*.order.cancelled"]`),
+			rig.Env{"LAPSE_SCAN_GRACE": "0s", "LAPSE_SCAN_INTERVAL": "100ms"})
 		r.StartAPI()
 		r.Create(`{"flow":"purchase","timeout":"1ms"}`)
 		r.MustRun(nil, "--cron", "--once")
@@ -193,7 +212,9 @@ func TestAStreamBesideAQuorumQueueGetsTheSameEvent(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.Env{"LAPSE_REDIS_URL": testenv.RedisURL(t)})
 	name := r.Broker.Prefix + ".feed"
-	r.Env["LAPSE_SUBSCRIPTIONS"] = fmt.Sprintf(`[{"name":"s","stream":%q},{"name":"q","queue":%[1]q,"queue_type":"quorum"}]`, name)
+	r.Env["LAPSE_SUBSCRIPTIONS"] = fmt.Sprintf(
+		`[{"name":"s","stream":%q},{"name":"q","queue":%[1]q,"queue_type":"quorum"}]`, name,
+	)
 	r.StartAPI()
 	r.StartConsumer()
 	_, err := r.Channel().QueueDeclare(name, true, false, false, false, amqp.Table{"x-queue-type": "quorum"})

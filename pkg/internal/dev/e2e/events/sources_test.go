@@ -78,36 +78,48 @@ func testSourcesMapATeamsOwnEvents(t *testing.T, setup rig.Setup) {
 	r.StartConsumer()
 	purchase := func(r *rig.Rig, id string) { r.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase"}`, id)) }
 	exists := func(r *rig.Rig, id string) {
-		rig.Eventually(r.T, "order "+id, func() bool { return r.Do(http.MethodGet, "/v1/orders/"+id, "").Status == http.StatusOK })
+		rig.Eventually(r.T, "order "+id, func() bool {
+			return r.Do(http.MethodGet, "/v1/orders/"+id, "").Status == http.StatusOK
+		})
 	}
 
 	r.Step("a packed message is unpacked, within the limit", func(t *testing.T, r *rig.Rig) {
 		purchase(r, "zip")
 		const pay = `{"order_id":"zip","action":"pay"}`
-		send(r, exchange, "plain", amqp.Publishing{ContentEncoding: "gzip", Body: zipped(t, pay+strings.Repeat(" ", 2<<20))})
+		send(r, exchange, "plain", amqp.Publishing{
+			ContentEncoding: "gzip",
+			Body:            zipped(t, pay+strings.Repeat(" ", 2<<20)),
+		})
 		rig.Equal(t, "reason", openLetters(r, 1)[0].Reason, string(order.TooLarge))
 		send(r, exchange, "plain", amqp.Publishing{ContentEncoding: "gzip:UTF-8", Body: zipped(t, pay)})
 		r.AwaitStatus("zip", "PAID")
-		rig.Equal(t, "over HTTP", r.Do(http.MethodPost, "/v1/events", string(zipped(t, pay)), "Content-Encoding", "gzip").Status, http.StatusOK)
+		rig.Equal(t, "over HTTP",
+			r.Do(http.MethodPost, "/v1/events", string(zipped(t, pay)), "Content-Encoding", "gzip").Status,
+			http.StatusOK)
 		r.MustRun(nil, "dlq", "discard", "--all")
 	})
 	r.Step("a signed webhook pays only if it says so", func(t *testing.T, r *rig.Rig) {
 		purchase(r, "card")
 		const declined, authorised = `{"ref":"card","id":"a","result":"declined"}`, `{"ref":"card","id":"b","result":"authorised"}`
-		rig.Equal(t, "declined", r.Do(http.MethodPost, "/v1/sources/psp", declined, signature(declined)...).Status, http.StatusOK)
-		rig.Equal(t, "forged", r.Do(http.MethodPost, "/v1/sources/psp", authorised, signature(declined)...).Status, http.StatusUnauthorized)
+		rig.Equal(t, "declined",
+			r.Do(http.MethodPost, "/v1/sources/psp", declined, signature(declined)...).Status, http.StatusOK)
+		rig.Equal(t, "forged", r.Do(http.MethodPost, "/v1/sources/psp", authorised, signature(declined)...).Status,
+			http.StatusUnauthorized)
 		skipped, _ := r.Metric(`lapse_upstream_events_total{outcome="skipped"}`)
 		rig.Equal(t, "status and skips", fmt.Sprint(r.Order("card").Status, skipped), "WAIT_PAY1")
 		r.Do(http.MethodPost, "/v1/sources/psp?topic=own", authorised, signature(authorised)...)
-		rig.Equal(t, "payment", *r.AwaitStatus("card", "PAID").Payment, ledger.Payment{Provider: "adyen", Reference: "b"})
+		rig.Equal(t, "payment",
+			*r.AwaitStatus("card", "PAID").Payment, ledger.Payment{Provider: "adyen", Reference: "b"})
 	})
 	r.Step("each row of a message is applied once, and exactly", func(t *testing.T, r *rig.Rig) {
 		message := amqp.Publishing{Body: []byte(`{"rows":[{"no":18446744073709551615,"op":"create","total":92233720368547758.07},
 			{"no":"r2","op":"create","total":"25.90"},{"no":"r2","op":"pay"}]}`)}
-		send(r, exchange, "rows", message, message, amqp.Publishing{Body: []byte(`{"rows":[{"no":"after","op":"create"}]}`)})
+		send(r, exchange, "rows",
+			message, message, amqp.Publishing{Body: []byte(`{"rows":[{"no":"after","op":"create"}]}`)})
 		exists(r, "after")
 		o := r.Order("18446744073709551615")
-		rig.Equal(t, "amount and versions", fmt.Sprint(*o.Amount, o.Version, r.Order("r2").Version), "9223372036854775807 1 2")
+		rig.Equal(t, "amount and versions",
+			fmt.Sprint(*o.Amount, o.Version, r.Order("r2").Version), "9223372036854775807 1 2")
 		rig.Equal(t, "has the routing key", o.Labels["key"] == "by rows", setup == rig.RabbitMQ)
 	})
 	r.Step("a row that fails holds its order, and is mapped afresh on replay", func(t *testing.T, r *rig.Rig) {
@@ -116,10 +128,12 @@ func testSourcesMapATeamsOwnEvents(t *testing.T, setup rig.Setup) {
 		send(r, exchange, "rows", amqp.Publishing{Body: []byte(body)})
 		exists(r, "good")
 		letter := openLetters(r, 1)[0]
-		rig.Equal(t, "kept bytes", r.Count(`SELECT count(*) FROM dead_letters WHERE id = $1 AND body = $2`, letter.ID, []byte(body)), 1)
+		rig.Equal(t, "kept bytes", r.Count(`SELECT count(*) FROM dead_letters WHERE id = $1 AND body = $2`,
+			letter.ID, []byte(body)), 1)
 		rig.Call[order.View](r.Client, http.MethodPut, "/v1/orders/bad/deadline", `{"timeout":"1ms"}`)
 		r.AwaitHeld("bad", expiry.UnappliedEvent)
-		r.MustRun(settingsFile(t, strings.Replace(settings, "action: .op", `action: (.op | sub("paid"; "pay"))`, 1)), "dlq", "replay", "--all")
+		r.MustRun(settingsFile(t, strings.Replace(settings, "action: .op", `action: (.op | sub("paid"; "pay"))`, 1)),
+			"dlq", "replay", "--all")
 		r.AwaitStatus("bad", "PAID")
 	})
 	r.Step("a program is stopped in time, and sees no environment", func(t *testing.T, r *rig.Rig) {
@@ -129,7 +143,8 @@ func testSourcesMapATeamsOwnEvents(t *testing.T, setup rig.Setup) {
 		rig.Equal(t, "metadata", string(r.Order("env").Metadata), `{"env":{}}`)
 	})
 	r.Step("one event changes the way of paying and so the deadline", func(t *testing.T, r *rig.Rig) {
-		rig.Call[order.Policy](r.Client, http.MethodPut, "/v1/policies/bank", `{"flow":"purchase","match":{"labels":{"method":"bank"}},"timeout":"8d"}`)
+		rig.Call[order.Policy](r.Client, http.MethodPut, "/v1/policies/bank",
+			`{"flow":"purchase","match":{"labels":{"method":"bank"}},"timeout":"8d"}`)
 		purchase(r, "switch")
 		r.Upstream(`{"order_id":"switch","action":"update","labels":{"method":"bank"},"retime":true}`)
 		rig.Eventually(t, "the longer timeout", func() bool { return r.Order("switch").Policy == "bank" })

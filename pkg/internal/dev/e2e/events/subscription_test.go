@@ -73,28 +73,37 @@ func TestSubscriberThatIsAwayHoldsUpNoOtherAndCatchesUp(t *testing.T) {
 }
 
 func testSubscriberThatIsAwayHoldsUpNoOtherAndCatchesUp(t *testing.T, setup rig.Setup) {
-	sound, silent := newHook(t, func(http.ResponseWriter, *http.Request, int) {}), newHook(t, neverAnswer)
+	sound := newHook(t, func(http.ResponseWriter, *http.Request, int) {})
+	silent := newHook(t, neverAnswer)
 	flaky := newHook(t, func(w http.ResponseWriter, _ *http.Request, tries int) {
 		if tries < 3 {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 	})
-	r := setup.New(t, rig.Env{"LAPSE_WEBHOOKS_TIMEOUT": "10m", "LAPSE_WEBHOOKS_CONCURRENCY": "1", "LAPSE_RETRY_BACKOFF": "50ms", "LAPSE_RETRY_MAX_ATTEMPTS": "20"})
+	r := setup.New(t, rig.Env{
+		"LAPSE_WEBHOOKS_TIMEOUT":     "10m",
+		"LAPSE_WEBHOOKS_CONCURRENCY": "1",
+		"LAPSE_RETRY_BACKOFF":        "50ms",
+		"LAPSE_RETRY_MAX_ATTEMPTS":   "20",
+	})
 	r.AddSubscription(silent.subscription("silent", "#"))
 	r.AddSubscription(flaky.subscription("flaky", "ride.order.cancelled"))
 	r.AddSubscription(sound.subscription("sound", "ride.#"))
-	stock, away := r.AddFeed("stock", "*.order.cancelled"), r.AddFeed("away", "ride.order.cancelled")
+	stock := r.AddFeed("stock", "*.order.cancelled")
+	away := r.AddFeed("away", "ride.order.cancelled")
 	rig.Healthy(t, r.StartAPI())
 	consumer := rig.NewClient(t, rig.Healthy(t, r.StartConsumer()).URL())
 	comeBack := away.Break(r)
-	all, cancels := r.Subscribe(), stock.Open(r)
+	all := r.Subscribe()
+	cancels := stock.Open(r)
 
 	r.Create(`{"id":"o-1","flow":"purchase"}`)
 	silent.await(t, "o-1", 1)
 	rig.Call[order.View](r.Client, http.MethodPost, "/v1/orders", `{"id":"r-1","flow":"ride"}`, "traceparent", trace)
 	r.Act("r-1", "cancel", "")
 	cancel := all.Await("r-1", order.EventCancelled)
-	rig.Equal(t, "another subscription's copy", string(cancels.Await("r-1", order.EventCancelled).Delivery.Body), string(cancel.Delivery.Body))
+	rig.Equal(t, "another subscription's copy",
+		string(cancels.Await("r-1", order.EventCancelled).Delivery.Body), string(cancel.Delivery.Body))
 	rig.Equal(t, "the trace of a call", sound.await(t, "r-1", 2)[0].TraceParent, trace)
 	rig.Equal(t, "events that match no pattern", len(sound.of("o-1"))+len(cancels.Of("", order.EventCreated)), 0)
 
@@ -119,10 +128,15 @@ func TestDeliveriesThatRunOutOfAttemptsBecomeDeadLetters(t *testing.T) {
 		moved := newHook(t, func(w http.ResponseWriter, r *http.Request, _ int) {
 			http.Redirect(w, r, target.url, http.StatusTemporaryRedirect)
 		})
-		r := setup.New(t, rig.Env{"LAPSE_WEBHOOKS_TIMEOUT": "200ms", "LAPSE_RETRY_BACKOFF": "10ms", "LAPSE_RETRY_MAX_ATTEMPTS": "2"})
+		r := setup.New(t, rig.Env{
+			"LAPSE_WEBHOOKS_TIMEOUT":   "200ms",
+			"LAPSE_RETRY_BACKOFF":      "10ms",
+			"LAPSE_RETRY_MAX_ATTEMPTS": "2",
+		})
 		r.AddSubscription(moved.subscription("moved", "#"))
 		r.AddSubscription(newHook(t, neverAnswer).subscription("silent", "#"))
-		gone, whyGone := r.AddFeed("gone", "#"), "delivery_failed"
+		gone := r.AddFeed("gone", "#")
+		whyGone := "delivery_failed"
 		if setup == rig.RabbitMQ {
 			whyGone = "unroutable"
 		}
@@ -132,9 +146,15 @@ func TestDeliveriesThatRunOutOfAttemptsBecomeDeadLetters(t *testing.T) {
 		inbox := r.Subscribe()
 		r.Upstream(`{"order_id":"o-1","action":"create","flow":"ride"}`)
 		e := inbox.Await("o-1", order.EventCreated)
-		for name, reason := range map[string]string{"moved": "delivery_failed", "silent": "delivery_failed", "gone": whyGone} {
-			awaitCount(r, 1, `SELECT count(*) FROM dead_letters WHERE kind = 'delivery' AND subscription = $1 AND reason = $2
-			AND attempts = 2 AND order_id = 'o-1' AND event_id = $3 AND convert_from(body, 'UTF8') = $4`, name, reason, e.ID, string(e.Delivery.Body))
+		for name, reason := range map[string]string{
+			"moved":  "delivery_failed",
+			"silent": "delivery_failed",
+			"gone":   whyGone,
+		} {
+			awaitCount(r, 1,
+				`SELECT count(*) FROM dead_letters WHERE kind = 'delivery' AND subscription = $1 AND reason = $2
+			AND attempts = 2 AND order_id = 'o-1' AND event_id = $3 AND convert_from(body, 'UTF8') = $4`,
+				name, reason, e.ID, string(e.Delivery.Body))
 		}
 		rig.Equal(t, "redirects followed", len(target.of("o-1")), 0)
 	})

@@ -37,7 +37,8 @@ func testEventsComingIn(t *testing.T, setup rig.Setup) {
 	consumer.Kill()
 	r.StartConsumer()
 	r.Step("a payment before its create outlives a restart and beats the timeout", func(t *testing.T, r *rig.Rig) {
-		const overdue = `{"order_id":%q,"action":"create","flow":"purchase","timeout":"1s","occurred_at":"2020-01-01T00:00:00Z"}`
+		const overdue = `{"order_id":%q,"action":"create","flow":"purchase","timeout":"1s",` +
+			`"occurred_at":"2020-01-01T00:00:00Z"}`
 		r.Upstream(fmt.Sprintf(overdue, "early"), fmt.Sprintf(overdue, "unpaid"))
 		r.AwaitStatus("unpaid", "CANCELLED")
 		rig.Equal(t, "the status", r.Order("early").Status, "PAID")
@@ -46,7 +47,8 @@ func testEventsComingIn(t *testing.T, setup rig.Setup) {
 	r.Step("messages that share the order's number as their id are not repeats", func(t *testing.T, r *rig.Rig) {
 		for _, action := range []string{"create", "pay", "ship"} {
 			send(r, r.Broker.Prefix+".upstream", "test", amqp.Publishing{
-				MessageId: "numbered", Body: fmt.Appendf(nil, `{"order_id":"numbered","action":%q,"flow":"purchase"}`, action),
+				MessageId: "numbered",
+				Body:      fmt.Appendf(nil, `{"order_id":"numbered","action":%q,"flow":"purchase"}`, action),
 			})
 		}
 		drain(r)
@@ -62,7 +64,9 @@ func testEventsComingIn(t *testing.T, setup rig.Setup) {
 			r.Refused(http.StatusNotFound, order.NotFound, http.MethodPost, "/v1/sources/order.viewed", "not for Lapse")
 		}
 		send(r, shop, "order.created", amqp.Publishing{
-			Body: []byte(`{"data":{"orderNo":1234567890123456789,"totalFen":"2590","addresses":[{"city":"Hangzhou"}]},"v":2}`),
+			Body: []byte(
+				`{"data":{"orderNo":1234567890123456789,"totalFen":"2590","addresses":[{"city":"Hangzhou"}]},"v":2}`,
+			),
 		})
 		send(r, shop, "order.paid", amqp.Publishing{Body: []byte("1234567890123456789")})
 		rig.Equal(t, "the details", r.AwaitStatus("1234567890123456789", "PAID").Details,
@@ -97,7 +101,8 @@ func testRepeats(t *testing.T, r *rig.Rig) {
 		got = append(got, h.Action+" "+h.Source)
 	}
 	rig.Equal(t, "history", got, []string{"create upstream", "pay upstream", "ship upstream"})
-	rig.Equal(t, "events set aside", r.Count(`SELECT (SELECT count(*) FROM dead_letters) + (SELECT count(*) FROM parked)`), 0)
+	rig.Equal(t, "events set aside", r.Count(`SELECT (SELECT count(*) FROM dead_letters) + (SELECT count(*)
+		FROM parked)`), 0)
 }
 
 func permutations(of []string) (all [][]string) {
@@ -114,7 +119,8 @@ func permutations(of []string) (all [][]string) {
 
 func testOrderings(t *testing.T, r *rig.Rig) {
 	orderings := permutations([]string{
-		`"create","flow":"ride"`, `"accept","driver_id":"d-1"`, `"driver-arriving"`, `"driver-arrived"`, `"passenger-onboard"`, `"finish"`,
+		`"create","flow":"ride"`, `"accept","driver_id":"d-1"`, `"driver-arriving"`, `"driver-arrived"`,
+		`"passenger-onboard"`, `"finish"`,
 	})
 	// A round at a time, so that what waits for its turn is stored and read back.
 	for round := range orderings[0] {
@@ -126,12 +132,16 @@ func testOrderings(t *testing.T, r *rig.Rig) {
 		drain(r)
 	}
 	rig.Equal(t, "finished rides with no timer", r.Count(`SELECT count(*) FROM orders
-		WHERE id LIKE 'ride-%' AND status = 'TRIP_FINISHED' AND driver_id = 'd-1' AND deadline IS NULL AND wake_at IS NULL`), 720)
-	rig.Equal(t, "events set aside", r.Count(`SELECT (SELECT count(*) FROM dead_letters) + (SELECT count(*) FROM parked)`), 0)
+		WHERE id LIKE 'ride-%' AND status = 'TRIP_FINISHED' AND driver_id = 'd-1' AND deadline IS NULL
+			AND wake_at IS NULL`), 720)
+	rig.Equal(t, "events set aside", r.Count(`SELECT (SELECT count(*) FROM dead_letters) + (SELECT count(*)
+		FROM parked)`), 0)
 }
 
 func testUnreadable(t *testing.T, r *rig.Rig) {
-	bodies := []string{"", `{"order_id":`, "{\"order_id\":\"a\x00b\",\"action\":\"pay\"}", `{"order_id":"good","action":"teleport"}`}
+	bodies := []string{
+		"", `{"order_id":`, "{\"order_id\":\"a\x00b\",\"action\":\"pay\"}", `{"order_id":"good","action":"teleport"}`,
+	}
 	sendPlain(r, append(bodies, `{"order_id":"good","action":"create","flow":"purchase"}`)...)
 	r.AwaitStatus("good", "WAIT_PAY")
 	awaitCount(r, len(bodies), `SELECT count(*) FROM dead_letters`)
@@ -141,7 +151,8 @@ func testUnreadable(t *testing.T, r *rig.Rig) {
 	}
 	for i, reason := range []string{"malformed", "malformed", "invalid", "unknown_action"} {
 		rig.Equal(t, fmt.Sprintf("letters for %q", bodies[i]), r.Count(`SELECT count(*) FROM dead_letters
-			WHERE kind = 'upstream' AND reason = $1 AND body = decode($2, 'hex') AND error <> '' AND trim(exchange || ' ' || routing_key) = $3`,
+			WHERE kind = 'upstream' AND reason = $1 AND body = decode($2, 'hex') AND error <> ''
+				AND trim(exchange || ' ' || routing_key) = $3`,
 			reason, fmt.Sprintf("%x", bodies[i]), route), 1)
 	}
 }
@@ -154,11 +165,18 @@ func testPostedEvents(t *testing.T, r *rig.Rig) {
 		`{"event_id":"p-4","order_id":"unpaid","action":"pay"}`,
 	}
 	rig.Equal(t, "JSON Lines", outcomes(r, "/v1/events", strings.Join(members, "\r\n\r\n")+"\n{broken"),
-		[]string{"posted parked", "posted applied", "posted rejected invalid", "unpaid rejected late_payment", " rejected invalid"})
+		[]string{
+			"posted parked",
+			"posted applied",
+			"posted rejected invalid",
+			"unpaid rejected late_payment",
+			" rejected invalid",
+		})
 	rig.Equal(t, "the same as an array", outcomes(r, "/v1/events", "["+strings.Join(members, ",")+"]"),
 		[]string{"posted duplicate", "posted duplicate", "posted rejected invalid", "unpaid rejected late_payment"})
 	rig.Equal(t, "the status", r.Order("posted").Status, "PAID")
-	r.Refused(http.StatusRequestEntityTooLarge, order.TooLarge, http.MethodPost, "/v1/events", strings.Repeat("{}\n", 10_001))
+	r.Refused(http.StatusRequestEntityTooLarge, order.TooLarge, http.MethodPost, "/v1/events",
+		strings.Repeat("{}\n", 10_001))
 }
 
 func testImports(t *testing.T, r *rig.Rig) {
@@ -180,10 +198,12 @@ func testImports(t *testing.T, r *rig.Rig) {
 
 	rig.Equal(t, "the deadline", *r.Order("i-open").Deadline, deadline)
 	rig.Equal(t, "the status", r.Order("i-shipped").Status, "SHIPPED")
-	if stock := rig.Call[api.Stock](r.Client, http.MethodGet, "/v1/stock/A1", ""); stock.OnHand != 1 || stock.Held != 3 {
+	stock := rig.Call[api.Stock](r.Client, http.MethodGet, "/v1/stock/A1", "")
+	if stock.OnHand != 1 || stock.Held != 3 {
 		t.Errorf("stock is %+v", stock)
 	}
-	rig.Equal(t, "events, of which the timeout is the only one", r.Count(`SELECT count(event_id) FROM history WHERE order_id LIKE 'i-%'`), 1)
+	rig.Equal(t, "events, of which the timeout is the only one", r.Count(`SELECT count(event_id) FROM history
+		WHERE order_id LIKE 'i-%'`), 1)
 }
 
 func TestEventWhoseTurnNeverComesBecomesADeadLetter(t *testing.T) {
@@ -192,8 +212,11 @@ func TestEventWhoseTurnNeverComesBecomesADeadLetter(t *testing.T) {
 		r.StartAPI()
 		rig.Healthy(t, r.StartConsumer())
 		r.Upstream(`{"event_id":"e-1","order_id":"never-made","action":"pay"}`,
-			`{"order_id":"never-paid","action":"create","flow":"purchase"}`, `{"event_id":"e-2","order_id":"never-paid","action":"ship"}`)
-		awaitCount(r, 2, `SELECT count(*) FROM dead_letters WHERE reason = 'parked_too_long' AND created_at >= received_at + interval '1 s'
+			`{"order_id":"never-paid","action":"create","flow":"purchase"}`,
+			`{"event_id":"e-2","order_id":"never-paid","action":"ship"}`)
+		awaitCount(r, 2,
+			`SELECT count(*) FROM dead_letters WHERE reason = 'parked_too_long'
+				AND created_at >= received_at + interval '1 s'
 		AND (order_id, event_id) IN (('never-made', 'e-1'), ('never-paid', 'e-2')) AND position('action' IN body) > 0`)
 		rig.Equal(t, "events still parked", r.Count(`SELECT count(*) FROM parked`), 0)
 	})

@@ -26,7 +26,8 @@ func TestBrokerOutages(t *testing.T) {
 
 func memoryAlarm(t *testing.T, r *rig.Rig, broker *testenv.Rabbit) {
 	r.Env["LAPSE_SHUTDOWN_TIMEOUT"] = "25s"
-	api, consumer := r.StartAPI(), r.StartConsumer()
+	api := r.StartAPI()
+	consumer := r.StartConsumer()
 	awaitHealth(t, r.Client, http.StatusOK, healthy)
 	rig.Must(t, broker.MemoryAlarm(t.Context(), true))
 
@@ -62,10 +63,15 @@ func emptiedBroker(t *testing.T, r *rig.Rig, broker *testenv.Rabbit) {
 	for _, prefix := range []string{"polled", "scanned", "after"} {
 		createMany(r, prefix, 20)
 	}
-	rig.Eventually(t, "the timers to be in the broker alone", func() bool { return r.Count(`SELECT count(*) FROM wakeups`) == 0 })
+	rig.Eventually(t, "the timers to be in the broker alone", func() bool {
+		return r.Count(`SELECT count(*)
+		FROM wakeups`) == 0
+	})
 
 	rig.Must(t, broker.Kill())
-	awaitHealth(t, r.Client, http.StatusOK, func(h api.Health) bool { return h.Status == "degraded" && h.Broker == "down" })
+	awaitHealth(t, r.Client, http.StatusOK, func(h api.Health) bool {
+		return h.Status == "degraded" && h.Broker == "down"
+	})
 	makeDue(r, "polled")
 	awaitTimeouts(r, "polled", 20, "timer") // a consumer with no broker looks by itself
 	rig.Must(t, consumer.Stop())

@@ -47,10 +47,12 @@ func TestLostCommitReply(t *testing.T) {
 	}
 	want := func(t *testing.T, id, eventKey string, held int64) {
 		t.Helper()
-		if n := r.Count(`SELECT count(event_id) FROM history WHERE order_id = $1 AND event_key = $2`, id, eventKey); n != 1 {
+		n := r.Count(`SELECT count(event_id) FROM history WHERE order_id = $1 AND event_key = $2`, id, eventKey)
+		if n != 1 {
 			t.Errorf("%s has %d event ids for %s, want 1", id, n, eventKey)
 		}
-		if stock := rig.Call[api.Stock](r.Client, http.MethodGet, "/v1/stock/A1", ""); stock.Held != held || stock.OnHand != 10 {
+		stock := rig.Call[api.Stock](r.Client, http.MethodGet, "/v1/stock/A1", "")
+		if stock.Held != held || stock.OnHand != 10 {
 			t.Errorf("the stock is %+v, want %d of 10 held", stock, held)
 		}
 	}
@@ -63,13 +65,15 @@ func TestLostCommitReply(t *testing.T) {
 	})
 	t.Run("create with a generated id", func(t *testing.T) {
 		reply := post(t, "/v1/orders", `{"flow":"ride"}`, "Idempotency-Key", "ride-1")
-		if n := r.Count(`SELECT count(*) FROM orders WHERE flow = 'ride'`); reply.Status != http.StatusCreated || n != 1 {
+		n := r.Count(`SELECT count(*) FROM orders WHERE flow = 'ride'`)
+		if reply.Status != http.StatusCreated || n != 1 {
 			t.Errorf("got %d %s and %d rides, want 201 and one", reply.Status, reply.Body, n)
 		}
 	})
 	t.Run("action", func(t *testing.T) {
 		r.Create(cart("dropped"))
-		if reply := post(t, "/v1/orders/dropped/cancel", ""); reply.Status != http.StatusOK && reply.Problem().OrderStatus != "CANCELLED" {
+		reply := post(t, "/v1/orders/dropped/cancel", "")
+		if reply.Status != http.StatusOK && reply.Problem().OrderStatus != "CANCELLED" {
 			t.Errorf("got %d %s", reply.Status, reply.Body)
 		}
 		want(t, "dropped", "purchase.order.cancelled", 2)

@@ -35,7 +35,8 @@ func TestAnOrderThatDropsTheScansConnectionDelaysNoOther(t *testing.T) {
 	makeDue(r, "o")
 	rig.Eventually(t, "every other order to end", func() bool { return cancelled(r, "o") == 99 })
 
-	r.Exec(`CREATE OR REPLACE FUNCTION drop_connection() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NEW; END $$`)
+	r.Exec(`CREATE OR REPLACE FUNCTION drop_connection() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN
+		NEW; END $$`)
 	awaitTimeouts(r, "o", 100, "scan")
 	wantNoDeadLetters(r)
 }
@@ -84,7 +85,8 @@ func TestReadOnlyDatabaseIsWaitedOut(t *testing.T) {
 	rig.Must(t, r.DB().GetContext(t.Context(), &name, `SELECT current_database()`))
 	r.Exec(`ALTER DATABASE ` + pq.QuoteIdentifier(name) + ` SET default_transaction_read_only = on`)
 	rig.Eventually(t, "only read-only sessions", func() bool {
-		r.Exec(`SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = $1 AND application_name LIKE 'lapse-%'`, name)
+		r.Exec(`SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = $1
+			AND application_name LIKE 'lapse-%'`, name)
 		status, _ := health(r.Client)
 		return status == http.StatusServiceUnavailable
 	})
@@ -130,7 +132,9 @@ func TestStartWaitsForTheDatabase(t *testing.T) {
 	proxy, through := testenv.Through(t, r.DatabaseURL)
 	proxy.Refuse(true)
 	r.Env["LAPSE_DATABASE_URL"] = through
-	server, consumer, cron := r.Launch(testenv.API, nil), r.Launch(testenv.Consumer, nil), r.Launch(testenv.Consumer, nil, "--cron")
+	server := r.Launch(testenv.API, nil)
+	consumer := r.Launch(testenv.Consumer, nil)
+	cron := r.Launch(testenv.Consumer, nil, "--cron")
 	for _, p := range []*testenv.Process{server, consumer, cron} {
 		awaitLog(t, p, "reaching the database failed")
 		c := rig.NewClient(t, p.URL())
@@ -150,13 +154,15 @@ func TestSchemaOfALaterReleaseKeepsWorking(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, noScan)
 	queue := subscribed(r)
-	server, consumer := r.StartAPI(), r.StartConsumer()
+	server := r.StartAPI()
+	consumer := r.StartConsumer()
 	inbox := r.Consume(queue)
 	work := func(round string) {
 		t.Helper()
 		r.Upstream(payEvent(round + "-paid"))
 		r.Create(`{"id":"` + round + `-paid","flow":"purchase","items":[{"sku":"A1"}]}`)
-		rig.Call[struct{}](r.Client, http.MethodPost, "/v1/orders", purchase(round+"-due", "1s"), "Idempotency-Key", round)
+		rig.Call[struct{}](r.Client, http.MethodPost, "/v1/orders",
+			purchase(round+"-due", "1s"), "Idempotency-Key", round)
 		r.AwaitStatus(round+"-paid", "PAID")
 		inbox.Await(round+"-due", "order.cancelled")
 		r.Refused(http.StatusConflict, "late_payment", http.MethodPost, "/v1/orders/"+round+"-due/pay", "")
@@ -172,11 +178,13 @@ func TestSchemaOfALaterReleaseKeepsWorking(t *testing.T) {
 
 	var tables []string
 	rig.Must(t, r.DB().SelectContext(t.Context(), &tables,
-		`SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = current_schema() AND tablename <> 'lapse_migrations'`))
+		`SELECT quote_ident(tablename) FROM pg_tables WHERE schemaname = current_schema()
+			AND tablename <> 'lapse_migrations'`))
 	for _, table := range tables {
 		r.Exec(`ALTER TABLE ` + table + ` ADD COLUMN added_later text NOT NULL DEFAULT ''`)
 	}
-	r.Exec(`INSERT INTO lapse_migrations (version_id, is_applied) SELECT max(version_id) + 1, true FROM lapse_migrations`)
+	r.Exec(`INSERT INTO lapse_migrations (version_id, is_applied) SELECT max(version_id) + 1, true
+		FROM lapse_migrations`)
 	work("running")
 
 	rig.Must(t, server.Stop())

@@ -42,7 +42,8 @@ func createMany(r *rig.Rig, prefix string, n int) {
 func makeDue(r *rig.Rig, prefix string) {
 	r.T.Helper()
 	r.Exec(`UPDATE orders SET deadline = due, wake_at = due
-		FROM (SELECT id, now() - row_number() OVER (ORDER BY id DESC) * interval '1 ms' AS due FROM orders WHERE id LIKE $1 || '%') d
+		FROM (SELECT id, now() - row_number() OVER (ORDER BY id DESC) * interval '1 ms' AS due FROM orders
+			WHERE id LIKE $1 || '%') d
 		WHERE orders.id = d.id`, prefix)
 }
 
@@ -56,7 +57,9 @@ func awaitTimeouts(r *rig.Rig, prefix string, n int, source string) {
 	r.T.Helper()
 	rig.Eventually(r.T, fmt.Sprintf("%d timeouts of %s", n, prefix), func() bool { return cancelled(r, prefix) == n })
 	const cancels = `SELECT count(*) FROM history WHERE order_id LIKE $1 || '%' AND to_status = 'CANCELLED' AND changed`
-	if all, right := r.Count(cancels, prefix), r.Count(cancels+` AND source = $2 AND at >= deadline`, prefix, source); all != n || right != n {
+	all := r.Count(cancels, prefix)
+	right := r.Count(cancels+` AND source = $2 AND at >= deadline`, prefix, source)
+	if all != n || right != n {
 		r.T.Fatalf("%s: %d cancels, %d of them by %s and not early; want %d", prefix, all, right, source, n)
 	}
 }
@@ -100,7 +103,8 @@ func insist(t *testing.T, c *rig.Client, body string) {
 func wantUnavailable(t *testing.T, c *rig.Client, method, path, body string) {
 	t.Helper()
 	reply := c.Do(method, path, body)
-	if reply.Status != http.StatusServiceUnavailable || reply.Problem().Code != "unavailable" || reply.Header.Get("Retry-After") == "" {
+	if reply.Status != http.StatusServiceUnavailable || reply.Problem().Code != "unavailable" ||
+		reply.Header.Get("Retry-After") == "" {
 		t.Fatalf("%s %s: got %d %s, want 503 with Retry-After", method, path, reply.Status, reply.Body)
 	}
 }

@@ -18,7 +18,11 @@ const (
 	operator
 )
 
-var keys = [...]string{viewer: "viewer-0123456789abcdef", service: "service-0123456789abcdef", operator: "operator-0123456789abcdef"}
+var keys = [...]string{
+	viewer:   "viewer-0123456789abcdef",
+	service:  "service-0123456789abcdef",
+	operator: "operator-0123456789abcdef",
+}
 
 // roleFor states the rule apart from the routes' own declarations.
 func roleFor(method, path string) int {
@@ -50,23 +54,30 @@ func TestEveryRouteNeedsItsRole(t *testing.T) {
 	spec := rig.Call[struct {
 		Paths map[string]map[string]struct{}
 	}](r.Client, http.MethodGet, "/openapi.json", "")
-	parameter, routes := regexp.MustCompile(`\{\w+\}`), 0
+	parameter := regexp.MustCompile(`\{\w+\}`)
+	routes := 0
 	for pattern, operations := range spec.Paths {
 		for method := range operations {
-			method, path := strings.ToUpper(method), parameter.ReplaceAllString(pattern, "1")
-			if path == "/healthz" || path == "/readyz" || path == "/metrics" || strings.HasSuffix(path, "/notices") { // which are signed
+			method := strings.ToUpper(method)
+			path := parameter.ReplaceAllString(pattern, "1")
+			// which are signed
+			if path == "/healthz" || path == "/readyz" || path == "/metrics" || strings.HasSuffix(path, "/notices") {
 				continue
 			}
 			routes++
 			for _, key := range []string{"", "wrong", keys[operator][:20], keys[operator] + "0"} {
-				if reply := as(key, method, path); reply.Status != http.StatusUnauthorized || reply.Header.Get("WWW-Authenticate") != "Bearer" {
+				reply := as(key, method, path)
+				if reply.Status != http.StatusUnauthorized || reply.Header.Get("WWW-Authenticate") != "Bearer" {
 					t.Errorf("%s %s with the key %q: got %d, want 401", method, path, key, reply.Status)
 				}
 			}
 			for role := viewer; role <= operator; role++ {
-				reply, refused := as(keys[role], method, path), role < roleFor(method, pattern)
-				if refused != (reply.Status == http.StatusForbidden) || reply.Status == http.StatusUnauthorized || reply.Status/100%5 == 0 {
-					t.Errorf("%s %s with %s: got %d %s, want refused = %v", method, path, keys[role], reply.Status, reply.Body, refused)
+				reply := as(keys[role], method, path)
+				refused := role < roleFor(method, pattern)
+				if refused != (reply.Status == http.StatusForbidden) || reply.Status == http.StatusUnauthorized ||
+					reply.Status/100%5 == 0 {
+					t.Errorf("%s %s with %s: got %d %s, want refused = %v",
+						method, path, keys[role], reply.Status, reply.Body, refused)
 				}
 			}
 		}
@@ -116,7 +127,9 @@ func TestWithoutKeysOnlyThisMachineIsServed(t *testing.T) {
 		{"Origin", "http://127.0.0.1:" + port},
 		{"Origin", "null"},
 	} {
-		if write, read := create(headers...), r.Do(http.MethodGet, "/v1/orders", "", headers...).Status; write != 403 || read != 403 {
+		write := create(headers...)
+		read := r.Do(http.MethodGet, "/v1/orders", "", headers...).Status
+		if write != 403 || read != 403 {
 			t.Errorf("%v: a write got %d and a read %d, want 403", headers, write, read)
 		}
 	}
@@ -133,7 +146,11 @@ func TestWithoutKeysOnlyThisMachineIsServed(t *testing.T) {
 	}
 
 	// Checked and not started: a test opens no port beyond loopback.
-	if output, status := runAPI(r, rig.Env{"LAPSE_HTTP_ADDR": ":" + port, "LAPSE_AUTH_DISABLED": "true"}, "config", "check"); status != 0 {
+	output, status := runAPI(r, rig.Env{
+		"LAPSE_HTTP_ADDR":     ":" + port,
+		"LAPSE_AUTH_DISABLED": "true",
+	}, "config", "check")
+	if status != 0 {
 		t.Errorf("auth.disabled does not allow an open address:\n%s", output)
 	}
 	r.StartAPI(rig.Env{"LAPSE_AUTH_DISABLED": "true"})

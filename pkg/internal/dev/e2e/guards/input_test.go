@@ -59,13 +59,17 @@ func formsOfAnOrder(t *testing.T, r *rig.Rig) {
 		with(`"9223372036854775807"`, `9223372036854775807`), with(`"1001"`, `1001`),
 		with(`2590`, `"2590"`), with(`"quantity": 2`, `"quantity": "2"`),
 		with(`"purchase"`, `"Purchase"`), with(`"purchase"`, `"PURCHASE"`),
-		with(`"flow"`, `"currency": null, "holds": null, "labels": null, "payment": null, "metadata": null, "deadline": null, "flow"`),
-		with(at, `"2026-01-02T08:34:05+05:30"`), with(at, `"2026-01-01T19:04:05-08:00"`), with(at, `"2026-01-02 03:04:05Z"`),
+		with(`"flow"`, `"currency": null, "holds": null, "labels": null, "payment": null, "metadata": null,`+
+			` "deadline": null, "flow"`),
+		with(at, `"2026-01-02T08:34:05+05:30"`), with(at, `"2026-01-01T19:04:05-08:00"`),
+		with(at, `"2026-01-02 03:04:05Z"`),
 		with(at, `1767323045`), with(at, `1767323045000`), with(at, `"1767323045"`),
-		with(`240h`, `10d`), with(`240h`, `864000s`), with(`240h`, `239h60m`), with(`240h`, `P10D`), with(`240h`, `PT14400M`),
+		with(`240h`, `10d`), with(`240h`, `864000s`), with(`240h`, `239h60m`), with(`240h`, `P10D`),
+		with(`240h`, `PT14400M`),
 	}
 	want := r.Create(overHTTP(cleanOrder, `"clean"`))
-	if got := want.Deadline.Format("2006-01-02T15:04:05Z07:00"); got != "2026-01-12T03:04:05Z" || want.CustomerID != "9223372036854775807" {
+	got := want.Deadline.Format("2006-01-02T15:04:05Z07:00")
+	if got != "2026-01-12T03:04:05Z" || want.CustomerID != "9223372036854775807" {
 		t.Fatalf("the clean order is %+v", want)
 	}
 	// The ids are 19-digit JSON numbers that a float64 would merge.
@@ -82,7 +86,8 @@ func formsOfAnOrder(t *testing.T, r *rig.Rig) {
 	for i, form := range forms {
 		for p, path := range []string{"HTTP", "/v1/events", "AMQP"} {
 			got := r.AwaitStatus(id(p+1, i), "WAIT_PAY")
-			if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(order.View{}, "ID", "CreatedAt", "RemainingMS")); diff != "" {
+			diff := cmp.Diff(want, got, cmpopts.IgnoreFields(order.View{}, "ID", "CreatedAt", "RemainingMS"))
+			if diff != "" {
 				t.Errorf("%q over %s:\n%s", form, path, diff)
 			}
 		}
@@ -94,11 +99,14 @@ func formsOfNames(t *testing.T, r *rig.Rig) {
 	r.Act("ride-1", "Accept", `{"driver_id":42,"reason":null}`)
 	r.Act("ride-1", "DRIVER_ARRIVED", "")
 	r.Upstream(`{"order_id":"ride-2","action":"CREATE","flow":"Ride"}`,
-		`{"order_id":"ride-2","action":"Accept","driver_id":42,"reason":null}`, `{"order_id":"ride-2","action":"Driver_Arrived"}`)
+		`{"order_id":"ride-2","action":"Accept","driver_id":42,"reason":null}`,
+		`{"order_id":"ride-2","action":"Driver_Arrived"}`)
 	r.AwaitStatus("ride-2", "DRIVER_ARRIVED")
-	r.Do(http.MethodPost, "/v1/imports", fromWindows("\n"+`{"id":"ride-3","flow":"ride","status":"driver-arrived","driver_id":42}`+"\n\n"))
+	r.Do(http.MethodPost, "/v1/imports",
+		fromWindows("\n"+`{"id":"ride-3","flow":"ride","status":"driver-arrived","driver_id":42}`+"\n\n"))
 
-	found := rig.Call[api.Page[order.View]](r.Client, http.MethodGet, "/v1/orders?flow=Ride&status=driver-arrived&driver_id=42", "").Items
+	found := rig.Call[api.Page[order.View]](r.Client, http.MethodGet,
+		"/v1/orders?flow=Ride&status=driver-arrived&driver_id=42", "").Items
 	if len(found) != 3 {
 		t.Errorf("found %d rides, want 3", len(found))
 	}
@@ -122,7 +130,8 @@ func refusedBothWays(t *testing.T, r *rig.Rig, id, fields string, status int, wo
 	r.Upstream(message)
 	var letter string
 	rig.Eventually(t, "the dead letter of "+id, func() bool {
-		return r.DB().GetContext(t.Context(), &letter, `SELECT error FROM dead_letters WHERE md5(body) = md5($1::text)`, message) == nil
+		return r.DB().GetContext(t.Context(), &letter, `SELECT error FROM dead_letters WHERE md5(body) = md5($1::text)`,
+			message) == nil
 	})
 	for _, word := range words {
 		if detail := reply.Problem().Detail; !strings.Contains(detail, word) || !strings.Contains(letter, word) {

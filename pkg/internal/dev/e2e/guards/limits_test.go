@@ -72,24 +72,28 @@ func limits(t *testing.T, r *rig.Rig) {
 		{"nesting", nested(32), nested(34), []string{"32"}},
 		{"timeout", `"timeout": "3650d"`, `"timeout": "3700d"`, []string{"timeout", "10 years"}},
 	} {
-		if reply := r.Do(http.MethodPost, "/v1/orders", `{"flow":"purchase",`+c.within+`}`); reply.Status != http.StatusCreated {
+		reply := r.Do(http.MethodPost, "/v1/orders", `{"flow":"purchase",`+c.within+`}`)
+		if reply.Status != http.StatusCreated {
 			t.Errorf("%s at its limit: got %d %s", c.name, reply.Status, reply.Body)
 		}
 		refusedBothWays(t, r, "past-"+c.name, c.past, 422, c.words...)
 	}
 	refusedBothWays(t, r, "past-body", `"currency": "CNY"`+strings.Repeat(" ", 1<<20), 413, "1 MiB")
-	if p := r.Do(http.MethodPost, "/v1/events", strings.Repeat("{}\n", 10_001)).Problem(); p.Code != order.TooLarge || !strings.Contains(p.Detail, "10000") {
+	p := r.Do(http.MethodPost, "/v1/events", strings.Repeat("{}\n", 10_001)).Problem()
+	if p.Code != order.TooLarge || !strings.Contains(p.Detail, "10000") {
 		t.Errorf("10,001 events got %+v", p)
 	}
 
 	// These are refused though their bodies never come, or never end.
 	send(t, r, head("/v1/orders", length(1<<20+1))).want(t, 413, "1 MiB")
 	send(t, r, head("/v1/events", length(16<<20+1))).want(t, 413, "16 MiB")
-	send(t, r, head("/v1/orders", "Transfer-Encoding: chunked")+"200000\r\n"+strings.Repeat(" ", 1<<20+64<<10)).want(t, 413, "1 MiB")
+	send(t, r, head("/v1/orders", "Transfer-Encoding: chunked")+"200000\r\n"+strings.Repeat(" ", 1<<20+64<<10)).
+		want(t, 413, "1 MiB")
 }
 
 func startSlowClients(t *testing.T, r *rig.Rig) (check func(*testing.T)) {
-	silent, inHeaders := send(t, r, ""), send(t, r, "POST /v1/orders HTTP/1.1\r\nHost: localhost\r\n")
+	silent := send(t, r, "")
+	inHeaders := send(t, r, "POST /v1/orders HTTP/1.1\r\nHost: localhost\r\n")
 	inBody := send(t, r, head("/v1/orders", length(100))+`{"flow":`)
 	inChunks := send(t, r, head("/v1/orders", "Transfer-Encoding: chunked")+"1\r\n{\r\n")
 	return func(t *testing.T) {
@@ -129,7 +133,8 @@ func TestOverloadIsRefusedWithRetryAfter(t *testing.T) {
 	wantOverloaded(send(t, r, head("/v1/events", length(1<<20), "Expect: 100-continue")), "32 MiB")
 	// Large uploads leave room for small requests, with or without a length.
 	r.Create(ride)
-	send(t, r, head("/v1/orders", "Transfer-Encoding: chunked")+fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(ride), ride)).want(t, 201, "CREATED")
+	send(t, r, head("/v1/orders", "Transfer-Encoding: chunked")+fmt.Sprintf("%x\r\n%s\r\n0\r\n\r\n", len(ride), ride)).
+		want(t, 201, "CREATED")
 
 	waiting := []rawClient{admitted("/v1/orders", length(len(ride))), admitted("/v1/orders", length(len(ride)))}
 	wantOverloaded(send(t, r, head("/v1/orders", length(len(ride)))+ride), "http.max_in_flight")

@@ -31,12 +31,18 @@ func TestEnvironmentAndWindowsFilesTakeEffect(t *testing.T) {
 	for _, form := range []string{"environment", "Windows file"} {
 		t.Run(form, func(t *testing.T) {
 			r := rig.New(t)
-			queue, flows := r.Broker.Name("inbox"), filepath.Dir(writeFile(t, "hold.yaml", fromWindows(holdFlow)))
+			queue := r.Broker.Name("inbox")
+			flows := filepath.Dir(writeFile(t, "hold.yaml", fromWindows(holdFlow)))
 			environment := rig.Env{
-				"LAPSE_BROKER_DELAY_MODE": "ladder", "LAPSE_SCAN_ENABLED": "false", "LAPSE_FLOWS_DIR": flows, "LAPSE_TIME_ZONE": "Asia/Shanghai",
-				"LAPSE_EVENTS_SOURCE": "urn:shop", "LAPSE_EVENTS_OMIT": `["order.created"]`, "LAPSE_LOG_FORMAT": "console",
-				"LAPSE_SUBSCRIPTIONS": fmt.Sprintf(`[{"name":"inbox","queue":%q}]`, queue),
-				"LAPSE_AUTH_KEYS":     fmt.Sprintf(`[{"name":"shop","role":"service","key":%q}]`, keys[service]),
+				"LAPSE_BROKER_DELAY_MODE": "ladder",
+				"LAPSE_SCAN_ENABLED":      "false",
+				"LAPSE_FLOWS_DIR":         flows,
+				"LAPSE_TIME_ZONE":         "Asia/Shanghai",
+				"LAPSE_EVENTS_SOURCE":     "urn:shop",
+				"LAPSE_EVENTS_OMIT":       `["order.created"]`,
+				"LAPSE_LOG_FORMAT":        "console",
+				"LAPSE_SUBSCRIPTIONS":     fmt.Sprintf(`[{"name":"inbox","queue":%q}]`, queue),
+				"LAPSE_AUTH_KEYS":         fmt.Sprintf(`[{"name":"shop","role":"service","key":%q}]`, keys[service]),
 			}
 			file := fmt.Sprintf(`broker:
   delay_mode: ladder
@@ -73,12 +79,14 @@ auth:
 			r.StartConsumer(settings)
 			r.Refused(http.StatusUnauthorized, "unauthorized", http.MethodGet, "/v1/orders", "")
 			r.Key = keys[service]
-			if o := r.Create(`{"id":"seat","flow":"hold","occurred_at":"2026-01-02 08:00:00"}`); o.OccurredAt.UTC().Hour() != 0 {
+			o := r.Create(`{"id":"seat","flow":"hold","occurred_at":"2026-01-02 08:00:00"}`)
+			if o.OccurredAt.UTC().Hour() != 0 {
 				t.Errorf("08:00 in Shanghai became %s", o.OccurredAt)
 			}
 			inbox := r.Consume(queue)
 			rig.Eventually(t, "an event", func() bool { return len(inbox.Of("", "")) > 0 })
-			if e := inbox.Of("", "")[0]; e.Source != "urn:shop" || e.Data.Order.Status != "RELEASED" || e.Data.Source != "timer" {
+			e := inbox.Of("", "")[0]
+			if e.Source != "urn:shop" || e.Data.Order.Status != "RELEASED" || e.Data.Source != "timer" {
 				t.Errorf("the first event is %s", e.Delivery.Body)
 			}
 			if strings.HasPrefix(api.Output(), "{") {
@@ -112,16 +120,25 @@ func TestSecretsFromFilesAreUsedAndNeverShown(t *testing.T) {
 	rig.Must(t, err)
 	broker.User = url.UserPassword("unknown", mark)
 	secret := func(text string) string { return writeFile(t, "secret", fromWindows(text+"\n")) }
-	endpoint, signing := secret(strings.Replace(hook.URL, "//", "//shop:"+mark+"@", 1)+"/?token="+mark), secret("whsec_"+mark+mark+mark)
+	endpoint := secret(strings.Replace(hook.URL, "//", "//shop:"+mark+"@", 1) + "/?token=" + mark)
+	signing := secret("whsec_" + mark + mark + mark)
 	r.Env = rig.Env{
-		"LAPSE_DATABASE_URL_FILE": secret(database.String()), "LAPSE_BROKER_URL_FILE": secret(broker.String()),
-		"LAPSE_PAYMENT_URL_FILE": endpoint, "LAPSE_PAYMENT_SECRET_FILE": signing,
-		"LAPSE_SUBSCRIPTIONS": fmt.Sprintf(`[{"name":"hook","url_file":%q,"secret_file":%q}]`, endpoint, signing),
-		"LAPSE_AUTH_KEYS":     fmt.Sprintf(`[{"name":"ops","role":"operator","key_file":%q}]`, secret("key-"+mark+mark)),
-		"LAPSE_LOG_LEVEL":     "debug", "LAPSE_DATABASE_TIMEOUT": "20s", "LAPSE_RETRY_MAX_ATTEMPTS": "1", "LAPSE_PAYMENT_MAX_CHECKS": "1",
-		"LAPSE_SCAN_INTERVAL": "200ms", "LAPSE_SCAN_GRACE": "0s",
+		"LAPSE_DATABASE_URL_FILE":   secret(database.String()),
+		"LAPSE_BROKER_URL_FILE":     secret(broker.String()),
+		"LAPSE_PAYMENT_URL_FILE":    endpoint,
+		"LAPSE_PAYMENT_SECRET_FILE": signing,
+		"LAPSE_SUBSCRIPTIONS":       fmt.Sprintf(`[{"name":"hook","url_file":%q,"secret_file":%q}]`, endpoint, signing),
+		"LAPSE_AUTH_KEYS": fmt.Sprintf(`[{"name":"ops","role":"operator","key_file":%q}]`,
+			secret("key-"+mark+mark)),
+		"LAPSE_LOG_LEVEL":          "debug",
+		"LAPSE_DATABASE_TIMEOUT":   "20s",
+		"LAPSE_RETRY_MAX_ATTEMPTS": "1",
+		"LAPSE_PAYMENT_MAX_CHECKS": "1",
+		"LAPSE_SCAN_INTERVAL":      "200ms",
+		"LAPSE_SCAN_GRACE":         "0s",
 	}
-	api, consumer := r.StartAPI(), r.StartConsumer()
+	api := r.StartAPI()
+	consumer := r.StartConsumer()
 	wrongKey := r.Do(http.MethodGet, "/v1/orders", "", "Authorization", "Bearer "+mark)
 	r.Key = "key-" + mark + mark
 	r.Create(`{"id":"o-1","flow":"purchase","timeout":"1s"}`)
@@ -135,17 +152,25 @@ func TestSecretsFromFilesAreUsedAndNeverShown(t *testing.T) {
 
 	var stored string
 	rig.Must(t, r.DB().GetContext(t.Context(), &stored, `SELECT concat(
-		(SELECT string_agg(d::text, '') FROM dead_letters d), (SELECT string_agg(o::text, '') FROM outbox o), (SELECT string_agg(h::text, '') FROM history h))`))
+		(SELECT string_agg(d::text, '') FROM dead_letters d), (SELECT string_agg(o::text, '') FROM outbox o),
+			(SELECT string_agg(h::text, '') FROM history h))`))
 	shown := map[string]string{
-		"the API's log": api.Output(), "the consumer's log": consumer.Output(), "the database": stored, "a refusal": string(wrongKey.Body),
-		"the metrics": string(rig.NewClient(t, consumer.URL()).Do(http.MethodGet, "/metrics", "").Body), "config check": r.MustRun(nil, "config", "check"),
+		"the API's log":      api.Output(),
+		"the consumer's log": consumer.Output(),
+		"the database":       stored,
+		"a refusal":          string(wrongKey.Body),
+		"the metrics":        string(rig.NewClient(t, consumer.URL()).Do(http.MethodGet, "/metrics", "").Body),
+		"config check":       r.MustRun(nil, "config", "check"),
 	}
 	for variable, content := range map[string]string{
-		"LAPSE_DATABASE_URL_FILE": "postgres://shop:" + mark + "%@127.0.0.1/shop", "LAPSE_BROKER_URL_FILE": "amqp://shop:" + mark + "#@127.0.0.1/",
-		"LAPSE_PAYMENT_URL_FILE": "htp://127.0.0.1/?token=" + mark, "LAPSE_PAYMENT_SECRET_FILE": "whsec_" + mark + "!",
+		"LAPSE_DATABASE_URL_FILE":   "postgres://shop:" + mark + "%@127.0.0.1/shop",
+		"LAPSE_BROKER_URL_FILE":     "amqp://shop:" + mark + "#@127.0.0.1/",
+		"LAPSE_PAYMENT_URL_FILE":    "htp://127.0.0.1/?token=" + mark,
+		"LAPSE_PAYMENT_SECRET_FILE": "whsec_" + mark + "!",
 	} {
 		output, status := runAPI(r, rig.Env{variable: secret(content)}, "config", "check")
-		if shown["the error for "+variable] = output; status != 1 {
+		shown["the error for "+variable] = output
+		if status != 1 {
 			t.Errorf("a bad %s was accepted", variable)
 		}
 	}

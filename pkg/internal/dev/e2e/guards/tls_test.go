@@ -35,8 +35,12 @@ func newIdentity(t *testing.T) identity {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	rig.Must(t, err)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: testenv.UniqueName("test-")}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
+		Subject:               pkix.Name{CommonName: testenv.UniqueName("test-")},
+		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore:             time.Now().Add(-time.Hour),
+		NotAfter:              time.Now().Add(time.Hour),
+		IsCA:                  true,
+		BasicConstraintsValid: true,
 	}
 	certDER, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	rig.Must(t, err)
@@ -47,14 +51,16 @@ func newIdentity(t *testing.T) identity {
 		key:  string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})),
 		pool: x509.NewCertPool(),
 	}
-	id.certFile, id.keyFile = writeFile(t, "cert.pem", id.cert), writeFile(t, "key.pem", id.key)
+	id.certFile = writeFile(t, "cert.pem", id.cert)
+	id.keyFile = writeFile(t, "key.pem", id.key)
 	id.pool.AppendCertsFromPEM([]byte(id.cert))
 	return id
 }
 
 func TestDatabaseWithTLSAndAPassword(t *testing.T) {
 	t.Parallel()
-	server, id := testenv.PrivatePostgres(t, testenv.PostgresOptions{}), newIdentity(t)
+	server := testenv.PrivatePostgres(t, testenv.PostgresOptions{})
+	id := newIdentity(t)
 	const password = "right-Zq81xw"
 	// The server writes these files itself, since it insists on owning its key.
 	for name, content := range map[string]string{
@@ -62,10 +68,12 @@ func TestDatabaseWithTLSAndAPassword(t *testing.T) {
 		"pg_hba.conf": "host all lapse 127.0.0.1/32 trust\nhostssl all shop 127.0.0.1/32 scram-sha-256",
 	} {
 		rig.Must(t, server.Exec(t.Context(), fmt.Sprintf(
-			`COPY (SELECT string_to_table(%s, E'\n')) TO PROGRAM 'umask 077; cat > %s'`, pq.QuoteLiteral(content), name)))
+			`COPY (SELECT string_to_table(%s, E'\n')) TO PROGRAM 'umask 077; cat > %s'`,
+			pq.QuoteLiteral(content), name)))
 	}
 	for _, statement := range []string{
-		`CREATE ROLE shop LOGIN PASSWORD '` + password + `'`, `CREATE DATABASE shop OWNER shop`, `ALTER SYSTEM SET ssl = on`,
+		`CREATE ROLE shop LOGIN PASSWORD '` + password + `'`, `CREATE DATABASE shop OWNER shop`,
+		`ALTER SYSTEM SET ssl = on`,
 	} {
 		rig.Must(t, server.Exec(t.Context(), statement))
 	}
@@ -76,7 +84,9 @@ func TestDatabaseWithTLSAndAPassword(t *testing.T) {
 	signIn := func(password, addr, query string) rig.Env {
 		return rig.Env{"LAPSE_DATABASE_URL": "postgres://shop:" + password + "@" + addr + "/shop?" + query}
 	}
-	addr, verified, other := server.Addr(), "sslmode=verify-full&sslrootcert="+id.certFile, newIdentity(t).certFile
+	addr := server.Addr()
+	verified := "sslmode=verify-full&sslrootcert=" + id.certFile
+	other := newIdentity(t).certFile
 	for _, c := range []struct {
 		env rig.Env
 		why string
@@ -130,17 +140,24 @@ func behindTLS(t *testing.T, brokerURL string, server, client identity) string {
 	}()
 	u, err := url.Parse(through)
 	rig.Must(t, err)
-	u.Scheme, u.Host = "amqps", listener.Addr().String()
+	u.Scheme = "amqps"
+	u.Host = listener.Addr().String()
 	return u.String()
 }
 
 func TestTLSToTheBrokerAndForTheAPI(t *testing.T) {
 	t.Parallel()
-	broker, lapse := newIdentity(t), newIdentity(t)
+	broker := newIdentity(t)
+	lapse := newIdentity(t)
 	r := rig.New(t, rig.Env{
-		"LAPSE_HTTP_ADDR": testenv.FreeAddr(), "LAPSE_MONITOR_ADDR": testenv.FreeAddr(), "LAPSE_SCAN_ENABLED": "false",
-		"LAPSE_HTTP_TLS_CERT_FILE": writeFile(t, "cert.pem", fromWindows(lapse.cert)), "LAPSE_HTTP_TLS_KEY_FILE": lapse.keyFile,
-		"LAPSE_BROKER_TLS_CA_FILE": broker.certFile, "LAPSE_BROKER_TLS_CERT_FILE": lapse.certFile, "LAPSE_BROKER_TLS_KEY_FILE": lapse.keyFile,
+		"LAPSE_HTTP_ADDR":            testenv.FreeAddr(),
+		"LAPSE_MONITOR_ADDR":         testenv.FreeAddr(),
+		"LAPSE_SCAN_ENABLED":         "false",
+		"LAPSE_HTTP_TLS_CERT_FILE":   writeFile(t, "cert.pem", fromWindows(lapse.cert)),
+		"LAPSE_HTTP_TLS_KEY_FILE":    lapse.keyFile,
+		"LAPSE_BROKER_TLS_CA_FILE":   broker.certFile,
+		"LAPSE_BROKER_TLS_CERT_FILE": lapse.certFile,
+		"LAPSE_BROKER_TLS_KEY_FILE":  lapse.keyFile,
 	})
 	r.Env["LAPSE_BROKER_URL"] = behindTLS(t, r.Broker.URL, broker, lapse)
 	if _, status := runAPI(r, nil, "healthcheck"); status != 1 {

@@ -29,8 +29,10 @@ func purchase(r *rig.Rig, id, timeout string) {
 func TestABrokerIsAddedAndRetiredWithNothingLost(t *testing.T) {
 	t.Parallel()
 	r := rig.Neither.New(t, scanOff)
-	inbox, broker := r.Subscribe(), rig.Env{"LAPSE_BROKER_URL": r.Broker.URL}
-	server, consumer := r.StartAPI(), r.StartConsumer()
+	inbox := r.Subscribe()
+	broker := rig.Env{"LAPSE_BROKER_URL": r.Broker.URL}
+	server := r.StartAPI()
+	consumer := r.StartConsumer()
 
 	r.Step("without one, all works and is healthy", func(t *testing.T, r *rig.Rig) {
 		purchase(r, "alone", "300ms")
@@ -48,7 +50,8 @@ func TestABrokerIsAddedAndRetiredWithNothingLost(t *testing.T) {
 	purchase(r, "far-off", "30d")
 	consumer = r.StartConsumer(broker)
 	inbox.Await("before-the-broker", order.EventCancelled)
-	rig.Equal(t, "the far timer's wake-ups", r.Count(`SELECT count(*) FROM wakeups WHERE order_ids::text = '["far-off"]'`), 1)
+	rig.Equal(t, "the far timer's wake-ups", r.Count(`SELECT count(*) FROM wakeups
+		WHERE order_ids::text = '["far-off"]'`), 1)
 	purchase(r, "from-an-api-without-it", "500ms")
 	inbox.Await("from-an-api-without-it", order.EventCancelled)
 
@@ -81,14 +84,20 @@ func TestLosingRedisLosesNoTimer(t *testing.T) {
 	r.AwaitStatus("killed", "CANCELLED")
 	rig.Equal(t, "health", health(t, consumer), api.Health{Status: "degraded", Database: "ok", Redis: "down"})
 	rig.Must(t, redis.Start(t.Context()))
-	rig.Eventually(t, "the wake-up to reach Redis after all", func() bool { return r.Count(`SELECT count(*) FROM wakeups`) == 0 })
+	rig.Eventually(t, "the wake-up to reach Redis after all", func() bool {
+		return r.Count(`SELECT count(*)
+		FROM wakeups`) == 0
+	})
 }
 
 func TestWorkThatNobodyCanDoIsReportedUntilItIsRetired(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.NoBroker, scanOff)
 	r.StartAPI()
-	check := rig.Env{"LAPSE_PAYMENT_URL": "http://" + testenv.FreeAddr(), "LAPSE_PAYMENT_SECRET": "whsec_c2VjcmV0LTAxMjM0NTY3ODlhYmNkZWZnaGlq"}
+	check := rig.Env{
+		"LAPSE_PAYMENT_URL":    "http://" + testenv.FreeAddr(),
+		"LAPSE_PAYMENT_SECRET": "whsec_c2VjcmV0LTAxMjM0NTY3ODlhYmNkZWZnaGlq",
+	}
 	rig.Must(t, r.StartConsumer(check).Stop())
 	r.Exec(`UPDATE parts SET seen_at = now() - interval '1 minute'`)
 	consumer := r.StartConsumer()
@@ -96,10 +105,13 @@ func TestWorkThatNobodyCanDoIsReportedUntilItIsRetired(t *testing.T) {
 	rig.Eventually(t, "the order to wait for its check", func() bool { return r.Order("unchecked").PaymentCheck })
 	unattended, _ := r.Metric(`lapse_unattended{part="payment-check"}`)
 	rig.Equal(t, "the metric", unattended, 1)
-	if log := consumer.Output(); !strings.Contains(log, "no running consumer has the settings") || !strings.Contains(log, "retire payment-check") {
+	log := consumer.Output()
+	if !strings.Contains(log, "no running consumer has the settings") ||
+		!strings.Contains(log, "retire payment-check") {
 		t.Errorf("the log does not say what to do:\n%s", log)
 	}
-	if said := r.MustRun(nil, "retire", "payment-check", "--dry-run"); !strings.Contains(said, "1 orders wait") || !r.Order("unchecked").PaymentCheck {
+	said := r.MustRun(nil, "retire", "payment-check", "--dry-run")
+	if !strings.Contains(said, "1 orders wait") || !r.Order("unchecked").PaymentCheck {
 		t.Errorf("a dry run said %q, or did more than that", said)
 	}
 	r.MustRun(nil, "retire", "payment-check")

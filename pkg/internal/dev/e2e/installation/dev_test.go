@@ -33,7 +33,8 @@ func TestTheManualsOwnTestRunsOnDev(t *testing.T) {
 	cmd.Dir = dir
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "LAPSE_") }),
 		"PATH="+strings.Join([]string{bin, filepath.Dir(postgres), os.Getenv("PATH")}, string(os.PathListSeparator)))
-	if out, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(out, []byte("--- PASS: TestAnUnpaidOrderIsCancelled")) {
+	if out, err := cmd.CombinedOutput(); err != nil ||
+		!bytes.Contains(out, []byte("--- PASS: TestAnUnpaidOrderIsCancelled")) {
 		t.Fatalf("%v:\n%s", err, out)
 	}
 }

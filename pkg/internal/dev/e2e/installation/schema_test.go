@@ -36,6 +36,7 @@ func TestInstallationsShareADatabaseWithAnApplication(t *testing.T) {
 	for schema := range schemas {
 		rig.Equal(t, "orders in "+schema, shared.Count(`SELECT count(*) FROM `+pq.QuoteIdentifier(schema)+`.orders`), 1)
 	}
-	rig.Equal(t, "the application's tables", shared.Count(`SELECT count(*) FROM pg_tables WHERE schemaname = 'public'`), 1)
+	rig.Equal(t, "the application's tables", shared.Count(`SELECT count(*) FROM pg_tables
+		WHERE schemaname = 'public'`), 1)
 	rig.Equal(t, "its rows", shared.Count(`SELECT count(*) FROM orders WHERE note = 'the shop''s own'`), 1)
 }

@@ -24,9 +24,11 @@ type scrape map[string]string
 // scrapeBusyInstallation causes the series that exist only once something has happened.
 func scrapeBusyInstallation(t *testing.T) scrape {
 	r := rig.New(t, rig.Env{
-		"LAPSE_SUBSCRIPTIONS": `[{"name":"away","url":"http://` + testenv.FreeAddr() + `","secret":"a secret that signs nothing"}]`,
+		"LAPSE_SUBSCRIPTIONS": `[{"name":"away","url":"http://` + testenv.FreeAddr() +
+			`","secret":"a secret that signs nothing"}]`,
 		"LAPSE_RETRY_BACKOFF": "10m", "LAPSE_REDIS_URL": testenv.RedisURL(t),
-		"LAPSE_PAYMENT_PROVIDERS": `[{"name":"stripe","type":"stripe","key":"sk_test_1","url":"http://` + testenv.FreeAddr() + `"}]`,
+		"LAPSE_PAYMENT_PROVIDERS": `[{"name":"stripe","type":"stripe","key":"sk_test_1","url":"http://` +
+			testenv.FreeAddr() + `"}]`,
 	})
 	r.Exec(`CREATE TABLE shop_orders (id int PRIMARY KEY, status text, made timestamptz)`)
 	r.Env["LAPSE_WATCHES"] = fmt.Sprintf(`[{"name":"shop","url":%q,"table":"shop_orders","flow":"purchase",
@@ -36,7 +38,8 @@ func scrapeBusyInstallation(t *testing.T) scrape {
 	consumer := rig.NewClient(t, r.StartConsumer().URL())
 	r.Create(`{"id":"o","flow":"purchase","timeout":"1ms"}`)
 	r.Refused(http.StatusNotFound, "not_found", http.MethodGet, "/v1/orders/none", "")
-	r.Upstream("not an event", `{"order_id":"held","action":"ship"}`, `{"order_id":"held","action":"create","flow":"purchase","timeout":"1ms"}`)
+	r.Upstream("not an event", `{"order_id":"held","action":"ship"}`,
+		`{"order_id":"held","action":"create","flow":"purchase","timeout":"1ms"}`)
 	r.AwaitStatus("o", "CANCELLED")
 	r.MustRun(nil, "reconcile")
 
@@ -47,8 +50,10 @@ func scrapeBusyInstallation(t *testing.T) scrape {
 			s[job] = string(c.Do(http.MethodGet, "/metrics", "").Body)
 		}
 		return !slices.ContainsFunc([]string{
-			"lapse_dead_letters_by_reason", "lapse_held_orders_by_reason", `lapse_subscription_backlog{subscription="away"}`,
-			"lapse_last_scan_age_seconds", "lapse_reconcile_age_seconds", "lapse_upstream_backlog", "lapse_watch_open_rows",
+			"lapse_dead_letters_by_reason", "lapse_held_orders_by_reason",
+			`lapse_subscription_backlog{subscription="away"}`,
+			"lapse_last_scan_age_seconds", "lapse_reconcile_age_seconds", "lapse_upstream_backlog",
+			"lapse_watch_open_rows",
 		}, func(name string) bool { return !strings.Contains(s[testenv.Consumer], "\n"+name) })
 	})
 	return s
@@ -112,7 +117,8 @@ func (s scrape) check(t *testing.T, query, shown string) (selectors []string) {
 	}
 	for _, selector := range selectors {
 		name, _, _ := strings.Cut(selector, "{")
-		for _, label := range matches(`(\w+)`, strings.Join(append(matches(`by \(([^)]*)\)`, query), matches(`\{\{(\w+)\}\}`, shown)...), " ")) {
+		for _, label := range matches(`(\w+)`,
+			strings.Join(append(matches(`by \(([^)]*)\)`, query), matches(`\{\{(\w+)\}\}`, shown)...), " ")) {
 			if !slices.Contains(s.labels(name), label) {
 				t.Errorf("%s: %s has no label %s", query, name, label)
 			}
@@ -162,11 +168,15 @@ func TestAgainstRealMetrics(t *testing.T) {
 		text := strings.Join(slices.Collect(maps.Values(s)), "")
 		for _, family := range matches(`(?m)^# TYPE (lapse_.*)$`, text) {
 			name, _, _ := strings.Cut(family, " ")
-			labels := slices.DeleteFunc(s.labels(name+"(?:_count)?"), func(l string) bool { return l == "job" || l == "instance" })
+			labels := slices.DeleteFunc(s.labels(name+"(?:_count)?"), func(l string) bool {
+				return l == "job" || l == "instance"
+			})
 			served = append(served, fmt.Sprint(family, labels))
 		}
-		for _, row := range regexp.MustCompile("(?m)^\\| `(lapse_\\w+)` \\| (\\w+) \\|([^|]*)\\|").FindAllStringSubmatch(read(t, "docs/metrics.md"), -1) {
-			listed = append(listed, fmt.Sprint(row[1]+" "+row[2], slices.Sorted(slices.Values(matches("`(\\w+)`", row[3])))))
+		for _, row := range regexp.MustCompile("(?m)^\\| `(lapse_\\w+)` \\| (\\w+) \\|([^|]*)\\|").
+			FindAllStringSubmatch(read(t, "docs/metrics.md"), -1) {
+			listed = append(listed,
+				fmt.Sprint(row[1]+" "+row[2], slices.Sorted(slices.Values(matches("`(\\w+)`", row[3])))))
 		}
 		sameSet(t, "metrics in the page", listed, served)
 	})

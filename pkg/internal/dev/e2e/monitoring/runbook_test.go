@@ -18,14 +18,16 @@ func TestTheRunbooksCommandsRun(t *testing.T) {
 	r.Refused(http.StatusConflict, "late_payment", http.MethodPost, "/v1/orders/late/pay", "")
 
 	runbook := read(t, "docs/runbook.md")
-	commands := append(matches(`(?m)^lapse-consumer ([^#\n]+)`, runbook), matches("`lapse-consumer ([^`]+)`", runbook)...)
+	commands := append(matches(`(?m)^lapse-consumer ([^#\n]+)`, runbook),
+		matches("`lapse-consumer ([^`]+)`", runbook)...)
 	paths := matches(`(?m)^curl .*:8080([^'\s]+)`, runbook)
 	if len(commands) == 0 || len(paths) == 0 {
 		t.Fatal("found no commands")
 	}
 	var done []string
 	for _, command := range commands {
-		if command = strings.TrimSpace(command); !slices.Contains(done, command) {
+		command = strings.TrimSpace(command)
+		if !slices.Contains(done, command) {
 			done = append(done, command)
 			t.Logf("%s\n%s", command, r.MustRun(nil, strings.Fields(strings.ReplaceAll(command, " ID", " 1"))...))
 		}

@@ -20,7 +20,8 @@ func TestApprovals(t *testing.T) {
 	// Only the API has the setting: the commands learn it from the database.
 	r.StartAPI(rig.Env{"LAPSE_APPROVALS_REQUIRED": "true", "LAPSE_AUTH_KEYS": fmt.Sprintf(`[
 		{"name":"day-shift","role":"operator","key":%q}, {"name":"night-shift","role":"operator","key":%q},
-		{"name":"wallboard","role":"viewer","key":%q}, {"name":"shop","role":"service","key":%q}]`, dayKey, nightKey, viewerKey, serviceKey)})
+		{"name":"wallboard","role":"viewer","key":%q}, {"name":"shop","role":"service","key":%q}]`,
+		dayKey, nightKey, viewerKey, serviceKey)})
 	r.Key = dayKey
 	decide := func(a *api.Approval, verb string) string {
 		return fmt.Sprintf("/v1/admin/approvals/%d/%s", a.ID, verb)
@@ -53,8 +54,10 @@ func TestApprovals(t *testing.T) {
 		rivals.Wait()
 		slices.Sort(statuses)
 		equal(t, "answers", statuses, []int{200, 409, 409, 409})
-		equal(t, "statuses", []string{r.Order("before").Status, r.Order("after").Status}, []string{"CANCELLED", "WAIT_PAY"})
-		expect(t, decode[api.Report](t, string(list[api.Approval](r, "approvals?state=approved")[0].Result)), counts{Done: 1})
+		equal(t, "statuses",
+			[]string{r.Order("before").Status, r.Order("after").Status}, []string{"CANCELLED", "WAIT_PAY"})
+		expect(t, decode[api.Report](t, string(list[api.Approval](r, "approvals?state=approved")[0].Result)),
+			counts{Done: 1})
 		equal(t, "the author's entries", actionsOf(r, "day-shift"), []string{"request-approval"})
 		equal(t, "the approver's entries", actionsOf(r, "night-shift"), []string{"approve", "cancel", "cancel-result"})
 	})
@@ -65,17 +68,23 @@ func TestApprovals(t *testing.T) {
 		a := command[api.Report](r, 0, "reopen", "mistake", "--timeout", "never", "--as", "first").Approval
 		equal(t, "status while it waits", r.Order("mistake").Status, "CANCELLED")
 		equal(t, "pending", command[api.Page[api.Approval]](r, 0, "approvals", "list").Items[0].ID, a.ID)
-		expect(t, command[api.Report](r, 0, "approvals", "approve", fmt.Sprint(a.ID), "--as", "second"), counts{Done: 1})
+		expect(t, command[api.Report](r, 0, "approvals", "approve", fmt.Sprint(a.ID), "--as", "second"),
+			counts{Done: 1})
 		o := r.Order("mistake")
 		equal(t, "order", fmt.Sprint(o.Status, " ", o.Deadline), "WAIT_PAY <nil>")
 	})
 
 	r.Step("a rejected discard never runs, and an approved one does", func(t *testing.T, r *rig.Rig) {
-		r.Exec(`INSERT INTO dead_letters (kind, reason, error, attempts, order_id, event_id, subscription, seq, exchange, routing_key,
-			message_id, headers, body, digest, received_at) VALUES ('upstream', 'malformed', '', 1, '', '', '', 0, '', '', '', '', '', '', now())`)
+		r.Exec(`INSERT INTO dead_letters (kind, reason, error, attempts, order_id, event_id, subscription, seq,
+			exchange, routing_key, message_id, headers, body, digest, received_at)
+				VALUES ('upstream', 'malformed', '', 1, '', '', '',
+				0, '', '', '', '', '', '', now())`)
 		id := awaitLetters(r, "reason=malformed", 1)[0].ID
-		dropped, wanted := stored(r, "dead-letters/discard", `{"all":true}`), stored(r, fmt.Sprintf("dead-letters/%d/discard", id), "")
-		equal(t, "state", command[api.Approval](r, 0, "approvals", "reject", fmt.Sprint(dropped.ID), "--as", "day-shift").State, "rejected")
+		dropped := stored(r, "dead-letters/discard", `{"all":true}`)
+		wanted := stored(r, fmt.Sprintf("dead-letters/%d/discard", id), "")
+		equal(t, "state",
+			command[api.Approval](r, 0, "approvals", "reject", fmt.Sprint(dropped.ID), "--as", "day-shift").State,
+			"rejected")
 		r.Key = nightKey
 		r.Refused(409, order.Conflict, http.MethodPost, decide(dropped, "approve"), "")
 		equal(t, "letter", letter(r, id).State, api.LetterOpen)
@@ -85,12 +94,15 @@ func TestApprovals(t *testing.T) {
 
 	r.Step("viewers read and only operators write", func(t *testing.T, r *rig.Rig) {
 		for _, r.Key = range []string{viewerKey, serviceKey} {
-			for _, path := range []string{"dead-letters", "dead-letters/groups", "refunds", "pause", "approvals", "audit"} {
+			for _, path := range []string{
+				"dead-letters", "dead-letters/groups", "refunds", "pause", "approvals", "audit",
+			} {
 				equal(t, path, r.Do(http.MethodGet, "/v1/admin/"+path, "").Status, http.StatusOK)
 			}
 			for _, path := range []string{
-				"dead-letters/replay", "dead-letters/discard", "dead-letters/1/replay", "dead-letters/1/discard", "refunds/1/resolve",
-				"pause", "resume", "retime", "reopen", "cancel", "resend", "approvals/1/approve", "approvals/1/reject",
+				"dead-letters/replay", "dead-letters/discard", "dead-letters/1/replay",
+				"dead-letters/1/discard", "refunds/1/resolve", "pause", "resume", "retime", "reopen",
+				"cancel", "resend", "approvals/1/approve", "approvals/1/reject",
 			} {
 				r.Refused(403, httpapi.Forbidden, http.MethodPost, "/v1/admin/"+path, "{}")
 			}

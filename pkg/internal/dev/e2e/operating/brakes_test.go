@@ -37,13 +37,16 @@ func TestBrakes(t *testing.T) {
 		r.Create(cart("reminded", "early", fmt.Sprintf(`"timeout":"1h","occurred_at":%q`, ago(40*time.Minute))))
 		noShow(r, "ride", "d-1")
 
-		equal(t, "paused", command[api.Paused](r, 0, "resume", "--flow", "Ride", "--as", "on-call"), api.Paused{Flows: []string{"purchase"}})
+		equal(t, "paused", command[api.Paused](r, 0, "resume", "--flow", "Ride", "--as", "on-call"),
+			api.Paused{Flows: []string{"purchase"}})
 		// The purchases fell due first, so they would have gone with the ride.
 		r.AwaitStatus("ride", "CANCELLED")
 		r.MustRun(rig.NoBroker, "--cron", "--once")
-		equal(t, "rows for purchases", r.Count(`SELECT count(*) FROM history WHERE order_id <> 'ride' AND action <> 'create'`), 0)
+		equal(t, "rows for purchases", r.Count(`SELECT count(*) FROM history WHERE order_id <> 'ride'
+			AND action <> 'create'`), 0)
 		equal(t, "status", r.Act("paid", "pay", "").Status, "PAID")
-		equal(t, "paused", rig.Call[api.Paused](r.Client, http.MethodGet, "/v1/admin/pause", "").Flows, []string{"purchase"})
+		equal(t, "paused",
+			rig.Call[api.Paused](r.Client, http.MethodGet, "/v1/admin/pause", "").Flows, []string{"purchase"})
 
 		equal(t, "paused", pause(r, "resume", ""), api.Paused{Flows: []string{}})
 		equal(t, "source", events.Await("unpaid", order.EventCancelled).Data.Source, "timer")
@@ -74,12 +77,15 @@ func TestBrakes(t *testing.T) {
 			r.AwaitStatus(id, "CANCELLED")
 		}
 		r.Create(cart("rival", "scarce", `"timeout":"1h"`))
-		report := command[api.Report](r, 1, "reopen", "--customer", "c-2", "--cancel-type", "timeout", "--since", "1h", "--timeout", "3h")
+		report := command[api.Report](r, 1, "reopen", "--customer", "c-2", "--cancel-type", "timeout", "--since",
+			"1h", "--timeout", "3h")
 		expect(t, report, counts{Done: 1, Failed: 1})
 		equal(t, "failure", report.Failures[0].ID+" "+report.Failures[0].Code, "older out_of_stock")
 		equal(t, "stock", available(r, "scarce"), 0)
 		e := events.Await("newer", order.EventReopened)
-		equal(t, "retaken", e.Data.Retaken, []order.Hold{{Kind: "stock", ID: "scarce", Quantity: 3}, {Kind: "coupon", ID: "SAVE10", Quantity: 1}})
+		equal(t, "retaken", e.Data.Retaken, []order.Hold{
+			{Kind: "stock", ID: "scarce", Quantity: 3}, {Kind: "coupon", ID: "SAVE10", Quantity: 1},
+		})
 		equal(t, "deadline", *e.Data.Order.Deadline, e.Time.Add(3*time.Hour))
 		equal(t, "status", r.Act("newer", "pay", "").Status, "PAID")
 	})
@@ -92,7 +98,8 @@ func TestBrakes(t *testing.T) {
 		equal(t, "ledger", earned(), 700)
 		expect(t, post(r, "reopen", `{"ids":["wronged"],"timeout":"never"}`), counts{Done: 1})
 		o := r.Order("wronged")
-		equal(t, "ride", fmt.Sprint(o.Status, " ", o.Compensation, " ", earned(), " ", o.Deadline), "DRIVER_ARRIVED 0 0 <nil>")
+		equal(t, "ride",
+			fmt.Sprint(o.Status, " ", o.Compensation, " ", earned(), " ", o.Deadline), "DRIVER_ARRIVED 0 0 <nil>")
 	})
 
 	r.Step("a bulk cancel pages through all that it selects and no more", func(t *testing.T, r *rig.Rig) {
@@ -106,11 +113,13 @@ func TestBrakes(t *testing.T) {
 		expect(t, command[api.Report](r, 0, "cancel", "--customer", "bot", "--reason", "fraud"), counts{Done: n - 1})
 		o := r.Order("bot-0")
 		equal(t, "cancel", fmt.Sprint(*o.CancelType, " ", o.CancelReason), "OPERATOR fraud")
-		equal(t, "all cancelled so", r.Count(`SELECT count(*) FROM orders WHERE state->'cancel'->>'type' = 'OPERATOR'`), n-1)
+		equal(t, "all cancelled so", r.Count(`SELECT count(*) FROM orders
+			WHERE state->'cancel'->>'type' = 'OPERATOR'`), n-1)
 
 		report := post(r, "cancel", `{"ids":["bot-7","nobody"]}`)
 		expect(t, report, counts{Failed: 2})
-		equal(t, "codes", []string{report.Failures[0].Code, report.Failures[1].Code}, []string{"invalid_transition", "not_found"})
+		equal(t, "codes",
+			[]string{report.Failures[0].Code, report.Failures[1].Code}, []string{"invalid_transition", "not_found"})
 	})
 
 	r.Step("a request in doubt is refused by name and changes nothing", func(t *testing.T, r *rig.Rig) {
@@ -136,7 +145,8 @@ func TestBrakes(t *testing.T) {
 			{"dead-letters/replay", `{"kind":"timers"}`, "kind"},
 			{"approvals/1/approve", `{"dry_run":true}`, "dry_run"},
 		} {
-			equal(t, c.path+" "+c.body, r.Refused(422, order.Invalid, http.MethodPost, "/v1/admin/"+c.path, c.body).Field, c.field)
+			equal(t, c.path+" "+c.body,
+				r.Refused(422, order.Invalid, http.MethodPost, "/v1/admin/"+c.path, c.body).Field, c.field)
 		}
 		for _, body := range []string{`{"all":true`, `[]`, `{"all":true,"all":true}`, `{"all":true} x`} {
 			r.Refused(400, order.Invalid, http.MethodPost, "/v1/admin/cancel", body)
@@ -147,7 +157,15 @@ func TestBrakes(t *testing.T) {
 		refused(r, "--since: give a duration with its unit", "reopen", "--since", "30")
 		equal(t, "audit entries", r.Count(`SELECT count(*) FROM audit`), logged)
 
-		expect(t, post(r, "cancel", "\ufeff{\"ids\":[9007199254740993001],\r\n\"status\":\"wait-pay\",\"since\":1700000000,\"until\":null}\r\n"), counts{Done: 1})
+		expect(
+			t,
+			post(
+				r,
+				"cancel",
+				"\ufeff{\"ids\":[9007199254740993001],\r\n\"status\":\"wait-pay\",\"since\":1700000000,\"until\":null}\r\n",
+			),
+			counts{Done: 1},
+		)
 	})
 }
 
@@ -163,12 +181,18 @@ func TestMaxRateSpreadsAMassClose(t *testing.T) {
 		r.Create(cart(fmt.Sprint(i), "A1", overdue()))
 	}
 	pause(r, "resume", `{"flow":"purchase"}`)
-	rig.Eventually(t, "all to end", func() bool { return r.Count(`SELECT count(*) FROM orders WHERE status = 'CANCELLED'`) == orders })
+	rig.Eventually(t, "all to end", func() bool {
+		return r.Count(`SELECT count(*) FROM orders
+		WHERE status = 'CANCELLED'`) == orders
+	})
 
-	took := r.Count(`SELECT (extract(epoch FROM max(finished_at) - (SELECT at FROM audit WHERE action = 'resume')) * 1000)::int FROM orders`)
+	took := r.Count(`SELECT (extract(epoch FROM max(finished_at) - (SELECT at FROM audit WHERE action = 'resume')) *
+		1000)::int FROM orders`)
 	// Each of the two processes may have booked a turn before the resume.
 	if least := (orders - 3*perBatch) * 1000 / perSecond; took < least {
-		t.Errorf("two processes ended %d orders in %d ms; at %d a second it takes %d ms", orders, took, perSecond, least)
+		t.Errorf("two processes ended %d orders in %d ms; at %d a second it takes %d ms",
+			orders, took, perSecond, least)
 	}
-	equal(t, "largest batch", r.Count(`SELECT max(n) FROM (SELECT count(*) n FROM orders GROUP BY finished_at) batches`), perBatch)
+	equal(t, "largest batch", r.Count(`SELECT max(n) FROM (SELECT count(*) n FROM orders
+		GROUP BY finished_at) batches`), perBatch)
 }

@@ -16,7 +16,12 @@ import (
 )
 
 // timersOnly leaves timeouts to the broker's messages, and makes retries quick.
-var timersOnly = rig.Env{"LAPSE_SCAN_ENABLED": "false", "LAPSE_SCAN_GRACE": "0s", "LAPSE_RETRY_MAX_ATTEMPTS": "2", "LAPSE_RETRY_BACKOFF": "10ms"}
+var timersOnly = rig.Env{
+	"LAPSE_SCAN_ENABLED":       "false",
+	"LAPSE_SCAN_GRACE":         "0s",
+	"LAPSE_RETRY_MAX_ATTEMPTS": "2",
+	"LAPSE_RETRY_BACKOFF":      "10ms",
+}
 
 func decode[T any](t *testing.T, text string) (value T) {
 	t.Helper()
@@ -126,6 +131,7 @@ func failWrites(r *rig.Rig, operation, condition, code string) (mend func()) {
 	r.T.Helper()
 	r.Exec(fmt.Sprintf(`CREATE OR REPLACE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql
 			AS $$ BEGIN RAISE 'refused by a trigger' USING ERRCODE = TG_ARGV[0]; END $$;
-		CREATE TRIGGER refuse BEFORE %s ON orders FOR EACH ROW WHEN (%s) EXECUTE FUNCTION refuse('%s')`, operation, condition, code))
+		CREATE TRIGGER refuse BEFORE %s ON orders FOR EACH ROW WHEN (%s) EXECUTE FUNCTION refuse('%s')`,
+		operation, condition, code))
 	return func() { r.Exec(`DROP TRIGGER refuse ON orders`) }
 }

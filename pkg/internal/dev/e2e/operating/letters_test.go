@@ -21,7 +21,12 @@ import (
 )
 
 func createEvent(id, sku string) string {
-	return fmt.Sprintf(`{"event_id":"e-%s","order_id":%q,"action":"create","flow":"purchase","timeout":"2h","items":[{"sku":%q}]}`, id, id, sku)
+	return fmt.Sprintf(
+		`{"event_id":"e-%s","order_id":%q,"action":"create","flow":"purchase","timeout":"2h","items":[{"sku":%q}]}`,
+		id,
+		id,
+		sku,
+	)
 }
 
 func TestUpstreamLetters(t *testing.T) {
@@ -37,7 +42,10 @@ func TestUpstreamLetters(t *testing.T) {
 		const trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 		events := r.Subscribe()
 		setStock(r, "late", 0)
-		r.Publish(r.Broker.Prefix+".upstream", "k", amqp.Publishing{Body: []byte(createEvent("first", "late")), Headers: amqp.Table{"traceparent": trace}})
+		r.Publish(r.Broker.Prefix+".upstream", "k", amqp.Publishing{
+			Body:    []byte(createEvent("first", "late")),
+			Headers: amqp.Table{"traceparent": trace},
+		})
 		l := awaitLetters(r, "order_id=first", 1)[0]
 		id := fmt.Sprint(l.ID)
 		setStock(r, "late", 1)
@@ -46,13 +54,15 @@ func TestUpstreamLetters(t *testing.T) {
 		r.Refused(404, order.NotFound, http.MethodGet, "/v1/orders/first", "")
 		equal(t, "state after a dry run", letter(r, l.ID).State, api.LetterOpen)
 
-		expect(t, command[api.Report](r, 0, "dlq", "replay", "--order", "first", "--since", "1h", "--as", "day-shift"), counts{Done: 1})
+		expect(t, command[api.Report](r, 0, "dlq", "replay", "--order", "first", "--since", "1h", "--as", "day-shift"),
+			counts{Done: 1})
 		equal(t, "deadline", *r.Order("first").Deadline, l.ReceivedAt.Add(2*time.Hour))
 		change := lastChange(r, "first")
 		equal(t, "source and request", []string{change.Source, change.RequestID}, []string{"replay", "e-first"})
 		equal(t, "traceparent", events.Await("first", order.EventCreated).TraceParent, trace)
 		whole := letter(r, l.ID)
-		equal(t, "letter", []string{whole.State, whole.HandledBy, whole.Text}, []string{"replayed", "day-shift", createEvent("first", "late")})
+		equal(t, "letter", []string{whole.State, whole.HandledBy, whole.Text},
+			[]string{"replayed", "day-shift", createEvent("first", "late")})
 		equal(t, "audit log", actionsOf(r, "day-shift"), []string{"replay", "replay-result"})
 		expect(t, post(r, "dead-letters/"+id+"/replay", ""), counts{Unchanged: 1})
 	})
@@ -61,7 +71,9 @@ func TestUpstreamLetters(t *testing.T) {
 		setStock(r, "mapped", 0)
 		payBy := time.Now().Add(48 * time.Hour).Truncate(time.Second)
 		local := payBy.In(time.FixedZone("", 8*3600)).Format(time.DateTime)
-		r.Publish(shop, "placed", amqp.Publishing{Body: fmt.Appendf(nil, `{"no":77,"lines":[{"sku":"mapped"}],"pay_by":%q}`, local)})
+		r.Publish(shop, "placed", amqp.Publishing{
+			Body: fmt.Appendf(nil, `{"no":77,"lines":[{"sku":"mapped"}],"pay_by":%q}`, local),
+		})
 		awaitLetters(r, "order_id=77", 1)
 		setStock(r, "mapped", 1)
 		expect(t, command[api.Report](r, 0, "dlq", "replay", "--order", "77"), counts{Done: 1})
@@ -110,31 +122,50 @@ func TestUpstreamLetters(t *testing.T) {
 		const nasty = "订单\x1b[2J\a\r\x7f\u009b\u202e\u2066\u2028\U000e0041"
 		const id = `订单\u202e`
 		r.Publish(r.Broker.Prefix+".upstream", nasty,
-			amqp.Publishing{Body: []byte(nasty + "\x00\x9b\nid: forged"), MessageId: nasty, Headers: amqp.Table{nasty: nasty}},
+			amqp.Publishing{
+				Body:      []byte(nasty + "\x00\x9b\nid: forged"),
+				MessageId: nasty,
+				Headers:   amqp.Table{nasty: nasty},
+			},
 			amqp.Publishing{Body: []byte(`{"order_id":"` + id + `","action":"订单\u202e"}`)})
 		raw := awaitLetters(r, "reason=malformed", 1)[0]
 		awaitLetters(r, "reason=unknown_action", 1)
-		for _, args := range [][]string{{"list"}, {"show", "--all"}, {"list", "--json"}, {"show", "--all", "--json"}, {"replay", "--all", "--dry-run"}} {
+		for _, args := range [][]string{
+			{"list"},
+			{"show", "--all"},
+			{"list", "--json"},
+			{"show", "--all", "--json"},
+			{"replay", "--all", "--dry-run"},
+		} {
 			out := r.MustRun(rig.NoBroker, append([]string{"dlq"}, args...)...)
-			if !utf8.ValidString(out) || strings.ContainsFunc(out, func(c rune) bool { return c != '\n' && !unicode.IsGraphic(c) }) ||
+			if !utf8.ValidString(out) ||
+				strings.ContainsFunc(out, func(c rune) bool { return c != '\n' && !unicode.IsGraphic(c) }) ||
 				strings.Contains(out, "\nid: forged") || !strings.Contains(out, "订单") {
 				t.Errorf("dlq %v printed %q", args, out)
 			}
 		}
 		shown := command[api.Page[api.Letter]](r, 0, "dlq", "show", fmt.Sprint(raw.ID)).Items[0]
-		equal(t, "routing key and body", []string{shown.RoutingKey, string(shown.Bytes)}, []string{nasty, nasty + "\x00\x9b\nid: forged"})
+		equal(t, "routing key and body",
+			[]string{shown.RoutingKey, string(shown.Bytes)}, []string{nasty, nasty + "\x00\x9b\nid: forged"})
 	})
 
 	r.Step("lists page and filter, and a discard closes only what it selects", func(t *testing.T, r *rig.Rig) {
-		r.Exec(`INSERT INTO dead_letters (kind, reason, error, attempts, order_id, event_id, subscription, seq, exchange, routing_key,
-				message_id, headers, body, digest, received_at)
-			SELECT 'upstream', 'many', '', 1, '', '', '', 0, '', '', '', '', '', '', now() FROM generate_series(1, 2100)`)
+		r.Exec(`INSERT INTO dead_letters (kind, reason, error, attempts, order_id, event_id, subscription, seq,
+				exchange, routing_key, message_id, headers, body, digest, received_at)
+			SELECT 'upstream', 'many', '', 1, '', '', '', 0, '', '', '', '', '', '', now()
+				FROM generate_series(1, 2100)`)
 		all := command[api.Page[api.DeadLetter]](r, 0, "dlq", "list", "--reason", "many")
 		if len(all.Items) != 2100 || all.NextCursor != nil {
 			t.Fatalf("listed %d, then %v", len(all.Items), all.NextCursor)
 		}
 		first := command[api.Page[api.DeadLetter]](r, 0, "dlq", "list", "--reason", "many", "--limit", "2")
-		equal(t, "two pages", append(first.Items, list[api.DeadLetter](r, "dead-letters?reason=many&limit=3&cursor="+*first.NextCursor)...), all.Items[:5])
+		equal(
+			t,
+			"two pages",
+			append(first.Items,
+				list[api.DeadLetter](r, "dead-letters?reason=many&limit=3&cursor="+*first.NextCursor)...),
+			all.Items[:5],
+		)
 		equal(t, "largest group", list[api.LetterGroup](r, "dead-letters/groups")[0].Count, 2100)
 
 		others := r.Count(`SELECT count(*) FROM dead_letters WHERE state = 'open' AND reason <> 'many'`)
@@ -163,7 +194,8 @@ func testRivalReplays(t *testing.T, r *rig.Rig) {
 	setStock(r, "rival", 100)
 
 	// The first dies at the worst moment: its page applied, and not yet marked.
-	r.Exec(`CREATE TABLE gate (); CREATE FUNCTION pass_gate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM FROM gate; RETURN NEW; END $$;
+	r.Exec(`CREATE TABLE gate (); CREATE FUNCTION pass_gate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM
+		FROM gate; RETURN NEW; END $$;
 		CREATE TRIGGER pass_gate BEFORE UPDATE ON dead_letters FOR EACH ROW EXECUTE FUNCTION pass_gate()`)
 	gate, err := r.DB().BeginTx(t.Context(), nil)
 	rig.Must(t, err)
@@ -227,7 +259,9 @@ func TestSendingAgain(t *testing.T) {
 	r := rig.New(t, timersOnly)
 	r.StartAPI()
 	r.StartConsumer(rig.Env{"LAPSE_SUBSCRIPTIONS": fmt.Sprintf(
-		`[{"name":"notices","events":["*.order.cancelled"],"url":%q,"secret":"whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY="}]`, h.URL)})
+		`[{"name":"notices","events":["*.order.cancelled"],"url":%q,`+
+			`"secret":"whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY="}]`,
+		h.URL)})
 	cancelled := func(r *rig.Rig, id string) {
 		r.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase"}`, id))
 		r.Act(id, "cancel", "")
@@ -257,7 +291,8 @@ func TestSendingAgain(t *testing.T) {
 	r.Step("resend repeats events under the same ids", func(t *testing.T, r *rig.Rig) {
 		first := r.Subscribe()
 		cancelled(r, "lost")
-		created, ended := first.Await("lost", order.EventCreated), first.Await("lost", order.EventCancelled)
+		created := first.Await("lost", order.EventCreated)
+		ended := first.Await("lost", order.EventCancelled)
 		drained(r)
 		since := created.Time.Format(time.RFC3339Nano)
 

@@ -29,12 +29,14 @@ func TestAPersonActsOnWhatTheySaw(t *testing.T) {
 		// The passenger's transaction has the row, and commits once the cancel waits for it.
 		boarding, err := r.DB().BeginTx(t.Context(), nil)
 		rig.Must(t, err)
-		_, err = boarding.ExecContext(t.Context(), `UPDATE orders SET status = 'TRIP_STARTED', version = version + 1 WHERE id = 'boarding'`)
+		_, err = boarding.ExecContext(t.Context(),
+			`UPDATE orders SET status = 'TRIP_STARTED', version = version + 1 WHERE id = 'boarding'`)
 		rig.Must(t, err)
 		replies := make(chan rig.Reply)
 		go func() { replies <- r.Do(http.MethodPost, "/v1/admin/cancel", `{"status":"DRIVER_ARRIVED"}`) }()
 		rig.Eventually(t, "the cancel to wait for the row", func() bool {
-			return r.Count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid'`) > 0
+			return r.Count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
+				AND wait_event = 'transactionid'`) > 0
 		})
 		rig.Must(t, boarding.Commit())
 		report := decode[api.Report](t, string((<-replies).Body))
@@ -48,11 +50,14 @@ func TestAPersonActsOnWhatTheySaw(t *testing.T) {
 		preview := post(r, "cancel", `{"status":"DRIVER_ARRIVED","reason":"storm","dry_run":true}`).Preview
 		r.Act("unseen", "driver-arrived", "")
 		r.Act("moved-on", "passenger-onboard", "")
-		r.Refused(http.StatusUnprocessableEntity, order.Invalid, http.MethodPost, "/v1/admin/reopen", `{"preview":"`+preview+`"}`)
+		r.Refused(http.StatusUnprocessableEntity, order.Invalid, http.MethodPost, "/v1/admin/reopen",
+			`{"preview":"`+preview+`"}`)
 		for range 2 {
 			expect(t, command[api.Report](r, 1, "cancel", "--preview", preview), counts{Done: 1, Failed: 1})
 		}
-		equal(t, "outcome", []string{r.Order("seen").CancelReason, r.Order("moved-on").Status, r.Order("unseen").Status},
+		equal(t, "outcome", []string{
+			r.Order("seen").CancelReason, r.Order("moved-on").Status, r.Order("unseen").Status,
+		},
 			[]string{"storm", "TRIP_STARTED", "DRIVER_ARRIVED"})
 		r.Act("unseen", "passenger-onboard", "")
 	})
@@ -77,11 +82,13 @@ func TestAPersonActsOnWhatTheySaw(t *testing.T) {
 		equal(t, "the second request's approval", ask(), id)
 		r.Act("later", "driver-arrived", "")
 		expect(t, command[api.Report](r, 0, "approvals", "approve", fmt.Sprint(id), "--as", "second"), counts{Done: 1})
-		equal(t, "statuses", []string{r.Order("one").Status, r.Order("later").Status}, []string{"CANCELLED", "DRIVER_ARRIVED"})
+		equal(t, "statuses",
+			[]string{r.Order("one").Status, r.Order("later").Status}, []string{"CANCELLED", "DRIVER_ARRIVED"})
 
 		id = ask()
 		r.Act("later", "passenger-onboard", "")
-		if a := command[api.Report](r, 1, "approvals", "approve", fmt.Sprint(id), "--as", "second").Approval; !strings.Contains(a.Failure, "TRIP_STARTED") {
+		a := command[api.Report](r, 1, "approvals", "approve", fmt.Sprint(id), "--as", "second").Approval
+		if !strings.Contains(a.Failure, "TRIP_STARTED") {
 			t.Errorf("the approval's failure is %q", a.Failure)
 		}
 	})

@@ -34,7 +34,8 @@ func TestActionsOnOneOrder(t *testing.T) {
 	rig.Must(t, err)
 	flows, err := order.LoadFlows([]order.FlowFile{{Path: "purchase.yaml", Source: source}}, nil)
 	rig.Must(t, err)
-	e := engine.New(db, engine.Options{Rules: order.Rules{Flows: flows}, Emitted: loop.NewNotifier()}, metrics.New(), zap.NewNop())
+	e := engine.New(db, engine.Options{Rules: order.Rules{Flows: flows}, Emitted: loop.NewNotifier()}, metrics.New(),
+		zap.NewNop())
 	ops := operator.New(db, e, wire.Decoder{}, true)
 
 	read := func(id string) *order.Order {
@@ -49,7 +50,9 @@ func TestActionsOnOneOrder(t *testing.T) {
 		return fmt.Sprintf("%s by %s %q", cancel.Type, history[len(history)-1].Source, cancel.Reason)
 	}
 	for _, id := range []string{"slow", "fraud"} {
-		rig.Must(t, e.Apply(ctx, []order.Input{{Op: order.Create{Flow: "purchase"}, OrderID: id, Source: order.FromAPI}})[0].Err)
+		rig.Must(t, e.Apply(ctx, []order.Input{
+			{Op: order.Create{Flow: "purchase"}, OrderID: id, Source: order.FromAPI},
+		})[0].Err)
 	}
 
 	was := read("slow").Deadline

@@ -15,7 +15,12 @@ import (
 )
 
 func cart(id, sku, timing string) string {
-	return fmt.Sprintf(`{"id":%q,"flow":"purchase","items":[{"sku":%q,"quantity":3}],"holds":[{"kind":"coupon","id":"SAVE10"}],%s}`, id, sku, timing)
+	return fmt.Sprintf(
+		`{"id":%q,"flow":"purchase","items":[{"sku":%q,"quantity":3}],"holds":[{"kind":"coupon","id":"SAVE10"}],%s}`,
+		id,
+		sku,
+		timing,
+	)
 }
 
 // exhaustTimer makes an order whose timer has become a dead letter.
@@ -42,7 +47,8 @@ func TestTimerLetters(t *testing.T) {
 		r.Create(cart("timer", "A1", overdue()))
 		r.AwaitStatus("timer", "CANCELLED")
 		l := exhaustTimer(r, "replay", "A1")
-		equal(t, "letter", fmt.Sprint(l.Kind, " ", l.Reason, " ", l.Attempts, " ", r.Order("replay").Status), "timer timer_failed 2 WAIT_PAY")
+		equal(t, "letter", fmt.Sprint(l.Kind, " ", l.Reason, " ", l.Attempts, " ", r.Order("replay").Status),
+			"timer timer_failed 2 WAIT_PAY")
 
 		mend := failWrites(r, "UPDATE", "NEW.status <> OLD.status", "P0001")
 		expect(t, post(r, "dead-letters/replay", `{"kind":"timer"}`), counts{Failed: 1})
@@ -53,7 +59,8 @@ func TestTimerLetters(t *testing.T) {
 		for _, source := range []string{"timer", "scan", "api", "replay"} {
 			e := events.Await(source, order.EventCancelled)
 			equal(t, "source", e.Data.Source, source)
-			equal(t, "released by "+source, e.Data.Released, []order.Hold{{Kind: "stock", ID: "A1", Quantity: 3}, {Kind: "coupon", ID: "SAVE10", Quantity: 1}})
+			equal(t, "released by "+source, e.Data.Released,
+				[]order.Hold{{Kind: "stock", ID: "A1", Quantity: 3}, {Kind: "coupon", ID: "SAVE10", Quantity: 1}})
 		}
 		equal(t, "stock", available(r, "A1"), 100)
 	})
@@ -70,11 +77,13 @@ func TestTimerLetters(t *testing.T) {
 			r.Launch(testenv.Consumer, rig.NoBroker, "--cron", "--once"),
 		}
 		rig.Eventually(t, "the replay to start", func() bool {
-			return r.Count(`SELECT count(*) FROM audit WHERE action = 'replay' AND detail->'ids'->>0 = $1`, fmt.Sprint(l.ID)) > 0
+			return r.Count(`SELECT count(*) FROM audit WHERE action = 'replay' AND detail->'ids'->>0 = $1`,
+				fmt.Sprint(l.ID)) > 0
 		})
 		wakeup := amqp.Publishing{Body: []byte(l.Text)}
 		r.Publish(r.Broker.Prefix+".timers", "", wakeup, wakeup)
-		if reply := r.Do(http.MethodPost, "/v1/orders/raced/cancel", ""); reply.Status != 200 && reply.Problem().Code != order.InvalidTransition {
+		reply := r.Do(http.MethodPost, "/v1/orders/raced/cancel", "")
+		if reply.Status != 200 && reply.Problem().Code != order.InvalidTransition {
 			t.Errorf("the customer's cancel: %d %s", reply.Status, reply.Body)
 		}
 		for _, p := range rivals {

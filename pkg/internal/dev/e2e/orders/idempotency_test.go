@@ -30,7 +30,8 @@ func testIdempotency(t *testing.T, c *rig.Client) {
 	}
 	// By now the order is paid: acting again would move nothing, and would ship it.
 	for i, r := range requests {
-		same(t, "the repeat of "+r.key, string(wantStatus(t, c.Do(r.method, r.path, r.body, key, r.key), r.status).Body), first[i])
+		same(t, "the repeat of "+r.key,
+			string(wantStatus(t, c.Do(r.method, r.path, r.body, key, r.key), r.status).Body), first[i])
 	}
 	c.Refused(http.StatusConflict, order.Conflict, post, "/v1/orders", `{"flow":"ride"}`, key, "create")
 	c.Refused(http.StatusConflict, order.Conflict, post, path+"/complete", "", key, "pay")

@@ -47,7 +47,8 @@ func TestListFiltersAndPages(t *testing.T) {
 		for _, limit := range []string{"1", "2", "50"} {
 			var ids []string
 			for cursor := new(string); cursor != nil && len(ids) < 20; {
-				page := rig.Call[api.Page[order.View]](r.Client, get, "/v1/orders?limit="+limit+"&cursor="+*cursor+"&"+query, "")
+				page := rig.Call[api.Page[order.View]](r.Client, get,
+					"/v1/orders?limit="+limit+"&cursor="+*cursor+"&"+query, "")
 				if limit == "1" && len(page.Items) > 1 || *cursor != "" && len(page.Items) == 0 {
 					t.Fatalf("%s, limit %s: a page of %d", query, limit, len(page.Items))
 				}

@@ -25,11 +25,12 @@ func testSpecRoutes(t *testing.T, c *rig.Client) {
 		Paths map[string]map[string]operation `json:"paths"`
 	}](c, get, "/openapi.json", "").Paths
 	for _, route := range []string{
-		"get /healthz", "get /readyz", "post /v1/orders", "get /v1/orders", "get /v1/orders/{id}", "patch /v1/orders/{id}",
-		"post /v1/orders/{id}/{action}", "put /v1/orders/{id}/deadline", "get /v1/orders/{id}/history",
-		"post /v1/events", "post /v1/imports", "get /v1/stock/{sku}", "put /v1/stock/{sku}", "get /v1/policies",
-		"get /v1/policies/{name}", "put /v1/policies/{name}", "delete /v1/policies/{name}", "get /v1/customers/{id}",
-		"get /v1/drivers/{id}", "get /v1/admin/refunds", "get /v1/admin/dead-letters",
+		"get /healthz", "get /readyz", "post /v1/orders", "get /v1/orders", "get /v1/orders/{id}",
+		"patch /v1/orders/{id}", "post /v1/orders/{id}/{action}", "put /v1/orders/{id}/deadline",
+		"get /v1/orders/{id}/history", "post /v1/events", "post /v1/imports", "get /v1/stock/{sku}",
+		"put /v1/stock/{sku}", "get /v1/policies", "get /v1/policies/{name}", "put /v1/policies/{name}",
+		"delete /v1/policies/{name}", "get /v1/customers/{id}", "get /v1/drivers/{id}",
+		"get /v1/admin/refunds", "get /v1/admin/dead-letters",
 	} {
 		if method, path, _ := strings.Cut(route, " "); paths[path][method].ID == "" {
 			t.Errorf("%s is not described", route)
@@ -79,7 +80,13 @@ func testSpecSchemas(t *testing.T, c *rig.Client) {
 		{post, "/v1/orders", "", `{"id":"spec-ride","flow":"ride"}`, 201},
 		{post, "/v1/orders", "", `{"id":"spec-ride","flow":"ride"}`, 200},
 		{post, act, "/v1/orders/spec-ride/accept", `{"driver_id":"spec","exclusive":true}`, 200},
-		{post, act, "/v1/orders/spec-ride/driver-arrived", `{"timeout":"4m","occurred_at":"2026-01-02T03:04:05Z"}`, 200},
+		{
+			post,
+			act,
+			"/v1/orders/spec-ride/driver-arrived",
+			`{"timeout":"4m","occurred_at":"2026-01-02T03:04:05Z"}`,
+			200,
+		},
 		{post, act, "/v1/orders/spec-ride/cancel", `{"by":"DRIVER","reason":"gone"}`, 200},
 		{post, act, "/v1/orders/spec-ride/finish", "", 409},
 		{patch, "/v1/orders/{id}", "/v1/orders/spec", `{"labels":{"a":"b"},"metadata":{"a":[1]}}`, 200},
@@ -94,7 +101,13 @@ func testSpecSchemas(t *testing.T, c *rig.Client) {
 		{post, "/v1/imports", "", `[{"id":"spec-old","flow":"ride","status":"DRIVER_ARRIVED","driver_id":"spec",
 			"created_at":"2026-01-02T03:00:00Z","arrived_at":"2026-01-02T03:04:05Z"}]`, 200},
 		{put, "/v1/stock/{sku}", "/v1/stock/spec", `{"on_hand":5}`, 200},
-		{put, "/v1/policies/{name}", "/v1/policies/spec", `{"flow":"purchase","status":"WAIT_PAY","match":{"sku":"spec"},"timeout":"5m"}`, 200},
+		{
+			put,
+			"/v1/policies/{name}",
+			"/v1/policies/spec",
+			`{"flow":"purchase","status":"WAIT_PAY","match":{"sku":"spec"},"timeout":"5m"}`,
+			200,
+		},
 		{get, "/v1/policies", "", "", 200},
 		{get, "/v1/drivers/{id}", "/v1/drivers/spec", "", 200},
 		{get, "/v1/customers/{id}", "/v1/customers/spec", "", 200},
@@ -104,7 +117,8 @@ func testSpecSchemas(t *testing.T, c *rig.Client) {
 		if r.path == "" {
 			r.path = r.route
 		}
-		method, reply := strings.ToLower(r.method), wantStatus(t, c.Do(r.method, r.path, r.body), r.status)
+		method := strings.ToLower(r.method)
+		reply := wantStatus(t, c.Do(r.method, r.path, r.body), r.status)
 		if r.body != "" {
 			check([]byte(r.body), r.route, method, "requestBody", "content", "application/json")
 		}

@@ -17,7 +17,9 @@ import (
 // subscribe first waits for the exchanges to be declared, which readiness does not.
 func subscribe(r *rig.Rig) *rig.Inbox {
 	r.T.Helper()
-	rig.Eventually(r.T, "the broker", func() bool { return rig.Call[api.Health](r.Client, get, "/readyz", "").Broker == "ok" })
+	rig.Eventually(r.T, "the broker", func() bool {
+		return rig.Call[api.Health](r.Client, get, "/readyz", "").Broker == "ok"
+	})
 	return r.Subscribe()
 }
 
@@ -35,15 +37,20 @@ func TestLateOrSecondPaymentIsRefundedOnce(t *testing.T) {
 	r.Create(`{"id":"late","flow":"purchase","amount":100,"timeout":"1ms"}`)
 	r.AwaitStatus("late", "CANCELLED")
 	for range 3 {
-		refusal := r.Refused(http.StatusConflict, order.LatePayment, post, "/v1/orders/late/pay", `{"payment":{"reference":"pi_1"}}`)
+		refusal := r.Refused(http.StatusConflict, order.LatePayment, post, "/v1/orders/late/pay",
+			`{"payment":{"reference":"pi_1"}}`)
 		same(t, "order_status", refusal.OrderStatus, "CANCELLED")
 	}
 	r.Create(`{"id":"twice","flow":"purchase"}`)
 	for _, reference := range []string{"pi_2", "pi_2", "pi_3", "pi_3"} {
 		r.Act("twice", "pay", `{"payment":{"reference":"`+reference+`"}}`)
 	}
-	r.Upstream(`{"order_id":"late","action":"pay","payment":{"reference":"pi_1"}}`, `{"order_id":"late","action":"pay","payment":{"reference":"pi_4"}}`)
-	rig.Eventually(t, "the refund of the upstream payment", func() bool { return r.Count(`SELECT count(*) FROM refunds WHERE reference = 'pi_4'`) > 0 })
+	r.Upstream(`{"order_id":"late","action":"pay","payment":{"reference":"pi_1"}}`,
+		`{"order_id":"late","action":"pay","payment":{"reference":"pi_4"}}`)
+	rig.Eventually(t, "the refund of the upstream payment", func() bool {
+		return r.Count(`SELECT count(*) FROM refunds
+		WHERE reference = 'pi_4'`) > 0
+	})
 	awaitAllEvents(r, inbox)
 
 	announced := map[string]int{}
@@ -63,7 +70,8 @@ func TestPaymentRepeatedCreateAndTimeoutLandingTogetherHaveOneWinner(t *testing.
 	t.Parallel()
 	const orders = 500
 	r := rig.Start(t, rig.Env{"LAPSE_EVENTS_OMIT": `["order.created","order.changed"]`})
-	inbox, ch := subscribe(r), r.Channel()
+	inbox := subscribe(r)
+	ch := r.Channel()
 	rig.Call[api.Stock](r.Client, put, "/v1/stock/A1", fmt.Sprintf(`{"on_hand":%d}`, orders))
 	create := func(i int) string {
 		return fmt.Sprintf(`{"id":"o-%d","flow":"purchase","items":[{"sku":"A1"}]}`, i)
@@ -99,7 +107,10 @@ func TestPaymentRepeatedCreateAndTimeoutLandingTogetherHaveOneWinner(t *testing.
 		})
 	}
 	rig.Must(t, racing.Wait())
-	rig.Eventually(t, "every payment", func() bool { return r.Count(`SELECT count(*) FROM history WHERE action = 'pay'`) >= orders })
+	rig.Eventually(t, "every payment", func() bool {
+		return r.Count(`SELECT count(*) FROM history
+		WHERE action = 'pay'`) >= orders
+	})
 	awaitAllEvents(r, inbox)
 
 	status := map[string]string{}
@@ -109,21 +120,28 @@ func TestPaymentRepeatedCreateAndTimeoutLandingTogetherHaveOneWinner(t *testing.
 	var cancelled int
 	for i, reply := range paid {
 		id := fmt.Sprint("o-", i)
-		wantEvents, wantReply := 0, http.StatusOK
+		wantEvents := 0
+		wantReply := http.StatusOK
 		if status[id] == "CANCELLED" {
-			cancelled, wantEvents, wantReply = cancelled+1, 1, http.StatusConflict
+			cancelled++
+			wantEvents = 1
+			wantReply = http.StatusConflict
 		} else if status[id] != "PAID" {
 			t.Errorf("%s is %q", id, status[id])
 		}
-		cancels, refunds := len(inbox.Of(id, order.EventCancelled)), len(inbox.Of(id, order.EventRefundRequired))
+		cancels := len(inbox.Of(id, order.EventCancelled))
+		refunds := len(inbox.Of(id, order.EventRefundRequired))
 		if cancels != wantEvents || refunds != wantEvents || i%3 > 0 && reply.Status != wantReply {
-			t.Errorf("%s is %s, with %d cancels, %d refunds and the reply %d %s", id, status[id], cancels, refunds, reply.Status, reply.Body)
+			t.Errorf("%s is %s, with %d cancels, %d refunds and the reply %d %s",
+				id, status[id], cancels, refunds, reply.Status, reply.Body)
 		}
 	}
-	if t.Logf("the timeout won %d of %d races", cancelled, orders); cancelled == 0 || cancelled == orders {
+	t.Logf("the timeout won %d of %d races", cancelled, orders)
+	if cancelled == 0 || cancelled == orders {
 		t.Error("one side always won, so nothing raced")
 	}
-	if stock := rig.Call[api.Stock](r.Client, get, "/v1/stock/A1", ""); stock.Held != 0 || stock.OnHand != int64(cancelled) {
+	stock := rig.Call[api.Stock](r.Client, get, "/v1/stock/A1", "")
+	if stock.Held != 0 || stock.OnHand != int64(cancelled) {
 		t.Errorf("stock is %+v after %d cancels", stock, cancelled)
 	}
 }

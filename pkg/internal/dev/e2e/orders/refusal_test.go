@@ -62,7 +62,8 @@ func testRefusals(t *testing.T, c *rig.Client) {
 		}
 		if reply.Status != r.status || got != want || got.Detail == "" || !strings.HasPrefix(got.Detail, r.field) ||
 			reply.Header.Get("Content-Type") != "application/problem+json" {
-			t.Errorf("%s %s %.80s: got %d %s, want %d %s on %q", r.method, r.path, r.body, reply.Status, reply.Body, r.status, r.code, r.field)
+			t.Errorf("%s %s %.80s: got %d %s, want %d %s on %q",
+				r.method, r.path, r.body, reply.Status, reply.Body, r.status, r.code, r.field)
 		}
 	}
 	same(t, "the version after refusals", c.Order("intact").Version, 1)
@@ -81,7 +82,8 @@ func TestBadSettingStopsTheStartAndIsNamed(t *testing.T) {
 		p := testenv.Launch(t, testenv.API, testenv.ProcessOptions{Env: rig.Env{
 			"LAPSE_DATABASE_URL": "postgres://" + testenv.FreeAddr() + "/unused", "LAPSE_SCAN_INTERVAL": value,
 		}})
-		if status, err := p.Wait(t.Context()); err != nil || status == 0 || !strings.Contains(p.Output(), "scan.interval") {
+		status, err := p.Wait(t.Context())
+		if err != nil || status == 0 || !strings.Contains(p.Output(), "scan.interval") {
 			t.Errorf("%s: exit status %d, %v:\n%s", value, status, err, p.Output())
 		}
 	}
@@ -98,9 +100,11 @@ func TestReadinessFollowsTheDatabase(t *testing.T) {
 	wantStatus(t, r.Do(get, "/readyz", ""), http.StatusServiceUnavailable)
 	const body = `{"id":"o-1","flow":"purchase"}`
 	for _, reply := range []rig.Reply{
-		r.Do(post, "/v1/orders", body), r.Do(get, "/v1/orders/o-1", ""), r.Do(post, "/v1/events", `{"order_id":"o-1","action":"pay"}`),
+		r.Do(post, "/v1/orders", body), r.Do(get, "/v1/orders/o-1", ""),
+		r.Do(post, "/v1/events", `{"order_id":"o-1","action":"pay"}`),
 	} {
-		if reply.Status != http.StatusServiceUnavailable || reply.Problem().Code != order.Unavailable || reply.Header.Get("Retry-After") == "" {
+		if reply.Status != http.StatusServiceUnavailable || reply.Problem().Code != order.Unavailable ||
+			reply.Header.Get("Retry-After") == "" {
 			t.Errorf("got %d %v %s", reply.Status, reply.Header, reply.Body)
 		}
 	}

@@ -29,7 +29,11 @@ type Client struct {
 
 // NewClient makes a client for a base URL.
 func NewClient(t testing.TB, base string) *Client {
-	c := &Client{URL: base, t: t, http: &http.Client{Timeout: 2 * Patience, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}}
+	c := &Client{
+		URL:  base,
+		t:    t,
+		http: &http.Client{Timeout: 2 * Patience, Transport: &http.Transport{MaxIdleConnsPerHost: 64}},
+	}
 	t.Cleanup(c.http.CloseIdleConnections)
 	return c
 }
@@ -60,7 +64,8 @@ func (c *Client) Do(method, path, body string, headers ...string) Reply {
 		request.Header.Set("Authorization", "Bearer "+c.Key)
 	}
 	for i := 0; i+1 < len(headers); i += 2 {
-		if request.Header.Set(headers[i], headers[i+1]); headers[i] == "Host" {
+		request.Header.Set(headers[i], headers[i+1])
+		if headers[i] == "Host" {
 			request.Host = headers[i+1]
 		}
 	}
@@ -79,7 +84,8 @@ func (c *Client) Do(method, path, body string, headers ...string) Reply {
 // Insist is Do, repeated after each 503 as a client is meant to, for as long as Patience.
 func (c *Client) Insist(method, path, body string) Reply {
 	for deadline := time.Now().Add(Patience); ; time.Sleep(50 * time.Millisecond) {
-		if reply := c.Do(method, path, body); reply.Status != http.StatusServiceUnavailable || time.Now().After(deadline) {
+		reply := c.Do(method, path, body)
+		if reply.Status != http.StatusServiceUnavailable || time.Now().After(deadline) {
 			return reply
 		}
 	}
@@ -157,7 +163,9 @@ func (c *Client) Metric(series string) (value float64, found bool) {
 // AwaitHeld waits until an order is held for a reason.
 func (c *Client) AwaitHeld(id string, reason expiry.Reason) {
 	c.t.Helper()
-	Eventually(c.t, fmt.Sprintf("order %s to be held for %s", id, reason), func() bool { return c.Order(id).HeldReason == reason })
+	Eventually(c.t, fmt.Sprintf("order %s to be held for %s", id, reason), func() bool {
+		return c.Order(id).HeldReason == reason
+	})
 }
 
 // Refunds lists the reason and amount of each refund that is due for an order.

@@ -96,7 +96,8 @@ func (f *Feed) Break(r *Rig) (mend func() *Inbox) {
 func (r *Rig) readStream(key string) *Inbox {
 	r.T.Helper()
 	newest, err := r.Redis().XRevRangeN(r.T.Context(), key, "+", "-", 1).Result()
-	if Must(r.T, err); len(newest) == 0 {
+	Must(r.T, err)
+	if len(newest) == 0 {
 		return r.streamAfter(key, "0")
 	}
 	return r.streamAfter(key, newest[0].ID)
@@ -105,7 +106,8 @@ func (r *Rig) readStream(key string) *Inbox {
 // streamAfter reads when it is asked, so it has every entry that Redis has by then.
 func (r *Rig) streamAfter(key, last string) *Inbox {
 	var reading sync.Mutex
-	in, client := newInbox(r.T), r.Redis()
+	in := newInbox(r.T)
+	client := r.Redis()
 	in.fetch = func() {
 		reading.Lock()
 		defer reading.Unlock()

@@ -83,7 +83,8 @@ func (in *Inbox) add(d amqp.Delivery) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if !in.seen[e.ID] {
-		in.seen[e.ID], in.events = true, append(in.events, e)
+		in.seen[e.ID] = true
+		in.events = append(in.events, e)
 	}
 }
 

@@ -49,11 +49,13 @@ func (s Setup) New(t *testing.T, env ...Env) *Rig {
 		return New(t, env...)
 	}
 	r := New(t, NoBroker)
-	if r.Setup = s; s == Redis {
+	r.Setup = s
+	if s == Redis {
 		r.Env["LAPSE_REDIS_URL"] = testenv.RedisURL(t)
 		r.deleteAfterwards(r.timerSet())
 	}
-	if r.Env = r.with(env); r.Env[subscriptions] == "" {
+	r.Env = r.with(env)
+	if r.Env[subscriptions] == "" {
 		r.inbox = r.AddFeed("inbox", "#")
 	}
 	return r
@@ -73,7 +75,9 @@ func (s Setup) Start(t *testing.T, env ...Env) *Rig {
 func Healthy(t *testing.T, p *testenv.Process) *testenv.Process {
 	t.Helper()
 	c := NewClient(t, p.URL())
-	Eventually(t, "the process to be healthy", func() bool { return Call[api.Health](c, http.MethodGet, "/readyz", "").Status == "ok" })
+	Eventually(t, "the process to be healthy", func() bool {
+		return Call[api.Health](c, http.MethodGet, "/readyz", "").Status == "ok"
+	})
 	return p
 }
 
@@ -81,7 +85,9 @@ func Healthy(t *testing.T, p *testenv.Process) *testenv.Process {
 func (r *Rig) Step(name string, test func(*testing.T, *Rig)) {
 	r.T.Run(name, func(t *testing.T) {
 		own := On(t, r.DatabaseURL, r.Broker)
-		own.Env, own.Setup, own.inbox = r.with(nil), r.Setup, r.inbox
+		own.Env = r.with(nil)
+		own.Setup = r.Setup
+		own.inbox = r.inbox
 		own.Bin = r.Bin
 		if r.Client != nil {
 			own.Client = NewClient(t, r.URL)

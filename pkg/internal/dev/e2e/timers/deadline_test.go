@@ -19,7 +19,8 @@ func testTimersUnderInterference(t *testing.T, setup rig.Setup) {
 	settled := settledInTime(r)
 	purchase(r, "moved", "1ms")
 	purchase(r, "lifted", "1ms")
-	later, lifted := moveDeadline(r, "moved", "8d"), moveDeadline(r, "lifted", "never")
+	later := moveDeadline(r, "moved", "8d")
+	lifted := moveDeadline(r, "lifted", "never")
 	locked := purchase(r, "locked", "1ms")
 	lock, err := r.DB().BeginTx(t.Context(), nil)
 	rig.Must(t, err)
@@ -34,7 +35,8 @@ func testTimersUnderInterference(t *testing.T, setup rig.Setup) {
 		wantTimeout(r, locked, "timer")
 	})
 	r.Step("ends both kinds of order and spares the paid and the boarded", func(_ *testing.T, r *rig.Rig) {
-		unpaid, noShow := purchase(r, "unpaid", "1500ms"), waitingRide(r, "no-show", "1500ms")
+		unpaid := purchase(r, "unpaid", "1500ms")
+		noShow := waitingRide(r, "no-show", "1500ms")
 		wantTimeout(r, unpaid, "timer")
 		wantTimeout(r, noShow, "timer")
 		wantUnchanged(r, settled...)
@@ -47,8 +49,10 @@ func testTimersUnderInterference(t *testing.T, setup rig.Setup) {
 	})
 	r.Step("arriving twice does not restart the clock", func(t *testing.T, r *rig.Rig) {
 		first := waitingRide(r, "twice", "1h")
-		r.Refused(http.StatusConflict, order.InvalidTransition, http.MethodPost, "/v1/orders/twice/driver-arrived", `{"timeout":"2h"}`)
-		if reply := r.Do(http.MethodPost, "/v1/events", `{"order_id":"twice","action":"driver-arrived"}`); reply.Status != http.StatusOK {
+		r.Refused(http.StatusConflict, order.InvalidTransition, http.MethodPost, "/v1/orders/twice/driver-arrived",
+			`{"timeout":"2h"}`)
+		reply := r.Do(http.MethodPost, "/v1/events", `{"order_id":"twice","action":"driver-arrived"}`)
+		if reply.Status != http.StatusOK {
 			t.Errorf("as an event: %d %s", reply.Status, reply.Body)
 		}
 		if now := r.Order("twice"); !now.Deadline.Equal(*first.Deadline) || !now.ArrivedAt.Equal(*first.ArrivedAt) {
@@ -60,7 +64,8 @@ func testTimersUnderInterference(t *testing.T, setup rig.Setup) {
 		rig.Eventually(t, "the promotion", func() bool {
 			return r.Count(`SELECT count(*) FROM wakeups WHERE order_ids::text LIKE '%"far"%'`) == 0
 		})
-		if setup != rig.Neither && r.Count(`SELECT count(*) WHERE clock_timestamp() < $1::timestamptz - interval '2 s'`, far.Deadline) == 1 {
+		if setup != rig.Neither && r.Count(`SELECT count(*) WHERE clock_timestamp() < $1::timestamptz - interval '2 s'`,
+			far.Deadline) == 1 {
 			t.Error("it went to the broker while still beyond the horizon")
 		}
 		wantTimeout(r, far, "timer")
@@ -85,7 +90,9 @@ func TestAConsumerThatLosesTheDatabaseLeavesItsTimersToAnother(t *testing.T) {
 		proxy.Refuse(true)
 		proxy.Cut()
 		due := purchase(r, "o", "1ms")
-		rig.Eventually(t, "the timer to meet the outage", func() bool { return strings.Contains(cutOff.Output(), "firing timers failed") })
+		rig.Eventually(t, "the timer to meet the outage", func() bool {
+			return strings.Contains(cutOff.Output(), "firing timers failed")
+		})
 		wantUnchanged(r, due)
 		r.StartConsumer()
 		rig.Equal(t, "the version", r.AwaitStatus("o", "CANCELLED").Version, due.Version+1)
@@ -97,6 +104,7 @@ func TestAConsumerThatLosesTheDatabaseLeavesItsTimersToAnother(t *testing.T) {
 func refuseUpdates(r *rig.Rig, prefix string) (mend func()) {
 	r.T.Helper()
 	r.Exec(`CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'this row is frozen'; END$$;
-		CREATE TRIGGER refuse BEFORE UPDATE ON orders FOR EACH ROW WHEN (starts_with(OLD.id, '` + prefix + `')) EXECUTE FUNCTION refuse()`)
+		CREATE TRIGGER refuse BEFORE UPDATE ON orders FOR EACH ROW WHEN (starts_with(OLD.id, '` + prefix +
+		`')) EXECUTE FUNCTION refuse()`)
 	return func() { r.Exec(`DROP FUNCTION refuse CASCADE`) }
 }

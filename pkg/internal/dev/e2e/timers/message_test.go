@@ -23,7 +23,8 @@ func TestTimersWithNoScan(t *testing.T) {
 
 func TestTimersWithNoScanThroughThePlugin(t *testing.T) {
 	t.Parallel()
-	withNoScan(t, rig.On(t, testenv.Database(t), testenv.PluginBroker(t), scanOff, farEast), api.Health{Broker: "ok", DelayMode: "plugin"})
+	withNoScan(t, rig.On(t, testenv.Database(t), testenv.PluginBroker(t), scanOff, farEast),
+		api.Health{Broker: "ok", DelayMode: "plugin"})
 }
 
 var farEast = rig.Env{"TZ": "Asia/Shanghai"}
@@ -37,11 +38,13 @@ func withNoScan(t *testing.T, r *rig.Rig, carrier api.Health) {
 	consumer := r.StartConsumer()
 
 	r.Step("readiness names the carrier, and auto picks the mode", func(t *testing.T, r *rig.Rig) {
-		carrier.Status, carrier.Database = "ok", "ok"
+		carrier.Status = "ok"
+		carrier.Database = "ok"
 		rig.Equal(t, "readiness", awaitHealth(r, "ok"), carrier)
 	})
 	r.Step("ends both kinds of order and spares the paid and the boarded", func(_ *testing.T, r *rig.Rig) {
-		unpaid, noShow := purchase(r, "unpaid", "2500ms"), waitingRide(r, "no-show", "2500ms")
+		unpaid := purchase(r, "unpaid", "2500ms")
+		noShow := waitingRide(r, "no-show", "2500ms")
 		wantTimeout(r, unpaid, "timer")
 		wantTimeout(r, noShow, "timer")
 		wantUnchanged(r, settled...)
@@ -57,10 +60,15 @@ func withNoScan(t *testing.T, r *rig.Rig, carrier api.Health) {
 		r.Step("messages that are early, repeated or stray do no harm", strayMessages)
 	}
 	r.Step("time zones do not move a deadline", func(t *testing.T, r *rig.Rig) {
-		occurred := time.Now().Add(time.Second - time.Hour).Truncate(time.Millisecond).In(time.FixedZone("", 5*3600+1800))
-		r.Upstream(fmt.Sprintf(`{"order_id":"zoned","action":"create","flow":"purchase","timeout":"1h","occurred_at":%q}`, stamp(occurred)))
+		occurred := time.Now().Add(time.Second - time.Hour).Truncate(time.Millisecond).
+			In(time.FixedZone("", 5*3600+1800))
+		r.Upstream(
+			fmt.Sprintf(`{"order_id":"zoned","action":"create","flow":"purchase","timeout":"1h","occurred_at":%q}`,
+				stamp(occurred)),
+		)
 		wantTimeout(r, order.View{ID: "zoned", Version: 1, Deadline: new(occurred.Add(time.Hour))}, "timer")
-		if r.Count(`SELECT count(*) FROM history WHERE order_id = 'zoned' AND deadline = $1`, occurred.Add(time.Hour)) != 1 {
+		if r.Count(`SELECT count(*) FROM history WHERE order_id = 'zoned' AND deadline = $1`,
+			occurred.Add(time.Hour)) != 1 {
 			t.Error("the deadline was not the event's instant plus the timeout")
 		}
 		if zone, _ := r.Order("zoned").CancelledAt.Zone(); zone != "UTC" {
@@ -98,8 +106,9 @@ func longTimeouts(t *testing.T, r *rig.Rig) {
 			t.Errorf("%d days became %v", days, got)
 		}
 		fresh = append(fresh, o)
-		ending = append(ending, r.Create(fmt.Sprintf(`{"id":"old-%d","flow":"purchase","timeout":"%[1]dd","occurred_at":%q}`,
-			days, stamp(time.Now().Add(time.Second-timeout)))))
+		ending = append(ending,
+			r.Create(fmt.Sprintf(`{"id":"old-%d","flow":"purchase","timeout":"%[1]dd","occurred_at":%q}`,
+				days, stamp(time.Now().Add(time.Second-timeout)))))
 	}
 	for _, o := range ending {
 		wantTimeout(r, o, "timer")
@@ -109,7 +118,8 @@ func longTimeouts(t *testing.T, r *rig.Rig) {
 	if r.Setup == rig.Neither {
 		unpublished = 0
 	}
-	rig.Equal(t, "wake-ups that wait in the database", r.Count(`SELECT count(*) FROM wakeups WHERE publish_at > now() + interval '24 days'`), unpublished)
+	rig.Equal(t, "wake-ups that wait in the database", r.Count(`SELECT count(*) FROM wakeups
+		WHERE publish_at > now() + interval '24 days'`), unpublished)
 }
 
 func strayMessages(t *testing.T, r *rig.Rig) {
@@ -123,7 +133,8 @@ func strayMessages(t *testing.T, r *rig.Rig) {
 	soon := order.View{ID: "soon", Version: 1, Deadline: new(time.Time)}
 	rig.Must(t, r.DB().GetContext(t.Context(), soon.Deadline, `SELECT deadline FROM orders WHERE id = 'soon'`))
 
-	r.Wake(wake("later", *later.Deadline), wake("later", *later.Deadline), wake("later", later.CreatedAt), wake("purged", later.CreatedAt),
+	r.Wake(wake("later", *later.Deadline), wake("later", *later.Deadline), wake("later", later.CreatedAt),
+		wake("purged", later.CreatedAt),
 		"not a timer", wake("soon", *soon.Deadline), wake("soon", *soon.Deadline))
 	wantTimeout(r, soon, "timer")
 	wantUnchanged(r, later)

@@ -27,7 +27,8 @@ func waitingRide(r *rig.Rig, id, timeout string) order.View {
 
 func moveDeadline(r *rig.Rig, id, timeout string) order.View {
 	r.T.Helper()
-	return rig.Call[order.View](r.Client, http.MethodPut, "/v1/orders/"+id+"/deadline", fmt.Sprintf(`{"timeout":%q}`, timeout))
+	return rig.Call[order.View](r.Client, http.MethodPut, "/v1/orders/"+id+"/deadline",
+		fmt.Sprintf(`{"timeout":%q}`, timeout))
 }
 
 // wantTimeout waits for an order to be cancelled: once, by source, and not
@@ -35,11 +36,14 @@ func moveDeadline(r *rig.Rig, id, timeout string) order.View {
 func wantTimeout(r *rig.Rig, o order.View, source string) {
 	r.T.Helper()
 	ended := r.AwaitStatus(o.ID, "CANCELLED")
-	if *ended.CancelType != order.ByTimeout || ended.CancelledAt.Before(*o.Deadline) || ended.Version != o.Version+1 || ended.Deadline != nil {
-		r.T.Errorf("%s was due at %v, and ended at %v by %s as version %d", o.ID, o.Deadline, ended.CancelledAt, *ended.CancelType, ended.Version)
+	if *ended.CancelType != order.ByTimeout || ended.CancelledAt.Before(*o.Deadline) || ended.Version != o.Version+1 ||
+		ended.Deadline != nil {
+		r.T.Errorf("%s was due at %v, and ended at %v by %s as version %d",
+			o.ID, o.Deadline, ended.CancelledAt, *ended.CancelType, ended.Version)
 	}
 	history := r.History(o.ID)
-	if last := history[len(history)-1]; last.Action != "timeout" || last.Source != source || len(history) != ended.Version {
+	last := history[len(history)-1]
+	if last.Action != "timeout" || last.Source != source || len(history) != ended.Version {
 		r.T.Errorf("the history of %s is %+v, want one timeout by %s", o.ID, history, source)
 	}
 }

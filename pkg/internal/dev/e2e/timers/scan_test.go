@@ -19,9 +19,11 @@ func testScanAlone(t *testing.T, setup rig.Setup) {
 	spared := append(settledInTime(r), purchase(r, "running", "1h"))
 
 	r.Step("one pass ends both kinds of order, and a dry run or the grace none", func(t *testing.T, r *rig.Rig) {
-		unpaid, noShow := purchase(r, "unpaid", "1ms"), waitingRide(r, "no-show", "1ms")
+		unpaid := purchase(r, "unpaid", "1ms")
+		noShow := waitingRide(r, "no-show", "1ms")
 		awaitDue(r, "no-show")
-		wantText(t, r.MustRun(nil, "--cron", "--once", "--dry-run"), "2 orders past their deadline", `"unpaid"`, `"no-show"`)
+		wantText(t, r.MustRun(nil, "--cron", "--once", "--dry-run"), "2 orders past their deadline",
+			`"unpaid"`, `"no-show"`)
 		wantText(t, r.MustRun(rig.Env{"LAPSE_SCAN_GRACE": "1h"}, "--cron", "--once"), " 0 timed out")
 		wantUnchanged(r, unpaid, noShow)
 		wantText(t, r.MustRun(nil, "--cron", "--once"), " 2 timed out, 0 failed")
@@ -31,7 +33,8 @@ func testScanAlone(t *testing.T, setup rig.Setup) {
 	r.Step("a dry run counts the orders of a paused flow, and says that they are", func(t *testing.T, r *rig.Rig) {
 		r.MustRun(nil, "pause")
 		seedOverdue(r, "paused", 2)
-		wantText(t, r.MustRun(nil, "--cron", "--once", "--dry-run"), "2 orders past their deadline", "2 of them are paused")
+		wantText(t, r.MustRun(nil, "--cron", "--once", "--dry-run"), "2 orders past their deadline",
+			"2 of them are paused")
 		r.MustRun(nil, "resume")
 		wantText(t, r.MustRun(nil, "--cron", "--once"), " 2 timed out")
 	})
@@ -49,7 +52,9 @@ func testScanAlone(t *testing.T, setup rig.Setup) {
 		}
 		r.Exec(`UPDATE orders SET wake_at = now() WHERE attempts = 1`)
 		r.MustRun(rig.Env{"LAPSE_RETRY_MAX_ATTEMPTS": "2"}, "--cron", "--once")
-		if n := r.Count(`SELECT count(*) FROM dead_letters WHERE reason = 'timer_failed' AND attempts = 2 AND order_id LIKE 'unreadable%'`); n != 15 {
+		n := r.Count(`SELECT count(*) FROM dead_letters WHERE reason = 'timer_failed' AND attempts = 2
+			AND order_id LIKE 'unreadable%'`)
+		if n != 15 {
 			t.Errorf("%d dead letters, want 15", n)
 		}
 	})
@@ -115,7 +120,8 @@ func awaitDue(r *rig.Rig, id string) {
 
 func wantEnded(r *rig.Rig, prefix string, want int) {
 	r.T.Helper()
-	orders := r.Count(`SELECT count(*) FROM orders WHERE starts_with(id, $1) AND status = 'CANCELLED' AND version = 2`, prefix)
+	orders := r.Count(`SELECT count(*) FROM orders WHERE starts_with(id, $1) AND status = 'CANCELLED' AND version = 2`,
+		prefix)
 	rows := r.Count(`SELECT count(*) FROM history WHERE starts_with(order_id, $1) AND source = 'scan'`, prefix)
 	if orders != want || rows != want {
 		r.T.Errorf("%d orders ended, with %d history rows; want %d", orders, rows, want)

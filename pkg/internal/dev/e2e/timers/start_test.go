@@ -51,13 +51,15 @@ func TestMigrationsSideBySideApplyEachOnce(t *testing.T) {
 func TestChangingTheDelayModeLosesNoPendingTimer(t *testing.T) {
 	t.Parallel()
 	r := rig.On(t, testenv.Database(t), testenv.PluginBroker(t), scanOff)
-	plugin, ladder := rig.Env{"LAPSE_BROKER_DELAY_MODE": "plugin"}, rig.Env{"LAPSE_BROKER_DELAY_MODE": "ladder"}
+	plugin := rig.Env{"LAPSE_BROKER_DELAY_MODE": "plugin"}
+	ladder := rig.Env{"LAPSE_BROKER_DELAY_MODE": "ladder"}
 	for id, modes := range map[string][2]rig.Env{"to-ladder": {plugin, ladder}, "to-plugin": {ladder, plugin}} {
 		old := r.StartAPI(modes[0])
 		pending := purchase(r, id, "3s")
 		awaitPublished(r)
 		rig.Must(t, old.Stop())
-		api, consumer := r.StartAPI(modes[1]), r.StartConsumer(modes[1])
+		api := r.StartAPI(modes[1])
+		consumer := r.StartConsumer(modes[1])
 		wantTimeout(r, pending, "timer")
 		rig.Must(t, api.Stop())
 		rig.Must(t, consumer.Stop())

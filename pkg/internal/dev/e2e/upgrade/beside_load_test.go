@@ -152,7 +152,8 @@ func (b *buyer) notify(to market, p *standin.Provider, name string) {
 func TestBothReleasesShareALoadAndLoseNothing(t *testing.T) {
 	last, today := besideLastRelease(t, rig.Env{"LAPSE_SCAN_INTERVAL": "1s", "LAPSE_RETRY_BACKOFF": "100ms"})
 	// The last release starts first, and so has the upstream queue and reads the table.
-	lastAPI, lastConsumer := last.StartAPI(), rig.Healthy(t, last.StartConsumer())
+	lastAPI := last.StartAPI()
+	lastConsumer := rig.Healthy(t, last.StartConsumer())
 	today.StartAPI()
 	todaysConsumer := rig.Healthy(t, today.StartConsumer())
 

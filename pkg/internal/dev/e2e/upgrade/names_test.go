@@ -27,7 +27,11 @@ var recordSource = flag.String("source", "../../../../..", "with -record, the `f
 
 func TestNoNameOfAReleaseIsGone(t *testing.T) {
 	inEachSet(t, namesFile, func(t *testing.T, dir string) {
-		rig.Must(t, os.WriteFile(filepath.Join(dir, namesFile), []byte(strings.Join(publicNames(t, *recordSource), "\n")+"\n"), 0o644))
+		rig.Must(
+			t,
+			os.WriteFile(filepath.Join(dir, namesFile), []byte(strings.Join(publicNames(t, *recordSource), "\n")+"\n"),
+				0o644),
+		)
 	}, func(t *testing.T, file string) {
 		released, err := os.ReadFile(file)
 		rig.Must(t, err)
@@ -39,7 +43,8 @@ func TestNoNameOfAReleaseIsGone(t *testing.T) {
 			}
 		}
 		for _, name := range today {
-			if object, _, demands := strings.Cut(name, " requires "); demands && !slices.Contains(then, name) && slices.Contains(then, object+" object") {
+			object, _, demands := strings.Cut(name, " requires ")
+			if demands && !slices.Contains(then, name) && slices.Contains(then, object+" object") {
 				t.Errorf("new: %s", name)
 			}
 		}
@@ -54,12 +59,15 @@ func publicNames(t *testing.T, source string) []string {
 	r.Subscribe().Await(r.Create(`{"flow":"purchase","timeout":"50ms"}`).ID, order.EventCancelled)
 	r.MustRun(nil, "reconcile")
 	names := slices.Concat(routeNames(r), commandNames(r), goNames(t, source))
-	for _, m := range regexp.MustCompile(`(?m)^([a-z_.]+):`).FindAllStringSubmatch(r.MustRun(nil, "config", "check"), -1) {
+	for _, m := range regexp.MustCompile(`(?m)^([a-z_.]+):`).
+		FindAllStringSubmatch(r.MustRun(nil, "config", "check"), -1) {
 		names = append(names, "setting "+m[1])
 	}
 	for process, client := range map[string]*rig.Client{"api": r.Client, "consumer": rig.NewClient(t, consumer.URL())} {
-		for _, m := range regexp.MustCompile(`(?m)^(lapse_\w+)(\{.*\})?`).FindAllStringSubmatch(string(client.Do(http.MethodGet, "/metrics", "").Body), -1) {
-			names = append(names, "metric of the "+process+" "+m[1]+regexp.MustCompile(`="[^"]*"`).ReplaceAllString(m[2], ""))
+		for _, m := range regexp.MustCompile(`(?m)^(lapse_\w+)(\{.*\})?`).
+			FindAllStringSubmatch(string(client.Do(http.MethodGet, "/metrics", "").Body), -1) {
+			names = append(names, "metric of the "+process+" "+m[1]+regexp.MustCompile(`="[^"]*"`).
+				ReplaceAllString(m[2], ""))
 		}
 	}
 	slices.Sort(names)
@@ -101,7 +109,8 @@ func routeNames(r *rig.Rig) (names []string) {
 			names = append(names, at+" may be "+string(value))
 		}
 		for name, field := range s.Properties {
-			if walk(at+"."+name, field); slices.Contains(s.Required, name) && strings.Contains(at, " takes") {
+			walk(at+"."+name, field)
+			if slices.Contains(s.Required, name) && strings.Contains(at, " takes") {
 				names = append(names, at+" requires "+name)
 			}
 		}
@@ -123,8 +132,10 @@ func routeNames(r *rig.Rig) (names []string) {
 }
 
 func commandNames(r *rig.Rig, command ...string) (names []string) {
-	for _, m := range regexp.MustCompile(`(?m)^  (?:([a-z][a-z-]+)  +[A-Z]|(?:-\w,|   ) (--[a-z-]+))`).FindAllStringSubmatch(r.MustRun(nil, append(command, "--help")...), -1) {
-		names = append(names, strings.Join(slices.Concat([]string{"lapse-consumer"}, command, []string{m[1] + m[2]}), " "))
+	for _, m := range regexp.MustCompile(`(?m)^  (?:([a-z][a-z-]+)  +[A-Z]|(?:-\w,|   ) (--[a-z-]+))`).
+		FindAllStringSubmatch(r.MustRun(nil, append(command, "--help")...), -1) {
+		names = append(names,
+			strings.Join(slices.Concat([]string{"lapse-consumer"}, command, []string{m[1] + m[2]}), " "))
 		if m[1] != "" && m[1] != "help" && m[1] != "completion" {
 			names = append(names, commandNames(r, append(slices.Clone(command), m[1])...)...)
 		}
@@ -146,7 +157,9 @@ func goNames(t *testing.T, source string) (names []string) {
 				case *ast.FuncDecl:
 					if n.Recv == nil {
 						add(n.Name.Name, types.ExprString(n.Type))
-					} else if owner := types.ExprString(n.Recv.List[0].Type); ast.IsExported(strings.TrimPrefix(owner, "*")) {
+					} else if owner := types.ExprString(n.Recv.List[0].Type); ast.IsExported(
+						strings.TrimPrefix(owner, "*"),
+					) {
 						add(owner+"."+n.Name.Name, types.ExprString(n.Type))
 					}
 				case *ast.ValueSpec:

@@ -15,7 +15,8 @@ import (
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 )
 
-var recordTo = flag.String("record", "", "first write a new set to this `folder`, relative to the package; needs pg_dump")
+var recordTo = flag.String("record",
+	"", "first write a new set to this `folder`, relative to the package; needs pg_dump")
 
 // Nothing may expire, and with no scan only a message can end an order.
 const settings = `database:
@@ -93,8 +94,10 @@ func recordSettled(r *rig.Rig, subscriber *hook) {
 	put := func(path, body string) { rig.Call[json.RawMessage](r.Client, http.MethodPut, path, body) }
 	delivered := func() bool { return r.Count(`SELECT count(*) FROM outbox`) == 0 }
 	put("/v1/stock/A1", `{"on_hand":100}`)
-	put("/v1/policies/Tickets", `{"flow":"purchase","status":"WAIT_PAY","match":{"category":"tickets"},"timeout":"3650d","remind_before":"1d"}`)
-	put("/v1/policies/rides", `{"flow":"ride","status":"DRIVER_ARRIVED","wait_fee_per_minute":50,"cancel_fee":300,"compensation":500}`)
+	put("/v1/policies/Tickets", `{"flow":"purchase","status":"WAIT_PAY","match":{"category":"tickets"},`+
+		`"timeout":"3650d","remind_before":"1d"}`)
+	put("/v1/policies/rides",
+		`{"flow":"ride","status":"DRIVER_ARRIVED","wait_fee_per_minute":50,"cancel_fee":300,"compensation":500}`)
 
 	r.Create(openPurchase)
 	rig.Call[json.RawMessage](r.Client, http.MethodPost, "/v1/orders", keyedOrder, "Idempotency-Key", idempotencyKey)
@@ -124,7 +127,9 @@ func recordSettled(r *rig.Rig, subscriber *hook) {
 	r.Create(`{"id":"notice-dead","flow":"purchase"}`)
 	r.Act("notice-dead", "cancel", "")
 	r.Upstream("{\"order_id\": \x00\xff", `{"event_id":"e-1","order_id":"paid-by-replay","action":"pay"}`)
-	rig.Eventually(r.T, "three dead letters", func() bool { return r.Count(`SELECT count(*) FROM dead_letters`) == 3 && delivered() })
+	rig.Eventually(r.T, "three dead letters", func() bool {
+		return r.Count(`SELECT count(*) FROM dead_letters`) == 3 && delivered()
+	})
 	rig.Must(r.T, consumer.Stop())
 }
 
@@ -144,7 +149,10 @@ func recordInFlight(r *rig.Rig) []message {
 	}
 	r.Create(`{"id":"notice-retrying","flow":"purchase"}`)
 	r.Act("notice-retrying", "cancel", "")
-	rig.Eventually(r.T, "a failed delivery", func() bool { return r.Count(`SELECT count(*) FROM outbox WHERE attempts > 0`) > 0 })
+	rig.Eventually(r.T, "a failed delivery", func() bool {
+		return r.Count(`SELECT count(*) FROM outbox
+		WHERE attempts > 0`) > 0
+	})
 	rig.Must(r.T, consumer.Stop())
 
 	r.Create(`{"id":"notice-unsorted","flow":"purchase"}`)
@@ -152,11 +160,15 @@ func recordInFlight(r *rig.Rig) []message {
 	rig.Call[json.RawMessage](r.Client, http.MethodPost, "/v1/events",
 		`{"event_id":"e-2","order_id":"paid-early","action":"pay","payment":{"provider":"stripe","reference":"pi_3"}}`)
 	for _, id := range []string{"due", "paid-in-flight"} {
-		r.Create(`{"id":"` + id + `","flow":"purchase","items":[{"sku":"A1","quantity":3}],"holds":[{"kind":"coupon","id":"SAVE5"}],"timeout":"1s"}`)
+		r.Create(`{"id":"` + id + `","flow":"purchase","items":[{"sku":"A1","quantity":3}],` +
+			`"holds":[{"kind":"coupon","id":"SAVE5"}],"timeout":"1s"}`)
 		d := take(r, "timers", id)
 		messages = append(messages, message{"timers", d.Type, d.ContentType, string(d.Body)})
 	}
-	return append(messages, message{Queue: "upstream", Body: `{"event_id":"e-3","order_id":"paid-in-flight","action":"pay"}`})
+	return append(messages, message{
+		Queue: "upstream",
+		Body:  `{"event_id":"e-3","order_id":"paid-in-flight","action":"pay"}`,
+	})
 }
 
 // readAll gives the replies for some paths, and for every order and its history.
@@ -185,8 +197,10 @@ var unportable = regexp.MustCompile(`(?m)^(--.*|\\(un)?restrict .*|SET \w+ = .*;
 
 func dump(t *testing.T, databaseURL string) []byte {
 	program := filepath.Join(os.Getenv(testenv.EnvServerBin), "pg_dump")
-	cmd := exec.CommandContext(t.Context(), program, "--column-inserts", "--no-owner", "--no-privileges", "--dbname", databaseURL)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "PGTZ=UTC"), t.Output()
+	cmd := exec.CommandContext(t.Context(), program, "--column-inserts", "--no-owner", "--no-privileges",
+		"--dbname", databaseURL)
+	cmd.Env = append(os.Environ(), "PGTZ=UTC")
+	cmd.Stderr = t.Output()
 	text, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("%s, looked for in %s or else on PATH: %v", program, testenv.EnvServerBin, err)

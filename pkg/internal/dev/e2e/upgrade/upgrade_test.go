@@ -71,10 +71,12 @@ type notice struct {
 
 // undelivered reads the dump as it was written, before any migration.
 func undelivered(r *rig.Rig) (notices []notice) {
-	rig.Must(r.T, r.DB().SelectContext(r.T.Context(), &notices, `SELECT order_id, event_id AS id, event AS body FROM history
+	rig.Must(r.T, r.DB().SelectContext(r.T.Context(), &notices,
+		`SELECT order_id, event_id AS id, event AS body FROM history
 		WHERE order_id LIKE 'notice-%' AND event_key = 'purchase.order.cancelled'`))
 	if len(notices) != 3 {
-		r.T.Fatalf("the dump has %d undelivered notices, want one unsorted, one being retried and one dead", len(notices))
+		r.T.Fatalf("the dump has %d undelivered notices, want one unsorted, one being retried and one dead",
+			len(notices))
 	}
 	return notices
 }
@@ -122,7 +124,8 @@ func knowsRepeats(r *rig.Rig) {
 	if reply := r.Do(http.MethodPost, "/v1/orders", openPurchase); reply.Status != http.StatusOK {
 		r.T.Errorf("a repeated create got %d %s", reply.Status, reply.Body)
 	}
-	first := rig.Call[order.View](r.Client, http.MethodPost, "/v1/orders", keyedOrder, "Idempotency-Key", idempotencyKey)
+	first := rig.Call[order.View](r.Client, http.MethodPost, "/v1/orders",
+		keyedOrder, "Idempotency-Key", idempotencyKey)
 	if r.Order(first.ID).CustomerID != "c-2" || r.Count(`SELECT count(*) FROM orders`) != orders {
 		r.T.Errorf("a repeat under its Idempotency-Key gave %+v, or made an order", first)
 	}
@@ -146,7 +149,8 @@ func finishesOpenOrders(r *rig.Rig) {
 	if o := r.Create(`{"flow":"purchase","items":[{"sku":"B2","category":"tickets"}]}`); o.Policy != "Tickets" {
 		r.T.Errorf("a new order has the policy %q", o.Policy)
 	}
-	rig.Call[json.RawMessage](r.Client, http.MethodPost, "/v1/admin/approvals/1/approve", "", "Authorization", "Bearer "+approverKey)
+	rig.Call[json.RawMessage](r.Client, http.MethodPost, "/v1/admin/approvals/1/approve", "",
+		"Authorization", "Bearer "+approverKey)
 	r.AwaitStatus("awaits-approval", "CANCELLED")
 	r.Create(`{"id":"paid-early","flow":"purchase"}`)
 	if o := r.Order("paid-early"); o.Status != "PAID" || o.Payment == nil || o.Payment.Reference != "pi_3" {
@@ -161,7 +165,8 @@ func finishesMessages(r *rig.Rig, inbox *rig.Inbox, messages []message) {
 	r.StartConsumer()
 	e := inbox.Await("due", "order.cancelled")
 	released := []order.Hold{{Kind: "stock", ID: "A1", Quantity: 3}, {Kind: "coupon", ID: "SAVE5", Quantity: 1}}
-	if diff := cmp.Diff(released, e.Data.Released); diff != "" || e.Data.Source != "timer" || e.Source != "/shop/lapse" {
+	diff := cmp.Diff(released, e.Data.Released)
+	if diff != "" || e.Data.Source != "timer" || e.Source != "/shop/lapse" {
 		r.T.Errorf("the timeout's event is %s", e.Delivery.Body)
 	}
 	r.AwaitStatus("unpublished", "CANCELLED")
@@ -178,14 +183,16 @@ func replaysDeadLetters(r *rig.Rig) {
 
 func addsUp(r *rig.Rig) {
 	// Sold: 5 before the recording, and 2 and 3 since.
-	if stock := rig.Call[api.Stock](r.Client, http.MethodGet, "/v1/stock/A1", ""); stock.OnHand != 90 || stock.Held != 0 {
+	stock := rig.Call[api.Stock](r.Client, http.MethodGet, "/v1/stock/A1", "")
+	if stock.OnHand != 90 || stock.Held != 0 {
 		r.T.Errorf("the stock is %+v, want 90 and none held", stock)
 	}
 	if paid := r.Count(`SELECT sum(amount) FROM ledger WHERE driver_id = 'd-no-show'`); paid != 500 {
 		r.T.Errorf("the driver's compensation is %d, want 500", paid)
 	}
 	// A timer or a marker that could not be read would have become a fourth.
-	all, whole := r.Count(`SELECT count(*) FROM dead_letters`), r.Count(`SELECT count(*) FROM dead_letters
+	all := r.Count(`SELECT count(*) FROM dead_letters`)
+	whole := r.Count(`SELECT count(*) FROM dead_letters
 		WHERE state = 'open' AND body = convert_to('{"order_id": ', 'UTF8') || '\x00ff'::bytea`)
 	if all != 3 || whole != 1 {
 		r.T.Errorf("%d dead letters, %d of them the broken message; want 3 and 1", all, whole)
