@@ -49,12 +49,15 @@ func chart(r *results) string {
 		}
 		y += 8
 	}
-	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" font-family="system-ui, sans-serif" font-size="13" fill="#1f2937">
+	const frame = `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" ` +
+		`font-family="system-ui, sans-serif" font-size="13" fill="#1f2937">
 <title>Lapse beside its peers</title>
 <rect width="100%%" height="100%%" fill="#fff"/>
-%[3]s<text x="16" y="%[4]d" font-size="11" fill="#6b7280">Bars are medians; lines run from the lowest run to the highest.</text>
+%[3]s<text x="16" y="%[4]d" font-size="11" fill="#6b7280">` +
+		`Bars are medians; lines run from the lowest run to the highest.</text>
 </svg>
-`, chartWidth, y+32, body.String(), y+16)
+`
+	return fmt.Sprintf(frame, chartWidth, y+32, body.String(), y+16)
 }
 
 type bar struct {

@@ -26,7 +26,8 @@ const (
 )
 
 func asynqSettings() string {
-	return fmt.Sprintf("%d servers of Concurrency %d (%d of %d at %d a second), both check intervals %s, %d connections, "+
+	return fmt.Sprintf("%d servers of Concurrency %d (%d of %d at %d a second), "+
+		"both check intervals %s, %d connections, "+
 		"tasks due %s early and in deadline order, Redis with its append-only file on",
 		asynqServers, asynqConcurrency, asynqLightServers, asynqLightConcurrency, asynqLightRate, asynqCheck,
 		peerConns, asynqEarly)

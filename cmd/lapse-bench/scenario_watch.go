@@ -43,10 +43,12 @@ func (t trial) newShop(ctx context.Context, statements ...string) (*database, er
 func (t trial) watchShop(ctx context.Context, shop *database) (*lapse, error) {
 	l := t.newLapse(t.db, t.who)
 	l.settings = append(l.settings,
-		fmt.Sprintf(`LAPSE_WATCHES=[{"name":"shop","url":%q,"mode":"live","table":"shop_order","flow":"purchase","timeout":%q,
-		"currency":"USD","columns":{"order_id":"id","status":"status","since":"created_at","amount_decimal":"amount"},
+		fmt.Sprintf(`LAPSE_WATCHES=[{"name":"shop","url":%q,"mode":"live","table":"shop_order",
+		"flow":"purchase","timeout":%q,"currency":"USD",
+		"columns":{"order_id":"id","status":"status","since":"created_at","amount_decimal":"amount"},
 		"statuses":{"WAIT_PAY":[0],"PAID":[1],"CANCELLED":[4]},
-		"close":{"set":{"status":4},"stamp":["closed_at"],"then":["UPDATE stock SET returned = returned + 1 WHERE sku = :sku"]}}]`, shop.url, shopTimeout))
+		"close":{"set":{"status":4},"stamp":["closed_at"],
+			"then":["UPDATE stock SET returned = returned + 1 WHERE sku = :sku"]}}]`, shop.url, shopTimeout))
 	return l.start(ctx)
 }
 

@@ -77,11 +77,15 @@ func targets() []target {
 			first := e.own(burstScenario, firstReceipt)
 			return first <= 100, number(first) + " ms"
 		}},
-		{"50,000 due at one instant", "received at 5 times the rate of the best peer with a job an order", func(e *evidence) (bool, string) {
-			own := e.own(burstScenario, receiptRate)
-			who, best := e.bestPeer(burstScenario, receiptRate, slices.Max)
-			return own >= 5*best, fmt.Sprintf("%s a second, %.1f times %s", number(own), own/best, who)
-		}},
+		{
+			"50,000 due at one instant",
+			"received at 5 times the rate of the best peer with a job an order",
+			func(e *evidence) (bool, string) {
+				own := e.own(burstScenario, receiptRate)
+				who, best := e.bestPeer(burstScenario, receiptRate, slices.Max)
+				return own >= 5*best, fmt.Sprintf("%s a second, %.1f times %s", number(own), own/best, who)
+			},
+		},
 		{
 			"50,000 due at one instant",
 			"received at 70% of the batched scan's rate",
@@ -102,11 +106,15 @@ func targets() []target {
 			"p99 to commit a twentieth of the best peer's",
 			latenessWithin(steady5kScenario, lateP99, 1.0/20),
 		},
-		{"1,000 due each second, by webhook", "p99 to commit with no broker within twice that with one", func(e *evidence) (bool, string) {
-			without := e.spread(hookSteadyScenario, lapseAlone, lateP99).median
-			with := e.own(hookSteadyScenario, lateP99)
-			return without <= 2*with, fmt.Sprintf("%s ms against %s ms", number(without), number(with))
-		}},
+		{
+			"1,000 due each second, by webhook",
+			"p99 to commit with no broker within twice that with one",
+			func(e *evidence) (bool, string) {
+				without := e.spread(hookSteadyScenario, lapseAlone, lateP99).median
+				with := e.own(hookSteadyScenario, lateP99)
+				return without <= 2*with, fmt.Sprintf("%s ms against %s ms", number(without), number(with))
+			},
+		},
 		{"Creating over HTTP", "at least a bare handler's rate", shareOf(httpScenario, rate, bareHandler, 1)},
 		{
 			"Creating through the upstream queue",

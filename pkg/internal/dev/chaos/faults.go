@@ -60,9 +60,14 @@ var singleFaults = []fault{
 	{name: "restart-postgres", window: 3 * time.Second, strike: func(s *storm, ctx context.Context) error {
 		return s.restartDatabase(ctx, s.primary.Stop)
 	}},
-	{name: "kill-broker", needs: withRabbitMQ, window: 6 * time.Second, strike: func(s *storm, ctx context.Context) error {
-		return errors.Join(s.nodes[0].Kill(), s.nodes[0].Start(ctx))
-	}},
+	{
+		name:   "kill-broker",
+		needs:  withRabbitMQ,
+		window: 6 * time.Second,
+		strike: func(s *storm, ctx context.Context) error {
+			return errors.Join(s.nodes[0].Kill(), s.nodes[0].Start(ctx))
+		},
+	},
 	{name: "memory-alarm", needs: withRabbitMQ, window: 5 * time.Second, strike: (*storm).memoryAlarm},
 	{name: "refuse-connections", window: 4 * time.Second, strike: (*storm).refuseConnections},
 	{name: "lock-rows", window: 5 * time.Second, strike: (*storm).lockRows},
@@ -97,9 +102,14 @@ var singleFaults = []fault{
 	{name: "stall-postgres", window: 5 * time.Second, strike: func(s *storm, ctx context.Context) error {
 		return stallProxy(ctx, s.toPrimary)
 	}},
-	{name: "stall-broker", needs: withRabbitMQ, window: 5 * time.Second, strike: func(s *storm, ctx context.Context) error {
-		return stallProxy(ctx, s.brokerProxies[0])
-	}},
+	{
+		name:   "stall-broker",
+		needs:  withRabbitMQ,
+		window: 5 * time.Second,
+		strike: func(s *storm, ctx context.Context) error {
+			return stallProxy(ctx, s.brokerProxies[0])
+		},
+	},
 }
 
 // No process of Lapse is restarted by any of these.
@@ -112,9 +122,14 @@ var clusterFaults = []fault{
 		strike: (*storm).demotePrimary,
 		repair: (*storm).replaceStandby,
 	},
-	{name: "lose-primary", window: 10 * time.Second, repair: (*storm).replaceStandby, strike: func(s *storm, ctx context.Context) error {
-		return errors.Join(s.primary.Crash(), s.failOver(ctx))
-	}},
+	{
+		name:   "lose-primary",
+		window: 10 * time.Second,
+		repair: (*storm).replaceStandby,
+		strike: func(s *storm, ctx context.Context) error {
+			return errors.Join(s.primary.Crash(), s.failOver(ctx))
+		},
+	},
 	cutConnections,
 }
 

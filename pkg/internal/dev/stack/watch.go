@@ -34,7 +34,8 @@ func (s *shopTable) exec(ctx context.Context, statements string) error {
 
 // watches is the value of the setting.
 func (s *shopTable) watches() string {
-	return fmt.Sprintf(`[{"name": "demo", "url": %[2]q, "mode": "live", "table": "%[1]s.orders", "flow": "purchase", "timeout": %[3]q,
+	return fmt.Sprintf(`[{"name": "demo", "url": %[2]q, "mode": "live", "table": "%[1]s.orders",
+		"flow": "purchase", "timeout": %[3]q,
 		"id_prefix": %[4]q, "columns": {"order_id": "id", "status": "status", "since": "created_at"},
 		"statuses": {"WAIT_PAY": ["unpaid"], "PAID": ["paid"], "CANCELLED": ["closed"]},
 		"close": {"set": {"status": "closed"}, "then": ["UPDATE %[1]s.stock SET available = available + :quantity"]}}]`,

@@ -143,7 +143,8 @@ func (p Program) missing() error {
 	if p.brew != "" {
 		ways.WriteString("\n  brew install " + p.brew)
 	}
-	return fmt.Errorf("%s was not found and could not be installed. Name the folder that holds %s in %s, or install it:%s",
+	return fmt.Errorf("%s was not found and could not be installed. "+
+		"Name the folder that holds %s in %s, or install it:%s",
 		p.title, p.names[0], EnvServerBin, &ways)
 }
 

@@ -24,7 +24,8 @@ log.file = false
 `
 
 // Busy-waiting schedulers would take the cores from the code under test.
-const erlangFlags = "+sbwt none +sbwtdcpu none +sbwtdio none -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"
+const erlangFlags = "+sbwt none +sbwtdcpu none +sbwtdio none " +
+	"-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"
 
 // newRabbit finds a broker of the series, or of the plugin's, and writes the node's files.
 func newRabbit(ctx context.Context, opts RabbitOptions, series, node string, mapper *epmd) (*Rabbit, error) {

@@ -78,15 +78,13 @@ func (b tab) open(address string) {
 // fill sets fields, given as names and values in turn, as typing would.
 func (b tab) fill(pairs ...string) {
 	b.t.Helper()
+	const script = `{
+		const f = document.querySelector('[name="%s"]');
+		f.value = %q;
+		f.dispatchEvent(new Event("input", {bubbles: true}))
+	}`
 	for pair := range slices.Chunk(pairs, 2) {
-		evaluate[bool](
-			b,
-			fmt.Sprintf(
-				`{ const f = document.querySelector('[name="%s"]'); f.value = %q; f.dispatchEvent(new Event("input", {bubbles: true})) }`,
-				pair[0],
-				pair[1],
-			),
-		)
+		evaluate[bool](b, fmt.Sprintf(script, pair[0], pair[1]))
 	}
 }
 

@@ -81,13 +81,18 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 	t.Parallel()
 	hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(hook.Close)
-	r := rig.New(t, rig.TestClock,
-		rig.Env{"LAPSE_APPROVALS_REQUIRED": "true", "LAPSE_TIME_ZONE": "Europe/Berlin", "LAPSE_SUBSCRIPTIONS": fmt.Sprintf(
-			`[{"name":"warehouse","events":["*.order.cancelled"],"url":%q,"secret":"whsec_YQ=="}]`, hook.URL)})
+	r := rig.New(t, rig.TestClock, rig.Env{
+		"LAPSE_APPROVALS_REQUIRED": "true",
+		"LAPSE_TIME_ZONE":          "Europe/Berlin",
+		"LAPSE_SUBSCRIPTIONS": fmt.Sprintf(
+			`[{"name":"warehouse","events":["*.order.cancelled"],"url":%q,"secret":"whsec_YQ=="}]`, hook.URL),
+	})
 	r.Exec(`CREATE TABLE shop_order AS SELECT n AS id, 'new' AS state, now() - n * interval '7 min' AS at,
 		19.90 AS total FROM generate_series(1, 9) n`)
-	r.Env["LAPSE_WATCHES"] = fmt.Sprintf(`[{"name":"old-shop","url":%q,"table":"shop_order","flow":"purchase","currency":"EUR",
-		"columns":{"order_id":"id","status":"state","since":"at","amount_decimal":"total"},"statuses":{"WAIT_PAY":"new","CANCELLED":"closed"}}]`, r.DatabaseURL)
+	r.Env["LAPSE_WATCHES"] = fmt.Sprintf(`[{"name":"old-shop","url":%q,"table":"shop_order",
+		"flow":"purchase","currency":"EUR",
+		"columns":{"order_id":"id","status":"state","since":"at","amount_decimal":"total"},
+		"statuses":{"WAIT_PAY":"new","CANCELLED":"closed"}}]`, r.DatabaseURL)
 	r.StartAPI()
 	r.StartConsumer()
 	trade(r)
@@ -105,8 +110,10 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 		for _, width := range []int64{1280, 900, 380} {
 			rig.Must(t, chromedp.Do(b.ctx, chromedp.EmulateViewport(width, 800)))
 			if cut := evaluate[string](b, `[...document.querySelectorAll("main *, #zone")].filter((e) => {
-				const box = e.getBoundingClientRect(), edge = e.parentNode.closest(".card")?.getBoundingClientRect().right ?? innerWidth;
-				return box.right > Math.min(edge, innerWidth) + 1 && !e.closest("svg, .unseen") || e.id == "zone" && !box.width
+				const box = e.getBoundingClientRect();
+				const edge = e.parentNode.closest(".card")?.getBoundingClientRect().right ?? innerWidth;
+				return box.right > Math.min(edge, innerWidth) + 1 && !e.closest("svg, .unseen") ||
+					e.id == "zone" && !box.width
 			}).slice(0, 1).map((e) => e.outerHTML.slice(0, 150)).join()`); cut != "" {
 				t.Errorf("%s at %d pixels cuts off %s", path, width, cut)
 			}

@@ -145,7 +145,8 @@ func TestPagesTellWhatIsTrue(t *testing.T) {
 		v.submit(v.get("/subscriptions"), "/subscriptions/test").has("The test event reached mail")
 	})
 	step("refunds are counted, found and undone", func(_ *testing.T, r *rig.Rig, v *visitor) {
-		post(r, 51, `{"order_id":"late-#","action":"create","flow":"purchase","amount":100,"currency":"USD"} {"order_id":"late-#","action":"cancel"}
+		post(r, 51, `{"order_id":"late-#","action":"create","flow":"purchase","amount":100,"currency":"USD"} `+
+			`{"order_id":"late-#","action":"cancel"}
 			{"order_id":"late-#","action":"pay","payment":{"reference":"ref-#"}}`)
 		next := regexp.MustCompile(`rel="next" href="([^"]*)"`).
 			FindStringSubmatch(v.get("/refunds").has("52 refunds due").html)[1]
@@ -224,10 +225,9 @@ func TestFormsInChromium(t *testing.T) {
 	b.awaits("#preview", "Orders matched1")
 	b.fill("max_extensions", "often", "free_wait", "3")
 	b.load(click("#save"))
-	rig.Equal(t, "the mistakes", evaluate[[]string](
-		b,
-		`[...document.querySelectorAll(".mistake")].map((m) => m.parentNode.firstChild.data.trim() + ": " + m.textContent)`,
-	),
+	mistakes := evaluate[[]string](b, `[...document.querySelectorAll(".mistake")]
+		.map((m) => m.parentNode.firstChild.data.trim() + ": " + m.textContent)`)
+	rig.Equal(t, "the mistakes", mistakes,
 		[]string{"How many times: Write a whole number.", "Free wait: Add a unit, such as 3 min or 3 h."})
 	rig.Equal(t, "the first is on screen",
 		evaluate[bool](b, `document.querySelector(".mistake").getBoundingClientRect().bottom < innerHeight`), true)

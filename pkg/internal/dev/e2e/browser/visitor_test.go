@@ -21,7 +21,8 @@ const (
 	secondKey   = "second-key-0123456789abcdef"
 )
 
-var withKeys = rig.Env{"LAPSE_AUTH_KEYS": fmt.Sprintf(`[{"name":"support","role":"viewer","key":%q},{"name":"shop","role":"service","key":%q},
+var withKeys = rig.Env{"LAPSE_AUTH_KEYS": fmt.Sprintf(`[
+	{"name":"support","role":"viewer","key":%q},{"name":"shop","role":"service","key":%q},
 	{"name":"on-call","role":"operator","key":%q},{"name":"duty-lead","role":"operator","key":%q}]`,
 	viewerKey, serviceKey, operatorKey, secondKey)}
 

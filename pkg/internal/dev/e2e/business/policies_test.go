@@ -82,7 +82,8 @@ func reminders(t *testing.T, s site) {
 	}
 	// One request, so that the payment is in before the reminder, already due, can fire.
 	reply := s.Do(http.MethodPost, "/v1/events", fmt.Sprintf(`[{"event_id":"p","order_id":"settled","action":"pay"},
-		{"event_id":"c","order_id":"settled","action":"create","flow":"purchase","items":[{"sku":"remind"}],"occurred_at":%q}]`, stamp(-270*time.Minute)))
+		{"event_id":"c","order_id":"settled","action":"create","flow":"purchase","items":[{"sku":"remind"}],
+		"occurred_at":%q}]`, stamp(-270*time.Minute)))
 	equal(t, "events", reply.Status, http.StatusOK)
 
 	create("reminded", 4*time.Hour-200*time.Millisecond)

@@ -58,7 +58,10 @@ func testReportsAndPreviews(t *testing.T, setup rig.Setup) {
 		r.Refused(http.StatusUnprocessableEntity, order.Invalid, http.MethodGet, "/v1/reports/timeouts?by=colour", "")
 	})
 	r.Step("CSV opens in a spreadsheet, and text stays text", func(t *testing.T, r *rig.Rig) {
-		const want = "\ufeffkey,currency,created,paid,timed_out,amount_lost\r\n,JPY,1,0,1,500\r\n,USD,1,1,0,0.00\r\n'=上海,USD,2,1,1,9.00\r\n"
+		const want = "\ufeffkey,currency,created,paid,timed_out,amount_lost\r\n" +
+			",JPY,1,0,1,500\r\n" +
+			",USD,1,1,0,0.00\r\n" +
+			"'=上海,USD,2,1,1,9.00\r\n"
 		rig.Equal(t, "from the API",
 			string(r.Do(http.MethodGet, "/v1/reports/timeouts?by=label.city&format=csv", "").Body), want)
 		rig.Equal(t, "from the command", r.MustRun(nil, "report", "--by", "label.city", "--since", "1d", "--csv"), want)
@@ -109,7 +112,8 @@ actions:
 timeouts: [{status: OPEN, after: 3d, to: CANCELLED, reminders: [1d, 1h]}]
 `), 0o600))
 	r := setup.Start(t, rig.TestClock, rig.Env{"LAPSE_FLOWS_DIR": flows, "LAPSE_CALENDARS": `[
-		{"name":"office","time_zone":"Europe/Berlin","hours":"09:00-18:00","holidays":["2033-03-28"],"workdays":["2033-04-02"]},
+		{"name":"office","time_zone":"Europe/Berlin","hours":"09:00-18:00",
+			"holidays":["2033-03-28"],"workdays":["2033-04-02"]},
 		{"name":"days","time_zone":"Europe/Berlin","days":["sat","sun","mon"]}]`})
 	inbox := r.Subscribe()
 

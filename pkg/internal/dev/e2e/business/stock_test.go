@@ -56,7 +56,8 @@ func TestEveryPathReleasesTheSame(t *testing.T) {
 		s := withAPI(t, setup, noScan)
 		s.putStock("A1", 10)
 		create := func(id, timeout string) {
-			s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","timeout":%q,"items":[{"sku":"A1","quantity":3},{"sku":"uncounted"}],
+			s.Create(fmt.Sprintf(`{"id":%q,"flow":"purchase","timeout":%q,
+			"items":[{"sku":"A1","quantity":3},{"sku":"uncounted"}],
 			"holds":[{"kind":"coupon","id":"SAVE10"},{"kind":"points","id":"c-7","quantity":300}]}`, id, timeout))
 		}
 		create("api", "1h")

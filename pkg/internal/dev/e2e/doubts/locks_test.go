@@ -13,7 +13,7 @@ func TestALockedRowDelaysOnlyItsOwnOrder(t *testing.T) {
 	t.Parallel()
 	r := rig.Start(t, eager, rig.Env{"LAPSE_UPSTREAM_MAX_HOLDOFF": "never"})
 
-	r.Step("the queue goes on, and the order does not time out while its payment waits", func(_ *testing.T, r *rig.Rig) {
+	r.Step("the queue goes on, and the order stays open while its payment waits", func(_ *testing.T, r *rig.Rig) {
 		others := ids("other", 50)
 		create(r, "1h", others...)
 		r.MustRun(nil, "pause")

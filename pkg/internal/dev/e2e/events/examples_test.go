@@ -38,19 +38,24 @@ var exampleMessages = map[string]struct {
 }
 
 func shopify(id int, status, cancelledAt string) string {
-	return fmt.Sprintf(`{"id":%d,"financial_status":%q,"cancelled_at":%s,"created_at":%q,"total_price":"25.90","currency":"EUR","customer":null,
-		"line_items":[{"id":1,"sku":"A","quantity":2,"price":"10.00"},{"id":2,"sku":"","variant_id":55,"quantity":1,"price":"5.90"}],
+	return fmt.Sprintf(`{"id":%d,"financial_status":%q,"cancelled_at":%s,"created_at":%q,
+		"total_price":"25.90","currency":"EUR","customer":null,
+		"line_items":[{"id":1,"sku":"A","quantity":2,"price":"10.00"},
+			{"id":2,"sku":"","variant_id":55,"quantity":1,"price":"5.90"}],
 		"discount_codes":[{"code":"SAVE"}]}`, id, status, cancelledAt, placed.Format(time.RFC3339))
 }
 
 func woo(id int, status string) string {
-	return fmt.Sprintf(`{"id":%d,"status":%q,"date_created_gmt":%q,"total":"25.90","currency":"EUR","customer_id":0,"payment_method":"",
-		"line_items":[{"sku":"A","quantity":2},{"sku":"","variation_id":0,"product_id":55,"quantity":1}],"coupon_lines":[{"code":"SAVE"}],
+	return fmt.Sprintf(`{"id":%d,"status":%q,"date_created_gmt":%q,
+		"total":"25.90","currency":"EUR","customer_id":0,"payment_method":"",
+		"line_items":[{"sku":"A","quantity":2},{"sku":"","variation_id":0,"product_id":55,"quantity":1}],
+		"coupon_lines":[{"code":"SAVE"}],
 		"modified":%[2]q}`, id, status, placed.Format("2006-01-02T15:04:05"))
 }
 
 func debezium(op string, id int, status string) string {
-	return fmt.Sprintf(`{"op":%q,"source":{"table":"purchaseorder"},"after":{"id":%d,"status":%q,"total":"25.90","orderdate":%d}}`,
+	return fmt.Sprintf(`{"op":%q,"source":{"table":"purchaseorder"},
+		"after":{"id":%d,"status":%q,"total":"25.90","orderdate":%d}}`,
 		op, id, status, placed.UnixMicro())
 }
 

@@ -168,7 +168,8 @@ func TestABodyIsShapedAtDeliveryAndSignedAsSent(t *testing.T) {
 	rig.InEachSetup(t, func(t *testing.T, setup rig.Setup) {
 		rc := newReceiver(t)
 		r := setup.Start(t,
-			rc.subscription(`,"headers":[{"name":"X-Api-Key","value":"gate"}],"content_type":"application/vnd.shop+json",`+
+			rc.subscription(`,"headers":[{"name":"X-Api-Key","value":"gate"}],`+
+				`"content_type":"application/vnd.shop+json",`+
 				`"body":"select(.data.order.status == \"PAID\") | {paid: .subject, amount: .data.order.amount}"`))
 		r.Act(r.Create(`{"id":"o","flow":"purchase","amount":9007199254740993}`).ID, "pay", "")
 		rc.await(t, 1)

@@ -30,11 +30,14 @@ const shopSources = `upstream:
   sources:
     - name: psp
       signature: {header: X-Signature, secret: shared}
-      jq: 'select(.result == "authorised") | {order_id: .ref, action: "pay", payment: {provider: $headers["x-psp"], reference: .id}}'
+      jq: 'select(.result == "authorised") |
+        {order_id: .ref, action: "pay", payment: {provider: $headers["x-psp"], reference: .id}}'
     - name: endless
-      jq: 'if .endless then last(repeat(1)) else {order_id: "env", action: "create", flow: "purchase", metadata: {env: env}} end'
+      jq: 'if .endless then last(repeat(1))
+        else {order_id: "env", action: "create", flow: "purchase", metadata: {env: env}} end'
     - {ROWS, flow: purchase,
-       jq: '.rows[] | {order_id: .no, action: .op, amount_decimal: .total, currency: "USD", labels: {key: "by \($routing_key)"}} # one for each row'}
+       jq: '.rows[] | {order_id: .no, action: .op, amount_decimal: .total, currency: "USD",
+         labels: {key: "by \($routing_key)"}} # one for each row'}
     - {PLAIN}
 `
 
@@ -100,7 +103,8 @@ func testSourcesMapATeamsOwnEvents(t *testing.T, setup rig.Setup) {
 	})
 	r.Step("a signed webhook pays only if it says so", func(t *testing.T, r *rig.Rig) {
 		purchase(r, "card")
-		const declined, authorised = `{"ref":"card","id":"a","result":"declined"}`, `{"ref":"card","id":"b","result":"authorised"}`
+		const declined = `{"ref":"card","id":"a","result":"declined"}`
+		const authorised = `{"ref":"card","id":"b","result":"authorised"}`
 		rig.Equal(t, "declined",
 			r.Do(http.MethodPost, "/v1/sources/psp", declined, signature(declined)...).Status, http.StatusOK)
 		rig.Equal(t, "forged", r.Do(http.MethodPost, "/v1/sources/psp", authorised, signature(declined)...).Status,
@@ -112,7 +116,8 @@ func testSourcesMapATeamsOwnEvents(t *testing.T, setup rig.Setup) {
 			*r.AwaitStatus("card", "PAID").Payment, ledger.Payment{Provider: "adyen", Reference: "b"})
 	})
 	r.Step("each row of a message is applied once, and exactly", func(t *testing.T, r *rig.Rig) {
-		message := amqp.Publishing{Body: []byte(`{"rows":[{"no":18446744073709551615,"op":"create","total":92233720368547758.07},
+		message := amqp.Publishing{Body: []byte(`{"rows":[
+			{"no":18446744073709551615,"op":"create","total":92233720368547758.07},
 			{"no":"r2","op":"create","total":"25.90"},{"no":"r2","op":"pay"}]}`)}
 		send(r, exchange, "rows",
 			message, message, amqp.Publishing{Body: []byte(`{"rows":[{"no":"after","op":"create"}]}`)})

@@ -32,7 +32,8 @@ func scrapeBusyInstallation(t *testing.T) scrape {
 	})
 	r.Exec(`CREATE TABLE shop_orders (id int PRIMARY KEY, status text, made timestamptz)`)
 	r.Env["LAPSE_WATCHES"] = fmt.Sprintf(`[{"name":"shop","url":%q,"table":"shop_orders","flow":"purchase",
-		"columns":{"order_id":"id","status":"status","since":"made"},"statuses":{"WAIT_PAY":["new"],"CANCELLED":["closed"]}}]`, r.Env["LAPSE_DATABASE_URL"])
+		"columns":{"order_id":"id","status":"status","since":"made"},
+		"statuses":{"WAIT_PAY":["new"],"CANCELLED":["closed"]}}]`, r.Env["LAPSE_DATABASE_URL"])
 	r.StartAPI()
 	r.Do(http.MethodPost, "/v1/providers/stripe/notices", "{}")
 	consumer := rig.NewClient(t, r.StartConsumer().URL())

@@ -15,7 +15,12 @@ import (
 
 func TestApprovals(t *testing.T) {
 	t.Parallel()
-	const dayKey, nightKey, viewerKey, serviceKey = "day-shift-key-0123456789", "night-shift-key-0123456789", "viewer-key-0123456789", "service-key-0123456789"
+	const (
+		dayKey     = "day-shift-key-0123456789"
+		nightKey   = "night-shift-key-0123456789"
+		viewerKey  = "viewer-key-0123456789"
+		serviceKey = "service-key-0123456789"
+	)
 	r := rig.New(t)
 	// Only the API has the setting: the commands learn it from the database.
 	r.StartAPI(rig.Env{"LAPSE_APPROVALS_REQUIRED": "true", "LAPSE_AUTH_KEYS": fmt.Sprintf(`[
@@ -35,7 +40,7 @@ func TestApprovals(t *testing.T) {
 		return decode[api.Report](r.T, string(reply.Body)).Approval
 	}
 
-	r.Step("a bulk cancel waits for another operator, runs once, and covers only what was there", func(t *testing.T, r *rig.Rig) {
+	r.Step("a bulk cancel waits for approval, then runs once on what was there", func(t *testing.T, r *rig.Rig) {
 		r.Create(`{"id":"before","flow":"purchase"}`)
 		expect(t, post(r, "cancel", `{"flow":"purchase","dry_run":true}`), counts{Done: 1})
 		a := stored(r, "cancel", `{"flow":"purchase"}`)

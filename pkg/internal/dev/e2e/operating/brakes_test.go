@@ -157,15 +157,9 @@ func TestBrakes(t *testing.T) {
 		refused(r, "--since: give a duration with its unit", "reopen", "--since", "30")
 		equal(t, "audit entries", r.Count(`SELECT count(*) FROM audit`), logged)
 
-		expect(
-			t,
-			post(
-				r,
-				"cancel",
-				"\ufeff{\"ids\":[9007199254740993001],\r\n\"status\":\"wait-pay\",\"since\":1700000000,\"until\":null}\r\n",
-			),
-			counts{Done: 1},
-		)
+		const fromWindows = "\ufeff{\"ids\":[9007199254740993001],\r\n" +
+			"\"status\":\"wait-pay\",\"since\":1700000000,\"until\":null}\r\n"
+		expect(t, post(r, "cancel", fromWindows), counts{Done: 1})
 	})
 }
 

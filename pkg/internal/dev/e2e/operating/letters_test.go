@@ -35,8 +35,11 @@ func TestUpstreamLetters(t *testing.T) {
 	shop := r.Broker.Name("shop")
 	rig.Must(t, r.Channel().ExchangeDeclare(shop, amqp.ExchangeTopic, true, false, false, false, nil))
 	r.StartAPI()
-	r.StartConsumer(rig.Env{"LAPSE_TIME_ZONE": "+08:00", "LAPSE_UPSTREAM_SOURCES": fmt.Sprintf(`[{"exchange":%q,"routing_key":"placed",
-		"action":"create","flow":"purchase","fields":{"order_id":"no","items":"lines","deadline":"pay_by"}}]`, shop)})
+	r.StartConsumer(rig.Env{
+		"LAPSE_TIME_ZONE": "+08:00",
+		"LAPSE_UPSTREAM_SOURCES": fmt.Sprintf(`[{"exchange":%q,"routing_key":"placed","action":"create",
+			"flow":"purchase","fields":{"order_id":"no","items":"lines","deadline":"pay_by"}}]`, shop),
+	})
 
 	r.Step("a replay keeps the first time and the trace, and says who did it", func(t *testing.T, r *rig.Rig) {
 		const trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
@@ -270,7 +273,7 @@ func TestSendingAgain(t *testing.T) {
 		rig.Eventually(r.T, "an empty outbox", func() bool { return r.Count(`SELECT count(*) FROM outbox`) == 0 })
 	}
 
-	r.Step("a delivery letter goes out under its id, unless its order or subscription is gone", func(t *testing.T, r *rig.Rig) {
+	r.Step("a delivery letter keeps its id, and needs its order and its subscription", func(t *testing.T, r *rig.Rig) {
 		h.down.Store(true)
 		for _, id := range []string{"kept", "purged", "orphan"} {
 			cancelled(r, id)

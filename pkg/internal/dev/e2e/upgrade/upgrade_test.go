@@ -19,7 +19,8 @@ import (
 const (
 	openPurchase = `{"id":"open-purchase","flow":"purchase","customer_id":"c-1","amount":2590,"currency":"CNY",
 		"items":[{"sku":"A1","quantity":2,"category":"tickets"}],"holds":[{"kind":"points","id":"c-1","quantity":300}],
-		"labels":{"City":"上海"},"payment":{"provider":"stripe","reference":"pi_1"},"metadata":{"note":"it's \"fragile\" \\ <b>"}}`
+		"labels":{"City":"上海"},"payment":{"provider":"stripe","reference":"pi_1"},
+		"metadata":{"note":"it's \"fragile\" \\ <b>"}}`
 	latePayment = `{"payment":{"provider":"stripe","reference":"pi_2"}}`
 )
 
