@@ -34,7 +34,8 @@ type Running struct{}
 // Asking waits for a verdict on every attempt to pay.
 type Asking struct{}
 
-// Closing waits for the shop's row to be closed.
+// Closing waits for the shop's row to be closed. No attempt to pay can be named meanwhile,
+// except by a change to the row, which stops the close.
 type Closing struct {
 	Since time.Time `json:"since"`
 	// Cancel is nil if the timeout is what closes the row.
@@ -78,7 +79,8 @@ type Facts struct {
 	// Doubts are the signs that the order is not abandoned. Each was seen in an event or
 	// a payment that an operator has not released the order from.
 	Doubts []Reason
-	// Restart says that an operator has just released, retimed or replayed the order.
+	// Restart says that an operator has just released, retimed or replayed the order. A
+	// release also waives the doubts or attempts that the order was held for.
 	Restart bool
 
 	// IsRow says that the order mirrors a row of the shop's own table.
@@ -89,7 +91,7 @@ type Facts struct {
 	Row RowResult
 }
 
-// Verdicts is how far the asking has got. Where attempts differ, the first of these counts.
+// Verdicts is how far the asking has got. Where attempts differ, it is the one listed first below.
 type Verdicts int
 
 const (
@@ -101,7 +103,8 @@ const (
 	Processing
 	// AllIn means that there is nobody left to wait for. Each attempt is closed, or was
 	// paid too little, or is unpaid and cannot be closed yet, or an operator has waived
-	// it. It is also the value for an order with nobody to ask.
+	// it. It is also the value for an order with nobody to ask. An attempt that cannot be
+	// closed yet is tried again after the order has ended, and is refunded if it is paid.
 	AllIn
 )
 
@@ -163,13 +166,14 @@ func whileAsking(f Facts) Phase {
 	case f.Verdicts == Awaited:
 		return Asking{}
 	case f.Verdicts == Processing:
-		return Running{} // with its deadline moved on
+		return Running{} // with a new deadline, payment.processing_wait from now
 	case f.Paused:
 		return Running{} // and due again as soon as the pause ends
 	case slices.Contains(f.Doubts, UnappliedEvent):
 		return Held{Reason: UnappliedEvent}
 	case f.IsRow:
-		// With a doubt too: the row is read first, and may have been paid by now.
+		// A doubt does not hold a row yet, since the shop may have marked it paid by now.
+		// If it is still open, MayCloseRow refuses, and whileClosing then holds the order.
 		return Closing{Since: f.Now, Due: f.Now}
 	case len(f.Doubts) > 0:
 		return Held{Reason: f.Doubts[0]}
@@ -187,7 +191,9 @@ type LastLook struct {
 }
 
 // MayCloseRow is asked with the row freshly read, and locked if Lapse closes it by SQL.
-// In shadow mode it is not asked, and no row is closed.
+// A refusal gives RowLeftOpen or RowChanged. A watch in shadow mode, which only reports
+// what it would close, never gets this far. A row that the shop has paid or closed by
+// itself changes the order's status, and that ends the timer.
 func MayCloseRow(c Closing, look LastLook) bool {
 	if c.Cancel != nil {
 		return true // someone asked for it, and any money is then refunded
@@ -212,7 +218,7 @@ func whileClosing(c Closing, f Facts) Phase {
 func whileHeld(h Held, f Facts) Phase {
 	switch {
 	case h.Reason == ByPolicy:
-		return h // a new deadline or status starts a new timer, outside these rules
+		return h // a release is refused; a new deadline or status starts a new timer
 	case f.Restart:
 		return Running{}
 	case h.Reason == CheckFailed && f.Verdicts == OutOfTries:
