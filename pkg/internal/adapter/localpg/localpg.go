@@ -90,9 +90,9 @@ func findControl() (string, error) {
 			return found[len(found)-1], nil
 		}
 	}
-	return "", errors.New("PostgreSQL's server programs were not found. Install them with `sudo apt-get install postgresql` or " +
-		"`brew install postgresql@18`, or put the folder that holds pg_ctl on the PATH, or name a running server " +
-		"in LAPSE_DATABASE_URL")
+	return "", errors.New("PostgreSQL's server programs were not found. " +
+		"Install them with `sudo apt-get install postgresql` or `brew install postgresql@18`, " +
+		"or put the folder that holds pg_ctl on the PATH, or name a running server in LAPSE_DATABASE_URL")
 }
 
 // handOver gives the folder to "nobody" under root, whom PostgreSQL refuses.

@@ -13,8 +13,8 @@ import (
 // ApprovalStore keeps the corrections that need a second operator.
 type ApprovalStore struct{ db *DB }
 
-const approvalColumns = `id, action, request, matched, requested_by, requested_at, state, coalesce(decided_by, ''), decided_at, result,
-	preview, failure`
+const approvalColumns = `id, action, request, matched, requested_by, requested_at, state,
+	coalesce(decided_by, ''), decided_at, result, preview, failure`
 
 func readApprovals(
 	ctx context.Context, q sqlx.QueryerContext, query string, args ...any,
@@ -47,9 +47,9 @@ func (store ApprovalStore) List(ctx context.Context, state string, after int64, 
 func (tx *Tx) AddApproval(ctx context.Context, a api.Approval) (*api.Approval, error) {
 	return tx.approval(ctx,
 		`INSERT INTO approvals (action, request, matched, requested_by, requested_at, preview)
-			VALUES ($1, $2, $3, $4, $5, $6)
-		RETURNING `+approvalColumns, a.Action, string(a.Request), a.Matched, storable(a.RequestedBy), tx.Now(),
-		a.Preview)
+		VALUES ($1, $2, $3, $4, $5, $6)
+		RETURNING `+approvalColumns,
+		a.Action, string(a.Request), a.Matched, storable(a.RequestedBy), tx.Now(), a.Preview)
 }
 
 // SameApproval finds the approval of a preview, or a pending one for the same
@@ -70,9 +70,10 @@ func (tx *Tx) SameApproval(ctx context.Context, p Preview) (*api.Approval, error
 
 // PendingOf lists the requests that wait and would change an order.
 func (store ApprovalStore) PendingOf(ctx context.Context, orderID string) ([]api.Approval, error) {
-	return readApprovals(ctx, store.db.pool,
-		`SELECT `+approvalColumns+` FROM approvals a WHERE state = 'pending' AND action <> 'discard'
-		AND EXISTS (SELECT FROM preview_items WHERE preview = a.preview AND id = $1) ORDER BY id LIMIT 100`, orderID)
+	return readApprovals(ctx, store.db.pool, `SELECT `+approvalColumns+` FROM approvals a
+		WHERE state = 'pending' AND action <> 'discard'
+			AND EXISTS (SELECT FROM preview_items WHERE preview = a.preview AND id = $1)
+		ORDER BY id LIMIT 100`, orderID)
 }
 
 // LockApproval locks and reads an approval. It returns nil if there is none.

@@ -18,10 +18,11 @@ func (store PolicyStore) PutCalendars(ctx context.Context, calendars []calendar.
 	for _, c := range calendars {
 		text, err := json.Marshal(&c)
 		if err == nil {
-			_, err = store.db.pool.ExecContext(ctx,
-				`WITH put AS (INSERT INTO calendars AS c VALUES ($1, $2) ON CONFLICT (name)
-					DO UPDATE SET calendar = excluded.calendar WHERE c.calendar::text <> excluded.calendar::text
-						RETURNING 1)
+			_, err = store.db.pool.ExecContext(ctx, `WITH put AS (
+					INSERT INTO calendars AS c VALUES ($1, $2)
+					ON CONFLICT (name) DO UPDATE SET calendar = excluded.calendar
+					WHERE c.calendar::text <> excluded.calendar::text
+					RETURNING 1)
 				UPDATE control SET policies_version = policies_version + 1 WHERE EXISTS (SELECT FROM put)`,
 				scalar.Fold(c.Name), string(text))
 		}

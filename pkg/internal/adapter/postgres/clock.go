@@ -42,9 +42,11 @@ func (db *DB) MoveClock(ctx context.Context, by time.Duration) error {
 	return doing("moving the test clock", db.InTx(ctx, func(tx *Tx) error {
 		_, err := tx.conn.ExecContext(ctx,
 			`WITH alive AS (UPDATE parts SET seen_at = seen_at + $1::bigint * interval '1 microsecond')
-			UPDATE control SET clock_offset = clock_offset + $1, scanned_at = scanned_at + $1
-				* interval '1 microsecond', consumer_seen_at = consumer_seen_at + $1 * interval '1 microsecond'
-					WHERE test_clock`, micros(by))
+			UPDATE control SET
+				clock_offset = clock_offset + $1,
+				scanned_at = scanned_at + $1 * interval '1 microsecond',
+				consumer_seen_at = consumer_seen_at + $1 * interval '1 microsecond'
+			WHERE test_clock`, micros(by))
 		return err
 	}))
 }

@@ -15,9 +15,8 @@ func TestOnlyOneReadingAsksTheServerForTheTime(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	call := regexp.MustCompile(
-		`(?i)\b(clock_timestamp|statement_timestamp|transaction_timestamp|timeofday|current_timestamp|current_date|localtimestamp)\b|(?-i:[^.\w]now\(\))`,
-	)
+	call := regexp.MustCompile(`(?i)\b(clock_timestamp|statement_timestamp|transaction_timestamp|timeofday|` +
+		`current_timestamp|current_date|localtimestamp)\b|(?-i:[^.\w]now\(\))`)
 	var calls []string
 	for _, file := range files {
 		source, err := os.ReadFile(file)

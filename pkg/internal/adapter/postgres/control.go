@@ -44,10 +44,12 @@ func (store InstallationStore) Control(ctx context.Context, maxHoldoff scalar.Du
 // A queue that is being worked off is waited for, however long that takes.
 const selectControl = `SELECT clock.at, watermark, upstream_in_use,
 	(SELECT max(h.at) FROM holdoffs h WHERE h.at <= clock.long_ago AND upstream_read_at <= clock.long_ago),
-	paused_flows, ARRAY(SELECT kind || ' ' || name FROM parts ORDER BY kind, name), payment_check, policies_version,
-		test_clock,
-	EXISTS (SELECT FROM parked), EXISTS (SELECT FROM deferred), EXISTS (SELECT FROM dead_letters WHERE ` + doubtful +
-	`)`
+	paused_flows,
+	ARRAY(SELECT kind || ' ' || name FROM parts ORDER BY kind, name),
+	payment_check, policies_version, test_clock,
+	EXISTS (SELECT FROM parked),
+	EXISTS (SELECT FROM deferred),
+	EXISTS (SELECT FROM dead_letters WHERE ` + doubtful + `)`
 
 // OFFSET keeps the planner from reading the clock once for each use.
 const fromControl = ` FROM control, LATERAL (SELECT at, at - $1::bigint * interval '1 microsecond' AS long_ago
@@ -62,11 +64,13 @@ func (db *DB) readControl(
 		paymentCheck bool
 		holdoff      = sql.NullInt64{Int64: micros(maxHoldoff.Std()), Valid: maxHoldoff != scalar.Never}
 	)
-	err = q.QueryRowxContext(ctx, query, append([]any{holdoff}, args...)...).Scan(append([]any{
+	into := []any{
 		stamp{&c.Now}, stamp{&c.Watermark}, &c.UpstreamInUse, stamp{&c.GivenUpTo},
-		(*pq.StringArray)(&c.Paused), &parts, &paymentCheck, &c.PoliciesVersion, &c.TestClock, &c.AnyParked,
-		&c.AnyDeferred, &c.AnyDoubts,
-	}, more...)...)
+		(*pq.StringArray)(&c.Paused), &parts, &paymentCheck, &c.PoliciesVersion, &c.TestClock,
+		&c.AnyParked, &c.AnyDeferred, &c.AnyDoubts,
+	}
+	args = append([]any{holdoff}, args...)
+	err = q.QueryRowxContext(ctx, query, args...).Scan(append(into, more...)...)
 	if err != nil {
 		return c, doing("reading the clock and the shared state", err)
 	}
@@ -81,9 +85,8 @@ func (db *DB) readControl(
 	}
 	c.Clear = c.Now
 	if c.UpstreamInUse && maxHoldoff != 0 {
-		c.Clear = slices.MinFunc([]time.Time{
-			c.Now, slices.MaxFunc([]time.Time{c.Watermark, c.GivenUpTo}, time.Time.Compare),
-		}, time.Time.Compare)
+		readOrGivenUp := slices.MaxFunc([]time.Time{c.Watermark, c.GivenUpTo}, time.Time.Compare)
+		c.Clear = slices.MinFunc([]time.Time{c.Now, readOrGivenUp}, time.Time.Compare)
 	}
 	return c, nil
 }
@@ -94,8 +97,8 @@ func (store TimerStore) Pace(ctx context.Context, share time.Duration) (time.Dur
 	var end time.Time
 	now := store.db.Now()
 	err := store.db.pool.GetContext(ctx, &end, `UPDATE control
-		SET paced_until = `+later(`greatest(paced_until, $2)`, `$1 * interval '1 microsecond'`)+
-		` RETURNING paced_until`, micros(share), now)
+		SET paced_until = `+later(`greatest(paced_until, $2)`, `$1 * interval '1 microsecond'`)+`
+		RETURNING paced_until`, micros(share), now)
 	return end.Sub(now) - share, doing("booking a share of timeouts.max_rate", err)
 }
 

@@ -50,11 +50,12 @@ func (s *statement) writeDeadLetters(rows []api.DeadLetter) {
 	s.add("buried", `INSERT INTO dead_letters (`+columns+`, received_at, created_at)
 		SELECT `+columns+`, received_at, ?::timestamptz
 		FROM unnest(?::text[], ?::text[], ?::text[], ?::int[], ?::text[], ?::text[], ?::text[], ?::int[], ?::text[],
-			?::text[], ?::text[], ?::bytea[], ?::bytea[], ?::bytea[], ?::text[], ?::timestamptz[], ?::bool[]) l(`+
-		columns+`,
-				received_at, maybe_stored)
-		WHERE NOT maybe_stored OR (SELECT id FROM dead_letters d WHERE d.state = 'open' AND d.digest = l.digest
-			AND d.order_id = l.order_id AND d.event_id = l.event_id LIMIT 1) IS NULL`,
+				?::text[], ?::text[], ?::bytea[], ?::bytea[], ?::bytea[], ?::text[], ?::timestamptz[], ?::bool[])
+			l(`+columns+`, received_at, maybe_stored)
+		WHERE NOT maybe_stored OR (
+			SELECT id FROM dead_letters d
+			WHERE d.state = 'open' AND d.digest = l.digest AND d.order_id = l.order_id AND d.event_id = l.event_id
+			LIMIT 1) IS NULL`,
 		s.now,
 		text(func(l api.DeadLetter) string { return l.Kind }),
 		text(func(l api.DeadLetter) string { return l.Reason }),
@@ -98,8 +99,7 @@ func readLetters(
 	err = each(ctx, q, func(rows *sql.Rows) error {
 		var l api.DeadLetter
 		err := rows.Scan(&l.ID, &l.Kind, &l.Reason, &l.Error, &l.Attempts, &l.OrderID, &l.EventID, &l.Subscription,
-			&l.Seq,
-			&l.Exchange, &l.RoutingKey, &l.MessageID, stamp{&l.ReceivedAt}, stamp{&l.CreatedAt}, &l.State,
+			&l.Seq, &l.Exchange, &l.RoutingKey, &l.MessageID, stamp{&l.ReceivedAt}, stamp{&l.CreatedAt}, &l.State,
 			stamp{&l.HandledAt}, &l.HandledBy, &l.Headers, &l.Body)
 		letters = append(letters, l)
 		return err

@@ -68,7 +68,8 @@ func (tx *Tx) Deferred(ctx context.Context, ids []string) (deferred []Deferred, 
 		}
 		return nil
 	}, `SELECT id, order_id, CASE WHEN sum(bytes) OVER (ORDER BY id) - bytes < $2 THEN input END
-		FROM (SELECT id, order_id, input, bytes FROM deferred WHERE order_id = ANY($1::text[])
+		FROM (
+			SELECT id, order_id, input, bytes FROM deferred WHERE order_id = ANY($1::text[])
 			ORDER BY order_id, id FOR UPDATE) d
 		ORDER BY id`, stringArray(ids), BatchBytes)
 	return deferred, more, doing("reading deferred events", err)
@@ -113,8 +114,8 @@ func (store UpstreamStore) LeaseDeferred(
 ) (ids []string, err error) {
 	now := store.db.Now()
 	err = store.db.pool.SelectContext(ctx, &ids, `UPDATE deferred SET retry_at = $2
-		WHERE id = ANY(ARRAY(SELECT id FROM deferred WHERE retry_at <= $1 ORDER BY retry_at
-			LIMIT $3 FOR UPDATE SKIP LOCKED))
+		WHERE id = ANY(ARRAY(
+			SELECT id FROM deferred WHERE retry_at <= $1 ORDER BY retry_at LIMIT $3 FOR UPDATE SKIP LOCKED))
 		RETURNING order_id`, now, now.Add(lease), limit)
 	return ids, doing("taking deferred events", err)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,8 +36,8 @@ func (c *conditions) sql() string {
 func rebind(query string) string { return sqlx.Rebind(sqlx.DOLLAR, query) }
 
 // overdue is written so that each half matches a partial index.
-const overdue = `(deadline <= ? AND (wake_at <= ? OR (deadline IS NOT NULL AND (wake_at IS NULL
-	OR wake_at > deadline))))`
+const overdue = `(deadline <= ?
+	AND (wake_at <= ? OR (deadline IS NOT NULL AND (wake_at IS NULL OR wake_at > deadline))))`
 
 // held picks the orders that wait for a person because of a doubt.
 const held = `phase = 'held' AND held_reason IS NOT NULL`
@@ -113,7 +114,7 @@ func (store OrderStore) selectOrders(
 		after.CreatedAt, after.CreatedAt, after.ID)
 
 	const newest = ` ORDER BY created_at DESC, id DESC LIMIT ?`
-	args := append(append([]any{stringArray(flows), stringArray(statuses)}, narrow.args...), rest.args...)
+	args := slices.Concat([]any{stringArray(flows), stringArray(statuses)}, narrow.args, rest.args)
 	if len(narrow.clauses) > 0 {
 		// IS TRUE keeps the planner from driving the query by flow and status.
 		return rebind(`SELECT ` + columns + ` FROM orders
@@ -121,10 +122,9 @@ func (store OrderStore) selectOrders(
 			AND ` + narrow.sql() + ` AND ` + rest.sql() + newest), append(args, limit), nil
 	}
 	// A page from each flow and status, merged: one index then serves every filter.
-	return rebind(`SELECT page.* FROM unnest(?::text[], ?::text[]) stage(f, s), LATERAL (
-		SELECT ` + columns + ` FROM orders WHERE flow = stage.f AND status = stage.s AND ` + rest.sql() + newest +
-			`) page` + newest),
-		append(args, limit, limit), nil
+	page := `SELECT ` + columns + ` FROM orders WHERE flow = stage.f AND status = stage.s AND ` + rest.sql() + newest
+	merged := `SELECT page.* FROM unnest(?::text[], ?::text[]) stage(f, s), LATERAL (` + page + `) page` + newest
+	return rebind(merged), append(args, limit, limit), nil
 }
 
 // errPageFull stops the reading of a page.
@@ -165,10 +165,11 @@ func (store OrderStore) Stages(ctx context.Context) (stages []Stage, err error) 
 			(SELECT o.flow, o.status, o.finished_at IS NULL AS open FROM orders o `+newest+`)
 			UNION ALL
 			SELECT next.* FROM stage, LATERAL (
-				(SELECT o.flow, o.status, o.finished_at IS NULL FROM orders o WHERE o.flow = stage.flow
-					AND o.status < stage.status `+newest+`)
+				(SELECT o.flow, o.status, o.finished_at IS NULL FROM orders o
+					WHERE o.flow = stage.flow AND o.status < stage.status `+newest+`)
 				UNION ALL
-				(SELECT o.flow, o.status, o.finished_at IS NULL FROM orders o WHERE o.flow < stage.flow `+newest+`)
+				(SELECT o.flow, o.status, o.finished_at IS NULL FROM orders o
+					WHERE o.flow < stage.flow `+newest+`)
 				LIMIT 1) next)
 		SELECT flow, status, open FROM stage`)
 	return stages, err

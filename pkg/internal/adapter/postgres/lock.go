@@ -36,9 +36,11 @@ type Locked struct {
 }
 
 // lockColumns leaves out large details, going by what the row's header says.
-var lockColumns = strings.Replace(orderColumns, "details",
-	"CASE WHEN pg_column_size(details) <= 2000 AND pg_column_compression(details) IS NULL THEN details END",
-	1) + ", ctid"
+var lockColumns = strings.Replace(orderColumns, "details", smallDetails, 1) + ", ctid"
+
+// smallDetails is NULL for large details. It judges by the stored size, without reading them.
+const smallDetails = `CASE WHEN pg_column_size(details) <= 2000 AND pg_column_compression(details) IS NULL
+	THEN details END`
 
 // lock reads the orders that a locking clause picks, and notes where they are. If
 // some cannot be decoded, it gives them all together with an ErrBadData.

@@ -59,10 +59,10 @@ func (store WatchStore) readMirrorRefs(ctx context.Context, clause string, args 
 			refs = append(refs, r)
 			return err
 		}, `SELECT order_id, shop_table, row_key, digest, version, left_at,
-			left_at IS NULL AND (SELECT true FROM steps s WHERE s.order_id = m.order_id AND NOT `+isCheck+`
-				LIMIT 1) IS NOT NULL,
-			left_at IS NOT NULL AND (SELECT summary_cancel IS NOT NULL FROM orders WHERE id = order_id)
-				FROM mirrors m `+clause, args...)
+				left_at IS NULL AND (
+					SELECT true FROM steps s WHERE s.order_id = m.order_id AND NOT `+isCheck+` LIMIT 1) IS NOT NULL,
+				left_at IS NOT NULL AND (SELECT summary_cancel IS NOT NULL FROM orders WHERE id = order_id)
+			FROM mirrors m `+clause, args...)
 	})
 	return refs, doing("reading mirrors", err)
 }

@@ -41,8 +41,8 @@ func (store NoticeStore) Due(ctx context.Context, limit int) (due []ledger.Notic
 		return json.Unmarshal(text, &due[len(due)-1])
 	}, `WITH expired AS (DELETE FROM notices WHERE look_at <= $1 AND received_at < $2)
 		UPDATE notices SET look_at = `+later(`$1::timestamptz`, `($1::timestamptz - received_at) / 4`)+`
-		WHERE (provider, id) IN (SELECT provider, id FROM notices WHERE look_at <= $1 AND received_at >= $2
-			ORDER BY look_at LIMIT $3)
+		WHERE (provider, id) IN (
+			SELECT provider, id FROM notices WHERE look_at <= $1 AND received_at >= $2 ORDER BY look_at LIMIT $3)
 		RETURNING notice`, now, now.Add(-noticesLast), limit)
 	return due, doing("reading kept notices", err)
 }

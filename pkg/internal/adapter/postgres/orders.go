@@ -52,10 +52,13 @@ type orderReader struct {
 
 // read takes one row. more are for the columns after orderColumns, and the same each time.
 func (r *orderReader) read(rows *sql.Rows, more ...any) error {
-	if row := &r.row; r.into == nil {
-		r.into = append([]any{&row.ID, &row.Flow, &row.Status, &row.Version, &row.LastSeq, stamp{&row.CreatedAt}, stamp{&row.FinishedAt},
-			stamp{&row.Deadline}, stamp{&row.WakeAt}, stamp{&r.checkAt}, &r.customer, &r.driver, &r.details,
-			&r.state}, more...)
+	if r.into == nil {
+		row := &r.row
+		r.into = append([]any{
+			&row.ID, &row.Flow, &row.Status, &row.Version, &row.LastSeq,
+			stamp{&row.CreatedAt}, stamp{&row.FinishedAt}, stamp{&row.Deadline}, stamp{&row.WakeAt}, stamp{&r.checkAt},
+			&r.customer, &r.driver, &r.details, &r.state,
+		}, more...)
 	}
 	if err := rows.Scan(r.into...); err != nil {
 		return err
@@ -74,7 +77,7 @@ func (r *orderReader) read(rows *sql.Rows, more ...any) error {
 		r.withoutDetails[o] = state
 	}
 	r.orders = append(r.orders, o)
-	r.bytes = r.bytes + len(r.details) + len(r.state)
+	r.bytes += len(r.details) + len(r.state)
 	return nil
 }
 

@@ -71,9 +71,8 @@ func (s *statement) addToOutbox(outbox []OutboxRow) {
 	if len(outbox) == 0 {
 		return
 	}
-	s.add("queued",
-		`INSERT INTO outbox (id, subscription, created_at, next_at, leased, attempts, last_error, size, order_ids,
-			seqs, event_keys)
+	s.add("queued", `INSERT INTO outbox
+			(id, subscription, created_at, next_at, leased, attempts, last_error, size, order_ids, seqs, event_keys)
 		OVERRIDING SYSTEM VALUE
 		SELECT unnest(?::bigint[]), unnest(?::text[]), unnest(?::timestamptz[]), unnest(?::timestamptz[]),
 			unnest(?::bool[]), unnest(?::int[]), unnest(?::text[]), unnest(?::int[]),
@@ -134,10 +133,13 @@ const MaxLeasedRows = 500
 
 // dueOutboxRows locks the rows of subscription $1 that are due at $2, up to about $3 events.
 // Rows are taken by their presence, never by a highest id seen: ids do not commit in order.
-var dueOutboxRows = `ARRAY(SELECT id FROM (SELECT id, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before FROM (
-		SELECT id, size FROM outbox WHERE subscription = $1 AND next_at <= $2
-		ORDER BY next_at LIMIT least($3::int, ` + strconv.Itoa(MaxLeasedRows) + `) FOR UPDATE SKIP LOCKED) due)
-			counted WHERE before < $3)`
+var dueOutboxRows = `ARRAY(
+	SELECT id FROM (
+		SELECT id, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS before FROM (
+			SELECT id, size FROM outbox WHERE subscription = $1 AND next_at <= $2
+			ORDER BY next_at LIMIT least($3::int, ` + strconv.Itoa(MaxLeasedRows) + `)
+			FOR UPDATE SKIP LOCKED) due) counted
+	WHERE before < $3)`
 
 // beginUnsynced is for work that is done again if its commit is lost, since all that followed is lost with it.
 const beginUnsynced = begin + "; SET LOCAL synchronous_commit = off"

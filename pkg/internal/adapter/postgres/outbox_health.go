@@ -32,10 +32,10 @@ func (tx *Tx) noteHealth(ctx context.Context, name string, news Health) error {
 	if news.Error == "" {
 		return nil
 	}
-	_, err := tx.conn.ExecContext(ctx,
-		`UPDATE subscriptions SET last_error = $2, failed_at = $3, probe_at = coalesce($4, probe_at),
-		down_since = coalesce(down_since, CASE WHEN $4::timestamptz IS NOT NULL THEN $3::timestamptz END)
-			WHERE name = $1`,
+	_, err := tx.conn.ExecContext(ctx, `UPDATE subscriptions SET
+			last_error = $2, failed_at = $3, probe_at = coalesce($4, probe_at),
+			down_since = coalesce(down_since, CASE WHEN $4::timestamptz IS NOT NULL THEN $3::timestamptz END)
+		WHERE name = $1`,
 		name, storable(news.Error), tx.Now(), nullTime(news.ProbeAt))
 	return err
 }
@@ -52,9 +52,11 @@ func (tx *Tx) RetryNow(ctx context.Context, name string) (events int, err error)
 
 // SetUnreachable records why a subscription's broker cannot be reached, or with "" that it can.
 func (store SubscriptionStore) SetUnreachable(ctx context.Context, name, why string) error {
-	_, err := store.db.pool.ExecContext(ctx,
-		`UPDATE subscriptions SET unreachable = $2 <> '', last_error = coalesce(nullif($2, ''), last_error),
-		failed_at = CASE WHEN $2 <> '' THEN $3 ELSE failed_at END WHERE name = $1`, name, why, store.db.Now())
+	_, err := store.db.pool.ExecContext(ctx, `UPDATE subscriptions SET
+			unreachable = $2 <> '',
+			last_error = coalesce(nullif($2, ''), last_error),
+			failed_at = CASE WHEN $2 <> '' THEN $3 ELSE failed_at END
+		WHERE name = $1`, name, why, store.db.Now())
 	return doing("recording whether a subscription can be reached", err)
 }
 
@@ -79,12 +81,14 @@ func (store SubscriptionStore) List(ctx context.Context) ([]api.Subscription, er
 		}
 		err := store.db.pool.QueryRowContext(ctx, `SELECT events, retrying, oldest, coalesce(last_error, ''), failed_at,
 				(SELECT count(*) FROM dead_letters WHERE state = 'open' AND subscription = $1)
-			FROM (SELECT coalesce(sum(size), 0) AS events, coalesce(sum(size) FILTER (WHERE attempts > 0),
-				0) AS retrying, min(created_at) AS oldest
-				FROM (SELECT size, attempts, created_at FROM outbox WHERE subscription = $1
-					LIMIT 1000000) capped) backlog
-			LEFT JOIN subscriptions ON name = $1`,
-			l.Name).Scan(&s.Backlog, &s.Retrying, stamp{&s.Oldest}, &s.LastError, stamp{&s.FailedAt}, &s.DeadLetters)
+			FROM (
+				SELECT coalesce(sum(size), 0) AS events,
+					coalesce(sum(size) FILTER (WHERE attempts > 0), 0) AS retrying,
+					min(created_at) AS oldest
+				FROM (
+					SELECT size, attempts, created_at FROM outbox WHERE subscription = $1 LIMIT 1000000) capped) backlog
+			LEFT JOIN subscriptions ON name = $1`, l.Name).
+			Scan(&s.Backlog, &s.Retrying, stamp{&s.Oldest}, &s.LastError, stamp{&s.FailedAt}, &s.DeadLetters)
 		if err != nil {
 			return nil, doing("counting what a subscription is owed", err)
 		}
@@ -122,7 +126,7 @@ func (store SubscriptionStore) TestResult(ctx context.Context, name string) (res
 	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		result = new(api.SubscriptionTest)
 		return rows.Scan(&result.Delivered, &result.Detail)
-	}, `SELECT test_state = 'delivered', test_detail FROM subscriptions WHERE name = $1
-		AND test_state IN ('delivered', 'failed')`, name)
+	}, `SELECT test_state = 'delivered', test_detail FROM subscriptions
+		WHERE name = $1 AND test_state IN ('delivered', 'failed')`, name)
 	return result, doing("reading the result of a test event", err)
 }

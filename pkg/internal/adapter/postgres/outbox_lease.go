@@ -106,11 +106,12 @@ func leaseOutboxRows(
 			RETURNING id, created_at, attempts, last_error, order_ids, seqs)
 		SELECT l.id, l.created_at, l.attempts, l.last_error, ref.order_id, ref.seq, h.event IS NOT NULL,
 			coalesce(h.event_key, ''), h.event_id, coalesce(h.traceparent, ''),
-			CASE WHEN sum(octet_length(h.event)) OVER (ROWS UNBOUNDED PRECEDING) - octet_length(h.event) < $5 THEN
-				h.event END
-		FROM (SELECT * FROM leased ORDER BY created_at, id) l CROSS JOIN LATERAL unnest(l.order_ids,
-			l.seqs) ref(order_id, seq)
-		LEFT JOIN LATERAL (SELECT event_id, event_key, traceparent, `+storedEvent+` AS event FROM history_packed h
+			CASE WHEN sum(octet_length(h.event)) OVER (ROWS UNBOUNDED PRECEDING) - octet_length(h.event) < $5
+				THEN h.event END
+		FROM (SELECT * FROM leased ORDER BY created_at, id) l
+		CROSS JOIN LATERAL unnest(l.order_ids, l.seqs) ref(order_id, seq)
+		LEFT JOIN LATERAL (
+			SELECT event_id, event_key, traceparent, `+storedEvent+` AS event FROM history_packed h
 			WHERE order_id = ref.order_id AND seq = ref.seq LIMIT 1) h ON true`,
 		append([]any{l.Subscription, now, l.Events, p.NextAt, l.Bytes}, more...)...)
 	return leased, doing("taking events to deliver", err)
@@ -143,16 +144,17 @@ func (store OutboxStore) RecordOutcomes(
 	for _, o := range outcomes {
 		done = append(done, o.Done...)
 	}
-	const remove = `WITH receipt AS (INSERT INTO receipts (at, subscription, event_ids) SELECT $1, $2, $3::uuid[]
-		WHERE cardinality($3::uuid[]) > 0),
+	const remove = `WITH receipt AS (
+			INSERT INTO receipts (at, subscription, event_ids)
+			SELECT $1, $2, $3::uuid[] WHERE cardinality($3::uuid[]) > 0),
 		removed AS (DELETE FROM outbox WHERE id = ANY($4::bigint[]) RETURNING id)
 		SELECT id FROM removed WHERE set_config('synchronous_commit', 'off', true) <> ''`
 	args := []any{
 		store.db.Now(), subscription, uuids(done, func(id uuid.UUID) uuid.UUID { return id }),
 		bigints(outcomes, func(o Outcome) int64 { return o.RowID }),
 	}
-	if news == (Health{}) &&
-		!slices.ContainsFunc(outcomes, func(o Outcome) bool { return len(o.Again)+len(o.Dead) > 0 }) {
+	anyUndelivered := slices.ContainsFunc(outcomes, func(o Outcome) bool { return len(o.Again)+len(o.Dead) > 0 })
+	if news == (Health{}) && !anyUndelivered {
 		_, err := store.db.pool.ExecContext(ctx, remove, args...)
 		return doing("recording deliveries", err)
 	}

@@ -47,23 +47,25 @@ func (tx *Tx) lostEvents(ctx context.Context, now time.Time, matches func(patter
 	}
 	return check{
 		"lost_events",
-		"orders with an event that a subscription was owed, and that was neither delivered nor kept; resend sends " +
-			"it again",
+		"orders with an event that a subscription was owed, and that was neither delivered nor kept; " +
+			"resend sends it again",
 		// A join would be a nested loop, since the planner takes every array to be short.
-		`WITH owed AS MATERIALIZED (SELECT s.name, h.event_id, h.order_id, h.seq FROM history h
+		`WITH owed AS MATERIALIZED (
+				SELECT s.name, h.event_id, h.order_id, h.seq FROM history h
 				JOIN unnest($2::text[], $3::text[]) wanted(name, key) ON wanted.key = h.event_key
-				JOIN subscriptions s ON s.name = wanted.name JOIN ` + installedRoutes + ` p ON p.name = s.name
-					AND p.settings = s.route
+				JOIN subscriptions s ON s.name = wanted.name
+				JOIN ` + installedRoutes + ` p ON p.name = s.name AND p.settings = s.route
 				WHERE h.at >= $1 AND h.at > greatest(s.owed_since, p.added_at))
 			SELECT order_id FROM (
 				SELECT name, order_id, seq FROM (
 					SELECT name, max(order_id) AS order_id, max(seq) AS seq FROM (
-						TABLE owed UNION ALL SELECT subscription, unnest(event_ids), NULL, NULL
-							FROM receipts) both_sides
+						TABLE owed
+						UNION ALL
+						SELECT subscription, unnest(event_ids), NULL, NULL FROM receipts) both_sides
 					GROUP BY name, event_id HAVING count(*) = count(seq)) unreceipted
 				EXCEPT
-				SELECT s.name, unnest(order_ids) COLLATE "C", unnest(seqs) FROM outbox
-					JOIN subscriptions s ON subscription IN ('', s.name)) lost`,
+				SELECT s.name, unnest(order_ids) COLLATE "C", unnest(seqs)
+				FROM outbox JOIN subscriptions s ON subscription IN ('', s.name)) lost`,
 		[]any{since, stringArray(owedTo), stringArray(owedKeys)},
 	}, doing("listing the kinds of event", err)
 }

@@ -68,10 +68,11 @@ func (store OutboxStore) State(ctx context.Context) (o Outbox, err error) {
 		l.Route, err = readRoute(name.String, settings)
 		o.Lines = append(o.Lines, l)
 		return err
-	}, `SELECT now, test_clock, consumer_seen_at, (SELECT min(next_at) FROM outbox WHERE subscription = ''), l.name,
-			l.settings, added_at, seen_at, l.settings IS NOT NULL AND l.settings IS DISTINCT
-				FROM route, (SELECT min(next_at) FROM outbox
-				WHERE subscription = l.name),
+	}, `SELECT now, test_clock, consumer_seen_at,
+			(SELECT min(next_at) FROM outbox WHERE subscription = ''),
+			l.name, l.settings, added_at, seen_at,
+			l.settings IS NOT NULL AND l.settings IS DISTINCT FROM route,
+			(SELECT min(next_at) FROM outbox WHERE subscription = l.name),
 			down_since, probe_at, unreachable IS TRUE, (test_state = 'asked') IS TRUE
 		FROM (SELECT `+clockReading+` AS now, test_clock, consumer_seen_at FROM control LIMIT 1) clock
 		LEFT JOIN (`+installedRoutes+` p FULL JOIN subscriptions USING (name)) l ON true ORDER BY l.name`)
@@ -96,8 +97,8 @@ func (store OutboxStore) NextDelivery(ctx context.Context) (next time.Time, unde
 		}
 	}
 	err = store.db.pool.QueryRowContext(ctx, `SELECT min(greatest(first, probe_at)),
-			coalesce(bool_or(EXISTS (SELECT FROM outbox WHERE subscription = n.name AND next_at > $2
-				AND leased)), false)
+			coalesce(bool_or(EXISTS (
+				SELECT FROM outbox WHERE subscription = n.name AND next_at > $2 AND leased)), false)
 		FROM unnest($1::text[]) n(name) LEFT JOIN subscriptions s ON s.name = n.name,
 			LATERAL (SELECT min(next_at) AS first FROM outbox WHERE subscription = n.name) due
 		WHERE first IS NOT NULL`, stringArray(append(names, "")), o.Now).Scan(stamp{&next}, &underWay)

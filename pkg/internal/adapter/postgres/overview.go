@@ -13,10 +13,13 @@ import (
 
 // Attention is a small part of Stats, cheap enough for every page.
 func (store ReportStore) Attention(ctx context.Context) (a api.Attention, err error) {
-	err = store.db.pool.QueryRowContext(ctx, `SELECT `+clockReading+`, paused_flows, `+
-		capped(`dead_letters WHERE state = 'open'`, "id")+`, `+capped(`refunds WHERE resolved_at IS NULL`, "id")+`, `+
-		capped(`approvals WHERE state = 'pending'`, "id")+`, `+capped(`orders WHERE `+held, "phase_since")+
-		`, test_clock, EXISTS (SELECT FROM parts WHERE kind = 'watch') FROM control`).
+	err = store.db.pool.QueryRowContext(ctx, `SELECT `+clockReading+`, paused_flows,
+			`+capped(`dead_letters WHERE state = 'open'`, "id")+`,
+			`+capped(`refunds WHERE resolved_at IS NULL`, "id")+`,
+			`+capped(`approvals WHERE state = 'pending'`, "id")+`,
+			`+capped(`orders WHERE `+held, "phase_since")+`,
+			test_clock, EXISTS (SELECT FROM parts WHERE kind = 'watch')
+		FROM control`).
 		Scan(stamp{&a.Now}, (*pq.StringArray)(&a.Paused), &a.DeadLetters, &a.RefundsDue, &a.Approvals, &a.Held,
 			&a.TestClock, &a.Watching)
 	if err == nil {
@@ -46,8 +49,8 @@ func (store ReportStore) Minutes(ctx context.Context, from, until time.Time) (mi
 			return nil
 		}, `SELECT date_trunc('minute', at), count(*), count(*) FILTER (WHERE source = 'scan'),
 				count(*) FILTER (WHERE at - deadline > $3::bigint * interval '1 microsecond'),
-				percentile_disc('{0.5,0.99}'::float8[]) WITHIN GROUP (ORDER BY (date_part('epoch', at - deadline) *
-					1e6)::bigint)
+				percentile_disc('{0.5,0.99}'::float8[])
+					WITHIN GROUP (ORDER BY (date_part('epoch', at - deadline) * 1e6)::bigint)
 			FROM history WHERE at >= $1 AND at < $2 AND deadline IS NOT NULL GROUP BY 1`,
 			from, until, micros(api.OnTime))
 	})
@@ -66,8 +69,9 @@ func (store OrderStore) NextDue(ctx context.Context, limit int) ([]*order.Order,
 // where it was, or zero. An order's wake_at moves with each retry; its deadline does not.
 func (store OrderStore) OldestDeadline(ctx context.Context, now time.Time) (oldest time.Time, err error) {
 	err = store.db.pool.QueryRowContext(ctx, `SELECT least(
-			(SELECT min(deadline) FROM (SELECT deadline FROM orders WHERE wake_at <= $1 ORDER BY wake_at
-				LIMIT 100000) due WHERE deadline <= $1),
+			(SELECT min(deadline)
+				FROM (SELECT deadline FROM orders WHERE wake_at <= $1 ORDER BY wake_at LIMIT 100000) due
+				WHERE deadline <= $1),
 			(SELECT deadline FROM orders WHERE deadline <= $1 AND (wake_at IS NULL OR wake_at > deadline)
 				ORDER BY deadline LIMIT 1))`, now).
 		Scan(stamp{&oldest})

@@ -71,12 +71,12 @@ func (s *statement) writeParked(b *Batch) error {
 func (store UpstreamStore) LeaseParked(
 	ctx context.Context, parkFor time.Duration, limit int,
 ) (ids []string, err error) {
-	err = store.db.pool.SelectContext(ctx, &ids,
-		`UPDATE parked SET retry_at = greatest($3::timestamptz + interval '1 second',
-			least(`+later(`$3::timestamptz`, `$3::timestamptz - parked_at`)+`, `+
-			later(`parked_at`, `$1 * interval '1 microsecond'`)+`))
-		WHERE ctid = ANY(ARRAY(SELECT ctid FROM parked WHERE retry_at <= $3 ORDER BY retry_at
-			LIMIT $2 FOR UPDATE SKIP LOCKED))
+	doubled := later(`$3::timestamptz`, `$3::timestamptz - parked_at`)
+	timeUp := later(`parked_at`, `$1 * interval '1 microsecond'`)
+	err = store.db.pool.SelectContext(ctx, &ids, `UPDATE parked
+		SET retry_at = greatest($3::timestamptz + interval '1 second', least(`+doubled+`, `+timeUp+`))
+		WHERE ctid = ANY(ARRAY(
+			SELECT ctid FROM parked WHERE retry_at <= $3 ORDER BY retry_at LIMIT $2 FOR UPDATE SKIP LOCKED))
 		RETURNING order_id`, micros(parkFor), limit, store.db.Now())
 	return ids, doing("taking parked events", err)
 }

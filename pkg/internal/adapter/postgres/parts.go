@@ -31,9 +31,10 @@ func (store InstallationStore) AddParts(
 		return err
 	}, `WITH
 		-- The release before this table reads the payment check from here.
-		flagged AS (UPDATE control SET payment_check = true WHERE NOT payment_check
-			AND 'payment-check' = ANY($2::text[])),
-		put AS (INSERT INTO parts (added_at, seen_at, kind, name, settings)
+		flagged AS (
+			UPDATE control SET payment_check = true WHERE NOT payment_check AND 'payment-check' = ANY($2::text[])),
+		put AS (
+			INSERT INTO parts (added_at, seen_at, kind, name, settings)
 			SELECT $1, $1, * FROM unnest($2::text[], $3::text[], $4::json[]) p(kind, name, settings) ORDER BY kind, name
 			ON CONFLICT (kind, name) DO UPDATE SET settings = excluded.settings RETURNING *)
 		SELECT kind, name, added_at = $1 FROM put`, store.db.Now(),
@@ -49,8 +50,9 @@ func (store InstallationStore) Attend(ctx context.Context, parts installation.Pa
 	_, err := store.db.pool.ExecContext(ctx,
 		`WITH alive AS (UPDATE control SET consumer_seen_at = greatest(consumer_seen_at, $1))
 		UPDATE parts SET seen_at = greatest(seen_at, $1) WHERE (kind, name) IN (
-			SELECT kind, name FROM parts WHERE (kind, name) IN (SELECT * FROM unnest($2::text[], $3::text[])) FOR
-				UPDATE SKIP LOCKED)`, store.db.Now(),
+			SELECT kind, name FROM parts WHERE (kind, name) IN (SELECT * FROM unnest($2::text[], $3::text[]))
+			FOR UPDATE SKIP LOCKED)`,
+		store.db.Now(),
 		texts(parts, func(id installation.PartID) string { return string(id.Kind) }),
 		texts(parts, func(id installation.PartID) string { return id.Name }))
 	return doing("recording what this process attends to", err)

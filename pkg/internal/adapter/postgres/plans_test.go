@@ -7,8 +7,8 @@ import (
 	"github.com/lapse/lapse/pkg/internal/dev/testenv"
 )
 
-const insertDue = `INSERT INTO orders (id, flow, status, version, last_seq, created_at, deadline, wake_at,
-	details, state)
+const insertDue = `INSERT INTO orders
+		(id, flow, status, version, last_seq, created_at, deadline, wake_at, details, state)
 	SELECT 'o-' || n, 'purchase', 'WAIT_PAY', 1, 1, now(), now(), now(), '{}', '{}' FROM generate_series`
 
 func migrated(t *testing.T, url string) *DB {
@@ -37,8 +37,8 @@ func cancelOne(t *testing.T, db *DB, query string) (result int, err error) {
 		if err := tx.conn.GetContext(ctx, &before, query); err != nil {
 			return err
 		}
-		due, err := tx.ClaimDue(ctx, Claim{Scope: Scope{Flows: []string{"purchase"}}, DueBy: time.Now().
-			Add(time.Hour), Limit: 1})
+		claim := Claim{Scope: Scope{Flows: []string{"purchase"}}, DueBy: time.Now().Add(time.Hour), Limit: 1}
+		due, err := tx.ClaimDue(ctx, claim)
 		if err != nil {
 			return err
 		} else if len(due.Orders) != 1 {

@@ -66,10 +66,13 @@ func (store PreviewStore) SetResult(ctx context.Context, id string, result json.
 func (store RetentionStore) PurgePreviews(ctx context.Context, before time.Time, limit int) (n int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	err = store.db.pool.GetContext(ctx, &n,
-		`WITH gone AS (DELETE FROM previews WHERE id = ANY(ARRAY(SELECT id FROM previews p WHERE created_at < $1
-				AND NOT EXISTS (SELECT FROM approvals WHERE preview = p.id AND (state = 'pending'
-					OR decided_at >= $1)) LIMIT $2)) RETURNING id),
+	err = store.db.pool.GetContext(ctx, &n, `WITH gone AS (
+			DELETE FROM previews WHERE id = ANY(ARRAY(
+				SELECT id FROM previews p
+				WHERE created_at < $1 AND NOT EXISTS (
+					SELECT FROM approvals WHERE preview = p.id AND (state = 'pending' OR decided_at >= $1))
+				LIMIT $2))
+			RETURNING id),
 		items AS (DELETE FROM preview_items WHERE preview = ANY(ARRAY(SELECT id FROM gone)))
 		SELECT count(*) FROM gone`, before, limit)
 	return n, doing("purging previews", err)

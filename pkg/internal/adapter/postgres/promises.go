@@ -94,9 +94,10 @@ func waitChecks(p Promises, c Control) []check {
 		// A watermark that stands still excuses nothing unless some process is
 		// looking at the timers and putting them off.
 		"overdue", "orders whose timer or payment check is long due and has not run",
-		`SELECT id FROM orders, (SELECT paused_flows,
-				CASE WHEN EXISTS (SELECT FROM holdoffs WHERE at > $2) THEN $1::timestamptz END AS clear
-					FROM control) shared
+		`SELECT id FROM orders, (
+				SELECT paused_flows,
+					CASE WHEN EXISTS (SELECT FROM holdoffs WHERE at > $2) THEN $1::timestamptz END AS clear
+				FROM control) shared
 			WHERE NOT ARRAY[flow, '*'] && paused_flows AND (wake_at <= least($2, clear) OR check_at <= $2)
 		UNION ALL
 		SELECT order_id FROM steps WHERE due_at <= $2 AND NOT ARRAY[flow, '*'] && (SELECT paused_flows FROM control)`,

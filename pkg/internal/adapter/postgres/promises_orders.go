@@ -17,8 +17,11 @@ func (tx *Tx) checkOrders(ctx context.Context, p Promises, r *api.Reconciliation
 		among = "true"
 	}
 	_, err := tx.conn.ExecContext(ctx, `DECLARE checked NO SCROLL CURSOR FOR
-		SELECT id FROM (SELECT id FROM orders WHERE `+among+` UNION SELECT order_id FROM history
-			WHERE at >= $1 OFFSET 0) ids ORDER BY id`, p.Since)
+		SELECT id FROM (
+			SELECT id FROM orders WHERE `+among+`
+			UNION
+			SELECT order_id FROM history WHERE at >= $1 OFFSET 0) ids
+		ORDER BY id`, p.Since)
 	for err == nil {
 		var ids []string
 		if err = tx.conn.SelectContext(ctx, &ids, `FETCH 2000 FROM checked`); err != nil || len(ids) == 0 {
@@ -42,22 +45,23 @@ func (tx *Tx) checkOrders(ctx context.Context, p Promises, r *api.Reconciliation
 func timerChecks(now time.Time) []check {
 	return []check{{
 		"early_timeout", "orders that timed out before their deadline",
-		`SELECT order_id FROM history WHERE order_id = ANY($1::text[]) AND changed AND action = $2
-			AND (at >= deadline) IS NOT TRUE`,
+		`SELECT order_id FROM history
+			WHERE order_id = ANY($1::text[]) AND changed AND action = $2 AND (at >= deadline) IS NOT TRUE`,
 		[]any{order.ActionTimeout},
 	}, {
 		"broken_timer", "orders whose timer will not fire at their deadline, or runs without one",
 		`SELECT id FROM orders o WHERE id = ANY($1::text[]) AND CASE
 			WHEN deadline IS NULL THEN wake_at IS NOT NULL
 			WHEN finished_at IS NOT NULL THEN true
-			WHEN wake_at IS NOT NULL THEN attempts = 0 AND wake_at > greatest(deadline,
-				$2::timestamptz + interval '10 seconds')
+			WHEN wake_at IS NOT NULL
+				THEN attempts = 0 AND wake_at > greatest(deadline, $2::timestamptz + interval '10 seconds')
 			WHEN phase IN ('asking', 'closing') THEN NOT EXISTS (SELECT FROM steps WHERE order_id = o.id)
 			WHEN phase IS NOT NULL THEN false
 			-- What is left is a timer that failed, or one that an earlier release left waiting.
 			ELSE check_at IS NULL AND state->'timer'->>'overdue' IS NULL AND state->'mirror'->'closing' IS NULL
-				AND NOT EXISTS (SELECT FROM dead_letters
-				WHERE order_id = o.id AND order_id <> '' AND kind = $3 AND state = 'open') END`,
+				AND NOT EXISTS (
+					SELECT FROM dead_letters WHERE order_id = o.id AND order_id <> '' AND kind = $3 AND state = 'open')
+			END`,
 		[]any{now, api.KindTimer},
 	}}
 }
@@ -98,8 +102,8 @@ func historyChecks(flows *order.Flows, illegal []move) []check {
 				OR NOT changed AND from_status <> to_status`, nil,
 	}, {
 		"order_mismatch", "orders whose row disagrees with their history, or is gone",
-		`SELECT coalesce(o.id, h.order_id) FROM (SELECT id, last_seq, version, status FROM orders
-			WHERE id = ANY($1::text[])) o
+		`SELECT coalesce(o.id, h.order_id)
+			FROM (SELECT id, last_seq, version, status FROM orders WHERE id = ANY($1::text[])) o
 			FULL JOIN (SELECT DISTINCT ON (order_id) order_id, seq, version, to_status FROM history
 				WHERE order_id = ANY($1::text[]) ORDER BY order_id DESC, seq DESC) h ON h.order_id = o.id
 			WHERE (o.last_seq, o.version, o.status) IS DISTINCT FROM (h.seq, h.version, h.to_status)
@@ -124,8 +128,8 @@ func historyChecks(flows *order.Flows, illegal []move) []check {
 	return append(checks, check{
 		"illegal_move", "orders whose history has a change that their flow does not allow",
 		`SELECT o.id FROM history h JOIN orders o ON o.id = h.order_id WHERE o.id = ANY($1::text[]) AND h.changed
-			AND (o.flow, h.action, h.from_status, h.to_status) IN (SELECT * FROM unnest($2::text[], $3::text[],
-				$4::text[], $5::text[]))`,
+			AND (o.flow, h.action, h.from_status, h.to_status)
+				IN (SELECT * FROM unnest($2::text[], $3::text[], $4::text[], $5::text[]))`,
 		[]any{
 			texts(illegal, func(m move) string { return m.Flow }),
 			texts(illegal, func(m move) string { return m.Action }),
@@ -146,8 +150,8 @@ var accountChecks = []check{{
 		ELSE 'held' END`, nil,
 }, {
 	"compensation_mismatch", "rides whose ledger entries do not add up to their compensation, once",
-	`SELECT o.id FROM orders o LEFT JOIN ledger l ON l.order_id = ANY($1::text[]) AND l.order_id = o.id
-		AND l.at >= o.created_at
+	`SELECT o.id FROM orders o
+		LEFT JOIN ledger l ON l.order_id = ANY($1::text[]) AND l.order_id = o.id AND l.at >= o.created_at
 		WHERE o.id = ANY($1::text[]) AND (o.driver_id IS NOT NULL OR l.id IS NOT NULL) GROUP BY o.id
 		HAVING coalesce(sum(l.no_shows), 0) <> (o.state->'ride'->>'no_fault' IS NOT NULL)::int
 			OR coalesce(sum(l.amount), 0) <> coalesce((o.state->'ride'->>'compensation')::bigint, 0)`, nil,

@@ -41,14 +41,15 @@ func (store RetentionStore) PurgeOrders(
 		// one of the locks last. And a single one, since an event moves between the
 		// outbox and the dead letters.
 		return tx.conn.GetContext(ctx, &purged, `WITH gone AS (
-				DELETE FROM orders o WHERE id = ANY(ARRAY(SELECT unnest($1::text[]) EXCEPT SELECT unnest(order_ids)
-					FROM outbox))
-					AND wake_at IS NULL AND check_at IS NULL AND NOT EXISTS (SELECT FROM steps WHERE order_id = o.id)
+				DELETE FROM orders o
+				WHERE id = ANY(ARRAY(SELECT unnest($1::text[]) EXCEPT SELECT unnest(order_ids) FROM outbox))
+					AND wake_at IS NULL AND check_at IS NULL
+					AND NOT EXISTS (SELECT FROM steps WHERE order_id = o.id)
 					AND state->'stock'->>'phase' IS DISTINCT FROM 'held'
 					AND NOT EXISTS (SELECT FROM parked WHERE order_id = o.id)
 					AND NOT EXISTS (SELECT FROM deferred WHERE order_id = o.id)
-					AND NOT EXISTS (SELECT FROM dead_letters WHERE order_id = o.id AND order_id <> ''
-						AND state = 'open')
+					AND NOT EXISTS (
+						SELECT FROM dead_letters WHERE order_id = o.id AND order_id <> '' AND state = 'open')
 					AND NOT EXISTS (SELECT FROM refunds WHERE order_id = o.id AND resolved_at IS NULL)
 				RETURNING id),
 			forgotten AS (DELETE FROM history_packed WHERE order_id = ANY(ARRAY(SELECT id FROM gone)))
@@ -69,8 +70,8 @@ func (store RetentionStore) PurgeRequests(ctx context.Context, before time.Time,
 // PurgeDeadLetters deletes up to limit letters replayed or discarded before a moment.
 func (store RetentionStore) PurgeDeadLetters(ctx context.Context, before time.Time, limit int) (int, error) {
 	return store.purge(ctx, `DELETE FROM dead_letters WHERE id = ANY(ARRAY(
-		SELECT id FROM dead_letters WHERE state <> 'open' AND handled_at < $1 ORDER BY handled_at
-			LIMIT $2 FOR UPDATE SKIP LOCKED))`, before, limit)
+		SELECT id FROM dead_letters WHERE state <> 'open' AND handled_at < $1
+		ORDER BY handled_at LIMIT $2 FOR UPDATE SKIP LOCKED))`, before, limit)
 }
 
 // PurgeHoldoffs deletes up to limit hold-offs from before a moment. Two of those
@@ -78,8 +79,8 @@ func (store RetentionStore) PurgeDeadLetters(ctx context.Context, before time.Ti
 // timeouts may go ahead.
 func (store RetentionStore) PurgeHoldoffs(ctx context.Context, before time.Time, limit int) (int, error) {
 	return store.purge(ctx, `DELETE FROM holdoffs WHERE at = ANY(ARRAY(
-		SELECT at FROM holdoffs WHERE at > (SELECT min(at) FROM holdoffs) AND at < (SELECT max(at) FROM holdoffs
-			WHERE at < $1)
+		SELECT at FROM holdoffs
+		WHERE at > (SELECT min(at) FROM holdoffs) AND at < (SELECT max(at) FROM holdoffs WHERE at < $1)
 		ORDER BY at LIMIT $2 FOR UPDATE SKIP LOCKED))`, before, limit)
 }
 

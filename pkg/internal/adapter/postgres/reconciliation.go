@@ -14,8 +14,8 @@ type ReconciliationStore struct{ db *DB }
 // Last reads the newest report. It returns nil before the first.
 func (store ReconciliationStore) Last(ctx context.Context) (last *api.Reconciliation, err error) {
 	var report []byte
-	if err := store.db.pool.GetContext(ctx, &report,
-		`SELECT coalesce(report, 'null') FROM reconciliation`); err != nil {
+	err = store.db.pool.GetContext(ctx, &report, `SELECT coalesce(report, 'null') FROM reconciliation`)
+	if err != nil {
 		return nil, err
 	}
 	err = json.Unmarshal(report, &last)

@@ -15,8 +15,8 @@ type RefundStore struct{ db *DB }
 // A withdrawn refund is also resolved, which is all that the first release looks at.
 func (s *statement) writeRefunds(b *Batch) {
 	type row = *HistoryWrite
-	const arrays = `unnest(?::text[]) provider, unnest(?::text[]) reference, unnest(?::bigint[]) amount, unnest(?::text[]) currency,
-		unnest(?::bool[]) withdrawn, unnest(?::timestamptz[]) resolved_at`
+	const arrays = `unnest(?::text[]) provider, unnest(?::text[]) reference, unnest(?::bigint[]) amount,
+		unnest(?::text[]) currency, unnest(?::bool[]) withdrawn, unnest(?::timestamptz[]) resolved_at`
 	args := func(rows []row, of func(row) *ledger.Refund, more ...any) []any {
 		return append([]any{
 			texts(rows, func(h row) string { return of(h).Payment.Provider }),
@@ -33,8 +33,8 @@ func (s *statement) writeRefunds(b *Batch) {
 		}, more...)
 	}
 	if rows := filter(b.History, func(h row) bool { return h.Refund != nil }); len(rows) > 0 {
-		s.add("owed", `INSERT INTO refunds (provider, reference, amount, currency, withdrawn, resolved_at, at,
-			order_id, reason)
+		s.add("owed", `INSERT INTO refunds
+				(provider, reference, amount, currency, withdrawn, resolved_at, at, order_id, reason)
 			SELECT `+arrays+`, ?::timestamptz, unnest(?::text[]), unnest(?::text[])`,
 			args(rows, func(h row) *ledger.Refund { return h.Refund }, b.Now,
 				texts(rows, func(h row) string { return h.Of.ID }),
@@ -67,8 +67,8 @@ func (tx *Tx) LockRefunds(ctx context.Context, ids []string, found func(orderID 
 		}
 		return err
 	}, `SELECT order_id, id, reason, provider, reference, amount, currency, resolved_at IS NOT NULL FROM refunds r
-		WHERE order_id = ANY($1::text[]) AND NOT withdrawn AND at >= (SELECT created_at FROM orders
-			WHERE id = r.order_id)
+		WHERE order_id = ANY($1::text[]) AND NOT withdrawn
+			AND at >= (SELECT created_at FROM orders WHERE id = r.order_id)
 		ORDER BY order_id, id FOR NO KEY UPDATE`, stringArray(ids)))
 }
 
@@ -90,8 +90,7 @@ func (store RefundStore) List(
 	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
 		var r api.Refund
 		err := rows.Scan(&r.ID, &r.OrderID, &r.Reason, &r.Payment.Provider, &r.Payment.Reference, &r.Amount,
-			&r.Currency,
-			stamp{&r.At}, stamp{&r.ResolvedAt}, &r.ResolvedBy, &r.Withdrawn)
+			&r.Currency, stamp{&r.At}, stamp{&r.ResolvedAt}, &r.ResolvedBy, &r.Withdrawn)
 		refunds = append(refunds, r)
 		return err
 	}, rebind(`SELECT id, order_id, reason, provider, reference, amount, currency, at, resolved_at,

@@ -44,28 +44,37 @@ func summarised(c Cohort, stages []Stage) (string, []any) {
 	)
 	shares := func(key string) string {
 		return `(SELECT string_agg(key || E'\x1f' || share, E'\x1e') FROM (
-			SELECT key, div(whole * sum(n) OVER upto, sum(n) OVER ()) - div(whole * (sum(n) OVER upto - n),
-				sum(n) OVER ()) AS share
-			FROM (SELECT coalesce(` + key + `, '') AS key, sum(quantity) AS n, coalesce((details->>'amount')::numeric,
-				0) AS whole FROM ` + items + ` GROUP BY 1) k
+			SELECT key,
+				div(whole * sum(n) OVER upto, sum(n) OVER ())
+					- div(whole * (sum(n) OVER upto - n), sum(n) OVER ()) AS share
+			FROM (
+				SELECT coalesce(` + key + `, '') AS key, sum(quantity) AS n,
+					coalesce((details->>'amount')::numeric, 0) AS whole
+				FROM ` + items + ` GROUP BY 1) k
 			WINDOW upto AS (ORDER BY key)) s)`
 	}
 	return `(SELECT created_at, finished_at, summary_paid AS paid, summary_cancel AS cancel, summary_policy AS policy,
 				summary_start AS start, summary_answer AS answer, summary_amount AS amount, summary_units AS units,
 				summary_currency AS currency, summary_skus AS skus, summary_categories AS categories,
-					summary_labels AS labels
+				summary_labels AS labels
 			FROM orders WHERE summary_seq = last_seq AND ` + within + `
 		UNION ALL
 		SELECT created_at, finished_at, state->'pay'->>'paid' IS NOT NULL, state->'cancel'->>'type' COLLATE "C",
-				coalesce(state->'window'->>'policy', state->'timer'->>'policy',
-				(SELECT event::json->'data'->'order'->>'policy' FROM history WHERE order_id = o.id
-					AND seq = 1), '') COLLATE "C", (1000 * date_part('epoch', ` + start + ` - created_at))::bigint,
+				coalesce(
+					state->'window'->>'policy',
+					state->'timer'->>'policy',
+					(SELECT event::json->'data'->'order'->>'policy' FROM history WHERE order_id = o.id AND seq = 1),
+					'') COLLATE "C",
+				(1000 * date_part('epoch', ` + start + ` - created_at))::bigint,
 				(SELECT 1000 * date_part('epoch', min(at) - created_at) FROM history
-					WHERE order_id = o.id AND regexp_replace(lower(action), '[-_ ]', '', 'g') =
-						ANY($5::text[]))::bigint,
-				(details->>'amount')::bigint, (SELECT coalesce(sum(quantity), 0) FROM ` + items +
-			`)::bigint, upper(coalesce(details->>'currency', '')) COLLATE "C",
-				` + shares("sku") + ` COLLATE "C", ` + shares("category") + ` COLLATE "C", (details->'labels')::jsonb
+					WHERE order_id = o.id
+						AND regexp_replace(lower(action), '[-_ ]', '', 'g') = ANY($5::text[]))::bigint,
+				(details->>'amount')::bigint,
+				(SELECT coalesce(sum(quantity), 0) FROM ` + items + `)::bigint,
+				upper(coalesce(details->>'currency', '')) COLLATE "C",
+				` + shares("sku") + ` COLLATE "C",
+				` + shares("category") + ` COLLATE "C",
+				(details->'labels')::jsonb
 			FROM orders o WHERE summary_seq IS DISTINCT FROM last_seq AND ` + within + `) summary`,
 		[]any{stringArray(flows), stringArray(statuses), c.Since, c.Until, stringArray(c.PayActions)}
 }
@@ -104,10 +113,10 @@ const timedOut = `cancel = 'TIMEOUT'`
 
 // Timeouts streams a report's rows, by key and currency.
 func (store ReportStore) Timeouts(ctx context.Context, c Cohort, by Grouping, row func(api.ReportRow) error) error {
-	var (
-		key, amount, from = "policy", "amount", "%s"
-		args              []any
-	)
+	key := "policy"
+	amount := "amount"
+	from := "%s"
+	var args []any
 	switch {
 	case by.Days != nil:
 		key = "width_bucket(created_at, $6::timestamptz[])"
@@ -116,11 +125,15 @@ func (store ReportStore) Timeouts(ctx context.Context, c Cohort, by Grouping, ro
 		key = `coalesce(labels->>$6::text, '') COLLATE "C"`
 		args = []any{by.Label}
 	case by.SKU || by.Category:
-		list := map[bool]string{true: "skus", false: "categories"}[by.SKU]
+		list := "categories"
+		if by.SKU {
+			list = "skus"
+		}
 		// A set in the select list is several times faster than a lateral join. The separator that
 		// is added keeps an order with no items.
-		from = `(SELECT paid, cancel, currency, amount, unnest(string_to_array(coalesce(nullif(` + list + `, ''),
-			E'\x1f'), E'\x1e')) AS share FROM %s) shares`
+		from = `(SELECT paid, cancel, currency, amount,
+				unnest(string_to_array(coalesce(nullif(` + list + `, ''), E'\x1f'), E'\x1e')) AS share
+			FROM %s) shares`
 		key = `split_part(share, E'\x1f', 1)`
 		amount = `coalesce(nullif(split_part(share, E'\x1f', 2), '')::bigint, amount)`
 	}
@@ -133,8 +146,10 @@ func (store ReportStore) Timeouts(ctx context.Context, c Cohort, by Grouping, ro
 			r.Key = by.Days[day-1].Format(time.DateOnly)
 		}
 		return row(r)
-	}, `SELECT `+key+`, currency, count(*), count(*) FILTER (WHERE paid), count(*) FILTER (WHERE `+timedOut+`), `+
-		sumWhere(amount, timedOut)+`
+	}, `SELECT `+key+`, currency, count(*),
+			count(*) FILTER (WHERE paid),
+			count(*) FILTER (WHERE `+timedOut+`),
+			`+sumWhere(amount, timedOut)+`
 		FROM `+from+` GROUP BY 1, 2 ORDER BY 1, 2`, args...)
 }
 
@@ -187,12 +202,14 @@ func (a Allowance) deadline(began string, next int) (string, []any) {
 	lengths := pq.Float64Array{0}
 	before := pq.Float64Array{0}
 	for i, span := range a.Spans {
-		opens, lengths, before = append(opens, float64(span[0].UnixMilli())/1000), append(lengths, span[1].Sub(span[0]).
-			Seconds()), append(before, before[i]+lengths[i])
+		opens = append(opens, float64(span[0].UnixMilli())/1000)
+		lengths = append(lengths, span[1].Sub(span[0]).Seconds())
+		before = append(before, before[i]+lengths[i]) // entry i is the previous span's
 	}
 	return fmt.Sprintf(`(SELECT ($%[2]d::float8[])[j] + due - ($%[4]d::float8[])[j] FROM (
-			SELECT ($%[4]d::float8[])[i] + least(%[1]s - ($%[2]d::float8[])[i], ($%[3]d::float8[])[i]) +
-				$%[5]d::float8 AS due
+			SELECT ($%[4]d::float8[])[i]
+				+ least(%[1]s - ($%[2]d::float8[])[i], ($%[3]d::float8[])[i])
+				+ $%[5]d::float8 AS due
 			FROM width_bucket(%[1]s, $%[2]d::float8[]) i) worked, width_bucket(due - 0.0005, $%[4]d::float8[]) j)`,
 			began, next, next+1, next+2, next+3),
 		[]any{opens, lengths, before, a.Time.Seconds()}
@@ -204,8 +221,8 @@ func (store ReportStore) PreviewPolicy(
 ) (p api.PolicyPreview, err error) {
 	labels, _ := json.Marshal(m.Labels) // strings always encode
 	has := func(list, key string) string {
-		return `(` + key + ` = '' OR strpos(E'\x1e' || replace(` + list +
-			`, E'\x1e', E'\x1f\x1e') || E'\x1f', E'\x1e' || ` + key + ` || E'\x1f') > 0)`
+		delimited := `E'\x1e' || replace(` + list + `, E'\x1e', E'\x1f\x1e') || E'\x1f'`
+		return `(` + key + ` = '' OR strpos(` + delimited + `, E'\x1e' || ` + key + ` || E'\x1f') > 0)`
 	}
 	const created = `date_part('epoch', created_at)`
 	deadline, args := a.deadline(`(`+created+` + start / 1000.0::float8)`, 9)
@@ -239,11 +256,14 @@ func (store ReportStore) PreviewPolicy(
 		p.StockHoursFreed += hours
 		return err
 	}, `SELECT currency, `+sums+`
-			coalesce(sum(units * CASE WHEN `+timedOut+` THEN ended - least(deadline, date_part('epoch',
-				$4::timestamptz)) ELSE greatest(ended - deadline, 0) END)
+			coalesce(sum(units * CASE WHEN `+timedOut+`
+					THEN ended - least(deadline, date_part('epoch', $4::timestamptz))
+					ELSE greatest(ended - deadline, 0) END)
 				FILTER (WHERE answer IS NULL AND NOT paid), 0) / 3600
-		FROM (SELECT currency, paid, cancel, answer, amount, units, `+created+
-		` + answer / 1000.0::float8 AS answered_at, `+deadline+` AS deadline,
+		FROM (
+			SELECT currency, paid, cancel, answer, amount, units,
+				`+created+` + answer / 1000.0::float8 AS answered_at,
+				`+deadline+` AS deadline,
 				date_part('epoch', coalesce(finished_at, $4::timestamptz)) AS ended
 			FROM %s WHERE `+has("skus", "$6::text")+` AND `+has("categories", "$7::text")+`
 				AND ($8::jsonb IN ('null', '{}') OR labels @> $8::jsonb) OFFSET 0) matched

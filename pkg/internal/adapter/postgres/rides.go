@@ -110,7 +110,7 @@ func (store RideStore) Driver(ctx context.Context, id string, window time.Durati
 		err := rows.Scan(&e.ID, &e.OrderID, &e.Amount, &e.Currency, stamp{&e.At})
 		d.Ledger = append(d.Ledger, e)
 		return err
-	}, `SELECT id, order_id, amount, currency, at FROM ledger WHERE driver_id = $1 AND amount <> 0 ORDER BY at DESC
-		LIMIT 100`, id)
+	}, `SELECT id, order_id, amount, currency, at FROM ledger
+		WHERE driver_id = $1 AND amount <> 0 ORDER BY at DESC LIMIT 100`, id)
 	return d, err
 }

@@ -58,8 +58,8 @@ func (r Route) Pack(events []EventRef, like OutboxRow) (outbox []OutboxRow) {
 }
 
 // installedRoutes is a table of the parts that are sent events.
-const installedRoutes = `(SELECT CASE kind WHEN 'broker' THEN 'exchange' ELSE name END AS name, settings::text,
-	added_at, seen_at
+const installedRoutes = `(
+	SELECT CASE kind WHEN 'broker' THEN 'exchange' ELSE name END AS name, settings::text, added_at, seen_at
 	FROM parts WHERE kind IN ('broker', 'subscription'))`
 
 func readRoute(name string, settings []byte) (r Route, err error) {
@@ -116,9 +116,10 @@ func (store SubscriptionStore) SaveRouting(ctx context.Context, r Routing) error
 	r.Receipts = true
 	text, err := json.Marshal(r)
 	if err == nil {
-		_, err = store.db.pool.ExecContext(ctx,
-			`WITH excused AS (UPDATE subscriptions SET owed_since = $2 FROM routing WHERE settings::text <> '{}'
-				AND (settings->'receipts' IS NULL OR settings->>'omit' IS DISTINCT FROM $1::json->>'omit'))
+		_, err = store.db.pool.ExecContext(ctx, `WITH excused AS (
+				UPDATE subscriptions SET owed_since = $2 FROM routing
+				WHERE settings::text <> '{}'
+					AND (settings->'receipts' IS NULL OR settings->>'omit' IS DISTINCT FROM $1::json->>'omit'))
 			UPDATE routing SET settings = $1::json`, string(text), store.db.Now().Add(time.Hour))
 	}
 	return doing("saving the routing", err)

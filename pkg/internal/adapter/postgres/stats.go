@@ -15,7 +15,10 @@ func capped(from, index string) string {
 
 // Stats reads the state of the installation, through indexes alone.
 func (store ReportStore) Stats(ctx context.Context) (s api.Stats, err error) {
-	const due = `orders WHERE wake_at <= $1 AND deadline <= wake_at`
+	const (
+		due     = `orders WHERE wake_at <= $1 AND deadline <= wake_at`
+		stalled = `orders WHERE deadline <= $1 AND (wake_at IS NULL OR wake_at > deadline AND wake_at > $1)`
+	)
 	s.DeadLetters = map[string]int{}
 	err = store.db.InTx(ctx, func(tx *Tx) error {
 		s.Now, err = tx.Clock(ctx)
@@ -24,13 +27,13 @@ func (store ReportStore) Stats(ctx context.Context) (s api.Stats, err error) {
 		}
 		err := tx.conn.QueryRowContext(ctx, `SELECT `+capped(due, "wake_at")+`,
 				(SELECT wake_at FROM `+due+` ORDER BY wake_at LIMIT 1),
-				`+capped(`orders WHERE deadline <= $1 AND (wake_at IS NULL OR wake_at > deadline AND wake_at > $1)`,
-			"deadline")+`,
+				`+capped(stalled, "deadline")+`,
 				`+capped(`steps WHERE `+isCheck, "party")+`,
-				scanned_at, consumer_seen_at, paused_flows, upstream_in_use, watermark, (SELECT min(at) FROM holdoffs
-					WHERE at > watermark),
-				`+capped(`parked`, "retry_at")+`, `+capped(`deferred`, "retry_at")+`, `+capped(`refunds
-					WHERE resolved_at IS NULL`, "id")+`,
+				scanned_at, consumer_seen_at, paused_flows, upstream_in_use, watermark,
+				(SELECT min(at) FROM holdoffs WHERE at > watermark),
+				`+capped(`parked`, "retry_at")+`,
+				`+capped(`deferred`, "retry_at")+`,
+				`+capped(`refunds WHERE resolved_at IS NULL`, "id")+`,
 				`+capped(`wakeups WHERE publish_at <= $1`, "publish_at")+`
 			FROM control`, s.Now).Scan(&s.Overdue, stamp{&s.OldestOverdue}, &s.Stalled, &s.PaymentChecks,
 			stamp{&s.ScannedAt}, stamp{&s.ConsumerSeenAt}, (*pq.StringArray)(&s.Paused), &s.UpstreamInUse,
@@ -60,12 +63,12 @@ func (store ReportStore) Stats(ctx context.Context) (s api.Stats, err error) {
 		}, `WITH RECURSIVE names AS (
 				SELECT min(subscription) AS name FROM outbox
 				UNION ALL
-				SELECT (SELECT min(subscription) FROM outbox WHERE subscription > name) FROM names
-					WHERE name IS NOT NULL)
-			SELECT name, events, oldest FROM names, LATERAL (SELECT sum(size) AS events,
-				min(created_at) AS oldest FROM (
-				SELECT size, created_at FROM outbox WHERE subscription = name ORDER BY next_at
-					LIMIT 100000) capped) backlog
+				SELECT (SELECT min(subscription) FROM outbox WHERE subscription > name)
+				FROM names WHERE name IS NOT NULL)
+			SELECT name, events, oldest FROM names, LATERAL (
+				SELECT sum(size) AS events, min(created_at) AS oldest FROM (
+					SELECT size, created_at FROM outbox WHERE subscription = name
+					ORDER BY next_at LIMIT 100000) capped) backlog
 			WHERE events > 0`)
 	})
 	return s, doing("reading the state of the installation", err)

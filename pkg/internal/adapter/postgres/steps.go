@@ -260,8 +260,8 @@ func (store StepStore) Leftovers(ctx context.Context, after string, limit int) (
 			SELECT order_id, close_at IS NULL FROM mirrors WHERE intent_at IS NOT NULL AND (order_id > $1) IS TRUE
 			UNION ALL
 			SELECT order_id, false FROM parties, LATERAL (
-				SELECT order_id FROM steps WHERE party = parties.name AND `+isCheck+`
-					AND (order_id > $1) IS TRUE OFFSET 0) s
+				SELECT order_id FROM steps
+				WHERE party = parties.name AND `+isCheck+` AND (order_id > $1) IS TRUE OFFSET 0) s
 			WHERE name NOT IN (SELECT trim(kind || ' ' || name) FROM parts))
 		SELECT id, bool_or(out_of_tries) AS out_of_tries FROM found GROUP BY id ORDER BY id LIMIT $2`, after, limit)
 	return page, doing("looking for orders to take over", err)

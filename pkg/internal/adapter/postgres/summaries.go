@@ -34,10 +34,10 @@ func (store LetterStore) Piles(ctx context.Context) (piles []api.LetterPile, err
 func (store OrderStore) LatestCurrency(
 	ctx context.Context, flow string, statuses []string,
 ) (currency string, err error) {
-	err = store.db.pool.GetContext(ctx, &currency,
-		`SELECT coalesce((SELECT currency FROM unnest($2::text[]) stage, LATERAL (
+	err = store.db.pool.GetContext(ctx, &currency, `SELECT coalesce((
+		SELECT currency FROM unnest($2::text[]) stage, LATERAL (
 			SELECT details->>'currency' AS currency, created_at FROM orders WHERE flow = $1 AND status = stage
-				ORDER BY created_at DESC LIMIT 20) recent
+			ORDER BY created_at DESC LIMIT 20) recent
 		WHERE currency <> '' ORDER BY created_at DESC LIMIT 1), '')`, flow, stringArray(statuses))
 	return currency, doing("finding a flow's currency", err)
 }
@@ -45,8 +45,8 @@ func (store OrderStore) LatestCurrency(
 // Copy stores a preview with the items of another, unless it is there already.
 func (store PreviewStore) Copy(ctx context.Context, from string, p Preview) error {
 	_, err := store.db.pool.ExecContext(ctx, `WITH added AS (
-			INSERT INTO previews (id, action, request, created_at) VALUES ($2, $3, $4, $5) ON CONFLICT DO NOTHING
-				RETURNING id),
+			INSERT INTO previews (id, action, request, created_at) VALUES ($2, $3, $4, $5)
+			ON CONFLICT DO NOTHING RETURNING id),
 		items AS MATERIALIZED (SELECT id, version FROM preview_items WHERE preview = $1),
 		copied AS (INSERT INTO preview_items (preview, id, version) SELECT added.id, i.id, version FROM added, items i)
 		SELECT FROM added`,

@@ -25,7 +25,8 @@ const (
 		summary_paid = u.summary_paid, summary_cancel = u.summary_cancel, summary_policy = u.summary_policy,
 		summary_start = u.summary_start, summary_answer = u.summary_answer, summary_amount = u.summary_amount,
 		summary_units = u.summary_units, summary_currency = u.summary_currency,
-		summary_skus = coalesce(u.summary_skus, o.summary_skus), summary_categories = coalesce(u.summary_categories, o.summary_categories),
+		summary_skus = coalesce(u.summary_skus, o.summary_skus),
+		summary_categories = coalesce(u.summary_categories, o.summary_categories),
 		summary_labels = CASE WHEN u.details IS NULL THEN o.summary_labels ELSE u.summary_labels END`
 )
 

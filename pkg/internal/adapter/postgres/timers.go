@@ -37,11 +37,12 @@ type Wakes struct {
 
 // NextWake reads the clock, and the timers that a scheduler must wake for.
 func (store TimerStore) NextWake(ctx context.Context, s Scope) (w Wakes, c Control, err error) {
-	const first = ` AND ` + running + ` ORDER BY wake_at LIMIT 1)`
-	c, err = store.db.readControl(ctx, store.db.pool, selectControl+`, (SELECT wake_at FROM orders
-		WHERE wake_at IS NOT NULL`+first+
-		`, (SELECT wake_at FROM orders WHERE wake_at > clock.at`+first+fromControl,
-		s.MaxHoldoff, []any{stamp{&w.Next}, stamp{&w.Upcoming}}, stringArray(s.Flows))
+	const query = selectControl + `,
+		(SELECT wake_at FROM orders WHERE wake_at IS NOT NULL AND ` + running + ` ORDER BY wake_at LIMIT 1),
+		(SELECT wake_at FROM orders WHERE wake_at > clock.at AND ` + running + ` ORDER BY wake_at LIMIT 1)
+		` + fromControl
+	into := []any{stamp{&w.Next}, stamp{&w.Upcoming}}
+	c, err = store.db.readControl(ctx, store.db.pool, query, s.MaxHoldoff, into, stringArray(s.Flows))
 	return w, c, err
 }
 
@@ -81,9 +82,10 @@ func (store TimerStore) CountDue(ctx context.Context, s Scope, by time.Time) (du
 	err = store.db.pool.QueryRowContext(ctx, `WITH due AS (
 			SELECT id, wake_at, deadline <= $4 AS over, ARRAY[flow, '*'] && $5::text[] AS paused, wake_at > $1 AS held
 			FROM orders WHERE wake_at <= $3 AND (flow = ANY($2::text[])) IS TRUE)
-		SELECT count(*) FILTER (WHERE over AND (paused OR NOT held)), count(*) FILTER (WHERE NOT over AND NOT held
-			AND NOT paused),
-			count(*) FILTER (WHERE over AND paused), count(*) FILTER (WHERE held AND NOT paused),
+		SELECT count(*) FILTER (WHERE over AND (paused OR NOT held)),
+			count(*) FILTER (WHERE NOT over AND NOT held AND NOT paused),
+			count(*) FILTER (WHERE over AND paused),
+			count(*) FILTER (WHERE held AND NOT paused),
 			ARRAY(SELECT id FROM due WHERE over AND (paused OR NOT held) ORDER BY wake_at LIMIT 20)
 		FROM due`, c.Clear, stringArray(s.Flows), by, c.Now, stringArray(c.Paused)).
 		Scan(&due.Timeouts, &due.Reminders, &due.Paused, &due.HeldOff, (*pq.StringArray)(&due.Oldest))
@@ -171,9 +173,9 @@ func (store TimerStore) Postpone(ctx context.Context, ids []string, by time.Dura
 		}
 		w := wakeup.Wakeup{ID: uuid.New(), PublishAt: c.Now, First: c.Now.Add(by), Last: c.Now.Add(by)}
 		err = tx.conn.SelectContext(ctx, &w.OrderIDs, `UPDATE orders SET wake_at = $3 WHERE id = ANY(ARRAY(
-			SELECT id FROM orders WHERE id = ANY($1::text[]) AND (wake_at <= $2) IS TRUE FOR NO KEY UPDATE SKIP
-				LOCKED)) RETURNING id`,
-			stringArray(ids), c.Now, w.First)
+				SELECT id FROM orders WHERE id = ANY($1::text[]) AND (wake_at <= $2) IS TRUE
+				FOR NO KEY UPDATE SKIP LOCKED))
+			RETURNING id`, stringArray(ids), c.Now, w.First)
 		if err != nil || len(w.OrderIDs) == 0 || !c.Parts.SendsWakeups() {
 			return err
 		}

@@ -39,8 +39,8 @@ func (db *DB) InTx(ctx context.Context, body func(*Tx) error) error {
 // waits for a lock about as long as another batch holds one, and no longer, since
 // all its members wait with it.
 func (db *DB) InBatch(ctx context.Context, body func(*Tx) error) error {
-	return db.inTx(ctx, begin+"; SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL lock_timeout = '250ms'",
-		body)
+	const beginBatch = begin + "; SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL lock_timeout = '250ms'"
+	return db.inTx(ctx, beginBatch, body)
 }
 
 // inTx sends its own BEGIN, so that the settings share that round trip.

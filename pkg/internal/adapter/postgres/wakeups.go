@@ -50,8 +50,8 @@ func (store WakeupStore) Lease(
 		leased = append(leased, w)
 		return nil
 	}, `UPDATE wakeups SET publish_at = $3::timestamptz + $1 * interval '1 microsecond'
-		WHERE id = ANY(ARRAY(SELECT id FROM wakeups WHERE publish_at <= $3 ORDER BY publish_at
-			LIMIT $2 FOR UPDATE SKIP LOCKED))
+		WHERE id = ANY(ARRAY(
+			SELECT id FROM wakeups WHERE publish_at <= $3 ORDER BY publish_at LIMIT $2 FOR UPDATE SKIP LOCKED))
 		RETURNING id, first_at, last_at, order_ids`, micros(lease), limit, store.db.Now())
 	return leased, doing("taking wake-ups to publish", err)
 }
@@ -87,11 +87,13 @@ const hasCarrier = `EXISTS (SELECT FROM parts WHERE name = '' AND kind <> 'payme
 func rearm(ctx context.Context, e sqlx.ExecerContext, now time.Time, span, horizon time.Duration) error {
 	_, err := e.ExecContext(ctx, insertFrom(`wakeups (id, publish_at, first_at, last_at, order_ids)`,
 		`SELECT md5($5::text || second || chunk)::uuid, greatest($1, min(wake_at) - $3 * interval '1 microsecond'),
-			min(wake_at), max(wake_at), json_agg(id) FROM (
+			min(wake_at), max(wake_at), json_agg(id)
+		FROM (
 			SELECT id, wake_at, date_trunc('second', greatest(wake_at, $1::timestamptz)) AS second,
 				(row_number() OVER (ORDER BY wake_at) - 1) / $4 AS chunk
 			FROM orders WHERE wake_at <= $2 AND `+hasCarrier+`) timers
-		GROUP BY second, chunk`, `DO NOTHING`), now, now.Add(span), micros(horizon), wakeup.MaxOrders, uuid.NewString())
+		GROUP BY second, chunk`, `DO NOTHING`),
+		now, now.Add(span), micros(horizon), wakeup.MaxOrders, uuid.NewString())
 	return doing("making wake-ups for the timers", err)
 }
 

@@ -55,8 +55,8 @@ func (store WatchStore) MarkPass(ctx context.Context, name string, failure error
 		passedAt = time.Time{}
 	}
 	_, err := store.db.pool.ExecContext(ctx,
-		`UPDATE watches SET error = $2, passed_at = coalesce($3, passed_at) WHERE name = $1`, name, text,
-		nullTime(passedAt))
+		`UPDATE watches SET error = $2, passed_at = coalesce($3, passed_at) WHERE name = $1`,
+		name, text, nullTime(passedAt))
 	return doing("recording a watch's pass", err)
 }
 
@@ -71,9 +71,8 @@ type FullPass struct {
 func (store WatchStore) MarkFullPass(ctx context.Context, name string, p FullPass) error {
 	problems, err := json.Marshal(append([]api.RowProblem{}, p.Problems...))
 	if err == nil {
-		_, err = store.db.pool.ExecContext(ctx,
-			`UPDATE watches SET full_pass_at = $2, fresh_until = $3, open_rows = $4, unreadable = $5,
-				problems = $6::text::json
+		_, err = store.db.pool.ExecContext(ctx, `UPDATE watches
+			SET full_pass_at = $2, fresh_until = $3, open_rows = $4, unreadable = $5, problems = $6::text::json
 			WHERE name = $1`, name, p.StartedAt, p.FreshUntil, p.OpenRows, p.Unreadable, string(problems))
 	}
 	return doing("recording a watch's full pass", err)
@@ -107,9 +106,9 @@ func (store WatchStore) List(ctx context.Context) ([]api.WatchHealth, error) {
 			stored, unreadable []byte
 			live               sql.NullBool
 		)
-		err := rows.Scan(&h.Name, &stored, stamp{&h.AddedAt}, stamp{&part.SeenAt}, &live, stamp{&h.PassedAt},
-			stamp{&h.FullPassAt},
-			&h.Error, &h.OpenRows, &h.Unreadable, &unreadable, &h.Closing, stamp{&h.ClosingSince}, &h.Alarming)
+		err := rows.Scan(&h.Name, &stored, stamp{&h.AddedAt}, stamp{&part.SeenAt}, &live,
+			stamp{&h.PassedAt}, stamp{&h.FullPassAt}, &h.Error, &h.OpenRows, &h.Unreadable, &unreadable,
+			&h.Closing, stamp{&h.ClosingSince}, &h.Alarming)
 		if err != nil {
 			return err
 		}
@@ -126,8 +125,8 @@ func (store WatchStore) List(ctx context.Context) ([]api.WatchHealth, error) {
 			coalesce(open_rows, 0), coalesce(unreadable, 0), coalesce(problems, '[]'),
 			(SELECT count(*) FROM orders WHERE watch = name AND phase IN ('closing', 'failed')),
 			(SELECT min(phase_since) FROM orders WHERE watch = name AND phase IN ('closing', 'failed')),
-			(SELECT count(*) FROM mirrors WHERE watch = name AND outcomes >= 32
-				AND left_at > $1::timestamptz - interval '1 day')
+			(SELECT count(*) FROM mirrors
+				WHERE watch = name AND outcomes >= 32 AND left_at > $1::timestamptz - interval '1 day')
 		FROM parts LEFT JOIN watches USING (name) WHERE kind = 'watch' ORDER BY name`, now)
 	return watches, doing("reading the watches", err)
 }
@@ -171,11 +170,12 @@ func (store WatchStore) Report(ctx context.Context, name string) (*api.WatchRepo
 	}, `WITH counted AS MATERIALIZED (
 			SELECT line, o.id, coalesce(m.left_at, o.created_at) AS at,
 				upper(coalesce(o.details->>'currency', '')) AS currency, (o.details->>'amount')::bigint AS amount
-			FROM mirrors m JOIN orders o ON o.id = m.order_id JOIN generate_series(0, $2::int - 1) line ON m.outcomes
-				& (1 << line) <> 0
+			FROM mirrors m
+			JOIN orders o ON o.id = m.order_id
+			JOIN generate_series(0, $2::int - 1) line ON m.outcomes & (1 << line) <> 0
 			WHERE m.watch = $1 AND m.outcomes <> 0)
-		SELECT line, currency, count(*), CASE WHEN count(amount) > 0 THEN least(sum(amount),
-			9223372036854775807)::bigint END,
+		SELECT line, currency, count(*),
+			CASE WHEN count(amount) > 0 THEN least(sum(amount), 9223372036854775807)::bigint END,
 			ARRAY(SELECT id FROM counted c WHERE c.line = counted.line ORDER BY at DESC, id LIMIT 10)
 		FROM counted GROUP BY line, currency ORDER BY line, currency`, name, len(counts))
 	return r, doing("making a watch's report", err)

@@ -72,7 +72,10 @@ func (s *statement) sql(final string) string {
 // and the transaction must be rolled back: no history, stock or event may
 // outlive the change that it belongs to.
 func (tx *Tx) Write(ctx context.Context, b *Batch) error {
-	s := statement{now: cmp.Or(b.Now, tx.Now()), searches: len(b.Unparked)+len(b.Undeferred)+len(b.DeadLetters) > 0}
+	s := statement{
+		now:      cmp.Or(b.Now, tx.Now()),
+		searches: len(b.Unparked)+len(b.Undeferred)+len(b.DeadLetters) > 0,
+	}
 	if err := s.writeOrders(b, tx.places); err != nil {
 		return err
 	}
@@ -124,10 +127,11 @@ func (o *OrderWrite) encode(withDetails bool) (err error) {
 }
 
 // orderArrays are the columns that an insert and an update share.
-const orderArrays = `unnest(?::text[]) id, unnest(?::text[]) status, unnest(?::int[]) version, unnest(?::int[]) last_seq,
-	unnest(?::timestamptz[]) finished_at, unnest(?::timestamptz[]) deadline, unnest(?::timestamptz[]) wake_at,
-	unnest(?::text[]) phase, unnest(?::timestamptz[]) phase_since, unnest(?::text[]) held_reason, unnest(?::bool[]) guarded,
-	unnest(?::text[]) driver_id, unnest(?::json[]) details, unnest(?::json[]) state,
+const orderArrays = `unnest(?::text[]) id, unnest(?::text[]) status, unnest(?::int[]) version,
+	unnest(?::int[]) last_seq, unnest(?::timestamptz[]) finished_at, unnest(?::timestamptz[]) deadline,
+	unnest(?::timestamptz[]) wake_at, unnest(?::text[]) phase, unnest(?::timestamptz[]) phase_since,
+	unnest(?::text[]) held_reason, unnest(?::bool[]) guarded, unnest(?::text[]) driver_id,
+	unnest(?::json[]) details, unnest(?::json[]) state,
 	` + summaryArrays
 
 func orderArgs(rows []*OrderWrite, more ...any) []any {
@@ -165,8 +169,8 @@ func (s *statement) writeOrders(b *Batch, places map[string]string) error {
 	if rows := b.Created; len(rows) > 0 {
 		// No ON CONFLICT: a rival's create fails this batch, which is decided again.
 		s.add("created", `INSERT INTO orders (id, status, version, last_seq, finished_at, deadline, wake_at,
-				phase, phase_since, held_reason, guarded, driver_id, details, state, `+summaryColumns+`, flow, watch,
-					customer_id, created_at)
+				phase, phase_since, held_reason, guarded, driver_id, details, state, `+summaryColumns+`,
+				flow, watch, customer_id, created_at)
 			SELECT `+orderArrays+`, unnest(?::text[]), unnest(?::text[]), unnest(?::text[]), ?::timestamptz`,
 			orderArgs(rows,
 				texts(rows, func(o row) string { return o.Flow }),
@@ -179,8 +183,8 @@ func (s *statement) writeOrders(b *Batch, places map[string]string) error {
 			`UPDATE orders o SET status = u.status, version = u.version, last_seq = u.last_seq, attempts = 0,
 				finished_at = u.finished_at, deadline = u.deadline, wake_at = u.wake_at, check_at = NULL,
 				phase = u.phase, phase_since = u.phase_since, held_reason = u.held_reason, guarded = u.guarded,
-				driver_id = u.driver_id, details = coalesce(u.details, o.details), state = u.state, `+
-				summaryAssignments+`
+				driver_id = u.driver_id, details = coalesce(u.details, o.details), state = u.state,
+				`+summaryAssignments+`
 			FROM (SELECT `+orderArrays+`,
 				unnest(?::text[]) was_status, unnest(?::int[]) was_version, unnest(?::timestamptz[]) met_deadline,
 				unnest(?::text[])::tid place) u
