@@ -100,7 +100,7 @@ func (store ApprovalStore) SetRequired(ctx context.Context, on bool) error {
 	return err
 }
 
-// Required gives what SetApprovalsRequired last stored.
+// Required gives what SetRequired last stored.
 func (store ApprovalStore) Required(ctx context.Context) (on bool, err error) {
 	err = store.db.pool.GetContext(ctx, &on, `SELECT approvals_required FROM control`)
 	return on, err

@@ -105,6 +105,16 @@ func bigints[T any](rows []T, get func(T) int64) *array {
 	return column(oid.T_int8, 8, rows, func(a *array, row T) { a.int64(get(row)) })
 }
 
+func bigintsOrNull[T any](rows []T, get func(T) *int64) any {
+	return column(oid.T_int8, 8, rows, func(a *array, row T) {
+		if n := get(row); n == nil {
+			a.null()
+		} else {
+			a.int64(*n)
+		}
+	})
+}
+
 func idArray(ids []int64) *array { return bigints(ids, func(id int64) int64 { return id }) }
 
 func bools[T any](rows []T, get func(T) bool) *array {

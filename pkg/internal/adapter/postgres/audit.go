@@ -27,7 +27,7 @@ func (store AuditStore) List(ctx context.Context, before int64, limit int) ([]ap
 	return store.Search(ctx, api.AuditFilter{}, before, limit)
 }
 
-// Search is AuditLog for the entries that a filter selects.
+// Search is List for the entries that a filter selects.
 func (store AuditStore) Search(
 	ctx context.Context, f api.AuditFilter, before int64, limit int,
 ) (entries []api.AuditEntry, err error) {

@@ -50,24 +50,6 @@ func readCalendars(ctx context.Context, q sqlx.QueryerContext) (calendars []cale
 	return calendars, doing("reading calendars", err)
 }
 
-// Ranked reads every policy, ranked, with the calendars.
-func (store PolicyStore) Ranked(ctx context.Context) (order.Policies, error) {
-	return readPolicySet(ctx, store.db.pool)
-}
-
-// PolicySet reads every policy, ranked, with the calendars.
-func (tx *Tx) PolicySet(ctx context.Context) (order.Policies, error) {
-	return readPolicySet(ctx, tx.conn)
-}
-
-func readPolicySet(ctx context.Context, q sqlx.QueryerContext) (order.Policies, error) {
-	all, err := readPolicies(ctx, q)
-	if err != nil {
-		return order.Policies{}, doing("reading policies", err)
-	}
-	return withCalendars(ctx, q, all)
-}
-
 func withCalendars(ctx context.Context, q sqlx.QueryerContext, all []order.Policy) (order.Policies, error) {
 	calendars, err := readCalendars(ctx, q)
 	if err != nil {

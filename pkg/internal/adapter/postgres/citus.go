@@ -5,13 +5,18 @@ import (
 	"strings"
 )
 
-// writeNothing goes as far as a write does, also to the node that has the tables.
+// writeNothing changes no row, but is handled as a write. Under Citus it reaches the node that has the
+// tables.
 const writeNothing = `UPDATE control SET one = true WHERE NOT one`
 
-// forCitus starts a writing transaction as it must start there, and returns what is left
-// to run. Its settings must reach the worker, which is sent the whole text that they came
-// in. And it must write first: Citus makes the move of a schema wait for writers only, so
-// row locks taken before would stay on the old worker. It can plan only with the values.
+// forCitus starts a writing transaction in the way that Citus needs, and returns the statement
+// that is left to run. Other statements, and all on plain PostgreSQL, are returned unchanged.
+//
+//   - The settings must reach the worker. Citus sends it the whole text that they came in, so they
+//     are sent apart from the BEGIN.
+//   - The transaction must write before it locks. The move of a schema waits for writers only, so
+//     row locks taken before the first write would stay on the old worker.
+//   - Generic plans are turned off, since Citus can plan only with the parameters' values.
 func (c *conn) forCitus(ctx context.Context, statement string) (string, error) {
 	if !strings.HasPrefix(statement, begin) {
 		return statement, nil
@@ -46,8 +51,8 @@ func insertFrom(into, query, onConflict string) string {
 		" SELECT * FROM source ON CONFLICT " + onConflict + " RETURNING 1) SELECT FROM inserted"
 }
 
-// later adds an interval to a time with no regard to the session's zone, without
-// which Citus allows no column in it in an UPDATE.
+// later is SQL that adds an interval to a time, in UTC. In an UPDATE, Citus allows no column in an
+// expression that depends on the session's time zone.
 func later(at, by string) string {
 	return "timezone('UTC', timezone('UTC', " + at + ") + (" + by + "))"
 }

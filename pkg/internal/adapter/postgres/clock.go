@@ -36,7 +36,8 @@ func (tx *Tx) Now() time.Time { return tx.db.Now() }
 
 func (db *DB) sawClock(now time.Time) { db.skew.Store(int64(time.Until(now))) }
 
-// MoveClock puts a test clock forward, and with it the signs that processes are alive.
+// MoveClock puts a test clock forward. The times at which processes were last seen move with it, so
+// that they still count as alive.
 func (db *DB) MoveClock(ctx context.Context, by time.Duration) error {
 	// In a transaction, which database/sql never repeats.
 	return doing("moving the test clock", db.InTx(ctx, func(tx *Tx) error {

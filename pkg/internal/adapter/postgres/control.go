@@ -27,7 +27,8 @@ type Control struct {
 	Parts           installation.Parts
 	PoliciesVersion int64
 	TestClock       bool
-	// These spare a batch the search of a table that has nothing for it.
+	// These say whether there is any parked event, deferred event, or dead letter that may hold an
+	// order. If there is none, a batch does not search that table.
 	AnyParked, AnyDeferred, AnyDoubts bool
 }
 
@@ -41,7 +42,8 @@ func (store InstallationStore) Control(ctx context.Context, maxHoldoff scalar.Du
 	return store.db.readControl(ctx, store.db.pool, selectControl+fromControl, maxHoldoff, nil)
 }
 
-// A queue that is being worked off is waited for, however long that takes.
+// selectControl reads the columns of Control. GivenUpTo is NULL while the upstream queue is still
+// being read: timeouts wait for a queue that is being worked off, however long that takes.
 const selectControl = `SELECT clock.at, watermark, upstream_in_use,
 	(SELECT max(h.at) FROM holdoffs h WHERE h.at <= clock.long_ago AND upstream_read_at <= clock.long_ago),
 	paused_flows,
@@ -51,11 +53,12 @@ const selectControl = `SELECT clock.at, watermark, upstream_in_use,
 	EXISTS (SELECT FROM deferred),
 	EXISTS (SELECT FROM dead_letters WHERE ` + doubtful + `)`
 
-// OFFSET keeps the planner from reading the clock once for each use.
+// fromControl is the FROM clause of selectControl. OFFSET keeps the planner from reading the clock
+// once for each use.
 const fromControl = ` FROM control, LATERAL (SELECT at, at - $1::bigint * interval '1 microsecond' AS long_ago
 	FROM (SELECT ` + clockReading + ` AS at OFFSET 0) reading) clock`
 
-// readControl runs a query that begins with selectControl. more takes its other columns.
+// readControl runs a query that begins with selectControl. Any further columns are scanned into more.
 func (db *DB) readControl(
 	ctx context.Context, q sqlx.QueryerContext, query string, maxHoldoff scalar.Duration, more []any, args ...any,
 ) (c Control, err error) {
@@ -79,7 +82,7 @@ func (db *DB) readControl(
 		kind, name, _ := strings.Cut(text, " ")
 		c.Parts = append(c.Parts, installation.PartID{Kind: installation.PartKind(kind), Name: name})
 	}
-	// set by a consumer of the release before parts
+	// A consumer of the release before the table parts sets only the flag control.payment_check.
 	if paymentCheck && !c.Parts.Has(installation.PartPaymentCheck, "") {
 		c.Parts = append(c.Parts, installation.PartID{Kind: installation.PartPaymentCheck})
 	}

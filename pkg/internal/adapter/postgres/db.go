@@ -6,14 +6,11 @@
 package postgres
 
 import (
-	"context"
 	"database/sql"
 	"sync/atomic"
 	"time"
 
 	"github.com/jmoiron/sqlx"
-
-	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
 // Options say how to reach the database.
@@ -109,43 +106,4 @@ func (db *DB) Close() error { return db.pool.Close() }
 func (db *DB) Connections() (inUse, idle int) {
 	s := db.pool.Stats()
 	return s.InUse, s.Idle
-}
-
-// micros passes a duration to SQL, where it is multiplied by a microsecond.
-func micros(d time.Duration) int64 { return d.Microseconds() }
-
-// stamp reads a nullable timestamptz into a time in UTC, with zero for NULL.
-type stamp struct{ to *time.Time }
-
-func (s stamp) Scan(value any) error {
-	t, _ := value.(time.Time)
-	*s.to = scalar.Writable(t.UTC())
-	return nil
-}
-
-func nullTime(t time.Time) sql.NullTime { return sql.NullTime{Time: t, Valid: !t.IsZero()} }
-
-// each runs a query and calls scan for every row.
-func each(ctx context.Context, q sqlx.QueryerContext, scan func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := q.QueryContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := scan(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
-}
-
-// affected runs a statement and counts the rows that it changed.
-func affected(ctx context.Context, e sqlx.ExecerContext, query string, args ...any) (int, error) {
-	result, err := e.ExecContext(ctx, query, args...)
-	if err != nil {
-		return 0, err
-	}
-	n, err := result.RowsAffected()
-	return int(n), err
 }

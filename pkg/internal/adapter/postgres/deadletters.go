@@ -175,3 +175,15 @@ func (tx *Tx) UpdateDeadLetters(ctx context.Context, letters []api.DeadLetter, b
 		ints(letters, func(l api.DeadLetter) int { return l.Attempts }), tx.Now())
 	return err
 }
+
+// Piles counts open letters by reason and subscription, the largest pile first.
+func (store LetterStore) Piles(ctx context.Context) (piles []api.LetterPile, err error) {
+	err = each(ctx, store.db.pool, func(rows *sql.Rows) error {
+		var p api.LetterPile
+		err := rows.Scan(&p.Reason, &p.Subscription, &p.Count, stamp{&p.Oldest}, stamp{&p.Newest})
+		piles = append(piles, p)
+		return err
+	}, `SELECT reason, subscription, count(*), min(created_at), max(created_at) FROM dead_letters
+		WHERE state = 'open' GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2`)
+	return piles, doing("counting dead letters", err)
+}

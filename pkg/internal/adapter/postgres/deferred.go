@@ -14,7 +14,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
-// doubtful matches the partial index of the dead letters that may hold their order.
+// doubtful picks the dead letters that may hold their order. It is worded as their partial index is.
 const doubtful = `state = 'open' AND kind = 'upstream' AND order_id <> '' AND action <> 'create'`
 
 // Deferred is an input that was accepted while its order could not be changed.
@@ -81,9 +81,9 @@ func (s *statement) writeUndeferred(ids []int64) {
 	}
 }
 
-// Unapplied calls found for each event that has come for one of the orders
-// and is an open dead letter, or waits and is not among those given. It is one
-// statement, since a replay moves an event from one table to another.
+// Unapplied calls found for each event of the orders that has not been applied: an open dead letter,
+// or a parked or deferred event other than those that the caller names. It is one statement, since a
+// replay moves an event from one table to another.
 func (tx *Tx) Unapplied(
 	ctx context.Context, ids []string, parked []RequestKey, deferred []int64, found func(orderID, action string),
 ) error {

@@ -65,8 +65,8 @@ func NotMigrated(err error) bool {
 	return pq.As(err, pqerror.UndefinedTable, pqerror.UndefinedColumn) != nil
 }
 
-// Transient reports whether waiting may mend an error: not so when the server has
-// said no to the sign-in, the database's name or a statement.
+// Transient reports whether waiting may mend an error. It will not if the server has refused the
+// sign-in, the database's name or a statement.
 func Transient(err error) bool {
 	e := pq.As(err)
 	if e == nil {
@@ -84,7 +84,7 @@ func badTLS(err error) bool {
 		errors.Is(err, pq.ErrSSLNotSupported)
 }
 
-// doing says what an error interrupted. It passes nil on.
+// doing wraps an error with what was being done. It returns nil for nil.
 func doing(what string, err error) error {
 	if err == nil {
 		return nil

@@ -5,35 +5,13 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/jmoiron/sqlx"
 
 	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
-
-// conditions collects a WHERE clause, with "?" for each argument.
-type conditions struct {
-	clauses []string
-	args    []any
-}
-
-func (c *conditions) addIf(wanted bool, clause string, args ...any) {
-	if wanted {
-		c.clauses = append(c.clauses, clause)
-		c.args = append(c.args, args...)
-	}
-}
-
-func (c *conditions) sql() string {
-	return strings.Join(append([]string{"true"}, c.clauses...), " AND ")
-}
-
-func rebind(query string) string { return sqlx.Rebind(sqlx.DOLLAR, query) }
 
 // overdue is written so that each half matches a partial index.
 const overdue = `(deadline <= ?
@@ -66,7 +44,7 @@ func (store OrderStore) List(
 	return store.readPage(ctx, limit, query, args...)
 }
 
-// Count counts what a filter selects, up to a most.
+// Count counts the orders that a filter selects, but no more than most.
 func (store OrderStore) Count(ctx context.Context, f api.OrderFilter, most int) (n int, err error) {
 	query, args, err := store.selectOrders(ctx, "id, created_at", f, api.OrderCursor{}, most)
 	if err == nil {
@@ -173,4 +151,37 @@ func (store OrderStore) Stages(ctx context.Context) (stages []Stage, err error) 
 				LIMIT 1) next)
 		SELECT flow, status, open FROM stage`)
 	return stages, err
+}
+
+// NextDue lists the orders with the nearest deadlines. Only wake_at has an index,
+// and it may be a reminder's, so they are picked from the next 2,000 to wake.
+func (store OrderStore) NextDue(ctx context.Context, limit int) ([]*order.Order, error) {
+	return readOrders(ctx, store.db.pool, `SELECT * FROM (
+			SELECT `+orderColumns+` FROM orders WHERE wake_at > $2 ORDER BY wake_at LIMIT 2000) waking
+		WHERE deadline > $2 ORDER BY deadline, id LIMIT $1`, limit, store.db.Now())
+}
+
+// OldestDeadline gives the earliest deadline that has passed and left its order
+// where it was, or zero. An order's wake_at moves with each retry; its deadline does not.
+func (store OrderStore) OldestDeadline(ctx context.Context, now time.Time) (oldest time.Time, err error) {
+	err = store.db.pool.QueryRowContext(ctx, `SELECT least(
+			(SELECT min(deadline)
+				FROM (SELECT deadline FROM orders WHERE wake_at <= $1 ORDER BY wake_at LIMIT 100000) due
+				WHERE deadline <= $1),
+			(SELECT deadline FROM orders WHERE deadline <= $1 AND (wake_at IS NULL OR wake_at > deadline)
+				ORDER BY deadline LIMIT 1))`, now).
+		Scan(stamp{&oldest})
+	return oldest, doing("finding the oldest overdue order", err)
+}
+
+// LatestCurrency gives the currency of one of a flow's recent orders, or "".
+func (store OrderStore) LatestCurrency(
+	ctx context.Context, flow string, statuses []string,
+) (currency string, err error) {
+	err = store.db.pool.GetContext(ctx, &currency, `SELECT coalesce((
+		SELECT currency FROM unnest($2::text[]) stage, LATERAL (
+			SELECT details->>'currency' AS currency, created_at FROM orders WHERE flow = $1 AND status = stage
+			ORDER BY created_at DESC LIMIT 20) recent
+		WHERE currency <> '' ORDER BY created_at DESC LIMIT 1), '')`, flow, stringArray(statuses))
+	return currency, doing("finding a flow's currency", err)
 }

@@ -9,19 +9,19 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
-// BatchBytes is about the most that one transaction reads of its orders' details,
-// and again the most that it reads of their waiting events or writes as new ones.
+// BatchBytes bounds a transaction, roughly. It applies separately to the order details that are read,
+// the waiting events that are read, and the new events that are written.
 const BatchBytes = 4 << 20
 
-// errTooHeavy has a batch split, as any ErrBadData does.
-var errTooHeavy = fmt.Errorf("%w: too many bytes of events wait for these orders", ErrBadData)
+// errTooManyBytes is an ErrBadData, so the engine splits the batch.
+var errTooManyBytes = fmt.Errorf("%w: too many bytes of events wait for these orders", ErrBadData)
 
-// weigh counts what is read beside the orders. One order's share is bounded by
-// itself, and far below this.
-func (tx *Tx) weigh(bytes int) error {
+// countBytes adds to the bytes that the transaction has read apart from its orders, and fails once
+// they are too many. One order alone stays far below the limit, so splitting the batch always helps.
+func (tx *Tx) countBytes(bytes int) error {
 	tx.bytes += bytes
 	if tx.bytes > 8*BatchBytes {
-		return errTooHeavy
+		return errTooManyBytes
 	}
 	return nil
 }
@@ -35,30 +35,30 @@ type Locked struct {
 	Busy []string
 }
 
-// lockColumns leaves out large details, going by what the row's header says.
+// lockColumns is orderColumns without large details, and with the row's ctid.
 var lockColumns = strings.Replace(orderColumns, "details", smallDetails, 1) + ", ctid"
 
 // smallDetails is NULL for large details. It judges by the stored size, without reading them.
 const smallDetails = `CASE WHEN pg_column_size(details) <= 2000 AND pg_column_compression(details) IS NULL
 	THEN details END`
 
-// lock reads the orders that a locking clause picks, and notes where they are. If
-// some cannot be decoded, it gives them all together with an ErrBadData.
+// lock reads the orders that a locking clause picks, and notes their ctids. If some cannot be decoded,
+// it still returns all of them, with an ErrBadData.
 func (tx *Tx) lock(ctx context.Context, clause string, args ...any) (Locked, error) {
-	if tx.places == nil {
-		tx.places = map[string]string{}
+	if tx.ctids == nil {
+		tx.ctids = map[string]string{}
 	}
 	var (
 		r     orderReader
-		place string
+		ctid  string
 		large []*order.Order
 	)
 	err := each(ctx, tx.conn, func(rows *sql.Rows) error {
-		if err := r.read(rows, &place); err != nil {
+		if err := r.read(rows, &ctid); err != nil {
 			return err
 		}
 		o := r.orders[len(r.orders)-1]
-		tx.places[o.ID] = place
+		tx.ctids[o.ID] = ctid
 		if r.details == nil {
 			large = append(large, o)
 			r.orders = r.orders[:len(r.orders)-1]
@@ -112,7 +112,7 @@ func (tx *Tx) LockFreeOrders(ctx context.Context, ids []string) (Locked, error) 
 	if err != nil {
 		return locked, err
 	}
-	others := filter(ids, func(id string) bool { return tx.places[id] == "" })
+	others := filter(ids, func(id string) bool { return tx.ctids[id] == "" })
 	err = tx.conn.SelectContext(ctx, &locked.Busy, `SELECT id FROM orders WHERE id = ANY($1::text[])`,
 		stringArray(others))
 	return locked, doing("looking for locked orders", err)

@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// writeMirrors keeps the table mirrors in step with the orders. It clears intent_at, by
-// which the release before this one finds the rows to close. Where that release may be
-// closing a row just now, the part "inherited" has the end of its lease.
+// writeMirrors keeps the table mirrors in step with the orders. It clears intent_at, by which the
+// previous release finds the rows to close. A process of that release may be closing a row just now,
+// so the CTE "inherited" lists the ends of such leases, for writeSteps to take over.
 func (s *statement) writeMirrors(b *Batch) {
 	type row = *OrderWrite
 	isMirror := func(o row) bool { return o.State.Mirror != nil }
@@ -51,7 +51,7 @@ type MirrorRef struct {
 }
 
 func (store WatchStore) readMirrorRefs(ctx context.Context, clause string, args ...any) (refs []MirrorRef, err error) {
-	// In a transaction for its planner settings: a first pass outruns ANALYZE.
+	// The transaction is for its planner settings: a first pass fills the table before ANALYZE runs.
 	err = store.db.InTx(ctx, func(tx *Tx) error {
 		return each(ctx, tx.conn, func(rows *sql.Rows) error {
 			var r MirrorRef
@@ -73,7 +73,7 @@ func (store WatchStore) Mirrors(ctx context.Context, watch string, ids []string)
 		watch, stringArray(ids))
 }
 
-// OpenMirrors gives the page after a mirror of those whose row is open.
+// OpenMirrors gives a page of the mirrors whose row is open, by id.
 func (store WatchStore) OpenMirrors(
 	ctx context.Context, watch string, after MirrorRef, limit int,
 ) ([]MirrorRef, error) {
@@ -81,7 +81,7 @@ func (store WatchStore) OpenMirrors(
 		`WHERE watch = $1 AND left_at IS NULL AND order_id > $2 ORDER BY order_id LIMIT $3`, watch, after.ID, limit)
 }
 
-// LeftMirrors gives the page after a mirror of the others, in the order in which they left.
+// LeftMirrors gives a page of the mirrors whose row is no longer open, by the time at which it left.
 func (store WatchStore) LeftMirrors(
 	ctx context.Context, watch string, after MirrorRef, limit int,
 ) ([]MirrorRef, error) {

@@ -12,10 +12,9 @@ import (
 // NoticeStore finds the orders of a provider's notice, and keeps one whose order has not come.
 type NoticeStore struct{ db *DB }
 
-// noticesLast is how long a notice waits for its order. One that finds none is of a
-// payment that Lapse has no part in: an order that came later would be asked about
-// before its timeout.
-const noticesLast = 3 * scalar.Day
+// noticeLifetime is how long a notice waits for its order. After that, its payment is taken to be none
+// of Lapse's business. If the order does come later, the provider is asked before its timeout.
+const noticeLifetime = 3 * scalar.Day
 
 // Keep stores a notice until its order comes.
 func (store NoticeStore) Keep(ctx context.Context, n ledger.Notice) error {
@@ -43,7 +42,7 @@ func (store NoticeStore) Due(ctx context.Context, limit int) (due []ledger.Notic
 		UPDATE notices SET look_at = `+later(`$1::timestamptz`, `($1::timestamptz - received_at) / 4`)+`
 		WHERE (provider, id) IN (
 			SELECT provider, id FROM notices WHERE look_at <= $1 AND received_at >= $2 ORDER BY look_at LIMIT $3)
-		RETURNING notice`, now, now.Add(-noticesLast), limit)
+		RETURNING notice`, now, now.Add(-noticeLifetime), limit)
 	return due, doing("reading kept notices", err)
 }
 

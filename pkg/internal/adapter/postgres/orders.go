@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -21,7 +22,7 @@ type OrderStore struct{ db *DB }
 const orderColumns = `id, flow, status, version, last_seq, created_at, finished_at, deadline, wake_at, check_at,
 	customer_id, driver_id, details, state`
 
-// asStored reads what encoding/json wrote, in half the time that it takes.
+// asStored are the options that decode what encoding/json wrote, in half the time that it would take.
 var asStored = json.JoinOptions(jsonv1.FormatDurationAsNano(true), jsontext.AllowDuplicateNames(true))
 
 // readOrders runs a query for orderColumns. Rows that cannot be decoded are
@@ -50,7 +51,7 @@ type orderReader struct {
 	into             []any
 }
 
-// read takes one row. more are for the columns after orderColumns, and the same each time.
+// read scans one row. Columns after orderColumns go into more, which must be the same on every call.
 func (r *orderReader) read(rows *sql.Rows, more ...any) error {
 	if r.into == nil {
 		row := &r.row
@@ -135,4 +136,18 @@ func (tx *Tx) SeenRequests(ctx context.Context, ids []string, seen func(orderID,
 		WHERE order_id = ANY($1::text[]) AND coalesce(event_key, '') NOT LIKE $2
 			AND (source <> 'api' OR (SELECT key FROM requests WHERE key = request_id) IS NULL)`,
 		stringArray(ids), "%."+order.EventRefundRequired)
+}
+
+// readOrders reads orders by id, without locking them. It leaves out those that cannot be decoded.
+func (tx *Tx) readOrders(ctx context.Context, ids []string) (map[string]*order.Order, error) {
+	var r orderReader
+	err := each(ctx, tx.conn, func(rows *sql.Rows) error { return r.read(rows) },
+		`SELECT `+orderColumns+` FROM orders WHERE id = ANY($1::text[])`, stringArray(ids))
+	byID := make(map[string]*order.Order, len(r.orders))
+	for _, o := range r.orders {
+		if !slices.Contains(r.undecoded, o.ID) {
+			byID[o.ID] = o
+		}
+	}
+	return byID, err
 }

@@ -120,14 +120,6 @@ func (tx *Tx) AddToOutbox(ctx context.Context, outbox []OutboxRow) error {
 	return nil
 }
 
-func (tx *Tx) run(ctx context.Context, s *statement) error {
-	if len(s.parts) == 0 {
-		return nil
-	}
-	_, err := tx.conn.ExecContext(ctx, s.sql("SELECT"), s.args...)
-	return err
-}
-
 // MaxLeasedRows is the most rows that one statement takes.
 const MaxLeasedRows = 500
 
@@ -141,11 +133,12 @@ var dueOutboxRows = `ARRAY(
 			FOR UPDATE SKIP LOCKED) due) counted
 	WHERE before < $3)`
 
-// beginUnsynced is for work that is done again if its commit is lost, since all that followed is lost with it.
+// beginUnsynced commits without waiting for the disk. It is for work that is simply done again if a
+// crash loses its commit, which is safe because every later commit is lost too.
 const beginUnsynced = begin + "; SET LOCAL synchronous_commit = off"
 
-// ShareOut replaces about limit events that are not yet any subscription's with
-// the outbox rows that share makes of them, by the installation's routes.
+// ShareOut takes about limit events that are not yet assigned to subscriptions, and replaces them with
+// the outbox rows that share makes from them and the installation's routes.
 func (store OutboxStore) ShareOut(
 	ctx context.Context, limit int, share func(routes []Route, events []EventRef, oldest time.Time) []OutboxRow,
 ) error {

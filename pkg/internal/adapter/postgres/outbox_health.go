@@ -12,8 +12,8 @@ import (
 // SubscriptionStore knows where events go, and how their delivery is doing.
 type SubscriptionStore struct{ db *DB }
 
-// Track brings the table of subscriptions up to the installation's
-// parts. After a change of patterns, relays get a moment to learn of it.
+// Track updates the table subscriptions from the installation's parts. After a change of patterns,
+// events count as owed only once relays have had RoutesLast to learn of it.
 func (store SubscriptionStore) Track(ctx context.Context) error {
 	_, err := store.db.pool.ExecContext(ctx, insertFrom(`subscriptions AS s (name, route, owed_since)`,
 		`SELECT name, settings, added_at FROM `+installedRoutes+` p ORDER BY name`,
@@ -105,7 +105,8 @@ func (tx *Tx) AskForTest(ctx context.Context, name string) error {
 	return doing("asking for a test event", err)
 }
 
-// TakeTest gives the id of the test event that was asked for, to one caller, and else zero.
+// TakeTest gives the id of the test event that was asked for. Only one caller gets it; the others get
+// zero.
 func (store SubscriptionStore) TakeTest(ctx context.Context, name string) (id uuid.UUID, err error) {
 	_, err = present(store.db.pool.GetContext(ctx, &id,
 		`UPDATE subscriptions SET test_state = 'taken' WHERE name = $1 AND test_state = 'asked' RETURNING test_id`,

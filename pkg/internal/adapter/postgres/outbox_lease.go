@@ -40,7 +40,7 @@ type Leased struct {
 type Lease struct {
 	Subscription  string
 	For           time.Duration
-	Events, Bytes int // each is passed by at most one waiting or event
+	Events, Bytes int // limits, exceeded by at most one row and one event
 }
 
 // Lease takes a subscription's due rows for a while.
@@ -128,7 +128,7 @@ type Outcome struct {
 // Health is news of a subscriber. The zero value is none.
 type Health struct {
 	Error string
-	// ProbeAt, unless zero, says that it is down, and is to be sent nothing before.
+	// ProbeAt, unless zero, says that the subscriber is down, and is to be sent nothing until then.
 	ProbeAt time.Time
 	// Back says that a probe was delivered.
 	Back bool

@@ -7,21 +7,21 @@ import (
 	"time"
 )
 
-// receiptsLast is how far back a lost event can be found. It covers two daily reconciliations.
-const receiptsLast = 49 * time.Hour
+// receiptLifetime is how far back a lost event can be found. It covers two daily reconciliations.
+const receiptLifetime = 49 * time.Hour
 
 // PurgeReceipts deletes up to limit receipts that are too old to be of use.
 func (store RetentionStore) PurgeReceipts(ctx context.Context, limit int) (int, error) {
 	n, err := store.purge(ctx, `DELETE FROM receipts WHERE ctid = ANY(ARRAY(
 		SELECT ctid FROM receipts WHERE at < $1 ORDER BY at LIMIT $2 FOR UPDATE SKIP LOCKED))`,
-		store.db.Now().Add(-receiptsLast-time.Hour), limit)
+		store.db.Now().Add(-receiptLifetime-time.Hour), limit)
 	return n, doing("purging receipts", err)
 }
 
 // lostEvents checks that each recent event that a subscription was owed is in the
 // outbox, or has a receipt. matches says whether a pattern matches a routing key.
 func (tx *Tx) lostEvents(ctx context.Context, now time.Time, matches func(pattern, key string) bool) (check, error) {
-	since := now.Add(-receiptsLast)
+	since := now.Add(-receiptLifetime)
 	routing, err := savedRouting(ctx, tx.conn)
 	if err != nil {
 		return check{}, err
@@ -31,7 +31,7 @@ func (tx *Tx) lostEvents(ctx context.Context, now time.Time, matches func(patter
 		return check{}, err
 	}
 	var keys, owedTo, owedKeys []string
-	if routing.Receipts { // else the consumer that started last leaves none
+	if routing.Receipts { // false if the consumer that started last writes no receipts
 		err = tx.conn.SelectContext(ctx, &keys,
 			`SELECT DISTINCT event_key FROM history WHERE at >= $1 AND event_key IS NOT NULL`, since)
 	}

@@ -12,11 +12,11 @@ import (
 type Outbox struct {
 	Now       time.Time
 	TestClock bool
-	// Unshared is when the oldest event was written that is not yet any subscription's, or zero.
+	// Unshared is when the oldest event not yet assigned to subscriptions was written, or zero.
 	Unshared time.Time
 	Lines    []SubscriptionState
 
-	consumer installation.Part // only when one was last seen
+	consumer installation.Part // only SeenAt is set: when any consumer was last seen
 }
 
 // SubscriptionState is the part of the outbox that one subscription has.
@@ -24,7 +24,7 @@ type SubscriptionState struct {
 	Route
 	// Installed is false once it has been retired.
 	Installed bool
-	// Untracked says that TrackSubscriptions has work.
+	// Untracked says that the table subscriptions is out of date, so SubscriptionStore.Track must run.
 	Untracked bool
 	// First is the earliest time at which a row is due, or zero for no rows.
 	First              time.Time

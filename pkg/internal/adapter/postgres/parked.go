@@ -26,7 +26,7 @@ func (tx *Tx) Parked(ctx context.Context, ids []string) (parked []order.Parked, 
 		if err := rows.Scan(stamp{&p.At}, &input); err != nil {
 			return err
 		}
-		if err := tx.weigh(len(input)); err != nil {
+		if err := tx.countBytes(len(input)); err != nil {
 			return err
 		}
 		if err := json.Unmarshal(input, &p.Input); err != nil {

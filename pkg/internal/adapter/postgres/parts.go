@@ -94,3 +94,9 @@ func (store InstallationStore) NoteSighting(ctx context.Context, provider string
 		WHERE kind = $1 AND name = $2`, string(installation.PartProvider), provider, found)
 	return doing("recording a provider's answer", err)
 }
+
+// ForgetPaymentCheck clears the flag by which the first release knows of payment.url.
+func (tx *Tx) ForgetPaymentCheck(ctx context.Context) error {
+	_, err := tx.conn.ExecContext(ctx, `UPDATE control SET payment_check = false`)
+	return doing("retiring the payment check", err)
+}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/jmoiron/sqlx"
 
@@ -67,4 +68,35 @@ func (tx *Tx) PutPolicy(ctx context.Context, p order.Policy) error {
 func (tx *Tx) DeletePolicy(ctx context.Context, name string) (bool, error) {
 	n, err := affected(ctx, tx.conn, bumpPolicies+`DELETE FROM policies WHERE name = $1`, name)
 	return n > 0, err
+}
+
+// LockPolicy reads a policy, or nil if there is none. Until the commit nobody else
+// can change any policy, since each change updates the control row.
+func (tx *Tx) LockPolicy(ctx context.Context, name string) (*order.Policy, error) {
+	if _, err := tx.conn.ExecContext(ctx, `SELECT FROM control FOR UPDATE`); err != nil {
+		return nil, doing("locking the policies", err)
+	}
+	policies, err := tx.Policies(ctx)
+	if i := slices.IndexFunc(policies, func(p order.Policy) bool { return p.Name == name }); i >= 0 {
+		return &policies[i], err
+	}
+	return nil, err
+}
+
+// Ranked reads every policy, ranked, with the calendars.
+func (store PolicyStore) Ranked(ctx context.Context) (order.Policies, error) {
+	return readPolicySet(ctx, store.db.pool)
+}
+
+// PolicySet reads every policy, ranked, with the calendars.
+func (tx *Tx) PolicySet(ctx context.Context) (order.Policies, error) {
+	return readPolicySet(ctx, tx.conn)
+}
+
+func readPolicySet(ctx context.Context, q sqlx.QueryerContext) (order.Policies, error) {
+	all, err := readPolicies(ctx, q)
+	if err != nil {
+		return order.Policies{}, doing("reading policies", err)
+	}
+	return withCalendars(ctx, q, all)
 }

@@ -4,10 +4,28 @@ import (
 	"context"
 	"encoding/json"
 	"time"
+
+	"github.com/lapse/lapse/pkg/internal/money"
 )
 
 // PreviewStore keeps dry runs, so that a person acts on what they saw.
 type PreviewStore struct{ db *DB }
+
+// Preview is a dry run that was kept, so that a person acts on what they saw.
+type Preview struct {
+	ID      string
+	Action  string
+	Request json.RawMessage
+	Items   int
+	Started bool
+	Result  json.RawMessage // nil until its run has ended
+}
+
+// PreviewItem is an order at the version that a preview saw, or a dead letter.
+type PreviewItem struct {
+	ID      string
+	Version int
+}
 
 // Add starts a preview with no items.
 func (store PreviewStore) Add(ctx context.Context, p Preview) error {
@@ -44,7 +62,7 @@ func (store PreviewStore) Items(
 	return items, doing("reading what a preview saw", err)
 }
 
-// Start says yes to the first who would carry a preview out.
+// Start marks a preview as being carried out. Only the first caller gets true.
 func (store PreviewStore) Start(ctx context.Context, id string) (first bool, err error) {
 	err = store.db.InTx(ctx, func(tx *Tx) error {
 		n, err := affected(ctx, tx.conn, `UPDATE previews SET started_at = $2 WHERE id = $1 AND started_at IS NULL`,
@@ -78,18 +96,24 @@ func (store RetentionStore) PurgePreviews(ctx context.Context, before time.Time,
 	return n, doing("purging previews", err)
 }
 
-// Preview is a dry run that was kept, so that a person acts on what they saw.
-type Preview struct {
-	ID      string
-	Action  string
-	Request json.RawMessage
-	Items   int
-	Started bool
-	Result  json.RawMessage // nil until its run has ended
+// Totals sums the amounts of the orders that a preview saw, by currency. A
+// sum too large for its type is left out.
+func (store PreviewStore) Totals(ctx context.Context, preview string) (totals []money.Total, err error) {
+	err = store.db.pool.SelectContext(ctx, &totals, `SELECT currency, sum(amount)::bigint AS amount FROM (
+			SELECT upper(coalesce(details->>'currency', '')) AS currency, (details->>'amount')::bigint AS amount
+			FROM preview_items i JOIN orders o ON o.id = i.id WHERE preview = $1) seen
+		GROUP BY 1 HAVING sum(amount) <= 9223372036854775807 ORDER BY 1 LIMIT 20`, preview)
+	return totals, doing("summing a preview's orders", err)
 }
 
-// PreviewItem is an order at the version that a preview saw, or a dead letter.
-type PreviewItem struct {
-	ID      string
-	Version int
+// Copy stores a preview with the items of another, unless it is there already.
+func (store PreviewStore) Copy(ctx context.Context, from string, p Preview) error {
+	_, err := store.db.pool.ExecContext(ctx, `WITH added AS (
+			INSERT INTO previews (id, action, request, created_at) VALUES ($2, $3, $4, $5)
+			ON CONFLICT DO NOTHING RETURNING id),
+		items AS MATERIALIZED (SELECT id, version FROM preview_items WHERE preview = $1),
+		copied AS (INSERT INTO preview_items (preview, id, version) SELECT added.id, i.id, version FROM added, items i)
+		SELECT FROM added`,
+		from, p.ID, p.Action, string(p.Request), store.db.Now())
+	return doing("copying a preview", err)
 }

@@ -30,11 +30,13 @@ type check struct {
 	args                 []any
 }
 
-// These statements read much at once, so the planner is left alone.
+// beginSnapshot is for statements that read much at once, so it leaves the planner free to scan and
+// sort.
 const beginSnapshot = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL statement_timeout = 0;
 	SET LOCAL jit = off`
 
-// timedOrders are all that have a deadline, in the words of the two indexes that find them.
+// timedOrders picks every order that has a deadline. It is worded as the two partial indexes that find
+// them.
 const timedOrders = `(wake_at IS NOT NULL OR deadline IS NOT NULL AND (wake_at IS NULL OR wake_at > deadline))`
 
 // Check looks for damage in one snapshot of the data. It blocks no writer.
@@ -91,8 +93,8 @@ func (tx *Tx) find(ctx context.Context, r *api.Reconciliation, checks ...check) 
 func waitChecks(p Promises, c Control) []check {
 	longAgo := c.Now.Add(-p.Grace)
 	return []check{{
-		// A watermark that stands still excuses nothing unless some process is
-		// looking at the timers and putting them off.
+		// A timer is excused by a stalled watermark only if some process has lately put timers off for
+		// it.
 		"overdue", "orders whose timer or payment check is long due and has not run",
 		`SELECT id FROM orders, (
 				SELECT paused_flows,

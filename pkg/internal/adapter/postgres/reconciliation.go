@@ -34,8 +34,8 @@ func (store ReconciliationStore) Save(ctx context.Context, r *api.Reconciliation
 	return err
 }
 
-// Lease says yes to one process once the last report is older than
-// interval. If that process saves none, another may try when the lease ends.
+// Lease returns true to one process once the last report is older than interval. If that process saves
+// no report, another may try when the lease ends.
 func (store ReconciliationStore) Lease(ctx context.Context, interval time.Duration) (bool, error) {
 	now := store.db.Now()
 	n, err := affected(ctx, store.db.pool, `UPDATE reconciliation SET leased_until = $2

@@ -12,7 +12,8 @@ import (
 // RefundStore lists the payments that must go back.
 type RefundStore struct{ db *DB }
 
-// A withdrawn refund is also resolved, which is all that the first release looks at.
+// writeRefunds adds and revises refunds. A withdrawn refund is also marked as resolved, since the
+// first release looks only at resolved_at.
 func (s *statement) writeRefunds(b *Batch) {
 	type row = *HistoryWrite
 	const arrays = `unnest(?::text[]) provider, unnest(?::text[]) reference, unnest(?::bigint[]) amount,
@@ -40,7 +41,7 @@ func (s *statement) writeRefunds(b *Batch) {
 				texts(rows, func(h row) string { return h.Of.ID }),
 				texts(rows, func(h row) string { return h.Refund.Reason }))...)
 	}
-	// One that is revised in the batch that made it is inserted as revised.
+	// A refund with no id was made in this batch, and the insert above already has its revised values.
 	if rows := filter(b.History, func(h row) bool { return h.Revised != nil && h.Revised.ID != 0 }); len(rows) > 0 {
 		ids := bigints(rows, func(h row) int64 { return h.Revised.ID })
 		s.add("revised",

@@ -14,19 +14,6 @@ import (
 // RideStore reads passengers' and drivers' records.
 type RideStore struct{ db *DB }
 
-func (tx *Tx) counts(ctx context.Context, query string, args ...any) (map[string]int, error) {
-	counts := map[string]int{}
-	return counts, each(ctx, tx.conn, func(rows *sql.Rows) error {
-		var (
-			key string
-			n   int
-		)
-		err := rows.Scan(&key, &n)
-		counts[key] = n
-		return err
-	}, query, args...)
-}
-
 // LockDrivers locks drivers, who have no rows of their own, and counts the open
 // rides of each. The count is a second statement, so that it sees what the
 // lock's last holder committed.

@@ -26,7 +26,7 @@ const RoutesLast = 2 * time.Second
 // ExchangeRoute is the events exchange, which an installation has while it has a broker.
 func ExchangeRoute() Route { return Route{Name: api.Exchange, Patterns: []string{"#"}} }
 
-// Kind is that of an api.Subscription.
+// Kind gives the route's api.Subscription.Kind.
 func (r Route) Kind() string {
 	switch {
 	case r.Name == api.Exchange:
@@ -48,7 +48,7 @@ func (r Route) EventsPerRow() int {
 	return 500
 }
 
-// Pack shares events out among outbox rows.
+// Pack divides events among outbox rows, which take their other fields from like.
 func (r Route) Pack(events []EventRef, like OutboxRow) (outbox []OutboxRow) {
 	like.Subscription = r.Name
 	for like.Events = range slices.Chunk(events, r.EventsPerRow()) {
@@ -109,9 +109,9 @@ type Routing struct {
 	Receipts bool `json:"receipts"`
 }
 
-// SaveRouting replaces the stored routing. If it left out other events, or was
-// saved by a consumer that leaves no receipts, consumers like that one get an hour
-// to be replaced before a missing receipt counts as a loss.
+// SaveRouting replaces the stored routing. The old one may have omitted different events, or come from
+// a consumer that writes no receipts. Such consumers then get an hour to be replaced, before a missing
+// receipt counts as a lost event.
 func (store SubscriptionStore) SaveRouting(ctx context.Context, r Routing) error {
 	r.Receipts = true
 	text, err := json.Marshal(r)

@@ -15,7 +15,7 @@ import (
 // StepStore leases the work that orders wait for: payment checks and the closing of rows.
 type StepStore struct{ db *DB }
 
-// partyKey is a party as the table steps names it, which is as the retire command does.
+// partyKey is a party's name in the table steps. The retire command uses the same names.
 func partyKey(p expiry.Party) string { return strings.TrimSpace(string(p.Kind) + " " + p.Name) }
 
 // writeSteps makes the table steps list just what the orders now wait for. A step that
@@ -88,7 +88,8 @@ type Task struct {
 	Order *order.Order
 	// Sharers are the other orders that name the step's payment.
 	Sharers []*order.Order
-	// Unapplied is as in order.Case. It is read for a row, whose close a doubt must stop.
+	// Unapplied is as in order.Case. It is read only for a watch, since an unapplied event must stop
+	// the close of a row.
 	Unapplied []string
 	// Interrupted says that an earlier try began, and was never recorded.
 	Interrupted bool
@@ -116,7 +117,7 @@ func (c StepClaim) arguments(now time.Time) []any {
 	return []any{partyKey(c.Party), stringArray(c.Flows), now, ints(ranks, same), ints(limits, same), c.DuringPause}
 }
 
-// AnyDue reports whether LeaseSteps would find any. It takes one round trip and no lock.
+// AnyDue reports whether Lease would find any steps. It takes one round trip and no lock.
 func (store StepStore) AnyDue(ctx context.Context, c StepClaim) (found bool, err error) {
 	c.Limit = 1
 	c.RepeatLimit = min(c.RepeatLimit, 1)
@@ -193,20 +194,6 @@ func (tx *Tx) leaseSteps(ctx context.Context, c StepClaim) (leased []Task, order
 	return leased, orderIDs, err
 }
 
-// readOrders reads orders by id, without locking them. It leaves out those that cannot be decoded.
-func (tx *Tx) readOrders(ctx context.Context, ids []string) (map[string]*order.Order, error) {
-	var r orderReader
-	err := each(ctx, tx.conn, func(rows *sql.Rows) error { return r.read(rows) },
-		`SELECT `+orderColumns+` FROM orders WHERE id = ANY($1::text[])`, stringArray(ids))
-	byID := make(map[string]*order.Order, len(r.orders))
-	for _, o := range r.orders {
-		if !slices.Contains(r.undecoded, o.ID) {
-			byID[o.ID] = o
-		}
-	}
-	return byID, err
-}
-
 // Hasten makes a party's steps for some orders due now.
 func (store StepStore) Hasten(ctx context.Context, party expiry.Party, ids []string) error {
 	if len(ids) == 0 {
@@ -237,38 +224,3 @@ func (store StepStore) NextCheck(ctx context.Context) (next time.Time, underWay 
 
 // isCheck picks the steps that ask about a payment.
 const isCheck = `party NOT LIKE 'watch %'`
-
-// Leftover is an order whose stored work nobody would do as it stands.
-type Leftover struct {
-	ID string
-	// OutOfTries says that the earlier release had given up on closing its row.
-	OutOfTries bool `db:"out_of_tries"`
-}
-
-// Leftovers gives a page of the orders that an earlier release has left waiting, and of
-// those that wait for a provider or an endpoint that has been retired.
-func (store StepStore) Leftovers(ctx context.Context, after string, limit int) (page []Leftover, err error) {
-	err = store.db.pool.SelectContext(ctx, &page, `WITH RECURSIVE parties AS (
-			SELECT min(party) AS name FROM steps
-			UNION ALL
-			SELECT (SELECT min(party) FROM steps WHERE party > name) FROM parties WHERE name IS NOT NULL),
-		found AS (
-			(SELECT id, false AS out_of_tries FROM orders WHERE id > $1 AND NOT guarded AND attempts = 0
-				AND (phase IS NOT NULL OR check_at IS NOT NULL OR deadline IS NOT NULL AND wake_at IS NULL)
-				ORDER BY id LIMIT $2)
-			UNION ALL
-			SELECT order_id, close_at IS NULL FROM mirrors WHERE intent_at IS NOT NULL AND (order_id > $1) IS TRUE
-			UNION ALL
-			SELECT order_id, false FROM parties, LATERAL (
-				SELECT order_id FROM steps
-				WHERE party = parties.name AND `+isCheck+` AND (order_id > $1) IS TRUE OFFSET 0) s
-			WHERE name NOT IN (SELECT trim(kind || ' ' || name) FROM parts))
-		SELECT id, bool_or(out_of_tries) AS out_of_tries FROM found GROUP BY id ORDER BY id LIMIT $2`, after, limit)
-	return page, doing("looking for orders to take over", err)
-}
-
-// ForgetPaymentCheck clears the flag by which the first release knows of payment.url.
-func (tx *Tx) ForgetPaymentCheck(ctx context.Context) error {
-	_, err := tx.conn.ExecContext(ctx, `UPDATE control SET payment_check = false`)
-	return doing("retiring the payment check", err)
-}

@@ -2,8 +2,6 @@ package postgres
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 
 	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -54,14 +52,6 @@ func (store StockStore) Put(ctx context.Context, sku string, onHand int64) (s ap
 func (store StockStore) Get(ctx context.Context, sku string) (s api.Stock, found bool, err error) {
 	found, err = present(store.db.pool.GetContext(ctx, &s, `SELECT `+stockColumns+` FROM stock WHERE sku = $1`, sku))
 	return s, found, err
-}
-
-// present turns "no rows" from an error into an answer.
-func present(err error) (bool, error) {
-	if errors.Is(err, sql.ErrNoRows) {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 // BusyStock locks what it can of the SKUs, and lists those that another transaction has.

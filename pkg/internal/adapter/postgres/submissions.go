@@ -11,8 +11,8 @@ type SubmissionStore struct{ db *DB }
 // A form sent from the console is remembered among the Idempotency-Keys, and purged with them.
 const submissionMark = "console form "
 
-// Claim says yes to the first who sends a form. Anyone later is given
-// its result, which is nil while the first is still at work.
+// Claim returns true to the first who sends a form. Anyone later is given its result, which is nil
+// while the first is still at work.
 func (store SubmissionStore) Claim(ctx context.Context, key string) (first bool, result json.RawMessage, err error) {
 	err = store.db.InTx(ctx, func(tx *Tx) error {
 		n, err := affected(ctx, tx.conn,

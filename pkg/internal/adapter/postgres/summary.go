@@ -62,16 +62,6 @@ func summaryArgs(rows []*OrderWrite) []any {
 	}
 }
 
-func bigintsOrNull[T any](rows []T, get func(T) *int64) any {
-	return column(oid.T_int8, 8, rows, func(a *array, row T) {
-		if n := get(row); n == nil {
-			a.null()
-		} else {
-			a.int64(*n)
-		}
-	})
-}
-
 // A list of shares is text, which is a third of the size of two arrays. No SKU or
 // category has a control character.
 const (
@@ -95,5 +85,5 @@ func packShares(d *order.Details, keyOf func(order.Item) string) []byte {
 	return packed
 }
 
-// separators is for keys that came from a watched table, unchecked.
+// separators removes the two separators from a key. Keys from a watched table have not been validated.
 var separators = strings.NewReplacer(betweenShares, " ", beforeAmount, " ")

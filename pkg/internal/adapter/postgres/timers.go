@@ -18,8 +18,8 @@ import (
 // TimerStore finds due timers, and puts off those that fail.
 type TimerStore struct{ db *DB }
 
-// running keeps the flows in $2 that are not paused. It is hidden from the
-// planner, which must go by the timer's index.
+// running picks the orders whose flow is in $2 and is not paused. IS TRUE hides the condition from the
+// planner, which must use the index on wake_at.
 const running = `(flow = ANY($2::text[]) AND NOT ARRAY[flow, '*'] && (SELECT paused_flows FROM control)) IS TRUE
 	AND (SELECT NOT '*' = ANY(paused_flows) FROM control)`
 

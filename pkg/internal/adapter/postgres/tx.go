@@ -13,9 +13,9 @@ import (
 type Tx struct {
 	conn *sqlx.Conn
 	db   *DB
-	// places has the ctid of each locked order, which the lock keeps from changing.
-	places map[string]string
-	bytes  int // see weigh
+	// ctids has the ctid of each locked order, which the lock keeps from changing.
+	ctids map[string]string
+	bytes int // see countBytes
 }
 
 // ErrRollback, returned from a transaction's body, undoes it without failing.

@@ -20,8 +20,8 @@ import (
 // WatchStore tracks each watched table, and the orders that mirror its rows.
 type WatchStore struct{ db *DB }
 
-// Lease makes a process the one that reads a watched table, or keeps it so. It
-// fails to while another has the lease, and once the watch is retired.
+// Lease makes a process the one that reads a watched table, or renews its lease. It returns false
+// while another process has the lease, and once the watch is retired.
 func (store WatchStore) Lease(ctx context.Context, name, holder string, live bool, lease time.Duration) (bool, error) {
 	now := store.db.Now()
 	n, err := affected(ctx, store.db.pool, insertFrom(`watches AS w (name, holder, live, leased_until)`,
@@ -38,7 +38,7 @@ func (store WatchStore) Release(ctx context.Context, name, holder string) error 
 	return doing("giving up the lease of a watch", err)
 }
 
-// HasMode reports whether the installation has a watch, and its table is read in a mode.
+// HasMode reports whether the installation has a watch, and it is in the given mode: live or shadow.
 func (store WatchStore) HasMode(ctx context.Context, name string, live bool) (has bool, err error) {
 	err = store.db.pool.GetContext(ctx, &has,
 		`SELECT EXISTS (SELECT FROM watches w JOIN parts p ON p.kind = 'watch' AND p.name = w.name
@@ -94,7 +94,8 @@ func (store WatchStore) NextWork(ctx context.Context) (next time.Time, underWay 
 	return next, underWay, doing("looking for the watches' work", err)
 }
 
-// List lists the installation's watches, with their health.
+// List lists the installation's watches, with their health. A mirror's outcomes has one bit for each
+// of order.Order.Outcomes, so 32 or more means paid after the close, or cancelled though paid.
 func (store WatchStore) List(ctx context.Context) ([]api.WatchHealth, error) {
 	watches := []api.WatchHealth{}
 	now := store.db.Now()

@@ -40,7 +40,7 @@ func (store UpstreamStore) RaiseWatermark(ctx context.Context, to time.Time) err
 	return doing("raising the watermark", err)
 }
 
-// PutOff starts upstream.max_holdoff for everything that is due at a moment.
+// PutOff starts the wait of upstream.max_holdoff for every timer that is due at a moment.
 func (store UpstreamStore) PutOff(ctx context.Context, at time.Time) error {
 	_, err := store.db.pool.ExecContext(ctx, insertFrom(`holdoffs (at)`, `SELECT $1::timestamptz FROM control
 		WHERE watermark < $1 AND NOT EXISTS (SELECT FROM holdoffs WHERE at > $1::timestamptz - interval '500 ms')`,

@@ -30,7 +30,8 @@ type Batch struct {
 	Undeferred  []int64
 	DeadLetters []api.DeadLetter
 	Requests    []Request
-	// Shared says that a relay has made the Outbox rows of the events. Otherwise the next relay to look does.
+	// Shared says that Outbox already has the events' rows for each subscription. Otherwise the events
+	// are written as one row, which a relay shares out later.
 	Shared bool
 	Outbox []OutboxRow
 }
@@ -68,6 +69,14 @@ func (s *statement) sql(final string) string {
 	return rebind("WITH " + strings.Join(s.parts, ",\n") + "\n" + final)
 }
 
+func (tx *Tx) run(ctx context.Context, s *statement) error {
+	if len(s.parts) == 0 {
+		return nil
+	}
+	_, err := tx.conn.ExecContext(ctx, s.sql("SELECT"), s.args...)
+	return err
+}
+
 // Write stores a batch. If the guard of any order misses, it fails with a Race,
 // and the transaction must be rolled back: no history, stock or event may
 // outlive the change that it belongs to.
@@ -76,7 +85,7 @@ func (tx *Tx) Write(ctx context.Context, b *Batch) error {
 		now:      cmp.Or(b.Now, tx.Now()),
 		searches: len(b.Unparked)+len(b.Undeferred)+len(b.DeadLetters) > 0,
 	}
-	if err := s.writeOrders(b, tx.places); err != nil {
+	if err := s.writeOrders(b, tx.ctids); err != nil {
 		return err
 	}
 	if err := s.writeParked(b); err != nil {
@@ -154,7 +163,7 @@ func orderArgs(rows []*OrderWrite, more ...any) []any {
 	}, summaryArgs(rows), more)
 }
 
-func (s *statement) writeOrders(b *Batch, places map[string]string) error {
+func (s *statement) writeOrders(b *Batch, ctids map[string]string) error {
 	type row = *OrderWrite
 	for _, o := range b.Created {
 		if err := o.encode(true); err != nil {
@@ -178,7 +187,7 @@ func (s *statement) writeOrders(b *Batch, places map[string]string) error {
 				textsOrNull(rows, func(o row) string { return o.CustomerID }), b.Now)...)
 	}
 	if rows := b.Changed; len(rows) > 0 {
-		// IS TRUE hides the guard from the planner, which must go straight to each row's place.
+		// IS TRUE hides the guard from the planner, which must go straight to each row's ctid.
 		s.add("changed",
 			`UPDATE orders o SET status = u.status, version = u.version, last_seq = u.last_seq, attempts = 0,
 				finished_at = u.finished_at, deadline = u.deadline, wake_at = u.wake_at, check_at = NULL,
@@ -195,7 +204,7 @@ func (s *statement) writeOrders(b *Batch, places map[string]string) error {
 				texts(rows, func(o row) string { return o.WasStatus }),
 				ints(rows, func(o row) int { return o.WasVersion }),
 				times(rows, func(o row) time.Time { return o.MetDeadline }),
-				textsOrNull(rows, func(o row) string { return places[o.ID] }), b.Now)...)
+				textsOrNull(rows, func(o row) string { return ctids[o.ID] }), b.Now)...)
 	}
 	return nil
 }
