@@ -21,11 +21,11 @@ import (
 type batch struct {
 	*run
 	jobs       []*job // those that this transaction decides
-	left       []*job // for the next, to keep this one small
+	left       []*job // left for the next transaction, to keep this one small
 	locked     []*job // whose order or stock another transaction has
 	deferred   []postgres.Deferred
 	ids        []string // sorted, each once
-	cases      map[string]*subject
+	cases      map[string]*lockedCase
 	control    postgres.Control
 	world      order.World
 	stock      []api.Stock // as locked
@@ -34,8 +34,8 @@ type batch struct {
 	dispatched func() // see Options.Dispatch
 }
 
-// subject is a case, and how its order stood when it was locked.
-type subject struct {
+// lockedCase is an order's case, with how the order stood when it was locked.
+type lockedCase struct {
 	order.Case
 	existed  bool
 	status   string
@@ -46,10 +46,10 @@ type subject struct {
 }
 
 func (r *run) newBatch(jobs []*job) *batch {
-	b := &batch{run: r, jobs: jobs, ids: make([]string, 0, len(jobs)), cases: make(map[string]*subject, len(jobs))}
+	b := &batch{run: r, jobs: jobs, ids: make([]string, 0, len(jobs)), cases: make(map[string]*lockedCase, len(jobs))}
 	for _, j := range jobs {
 		if id := j.in.OrderID; b.cases[id] == nil {
-			b.cases[id] = &subject{Case: order.Case{ID: id}}
+			b.cases[id] = &lockedCase{Case: order.Case{ID: id}}
 			b.ids = append(b.ids, id)
 		}
 	}
@@ -57,10 +57,10 @@ func (r *run) newBatch(jobs []*job) *batch {
 	return b
 }
 
-// process takes the batch on from its locked orders.
+// process does the rest of the transaction once the orders are locked: it reads, decides and writes.
 func (b *batch) process(ctx context.Context, tx *postgres.Tx, locked postgres.Locked) (err error) {
 	defer func() {
-		// One order that the rules cannot digest must not stop all the others.
+		// An order that makes the rules panic must not stop all the others.
 		if p := recover(); p != nil {
 			b.log.Error("a decision panicked", zap.String("panic", fmt.Sprint(p)), zap.Stack("stack"))
 			err = fmt.Errorf("%w: panic: %v", postgres.ErrBadData, p)
@@ -68,7 +68,7 @@ func (b *batch) process(ctx context.Context, tx *postgres.Tx, locked postgres.Lo
 	}()
 	for _, o := range locked.Orders {
 		s := b.cases[o.ID]
-		*s = subject{
+		*s = lockedCase{
 			Case:     order.Case{ID: o.ID, Order: o},
 			existed:  true,
 			status:   o.Status,
@@ -78,8 +78,8 @@ func (b *batch) process(ctx context.Context, tx *postgres.Tx, locked postgres.Lo
 			payments: o.PaymentNames(),
 		}
 	}
-	b.locked = b.without(locked.Busy)
-	b.left = b.without(locked.Unread)
+	b.locked = b.removeOrders(locked.Busy)
+	b.left = b.removeOrders(locked.Unread)
 	if err := b.load(ctx, tx); err != nil {
 		return err
 	}
@@ -97,8 +97,8 @@ func (b *batch) process(ctx context.Context, tx *postgres.Tx, locked postgres.Lo
 	return tx.Write(ctx, &b.write)
 }
 
-// without takes orders out of the batch, and gives their jobs.
-func (b *batch) without(ids []string) []*job {
+// removeOrders takes orders out of the batch, and gives their jobs.
+func (b *batch) removeOrders(ids []string) []*job {
 	for _, id := range ids {
 		delete(b.cases, id)
 	}
@@ -131,7 +131,7 @@ func (b *batch) takeJobs(ids []string) (taken []*job) {
 // write has reached postgres.BatchBytes. Each event carries its whole order.
 func (b *batch) decideAll() error {
 	var bytes int
-	weigh := func(in *order.Input, decide func(*order.Case)) {
+	decideAndCount := func(in *order.Input, decide func(*order.Case)) {
 		c := &b.cases[in.OrderID].Case
 		entries := len(c.Entries)
 		decide(c)
@@ -142,7 +142,7 @@ func (b *batch) decideAll() error {
 	}
 	for _, d := range b.deferred {
 		if bytes < postgres.BatchBytes {
-			weigh(&d.Input, func(c *order.Case) { b.decideDeferred(c, d) })
+			decideAndCount(&d.Input, func(c *order.Case) { b.decideDeferred(c, d) })
 		}
 	}
 	var err error
@@ -152,7 +152,7 @@ func (b *batch) decideAll() error {
 			b.jobs = b.jobs[:i]
 			break
 		}
-		weigh(&j.in, func(c *order.Case) { err = b.decide(c, j) })
+		decideAndCount(&j.in, func(c *order.Case) { err = b.decide(c, j) })
 		if err != nil {
 			return err
 		}
@@ -160,8 +160,8 @@ func (b *batch) decideAll() error {
 	return nil
 }
 
-// decideDeferred has nobody to answer. A refused event becomes a dead letter, and a
-// caller, who was told to try again, meets the refusal then.
+// decideDeferred applies a deferred input, for which no caller is waiting. A refused event becomes a
+// dead letter. A refused request needs none: its caller was told to try again, and is refused then.
 func (b *batch) decideDeferred(c *order.Case, d postgres.Deferred) {
 	b.write.Undeferred = append(b.write.Undeferred, d.ID)
 	switch result := b.world.Apply(c, d.Input); {
@@ -183,7 +183,7 @@ type storedResult struct {
 
 func (b *batch) decide(c *order.Case, j *job) error {
 	if first, used := b.requests[j.in.RequestID]; used && j.in.Idempotent {
-		return j.repeat(first)
+		return j.answerRepeat(first)
 	}
 	result := b.world.Apply(c, j.in)
 	j.result = Result{Outcome: result.Outcome, Err: result.Err}
@@ -201,7 +201,8 @@ func (b *batch) decide(c *order.Case, j *job) error {
 	return err
 }
 
-func (j *job) repeat(first postgres.Request) error {
+// answerRepeat answers a job whose Idempotency-Key was used before, with the first result.
+func (j *job) answerRepeat(first postgres.Request) error {
 	if first.Fingerprint != j.fingerprint {
 		j.result = Result{
 			Outcome: order.Rejected,

@@ -36,7 +36,7 @@ func (b *batch) collect() error {
 			i, ok := bySecond[wakeAt.Unix()]
 			if !ok {
 				i = len(b.write.Wakeups)
-				bySecond[wakeAt.Unix()] = len(b.write.Wakeups)
+				bySecond[wakeAt.Unix()] = i
 				b.write.Wakeups = append(b.write.Wakeups, wakeup.Wakeup{ID: uuid.New(), PublishAt: b.publishAt(wakeAt)})
 			}
 			b.write.Wakeups[i].Add(wakeAt, wakeAt, id)
@@ -65,7 +65,7 @@ func (b *batch) publishAt(wakeAt time.Time) time.Time {
 	return b.world.Now
 }
 
-func (b *batch) collectOrder(s *subject) error {
+func (b *batch) collectOrder(s *lockedCase) error {
 	row := &postgres.OrderWrite{
 		Order:          s.Order,
 		WasStatus:      s.status,
@@ -104,7 +104,7 @@ func (b *batch) collectOrder(s *subject) error {
 	return nil
 }
 
-func (b *batch) collectParked(s *subject) {
+func (b *batch) collectParked(s *lockedCase) {
 	for _, p := range s.Parked {
 		if !p.Stored {
 			b.write.Parked = append(b.write.Parked, p)
@@ -118,7 +118,8 @@ func (b *batch) collectParked(s *subject) {
 	}
 }
 
-// committed does what must wait until the batch is safe.
+// committed does what must wait for the commit: it answers the jobs, hands on events and timers, and
+// logs.
 func (b *batch) committed() {
 	if b.dispatched != nil {
 		b.dispatched()
@@ -149,7 +150,7 @@ func (b *batch) committed() {
 }
 
 func (b *batch) reportTimeouts() {
-	const named = 10
+	const maxLoggedIDs = 10
 	var (
 		now              = b.db.Now()
 		ids              []string
@@ -165,7 +166,7 @@ func (b *batch) reportTimeouts() {
 		b.metrics.Timeouts.WithLabelValues(h.Of.Flow, string(h.Source)).Inc()
 		b.metrics.Lateness.WithLabelValues(h.Of.Flow).Observe(late.Seconds())
 		count++
-		if count <= named {
+		if count <= maxLoggedIDs {
 			ids = append(ids, h.Of.ID)
 		}
 		latest = max(latest, late)
@@ -174,7 +175,7 @@ func (b *batch) reportTimeouts() {
 			unchecked++
 		}
 	}
-	b.fired += count
+	b.timedOut += count
 	if count > 0 {
 		b.log.Info("timed out", zap.Int("orders", count), zap.Strings("first_ids", ids),
 			zap.String("source", string(source)), zap.Duration("late", latest))

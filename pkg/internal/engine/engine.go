@@ -130,7 +130,7 @@ func (e *Engine) ApplyWaiting(ctx context.Context, ids []string) []Result {
 	for i, id := range ids {
 		inputs[i] = order.Input{OrderID: id, Source: order.FromUpstream, Op: order.ApplyWaiting{}}
 	}
-	return (&run{Engine: e, careful: true, impatient: true}).apply(ctx, inputs)
+	return (&run{Engine: e, skipLocked: true, noWait: true}).apply(ctx, inputs)
 }
 
 // DryRun is Apply with every transaction rolled back.

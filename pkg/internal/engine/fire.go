@@ -50,11 +50,12 @@ func (e *Engine) Fire(ctx context.Context, claim postgres.Claim, source order.So
 	case len(jobs) == 0:
 		return Fired{}, err
 	default:
-		// By id now, so that the orders at fault can be split off.
-		r.careful = postgres.Classify(err) == postgres.Busy
+		// The claim failed as a whole. Lock the same orders by id, so that those at fault can be split
+		// off.
+		r.skipLocked = postgres.Classify(err) == postgres.Busy
 		r.do(ctx, jobs)
 	}
-	fired.TimedOut = r.fired
+	fired.TimedOut = r.timedOut
 	if r.outage != nil {
 		return fired, r.outage
 	}

@@ -16,8 +16,8 @@ type policyCache struct {
 	policies order.Policies
 }
 
-// load reads what the decisions need, and asks for nothing that this batch does
-// not. The orders are locked; drivers and then stock follow, always in that order.
+// load reads what the decisions need, and skips any query that this batch has no use for. The orders
+// are already locked. Drivers are locked next and then stock, always in that order.
 func (b *batch) load(ctx context.Context, tx *postgres.Tx) (err error) {
 	b.control, err = tx.Control(ctx, b.opts.MaxHoldoff)
 	if err != nil {
@@ -113,7 +113,8 @@ func (b *batch) loadDeferred(ctx context.Context, tx *postgres.Tx) (err error) {
 	return err
 }
 
-// loadUnapplied looks for doubts about the orders whose timer may fire, or has fired.
+// loadUnapplied finds the unapplied events of the orders whose timer may fire, or has fired. Such an
+// event may be a payment, so it holds the order.
 func (b *batch) loadUnapplied(ctx context.Context, tx *postgres.Tx) error {
 	if c := &b.control; !c.AnyDoubts && !c.AnyDeferred && !c.AnyParked {
 		return nil
@@ -220,7 +221,7 @@ func (b *batch) loadCustomers(ctx context.Context, tx *postgres.Tx) (err error) 
 	return err
 }
 
-func skusOf(items []order.Item, keys []string) []string {
+func appendSKUs(items []order.Item, keys []string) []string {
 	for _, item := range items {
 		keys = append(keys, item.SKU)
 	}
@@ -229,8 +230,8 @@ func skusOf(items []order.Item, keys []string) []string {
 
 func (b *batch) skus() []string {
 	return b.keys(
-		func(in *order.Input, keys []string) []string { return skusOf(in.Items(), keys) },
-		func(o *order.Order, keys []string) []string { return skusOf(o.Details.Items, keys) })
+		func(in *order.Input, keys []string) []string { return appendSKUs(in.Items(), keys) },
+		func(o *order.Order, keys []string) []string { return appendSKUs(o.Details.Items, keys) })
 }
 
 func (b *batch) lockStock(ctx context.Context, tx *postgres.Tx) (err error) {
@@ -238,12 +239,12 @@ func (b *batch) lockStock(ctx context.Context, tx *postgres.Tx) (err error) {
 	if len(wanted) == 0 {
 		return nil
 	}
-	if b.careful {
+	if b.skipLocked {
 		busy, err := tx.BusyStock(ctx, wanted)
 		if err != nil {
 			return err
 		}
-		b.locked = append(b.locked, b.without(b.needing(busy))...)
+		b.locked = append(b.locked, b.removeOrders(b.ordersWithSKUs(busy))...)
 		wanted = b.skus()
 	}
 	b.stock, err = tx.LockStock(ctx, wanted)
@@ -257,8 +258,8 @@ func (b *batch) lockStock(ctx context.Context, tx *postgres.Tx) (err error) {
 	return err
 }
 
-// needing lists the orders that have one of the SKUs, or are about to.
-func (b *batch) needing(skus []string) (ids []string) {
+// ordersWithSKUs lists the orders that have one of the SKUs, or are about to.
+func (b *batch) ordersWithSKUs(skus []string) (ids []string) {
 	slices.Sort(skus)
 	note := func(id string, items []order.Item) {
 		ids = appendIf(slices.ContainsFunc(items, func(item order.Item) bool {
@@ -266,8 +267,13 @@ func (b *batch) needing(skus []string) (ids []string) {
 			return found
 		}), ids, id)
 	}
-	b.keys(
-		func(in *order.Input, _ []string) []string { note(in.OrderID, in.Items()); return nil },
-		func(o *order.Order, _ []string) []string { note(o.ID, o.Details.Items); return nil })
+	for in := range b.inputs() {
+		note(in.OrderID, in.Items())
+	}
+	for _, s := range b.cases {
+		if s.Order != nil {
+			note(s.Order.ID, s.Order.Details.Items)
+		}
+	}
 	return ids
 }

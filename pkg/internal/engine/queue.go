@@ -18,12 +18,12 @@ type Queue struct {
 
 type call struct {
 	*job
-	gone <-chan struct{}
-	done chan struct{}
+	callerGone <-chan struct{}
+	done       chan struct{}
 }
 
-func newCall(in order.Input, gone <-chan struct{}) *call {
-	c := &call{job: newJob(in, true), gone: gone, done: make(chan struct{})}
+func newCall(in order.Input, callerGone <-chan struct{}) *call {
+	c := &call{job: newJob(in, true), callerGone: callerGone, done: make(chan struct{})}
 	c.answered = func() { close(c.done) }
 	return c
 }
@@ -73,8 +73,8 @@ func (q *Queue) Run(ctx context.Context) {
 		waiting  []*call
 		busy     = map[string]bool{} // orders in a running batch
 		running  int
-		finished = make(chan ending)
-		serving  int // batches, with those that only wait for a locked order
+		finished = make(chan progress)
+		serving  int // running batches, plus those that only wait for a locked order
 		slow     = time.NewTimer(0)
 		mayStart = true
 	)
@@ -109,7 +109,7 @@ func (q *Queue) Run(ctx context.Context) {
 			waiting = append(waiting, <-q.arrivals)
 		}
 		var calls []*call
-		calls, waiting = take(waiting, busy)
+		calls, waiting = takeRunnable(waiting, busy)
 		if len(calls) > 0 {
 			running++
 			serving++
@@ -120,12 +120,12 @@ func (q *Queue) Run(ctx context.Context) {
 	}
 }
 
-// take picks the calls that can run now. Those for an order in a running batch
+// takeRunnable picks the calls that can run now. Those for an order in a running batch
 // stay behind, so that each order's inputs keep their order of arrival.
-func take(waiting []*call, busy map[string]bool) (calls, rest []*call) {
+func takeRunnable(waiting []*call, busy map[string]bool) (calls, rest []*call) {
 	for _, c := range waiting {
 		select {
-		case <-c.gone:
+		case <-c.callerGone:
 		default:
 			if busy[c.in.OrderID] {
 				rest = append(rest, c)
@@ -140,14 +140,16 @@ func take(waiting []*call, busy map[string]bool) (calls, rest []*call) {
 	return calls, rest
 }
 
-// ending frees some jobs' orders, and takes its batch out of the counts that it names.
-type ending struct {
+// progress is what serve reports to Run: the jobs whose orders are free again, and how much to
+// subtract from Run's counts of running and serving batches.
+type progress struct {
 	jobs             []*job
 	running, serving int
 }
 
-// serve gives up its turn before it waits for a locked order, so that no other waits with it.
-func (q *Queue) serve(ctx context.Context, calls []*call, finished chan<- ending) {
+// serve runs one batch. Before it waits for a locked order it stops counting as running, so that other
+// batches need not wait too.
+func (q *Queue) serve(ctx context.Context, calls []*call, finished chan<- progress) {
 	jobs := make([]*job, len(calls))
 	for i, c := range calls {
 		jobs[i] = c.job
@@ -155,14 +157,14 @@ func (q *Queue) serve(ctx context.Context, calls []*call, finished chan<- ending
 	r := run{Engine: q.engine}
 	r.do(ctx, jobs)
 	if len(r.busy) == 0 {
-		finished <- ending{jobs, 1, 1}
+		finished <- progress{jobs: jobs, running: 1, serving: 1}
 		return
 	}
 	busy := r.busy
-	finished <- ending{
+	finished <- progress{
 		jobs:    slices.DeleteFunc(jobs, func(j *job) bool { return r.blocked[j.in.OrderID] != nil }),
 		running: 1,
 	}
 	r.waitForBusy(ctx)
-	finished <- ending{jobs: busy, serving: 1}
+	finished <- progress{jobs: busy, serving: 1}
 }

@@ -17,29 +17,33 @@ import (
 // transaction holds it or its stock, or its statement fails while others work.
 var ErrBusy = errors.New("the order is busy")
 
+var errLocked = errors.New("a row is locked")
+
 // run carries jobs through as many transactions as they need, so that one
 // order's trouble stays its own.
 type run struct {
 	*Engine
-	preview   *Preview // set in a dry run
-	careful   bool     // a lock has been met, so pass over whatever is locked
-	impatient bool     // do not wait for that either
-	retried   bool     // an earlier try may have committed
-	outage    error
-	fired     int
+	preview    *Preview // set in a dry run
+	skipLocked bool     // pass over locked orders and stock; set once a lock has timed out
+	noWait     bool     // answer busy jobs at once, without trying them again
+	retried    bool     // an earlier try may have committed
+	outage     error
+	timedOut   int
 
-	busy    []*job
-	blocked map[string]error // the orders of busy, and why
-	alone   int              // jobs in a row that failed even by themselves
+	busy         []*job
+	blocked      map[string]error // the orders of busy, and why
+	loneFailures int              // jobs in a row that failed even by themselves
 }
 
 const (
 	maxRaces       = 8
 	maxOutageTries = 3
-	// outagePatience is for a connection that broke, not a server that is gone.
+	// outagePatience bounds the retries after an outage. It is long enough to replace a broken
+	// connection, not to wait for a server that is gone.
 	outagePatience = 2 * time.Second
-	// maxAlone is how many jobs in a row may fail by themselves before the fault is taken to be everyone's.
-	maxAlone = 4
+	// maxLoneFailures is how many jobs in a row may fail in a batch of their own before the fault is
+	// treated as an outage.
+	maxLoneFailures = 4
 	// busyPatience is how long a caller waits for a locked order.
 	busyPatience = 2 * time.Second
 	busyRetry    = 50 * time.Millisecond
@@ -53,7 +57,7 @@ func (r *run) do(ctx context.Context, jobs []*job) {
 			var b *batch
 			b, err = r.persist(ctx, jobs)
 			if err == nil {
-				r.alone = 0
+				r.loneFailures = 0
 				jobs = b.left
 				continue
 			}
@@ -94,18 +98,19 @@ func (r *run) failed(ctx context.Context, jobs []*job, err error) {
 	fault := postgres.Classify(err)
 	switch {
 	case r.outage != nil:
-	case fault == postgres.Busy && !r.careful:
-		r.careful = true
+	case fault == postgres.Busy && !r.skipLocked:
+		r.skipLocked = true
 		r.do(ctx, jobs)
 		return
-	case fault != postgres.BadData && (r.alone >= maxAlone || fault == postgres.Outage && r.db.Ready(ctx) != nil):
+	case fault != postgres.BadData && r.loneFailures >= maxLoneFailures,
+		fault == postgres.Outage && r.db.Ready(ctx) != nil:
 		r.outage = err
 	case len(jobs) > 1:
 		r.do(ctx, jobs[:len(jobs)/2])
 		r.do(ctx, jobs[len(jobs)/2:])
 		return
 	case fault != postgres.BadData:
-		r.alone++
+		r.loneFailures++
 		r.markBusy(jobs[0], err)
 		return
 	}
@@ -127,8 +132,8 @@ func (r *run) waitForBusy(ctx context.Context) {
 		r.busy = nil
 		r.blocked = nil
 		r.retried = true
-		r.alone = 0
-		if len(waiting) == 0 || r.impatient || time.Now().After(giveUp) || !loop.Sleep(ctx, busyRetry, nil) {
+		r.loneFailures = 0
+		if len(waiting) == 0 || r.noWait || time.Now().After(giveUp) || !loop.Sleep(ctx, busyRetry, nil) {
 			for _, j := range waiting {
 				j.answer()
 			}
@@ -148,7 +153,8 @@ func (r *run) deferBusy(ctx context.Context) (waiting []*job) {
 	var inputs []order.Input
 	pays := r.Flows().PayActions()
 	for _, j := range r.busy {
-		// A dead letter is safe where it is, so only a plain lock is reason to move it.
+		// A replayed event is already safe as a dead letter. It is deferred only if the trouble is a
+		// locked row.
 		stays := j.in.Source == order.FromReplay && !errors.Is(j.result.Err, errLocked)
 		if !j.deferred && !stays && (j.in.Origin != nil || slices.Contains(pays, j.in.ActionName())) {
 			inputs = append(inputs, j.in)
@@ -171,7 +177,8 @@ func (r *run) deferBusy(ctx context.Context) (waiting []*job) {
 	return waiting
 }
 
-// Defer stores inputs for the next change of their orders, which ApplyWaiting brings about.
+// Defer stores inputs, to be applied with the next change of their orders. ApplyWaiting forces that
+// change.
 func (e *Engine) Defer(ctx context.Context, inputs []order.Input) error {
 	if len(inputs) == 0 {
 		return nil
@@ -199,7 +206,7 @@ func (r *run) persist(ctx context.Context, jobs []*job) (*batch, error) {
 		b := r.newBatch(jobs)
 		err := r.db.InBatch(ctx, func(tx *postgres.Tx) error {
 			lock := tx.LockOrders
-			if r.careful {
+			if r.skipLocked {
 				lock = tx.LockFreeOrders
 			}
 			locked, err := lock(ctx, b.ids)
@@ -232,5 +239,3 @@ func (r *run) persist(ctx context.Context, jobs []*job) (*batch, error) {
 		}
 	}
 }
-
-var errLocked = errors.New("a row is locked")

@@ -26,7 +26,7 @@ type Queue struct {
 	Log    *zap.Logger
 
 	Party expiry.Party
-	// Lanes tries run at once, each of up to Batch steps.
+	// Lanes is how many tries may run at once, and Batch the most steps in one try.
 	Lanes, Batch int
 	// Limit is the time that one try may take.
 	Limit time.Duration
@@ -44,7 +44,7 @@ type Queue struct {
 // recordingTime is how much longer than its try a step is leased for.
 const recordingTime = 5 * time.Second
 
-// session is a Queue at work.
+// session is the state of one call of Run or Drain.
 type session struct {
 	*Queue
 	lanes     *loop.Pool

@@ -20,16 +20,17 @@ import (
 type Server struct {
 	URL string
 
-	guard    *exec.Cmd
-	lifeline io.Closer
+	guard      *exec.Cmd
+	guardStdin io.Closer
 }
 
-// guardScript waits for its input to close, as it does however this process ends.
+// guardScript stops the server and deletes its folder once its standard input closes. That happens
+// however this process ends, even if it is killed.
 const guardScript = `trap '' INT TERM HUP; read -r _; "$1" stop --silent --mode fast --pgdata "$2/data"; rm -rf -- "$2"`
 
 // Start makes a server in a temporary folder.
 func Start(ctx context.Context) (*Server, error) {
-	control, err := findControl()
+	pgCtl, err := findPgCtl()
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,7 @@ func Start(ctx context.Context) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	account, err := handOver(dir)
+	account, err := chownIfRoot(dir)
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
@@ -50,9 +51,9 @@ func Start(ctx context.Context) (*Server, error) {
 	}
 	s := &Server{
 		URL:   "postgres:///postgres?user=lapse&port=5432&sslmode=disable&host=" + dir,
-		guard: command(context.WithoutCancel(ctx), "sh", "-c", guardScript, "sh", control, dir),
+		guard: command(context.WithoutCancel(ctx), "sh", "-c", guardScript, "sh", pgCtl, dir),
 	}
-	s.lifeline, err = s.guard.StdinPipe()
+	s.guardStdin, err = s.guard.StdinPipe()
 	if err == nil {
 		err = s.guard.Start()
 	}
@@ -63,22 +64,22 @@ func Start(ctx context.Context) (*Server, error) {
 		{"initdb", "--options", "--username lapse --auth trust --encoding UTF8 --locale C --no-sync"},
 		{"start", "--wait", "--log", filepath.Join(dir, "log"), "--options", "-h '' -k " + dir + " -c fsync=off"},
 	} {
-		// Not cut short, so that the guard finds a server that it can stop.
-		said, err := command(context.WithoutCancel(ctx), control,
+		// The command ignores cancellation, so that the guard never meets a half-started server.
+		output, err := command(context.WithoutCancel(ctx), pgCtl,
 			append(args, "--silent", "--pgdata", filepath.Join(dir, "data"))...).CombinedOutput()
 		if err != nil {
 			log, _ := os.ReadFile(filepath.Join(dir, "log")) // there is none before the start
-			return nil, errors.Join(fmt.Errorf("%s %s: %w\n%s%s", control, args[0], err, said, log), s.Close())
+			return nil, errors.Join(fmt.Errorf("%s %s: %w\n%s%s", pgCtl, args[0], err, output, log), s.Close())
 		}
 	}
 	return s, nil
 }
 
 // Close stops the server and deletes its data.
-func (s *Server) Close() error { return errors.Join(s.lifeline.Close(), s.guard.Wait()) }
+func (s *Server) Close() error { return errors.Join(s.guardStdin.Close(), s.guard.Wait()) }
 
-// findControl finds pg_ctl, which packages often keep off the PATH.
-func findControl() (string, error) {
+// findPgCtl finds pg_ctl, which packages often keep off the PATH.
+func findPgCtl() (string, error) {
 	if path, err := exec.LookPath("pg_ctl"); err == nil {
 		return path, nil
 	}
@@ -95,8 +96,9 @@ func findControl() (string, error) {
 		"or put the folder that holds pg_ctl on the PATH, or name a running server in LAPSE_DATABASE_URL")
 }
 
-// handOver gives the folder to "nobody" under root, whom PostgreSQL refuses.
-func handOver(dir string) (*syscall.Credential, error) {
+// chownIfRoot gives the folder to the user "nobody" if this process runs as root, since PostgreSQL
+// refuses to run as root. It returns the account to run the server as, or nil for our own.
+func chownIfRoot(dir string) (*syscall.Credential, error) {
 	if os.Geteuid() != 0 {
 		return nil, nil
 	}
