@@ -17,7 +17,7 @@ type AuditEntry struct {
 // AuditFilter selects entries of the audit log. A zero field selects all.
 type AuditFilter struct {
 	Actor        string   // in any letter case
-	Actions      []string // each with its result
+	Actions      []string // each also selects the entry with its result
 	Text         string   // a part of the detail, in any letter case
 	Since, Until time.Time
 }

@@ -77,8 +77,8 @@ func UpstreamLetter(in order.Input, cause error, attempts int) DeadLetter {
 	return l
 }
 
-// GaveUpLetter makes the dead letter of a row or a payment that could not be closed. Its
-// body is the same each time, so that an order has one such letter open at most.
+// GaveUpLetter makes the dead letter of a watched row or a payment that could not be closed. Its
+// body is the same each time, so that an order has at most one such letter open.
 func GaveUpLetter(o *order.Order, gaveUp order.GaveUp, now time.Time) DeadLetter {
 	body, _ := json.Marshal(wakeup.New(o.ID, o.CreatedAt, now)) // a stored order's id and time always encode
 	return DeadLetter{

@@ -10,13 +10,16 @@ import (
 // The bodies of requests about orders. Both the decoder in package wire and OpenAPI are
 // made from these types and their tags.
 
+// NoFields is an empty body.
+type NoFields struct{}
+
 // Timer sets the timer of the status that a request enters.
 type Timer struct {
 	Timeout  scalar.Duration `json:"timeout,omitempty" as:"timeout" doc:"Such as 90s, 1h30m, 10d, PT30M, or never."`
 	Deadline time.Time       `json:"deadline,omitzero" doc:"In place of timeout."`
 }
 
-// Occurrence dates a request.
+// Occurrence says when the subject of a request happened, and sets the timer that counts from then.
 type Occurrence struct {
 	Timer
 	OccurredAt time.Time `json:"occurred_at,omitzero" doc:"What timeout counts from. The first receipt by default."`
