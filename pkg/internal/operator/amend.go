@@ -24,8 +24,8 @@ func (s *Service) WithTimeout(ctx context.Context, preview string, timeout scala
 	return amend(ctx, s, preview, actionReopen, func(r *api.ReopenRequest) { r.Timeout = timeout })
 }
 
-// amend makes a copy, since the original may be waiting for approval as it is. The
-// same change gives the same copy, which therefore also runs only once.
+// amend changes a copy of a preview, since the original may be waiting for approval as it is.
+// The same change gives a copy with the same id, so an amended preview too runs only once.
 func amend[Request any](ctx context.Context, s *Service, id, action string, change func(*Request)) (string, error) {
 	p, err := s.findPreview(ctx, id, action)
 	if err != nil {

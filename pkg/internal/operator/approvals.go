@@ -76,7 +76,8 @@ func (s *Service) previewOf(ctx context.Context, actor string, a *api.Approval) 
 	report, err := s.preview(ctx, t, nil)
 	if err != nil {
 		return postgres.Preview{}, err
-	} else if report.Matched > a.Matched {
+	}
+	if report.Matched > a.Matched {
 		return postgres.Preview{}, order.Errorf(order.Conflict,
 			"the request was for %d, and now selects %d; it must be made again", a.Matched, report.Matched)
 	}
@@ -131,8 +132,8 @@ func (s *Service) decide(
 		case a.State != api.ApprovalPending:
 			return order.Errorf(order.Conflict, "approval %d has already been %s by %s", id, a.State, a.DecidedBy)
 		case state == api.ApprovalApproved && strings.EqualFold(a.RequestedBy, actor):
-			return order.Errorf(order.Conflict, "%s made this request, so another operator must approve it",
-				a.RequestedBy)
+			return order.Errorf(order.Conflict,
+				"%s made this request, so another operator must approve it", a.RequestedBy)
 		}
 		a, err = tx.DecideApproval(ctx, id, state, actor)
 		if err != nil {

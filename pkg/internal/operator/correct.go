@@ -22,8 +22,8 @@ type correction struct {
 // pageTime bounds the search for one page: a narrow filter may pass over many orders.
 const pageTime = 5 * time.Minute
 
-// correcting is one run of a correction.
-type correcting struct {
+// correctionRun is one run of a correction.
+type correctionRun struct {
 	*Service
 	correction
 	actor  string
@@ -41,17 +41,16 @@ func (s *Service) correct(action, actor string, r api.Orders, request json.RawMe
 		}
 	}
 	return task{
-		action: action, request: request,
-		selected: func(
-			ctx context.Context, report *api.Report, progress Progress, saw func([]postgres.PreviewItem) error,
-		) error {
-			run := correcting{s, c, actor, report, s.engine.Apply}
+		action:  action,
+		request: request,
+		selected: func(ctx context.Context, report *api.Report, progress Progress, onPage pageFunc) error {
+			run := correctionRun{s, c, actor, report, s.engine.Apply}
 			if report.DryRun {
 				run.apply = s.engine.NewPreview().Apply
 			}
-			return run.through(ctx, filter, nil, func(page []postgres.PreviewItem) error {
-				progress.tell(report)
-				return saw(page)
+			return run.correctAll(ctx, filter, nil, func(page []postgres.PreviewItem) error {
+				progress.notify(report)
+				return onPage(page)
 			})
 		},
 		listed: func(ctx context.Context, report *api.Report, items []postgres.PreviewItem) error {
@@ -61,17 +60,16 @@ func (s *Service) correct(action, actor string, r api.Orders, request json.RawMe
 				named.IDs = append(named.IDs, item.ID)
 				versions[item.ID] = item.Version
 			}
-			return correcting{
-				s, c, actor, report, s.engine.Apply,
-			}.through(ctx, named, versions, func([]postgres.PreviewItem) error { return nil })
+			run := correctionRun{s, c, actor, report, s.engine.Apply}
+			return run.correctAll(ctx, named, versions, ignorePage)
 		},
 	}
 }
 
-// through corrects what a filter selects, a page at a time. Each order must still
+// correctAll corrects what a filter selects, a page at a time. Each order must still
 // have the version that is given for it, or else the one at which it was selected.
-func (c correcting) through(
-	ctx context.Context, filter api.OrderFilter, versions map[string]int, done func([]postgres.PreviewItem) error,
+func (c correctionRun) correctAll(
+	ctx context.Context, filter api.OrderFilter, versions map[string]int, onPage pageFunc,
 ) error {
 	unseen := make(map[string]bool, len(filter.IDs))
 	for _, id := range filter.IDs {
@@ -81,8 +79,8 @@ func (c correcting) through(
 		searching, cancel := context.WithTimeout(ctx, pageTime)
 		page, rest, err := c.db.Orders.List(searching, filter, after, engine.MaxBatch)
 		cancel()
-		// An order that cannot be decoded fails alone, in the engine.
 		more = rest
+		// An order that cannot be decoded fails alone, in the engine.
 		if err != nil && !errors.Is(err, postgres.ErrBadData) {
 			return err
 		}
@@ -101,7 +99,7 @@ func (c correcting) through(
 		if err := c.applyPage(context.WithoutCancel(ctx), page, inputs); err != nil {
 			return err
 		}
-		if err := done(items); err != nil {
+		if err := onPage(items); err != nil {
 			return err
 		}
 	}
@@ -114,7 +112,7 @@ func (c correcting) through(
 	return nil
 }
 
-func (c correcting) applyPage(ctx context.Context, page []*order.Order, inputs []order.Input) (outage error) {
+func (c correctionRun) applyPage(ctx context.Context, page []*order.Order, inputs []order.Input) (outage error) {
 	report := c.report
 	for i, result := range c.apply(ctx, inputs) {
 		refusal, _ := errors.AsType[*order.Error](result.Err)

@@ -31,11 +31,13 @@ func (s *Service) ExportOrders(ctx context.Context, to io.Writer, f api.OrderFil
 				return sheet.Money(*minor, v.Currency)
 			}
 			after = api.OrderCursor{CreatedAt: o.CreatedAt, ID: o.ID}
-			if err := w.Row(sheet.Text(v.ID), sheet.Text(v.Flow), sheet.Text(v.Status), sheet.Text(v.CustomerID),
-				amount(v.Amount), amount(v.AmountPaid),
-				sheet.Text(v.Currency), moment(&v.CreatedAt), moment(v.Deadline), moment(v.CancelledAt),
-				sheet.Text(zone.String()), sheet.Text(string(o.State.Cancel.Type)),
-				sheet.Text(v.CancelReason), sheet.Text(v.Policy)); err != nil {
+			err := w.Row(
+				sheet.Text(v.ID), sheet.Text(v.Flow), sheet.Text(v.Status), sheet.Text(v.CustomerID),
+				amount(v.Amount), amount(v.AmountPaid), sheet.Text(v.Currency),
+				moment(&v.CreatedAt), moment(v.Deadline), moment(v.CancelledAt), sheet.Text(zone.String()),
+				sheet.Text(string(o.State.Cancel.Type)), sheet.Text(v.CancelReason), sheet.Text(v.Policy),
+			)
+			if err != nil {
 				return err
 			}
 		}

@@ -27,8 +27,8 @@ type letterHandler struct {
 	// borrows those of the consumers.
 	Decoder wire.Decoder
 
-	// A page keeps one connection while the engine takes another, so many pages at
-	// once could empty the pool and wait for each other.
+	// onePage lets one page run at a time. A page keeps one connection while the engine takes
+	// another, so many pages at once could empty the pool and wait for each other.
 	onePage sync.Mutex
 }
 
@@ -144,8 +144,8 @@ func (d *letterHandler) page(
 	return handled, outage
 }
 
-// liftHolds has the orders that closed letters may have held looked at again. The
-// margin is for one that is held before this transaction commits.
+// liftHolds has the engine look again at the orders of letters that were just closed, since a letter may
+// have held its order. The margin takes in an order that becomes held before this transaction commits.
 func liftHolds(ctx context.Context, tx *postgres.Tx, letters []api.DeadLetter) error {
 	const margin = 5 * time.Minute
 	var ids []string

@@ -65,8 +65,8 @@ func (s *Service) Discard(ctx context.Context, actor string, r api.Letters, prog
 func (s *Service) prepareLetters(ctx context.Context, r *api.Letters) error {
 	const slowest = 0.01
 	r.State = ""
-	filtered := cmp.Or(r.Reason, r.Kind, r.OrderID, r.Subscription) != "" || len(r.IDs) > 0 || !r.Since.IsZero() ||
-		!r.Until.IsZero()
+	named := cmp.Or(r.Reason, r.Kind, r.OrderID, r.Subscription) != ""
+	filtered := named || len(r.IDs) > 0 || !r.Since.IsZero() || !r.Until.IsZero()
 	if err := cmp.Or(CheckLetterFilter(&r.LetterFilter), checkScope(filtered, r.All)); err != nil {
 		return err
 	}
@@ -85,13 +85,13 @@ func (s *Service) prepareLetters(ctx context.Context, r *api.Letters) error {
 			}
 		}
 	}
-	return s.pin(ctx, r.Since, &r.Until)
+	return s.capPeriod(ctx, r.Since, &r.Until)
 }
 
 func (s *Service) handleLetters(
 	ctx context.Context, actor, action string, r api.Letters, progress Progress,
 ) (api.Report, error) {
-	return s.carryOut(ctx, actor, action, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
+	return s.carryOut(ctx, actor, action, runMode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareLetters(ctx, &r)
 		return s.letterTask(action, actor, r), err
 	})
@@ -103,13 +103,9 @@ func (s *Service) letterTask(action, actor string, r api.Letters) task {
 		handle = s.letters.Discard
 	}
 	work := func(
-		ctx context.Context,
-		filter api.LetterFilter,
-		report *api.Report,
-		progress Progress,
-		saw func([]postgres.PreviewItem) error,
+		ctx context.Context, filter api.LetterFilter, report *api.Report, progress Progress, onPage pageFunc,
 	) error {
-		var lost error
+		var pageErr error
 		named := report.Matched + len(filter.IDs)
 		run := letterRun{Filter: filter, Actor: actor, DryRun: report.DryRun, Progress: func(page []api.DeadLetter) {
 			items := make([]postgres.PreviewItem, len(page))
@@ -121,8 +117,8 @@ func (s *Service) letterTask(action, actor string, r api.Letters) task {
 					report.AddDone()
 				}
 			}
-			lost = cmp.Or(lost, saw(items))
-			progress.tell(report)
+			pageErr = cmp.Or(pageErr, onPage(items))
+			progress.notify(report)
 		}}
 		if !report.DryRun {
 			run.Rate = r.Rate
@@ -131,15 +127,14 @@ func (s *Service) letterTask(action, actor string, r api.Letters) task {
 		for err == nil && report.Matched < named { // named, but no longer open
 			report.AddUnchanged()
 		}
-		return cmp.Or(err, lost)
+		return cmp.Or(err, pageErr)
 	}
 	r.DryRun = false
 	return task{
-		action: action, request: encode(r),
-		selected: func(
-			ctx context.Context, report *api.Report, progress Progress, saw func([]postgres.PreviewItem) error,
-		) error {
-			return work(ctx, r.LetterFilter, report, progress, saw)
+		action:  action,
+		request: encode(r),
+		selected: func(ctx context.Context, report *api.Report, progress Progress, onPage pageFunc) error {
+			return work(ctx, r.LetterFilter, report, progress, onPage)
 		},
 		listed: func(ctx context.Context, report *api.Report, items []postgres.PreviewItem) (err error) {
 			ids := make([]int64, len(items))
@@ -149,7 +144,7 @@ func (s *Service) letterTask(action, actor string, r api.Letters) task {
 					return err
 				}
 			}
-			return work(ctx, api.LetterFilter{IDs: ids}, report, nil, func([]postgres.PreviewItem) error { return nil })
+			return work(ctx, api.LetterFilter{IDs: ids}, report, nil, ignorePage)
 		},
 	}
 }

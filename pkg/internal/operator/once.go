@@ -14,7 +14,7 @@ var ErrStillRunning = errors.New("the request was sent already, and has not ende
 
 // Once runs act for the first request with a key, on whichever instance it comes.
 // A repeat waits for the first one's result, and gives that. A request that
-// failed can be sent again. lost is told if the outcome could not be recorded.
+// failed can be sent again. lost is called if the outcome could not be recorded.
 func Once[Result any](
 	ctx context.Context, s *Service, key string, act func() (Result, error), lost func(error),
 ) (result Result, err error) {

@@ -22,7 +22,7 @@ type Service struct {
 	engine  *engine.Engine
 	letters *letterHandler
 	approve bool
-	// A resend reads on one connection and writes on another.
+	// oneResend lets one resend run at a time, since each reads on one connection and writes on another.
 	oneResend sync.Mutex
 	activity  activity
 }
@@ -52,14 +52,14 @@ const (
 // Progress is told the report so far after each page. It may be nil.
 type Progress func(api.Report)
 
-func (p Progress) tell(r *api.Report) {
+func (p Progress) notify(r *api.Report) {
 	if p != nil {
 		p(*r)
 	}
 }
 
-// ending is the audit log's detail for the end of an action.
-type ending struct {
+// actionResult is the audit log's detail for the end of an action.
+type actionResult struct {
 	api.Report
 	Error string `json:"error,omitempty"`
 }
@@ -84,7 +84,7 @@ func audited[Request any](
 	if dryRun {
 		return report, err
 	}
-	end := ending{Report: report}
+	end := actionResult{Report: report}
 	if err != nil {
 		end.Error = err.Error()
 	}
@@ -94,9 +94,9 @@ func audited[Request any](
 	return report, err
 }
 
-// pin checks a span of time and ends it now at the latest, so that a request
+// capPeriod checks a span of time and ends it now at the latest, so that a request
 // covers only what its author could see.
-func (s *Service) pin(ctx context.Context, since time.Time, until *time.Time) error {
+func (s *Service) capPeriod(ctx context.Context, since time.Time, until *time.Time) error {
 	if !until.IsZero() && !since.Before(*until) {
 		return order.Invalidf("until", "must be later than since")
 	}
@@ -107,7 +107,7 @@ func (s *Service) pin(ctx context.Context, since time.Time, until *time.Time) er
 	return err
 }
 
-// checkScope keeps a forgotten filter from meaning everything.
+// checkScope refuses a request with no filter unless it asks for all, in case the filter was forgotten.
 func checkScope(filtered, all bool) error {
 	if filtered || all {
 		return nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -14,7 +15,7 @@ import (
 
 // Retime applies the present policies to running timers, and checks held orders again.
 func (s *Service) Retime(ctx context.Context, actor string, r api.Orders, progress Progress) (api.Report, error) {
-	return s.carryOut(ctx, actor, actionRetime, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
+	return s.carryOut(ctx, actor, actionRetime, runMode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareOrders(ctx, &r)
 		return s.retimeTask(actor, r), err
 	})
@@ -26,7 +27,7 @@ func (s *Service) retimeTask(actor string, r api.Orders) task {
 
 // Release lets held orders time out in spite of the doubt. It may need approval.
 func (s *Service) Release(ctx context.Context, actor string, r api.Orders, progress Progress) (api.Report, error) {
-	return s.carryOut(ctx, actor, actionRelease, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
+	return s.carryOut(ctx, actor, actionRelease, runMode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareOrders(ctx, &r)
 		r.Held = r.Held || len(r.IDs) == 0
 		return s.releaseTask(actor, r), err
@@ -41,7 +42,7 @@ func (s *Service) releaseTask(actor string, r api.Orders) task {
 func (s *Service) Reopen(
 	ctx context.Context, actor string, r api.ReopenRequest, progress Progress,
 ) (api.Report, error) {
-	return s.carryOut(ctx, actor, actionReopen, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
+	return s.carryOut(ctx, actor, actionReopen, runMode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := s.prepareOrders(ctx, &r.Orders)
 		return s.reopenTask(actor, r), err
 	})
@@ -58,7 +59,7 @@ func (s *Service) reopenTask(actor string, r api.ReopenRequest) task {
 func (s *Service) Cancel(
 	ctx context.Context, actor string, r api.CancelRequest, progress Progress,
 ) (api.Report, error) {
-	return s.carryOut(ctx, actor, actionCancel, mode{r.DryRun, r.Preview}, progress, func() (task, error) {
+	return s.carryOut(ctx, actor, actionCancel, runMode{r.DryRun, r.Preview}, progress, func() (task, error) {
 		err := cmp.Or(checkReason(r.Reason), s.prepareOrders(ctx, &r.Orders))
 		return s.cancelTask(actor, r), err
 	})
@@ -79,7 +80,7 @@ func always(op order.Op) func(*order.Order) order.Input {
 	return func(*order.Order) order.Input { return order.Input{Op: op} }
 }
 
-// cancelAction names the flow's way from a status to its cancelled one, or "".
+// cancelAction names the action that cancels an order in a status, or gives "" if the flow has none.
 func cancelAction(f *order.Flow, status string) string {
 	for _, a := range f.Actions {
 		if a.To == f.Cancelled && slices.Contains(a.From, status) {
@@ -102,7 +103,8 @@ func checkReason(reason string) error {
 	const limit = 1024
 	if len(reason) > limit {
 		return order.Invalidf("reason", "is over the limit of %d bytes", limit)
-	} else if strings.ToValidUTF8(reason, "\x00") != strings.ReplaceAll(reason, "\x00", "") {
+	}
+	if strings.Contains(reason, "\x00") || !utf8.ValidString(reason) {
 		return order.Invalidf("reason", "holds NUL or is not UTF-8")
 	}
 	return nil
@@ -129,10 +131,11 @@ func (s *Service) prepareOrders(ctx context.Context, r *api.Orders) error {
 		}
 		flows = []*order.Flow{f}
 	}
-	if r.Status != "" && !slices.ContainsFunc(flows, func(f *order.Flow) bool {
+	hasStatus := func(f *order.Flow) bool {
 		_, has := f.Status(r.Status)
 		return has
-	}) {
+	}
+	if r.Status != "" && !slices.ContainsFunc(flows, hasStatus) {
 		return order.Invalidf("status", "%.40q is not a status of %s", r.Status, cmp.Or(r.Flow, "any flow"))
 	}
 	switch order.CancelType(strings.ToUpper(r.CancelType)) {
@@ -140,10 +143,10 @@ func (s *Service) prepareOrders(ctx context.Context, r *api.Orders) error {
 	default:
 		return order.Invalidf("cancel_type", "%.40q is not TIMEOUT, CUSTOMER, DRIVER or OPERATOR", r.CancelType)
 	}
-	return s.pin(ctx, r.Since, &r.Until)
+	return s.capPeriod(ctx, r.Since, &r.Until)
 }
 
-// CheckPhase refuses a filter's phase that is not one.
+// CheckPhase refuses a name that is neither empty nor that of a phase.
 func CheckPhase(name string) error {
 	if name == "" || slices.Contains(expiry.Names, name) {
 		return nil

@@ -17,7 +17,7 @@ func (s *Service) describe(p order.Pause) api.Paused {
 	return api.Paused{Flows: append([]string{}, p...)}
 }
 
-// Paused reads the state of the brake.
+// Paused says which flows are paused.
 func (s *Service) Paused(ctx context.Context) (api.Paused, error) {
 	c, err := s.db.Installation.Control(ctx, 0)
 	return s.describe(c.Paused), err

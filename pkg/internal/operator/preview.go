@@ -15,18 +15,24 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
-// mode says how a request that selects orders or letters is carried out.
-type mode struct {
+// runMode says how a request that selects orders or letters is carried out: as a dry run, on what
+// the dry run named by Preview saw, or (with neither) at once.
+type runMode struct {
 	DryRun  bool
 	Preview string
 }
 
-// task is a request, checked, and the two ways to work through it.
+// pageFunc is given each page of the orders or letters that a run has worked through.
+type pageFunc func([]postgres.PreviewItem) error
+
+func ignorePage([]postgres.PreviewItem) error { return nil }
+
+// task is a request that has been checked, with the two ways to work through it.
 type task struct {
 	action  string
 	request json.RawMessage
 	// selected works through what the request's filter selects now.
-	selected func(ctx context.Context, report *api.Report, progress Progress, saw func([]postgres.PreviewItem) error) error
+	selected func(ctx context.Context, report *api.Report, progress Progress, onPage pageFunc) error
 	// listed works through a page of what a preview saw.
 	listed func(ctx context.Context, report *api.Report, items []postgres.PreviewItem) error
 }
@@ -35,20 +41,22 @@ type task struct {
 func (s *Service) taskOf(action, actor string, request json.RawMessage) (task, error) {
 	switch action {
 	case actionRetime:
-		return stored(request, actor, s.retimeTask)
+		return decodeTask(request, actor, s.retimeTask)
 	case actionRelease:
-		return stored(request, actor, s.releaseTask)
+		return decodeTask(request, actor, s.releaseTask)
 	case actionReopen:
-		return stored(request, actor, s.reopenTask)
+		return decodeTask(request, actor, s.reopenTask)
 	case actionCancel:
-		return stored(request, actor, s.cancelTask)
+		return decodeTask(request, actor, s.cancelTask)
 	case actionReplay, actionDiscard:
-		return stored(request, actor, func(actor string, r api.Letters) task { return s.letterTask(action, actor, r) })
+		return decodeTask(request, actor, func(actor string, r api.Letters) task {
+			return s.letterTask(action, actor, r)
+		})
 	}
 	return task{}, order.Errorf(order.Conflict, "this release does not know the action %q", action)
 }
 
-func stored[Request any](text json.RawMessage, actor string, plan func(string, Request) task) (task, error) {
+func decodeTask[Request any](text json.RawMessage, actor string, plan func(string, Request) task) (task, error) {
 	var r Request
 	err := json.Unmarshal(text, &r)
 	return plan(actor, r), err
@@ -62,7 +70,7 @@ func encode[Value any](v Value) json.RawMessage {
 // carryOut runs a request, previews it, or stores it for a second operator. plan
 // checks the request, and is not called for one that only names a preview.
 func (s *Service) carryOut(
-	ctx context.Context, actor, action string, m mode, progress Progress, plan func() (task, error),
+	ctx context.Context, actor, action string, m runMode, progress Progress, plan func() (task, error),
 ) (api.Report, error) {
 	approve, err := s.needsApproval(ctx, action)
 	if err != nil {
@@ -70,13 +78,15 @@ func (s *Service) carryOut(
 	}
 	if m.Preview != "" && m.DryRun {
 		return api.Report{}, order.Invalidf("preview", "cannot be given with dry_run")
-	} else if m.Preview == "" {
+	}
+	if m.Preview == "" {
 		t, err := plan()
 		if err != nil {
 			return api.Report{}, err
-		} else if !m.DryRun && !approve {
+		}
+		if !m.DryRun && !approve {
 			return audited(ctx, s, actor, action, t.request, false, func(r *api.Report) error {
-				return t.selected(ctx, r, progress, func([]postgres.PreviewItem) error { return nil })
+				return t.selected(ctx, r, progress, ignorePage)
 			})
 		}
 		report, err := s.preview(ctx, t, progress)
@@ -88,7 +98,8 @@ func (s *Service) carryOut(
 	p, err := s.findPreview(ctx, m.Preview, action)
 	if err != nil {
 		return api.Report{}, err
-	} else if approve {
+	}
+	if approve {
 		return s.requestApproval(ctx, actor, p)
 	}
 	return s.confirm(ctx, actor, p, progress)
@@ -128,13 +139,15 @@ func (s *Service) confirm(
 	if err != nil {
 		return api.Report{}, err
 	}
-	if first, err := s.db.Previews.Start(ctx, p.ID); err != nil {
+	first, err := s.db.Previews.Start(ctx, p.ID)
+	if err != nil {
 		return api.Report{}, err
-	} else if !first {
+	}
+	if !first {
 		return s.firstResult(ctx, p)
 	}
 	report, err := audited(ctx, s, actor, p.Action, t.request, false, func(report *api.Report) error {
-		for after := ""; ; progress.tell(report) {
+		for after := ""; ; progress.notify(report) {
 			items, err := s.db.Previews.Items(ctx, p.ID, after, engine.MaxBatch)
 			if err != nil || len(items) == 0 {
 				return err
@@ -148,17 +161,21 @@ func (s *Service) confirm(
 	return report, errors.Join(err, s.db.Previews.SetResult(context.WithoutCancel(ctx), p.ID, encode(report)))
 }
 
-// firstResult waits a while for the run that got there first, as with a double click.
+// firstResult is for a preview that is confirmed twice, as by a double click. It waits a while for the
+// first run to end, and gives that run's report.
 func (s *Service) firstResult(ctx context.Context, p postgres.Preview) (report api.Report, err error) {
 	const patience = 20 * time.Second
-	for giveUp := time.Now().Add(patience); err == nil && p.Result == nil; p, err = s.findPreview(ctx, p.ID, p.Action) {
+	giveUp := time.Now().Add(patience)
+	for p.Result == nil {
 		if time.Now().After(giveUp) || !loop.Sleep(ctx, 100*time.Millisecond, nil) {
 			return report, order.Errorf(order.Conflict,
 				"this run has been started already, and has not ended; the audit log will have its result")
 		}
+		p, err = s.findPreview(ctx, p.ID, p.Action)
+		if err != nil {
+			return report, err
+		}
 	}
-	if err == nil {
-		err = json.Unmarshal(p.Result, &report)
-	}
+	err = json.Unmarshal(p.Result, &report)
 	return report, err
 }

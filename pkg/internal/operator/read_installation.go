@@ -20,11 +20,11 @@ func (s *Service) Attention(ctx context.Context) (api.Attention, error) {
 	return s.db.Reports.Attention(ctx)
 }
 
-// Overview is the state of the installation at a glance.
+// Overview sums up the state of the installation.
 type Overview struct {
 	Stats          api.Stats
 	Reconciliation *api.Reconciliation // nil before the first
-	OldestDeadline time.Time           // of the orders that are past theirs
+	OldestDeadline time.Time           // among the overdue orders
 	NextDue        []*order.View
 }
 
@@ -71,7 +71,7 @@ func (s *Service) SearchAudit(
 	return s.db.Audit.Search(ctx, f, before, limit)
 }
 
-// Public gives what an operator may know of an error that is no refusal.
+// Public turns an error that is not a refusal into one that is safe to show to an operator.
 func Public(err error) *order.Error {
 	if postgres.Classify(err) == postgres.BadData {
 		return order.Errorf(order.Internal, "the request failed; the server's log has the cause")

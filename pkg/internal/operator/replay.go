@@ -55,9 +55,8 @@ func (p *replayer) replayPage(
 	return handled, outage
 }
 
-// apply sends upstream and timer letters down the one path, and fills in why each
-// failed. It gives back the timer messages to publish again, since their
-// orders may not be due yet.
+// apply gives upstream and timer letters to the engine, and fills causes with why each failed.
+// It gives back the timer messages to publish again, since their orders may not be due yet.
 func (p *replayer) apply(ctx context.Context, letters []api.DeadLetter, causes []error) (ahead []wakeup.Wakeup) {
 	var (
 		inputs []order.Input
@@ -80,7 +79,7 @@ func (p *replayer) apply(ctx context.Context, letters []api.DeadLetter, causes [
 				inputs = append(inputs, order.Input{Op: order.Wake{}, OrderID: id, Source: order.FromReplay})
 				owners = append(owners, i)
 			}
-			// One that an order's own failure left has been revived by the engine.
+			// A letter left by an order's own failure needs no new message: the engine restarts that timer.
 			if l.Reason != api.ReasonTimerFailed && len(w.OrderIDs) > 0 {
 				w.ID = uuid.New()
 				w.PublishAt = p.DB.Now()
@@ -108,19 +107,18 @@ func (p *replayer) apply(ctx context.Context, letters []api.DeadLetter, causes [
 	return ahead
 }
 
-// events maps a letter's message afresh. Of a message about several orders, a letter
-// that names one stands for that one alone.
+// events decodes a letter's message afresh. If the message is about several orders and the
+// letter names one of them, only that order's events are given.
 func (p *replayer) events(l api.DeadLetter) []wire.Parsed {
 	events := p.decoder.Message(l.Origin())
-	if slices.ContainsFunc(events, func(e wire.Parsed) bool {
-		return e.Mapped && l.OrderID != "" && e.Input.OrderID == l.OrderID
-	}) {
+	isNamed := func(e wire.Parsed) bool { return e.Mapped && l.OrderID != "" && e.Input.OrderID == l.OrderID }
+	if slices.ContainsFunc(events, isNamed) {
 		events = slices.DeleteFunc(events, func(e wire.Parsed) bool { return e.Input.OrderID != l.OrderID })
 	}
 	var headers struct {
 		TraceParent string `json:"traceparent"`
 	}
-	_ = json.Unmarshal(l.Headers, &headers) // a message needs none
+	_ = json.Unmarshal(l.Headers, &headers) // a message need not have headers
 	for i := range events {
 		in := &events[i].Input
 		in.Source = order.FromReplay
@@ -150,14 +148,15 @@ func (p *replayer) requeue(ctx context.Context, tx *postgres.Tx, letters []api.D
 	events := map[string][]postgres.EventRef{}
 	for i, l := range letters {
 		event, isKept := kept[l.ID]
-		switch known := slices.ContainsFunc(routes, func(r postgres.Route) bool { return r.Name == l.Subscription }); {
+		known := slices.ContainsFunc(routes, func(r postgres.Route) bool { return r.Name == l.Subscription })
+		switch {
 		case l.Kind != api.KindDelivery:
 		case !isKept:
 			causes[i] = order.Errorf(order.NotFound,
 				"order %q has been purged with its events; only this letter's body is left", l.OrderID)
 		case !known:
-			causes[i] = order.Errorf(api.ReasonUnknownSubscription, "the installation has no subscription %q",
-				l.Subscription)
+			causes[i] = order.Errorf(api.ReasonUnknownSubscription,
+				"the installation has no subscription %q", l.Subscription)
 		default:
 			events[l.Subscription] = append(events[l.Subscription], event)
 		}

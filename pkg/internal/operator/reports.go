@@ -120,10 +120,8 @@ func (s *Service) PreviewPolicy(
 	if p.Status == flow.WindowStatus() {
 		a.Time, a.Spans = policies.Allowance(flow, p, c.Since.Add(-scalar.Day), c.Until)
 	} else {
-		notes = []string{
-			"Lapse keeps how long orders take only for " + flow.WindowStatus() +
-				", so this says no more than which orders match.",
-		}
+		notes = []string{"Lapse keeps how long orders take only for " + flow.WindowStatus() +
+			", so this says no more than which orders match."}
 	}
 	if p.Match.CustomerTag != "" {
 		notes = append(notes, "Who had the customer tag at the time is not kept, so every customer is counted.")
@@ -131,9 +129,8 @@ func (s *Service) PreviewPolicy(
 	if !p.ValidFrom.IsZero() || !p.ValidUntil.IsZero() {
 		notes = append(notes, "The policy is taken as in force for the whole period.")
 	}
-	if slices.ContainsFunc(policies.Ranked(), func(other order.Policy) bool {
-		return other.Flow == p.Flow && other.Name != p.Name
-	}) {
+	competes := func(other order.Policy) bool { return other.Flow == p.Flow && other.Name != p.Name }
+	if slices.ContainsFunc(policies.Ranked(), competes) {
 		notes = append(notes, "It is taken to win over the other policies.")
 	}
 	preview, err = s.db.Reports.PreviewPolicy(ctx, c, p.Match, a)

@@ -21,7 +21,7 @@ func (s *Service) Resend(
 	}
 	route, err := s.route(ctx, r.Subscription)
 	if err == nil {
-		err = s.pin(ctx, r.Since, &r.Until)
+		err = s.capPeriod(ctx, r.Since, &r.Until)
 	}
 	if err != nil {
 		return api.Report{}, err
@@ -41,7 +41,7 @@ func (s *Service) Resend(
 			report.Matched += len(page)
 			report.Done += len(page)
 			page = page[:0]
-			progress.tell(report)
+			progress.notify(report)
 			return nil
 		}
 		err := s.db.Orders.EachEvent(ctx, r.EventFilter, func(e postgres.EventRef) error {

@@ -60,7 +60,7 @@ func (s *Service) Retire(ctx context.Context, actor string, id installation.Part
 	return r, err
 }
 
-func (r *Retirement) owe(n int, what string) {
+func (r *Retirement) addOwed(n int, what string) {
 	if n > 0 {
 		r.Owed = append(r.Owed, fmt.Sprint(n, " ", what))
 	}
@@ -77,30 +77,30 @@ func (r *Retirement) dealWithLeftovers(ctx context.Context, tx *postgres.Tx, sta
 	}
 	switch r.Kind {
 	case installation.PartSubscription:
-		r.owe(backlog(r.Name), "events have not been delivered to it. They become dead letters.")
+		r.addOwed(backlog(r.Name), "events have not been delivered to it. They become dead letters.")
 	case installation.PartPaymentCheck, installation.PartProvider:
 		pending, err := tx.CountWaiting(ctx, expiry.Party{Kind: expiry.PartyKind(r.Kind), Name: r.Name})
 		if err != nil {
 			return err
 		}
-		r.owe(pending, "orders wait for a payment check. Those that only it could check time out unchecked; a "+
-			"held one stays held.")
+		r.addOwed(pending, "orders wait for a payment check. "+
+			"Those that only it could check time out unchecked; a held one stays held.")
 		if r.Kind == installation.PartPaymentCheck {
 			return tx.ForgetPaymentCheck(ctx)
 		}
 	case installation.PartWatch:
 		open, err := tx.CountOpenMirrors(ctx, r.Name)
-		r.owe(open, "rows are open. Their timers stop, and the rows stay as they are.")
+		r.addOwed(open, "rows are open. Their timers stop, and the rows stay as they are.")
 		return err
 	case installation.PartBroker:
-		r.owe(backlog("exchange"), "events have not reached the events exchange. They become dead letters.")
+		r.addOwed(backlog("exchange"), "events have not reached the events exchange. They become dead letters.")
 		if err := tx.DropWakeups(ctx); err != nil {
 			return err
 		}
 		fallthrough
 	case Upstream:
 		if !stats.HeldOffSince.IsZero() {
-			r.owe(stats.Overdue, "timeouts wait for the upstream queue. They go ahead, whatever it still holds.")
+			r.addOwed(stats.Overdue, "timeouts wait for the upstream queue. They go ahead, whatever it still holds.")
 		}
 		return tx.RetireUpstream(ctx)
 	default: // any other carrier of wake-ups

@@ -37,7 +37,7 @@ func (s *Service) Extend(ctx context.Context, actor string, t Target, by scalar.
 	if by <= 0 {
 		return order.Invalidf("by", "must be more than zero")
 	}
-	return s.change(ctx, actor, "extend-order", t, OrderChange{By: by}, func(o *order.Order, now time.Time) ([]order.Input, error) {
+	extend := func(o *order.Order, now time.Time) ([]order.Input, error) {
 		switch {
 		case o.Deadline.IsZero():
 			return nil, order.Errorf(order.Conflict,
@@ -45,10 +45,10 @@ func (s *Service) Extend(ctx context.Context, actor string, t Target, by scalar.
 		case by == scalar.Never || !o.Deadline.After(now):
 			return []order.Input{deadlineInput(order.Timing{Timeout: by})}, nil
 		}
-		return []order.Input{
-			deadlineInput(order.Timing{Deadline: o.Deadline.Add(by.Std()).Truncate(time.Microsecond)}),
-		}, nil
-	})
+		deadline := o.Deadline.Add(by.Std()).Truncate(time.Microsecond)
+		return []order.Input{deadlineInput(order.Timing{Deadline: deadline})}, nil
+	}
+	return s.change(ctx, actor, "extend-order", t, OrderChange{By: by}, extend)
 }
 
 // SetDeadline gives an order a deadline that counts from now.
@@ -56,17 +56,19 @@ func (s *Service) SetDeadline(ctx context.Context, actor string, t Target, in sc
 	if in <= 0 {
 		return order.Invalidf("by", "must be more than zero")
 	}
-	return s.change(ctx, actor, "set-deadline", t, OrderChange{By: in}, func(*order.Order, time.Time) ([]order.Input, error) {
+	set := func(*order.Order, time.Time) ([]order.Input, error) {
 		return []order.Input{deadlineInput(order.Timing{Timeout: in})}, nil
-	})
+	}
+	return s.change(ctx, actor, "set-deadline", t, OrderChange{By: in}, set)
 }
 
-// TimeOut makes an order's deadline now. All that stands before any timeout
-// stands before this one: a pause, queued events, the payment check, its policy.
+// TimeOut moves an order's deadline to now. The timeout is then like any other: it is still subject
+// to a pause, to queued events, to the payment check and to the order's policy.
 func (s *Service) TimeOut(ctx context.Context, actor string, t Target) error {
-	return s.change(ctx, actor, "time-out-order", t, OrderChange{}, func(_ *order.Order, now time.Time) ([]order.Input, error) {
+	timeOut := func(_ *order.Order, now time.Time) ([]order.Input, error) {
 		return []order.Input{deadlineInput(order.Timing{Deadline: now}), {Op: order.Wake{}}}, nil
-	})
+	}
+	return s.change(ctx, actor, "time-out-order", t, OrderChange{}, timeOut)
 }
 
 // CancelOne cancels one order as OPERATOR. It needs no approval.
@@ -74,9 +76,10 @@ func (s *Service) CancelOne(ctx context.Context, actor string, t Target, reason 
 	if err := checkReason(reason); err != nil {
 		return err
 	}
-	return s.change(ctx, actor, "cancel-order", t, OrderChange{Reason: reason}, func(o *order.Order, _ time.Time) ([]order.Input, error) {
+	cancel := func(o *order.Order, _ time.Time) ([]order.Input, error) {
 		return []order.Input{s.cancelInput(o, reason)}, nil
-	})
+	}
+	return s.change(ctx, actor, "cancel-order", t, OrderChange{Reason: reason}, cancel)
 }
 
 // ExtendOrder is Extend at any version.
@@ -116,7 +119,7 @@ func (s *Service) Find(ctx context.Context, t Target) (*order.Order, time.Time, 
 	return o, now, nil
 }
 
-// change applies inputs to one order. The first one's answer is the action's.
+// change applies a plan's inputs to one order. The result of the first input is the result of the action.
 func (s *Service) change(ctx context.Context, actor, action string, t Target, detail OrderChange, plan plan) error {
 	o, now, err := s.Find(ctx, t)
 	if err != nil {

@@ -47,9 +47,11 @@ func (s *Service) RetryNow(ctx context.Context, actor, name string) (r api.Retri
 // SendTest has a consumer send a test event, since only it has the address and
 // the secret, and waits for what came of it.
 func (s *Service) SendTest(ctx context.Context, actor, name string) (result api.SubscriptionTest, err error) {
-	if sub, err := s.subscription(ctx, name); err != nil {
+	sub, err := s.subscription(ctx, name)
+	if err != nil {
 		return result, err
-	} else if !sub.Served {
+	}
+	if !sub.Served {
 		return api.SubscriptionTest{Detail: "no running consumer has this subscription in its settings"}, nil
 	}
 	err = s.db.InTx(ctx, func(tx *postgres.Tx) error {
@@ -58,8 +60,8 @@ func (s *Service) SendTest(ctx context.Context, actor, name string) (result api.
 		}
 		return postgres.Audit(ctx, tx, actor, "subscription.test", &subscriptionAction{name})
 	})
-	for began := time.Now(); err == nil && time.Since(began) < testPatience &&
-		loop.Sleep(ctx, 50*time.Millisecond, nil); {
+	began := time.Now()
+	for err == nil && time.Since(began) < testPatience && loop.Sleep(ctx, 50*time.Millisecond, nil) {
 		var found *api.SubscriptionTest
 		found, err = s.db.Subscriptions.TestResult(ctx, name)
 		if found != nil {
