@@ -13,8 +13,9 @@ func (op Action) decide(s *step) Result {
 	s.timing = op.Timing
 	a := s.flow.Action(op.Name)
 	if a == nil {
-		return rejected(&Error{Code: UnknownAction, Field: "action", Message: fmt.Sprintf(
-			"flow %s has no action %s; its actions are %s", s.flow.Name, quoted(op.Name), s.flow.actionNames())})
+		message := fmt.Sprintf("flow %s has no action %s; its actions are %s",
+			s.flow.Name, quoted(op.Name), s.flow.actionNames())
+		return rejected(&Error{Code: UnknownAction, Field: "action", Message: message})
 	}
 	if s.o.State.Mirror != nil {
 		return s.actOnRow(a)
@@ -23,11 +24,9 @@ func (op Action) decide(s *step) Result {
 		return result
 	}
 	if a.To == s.flow.Cancelled && s.namesReplacedAttempt() {
-		return s.tooLate(
-			a,
-			s.o.refuse(Conflict, "the payment %s was replaced by another, so its end does not cancel the order",
-				quoted(op.Payment.Names()[0])),
-		)
+		refusal := s.o.refuse(Conflict, "the payment %s was replaced by another, so its end does not cancel the order",
+			quoted(op.Payment.Names()[0]))
+		return s.tooLate(a, refusal)
 	}
 	if result, handled := s.wrongDriver(a); handled {
 		return result
@@ -56,7 +55,7 @@ func (op Action) decide(s *step) Result {
 	case EffectNone, EffectStartWaiting:
 	}
 	s.keepDeposit(a)
-	result := s.enter(a.Name, a.To, cmp.Or(op.By, ByCustomer), s.when(op.OccurredAt), e)
+	result := s.enter(a.Name, a.To, cmp.Or(op.By, ByCustomer), s.occurredOrReceived(op.OccurredAt), e)
 	s.payIfCovered()
 	return result
 }
@@ -78,8 +77,8 @@ func (s *step) outOfTurn(a *Transition) Result {
 	return rejected(refusal)
 }
 
-// tooLate refuses a caller, but passes over an event. The event's id is kept, so
-// that a repeat does nothing even after the order has been rewound or reopened.
+// tooLate answers an action whose time has passed. A request is refused, and an upstream event is passed over.
+// The event's id is kept, so that a repeat does nothing even after the order has been rewound or reopened.
 func (s *step) tooLate(a *Transition, refusal *Error) Result {
 	if s.in.Origin == nil {
 		return rejected(refusal)

@@ -21,7 +21,8 @@ func (s *step) advance(input expiry.Facts) (moved bool) {
 		from := s.o.Phase
 		rule := s.timeoutRule()
 		if rule == nil {
-			// A running timer is dropped when it fires, in case the flow's file changes back.
+			// The flow no longer has this timeout. A running timer is kept until it fires, in case
+			// the flow's file changes back.
 			if from == nil || from == (expiry.Running{}) {
 				return moved
 			}
@@ -66,7 +67,8 @@ func (s *step) doubts(rule *Timeout) (doubts []expiry.Reason) {
 	return append(doubts, expiry.MoneyDoubts(s.o.Book(), s.o.State.Mirror != nil)...)
 }
 
-// dropSpentWaivers keeps the release from an event that has gone from covering a later one.
+// dropSpentWaivers lowers the count of waived events when some of them have gone. Otherwise an
+// operator's release would also cover an event that comes later.
 func (s *step) dropSpentWaivers() {
 	t := &s.o.State.Timer
 	if left := s.doubtfulEvents(); left < t.WaivedEvents {
@@ -75,7 +77,7 @@ func (s *step) dropSpentWaivers() {
 	}
 }
 
-// assignParties says who can be asked about the order. In shadow mode, nobody is.
+// assignParties records who can be asked about the order's payments. In shadow mode, nobody is asked.
 func (s *step) assignParties() {
 	l := &s.o.Ledger
 	providers := s.Providers
@@ -156,7 +158,7 @@ func (f *Flow) endsPayment(rule *Timeout) bool {
 // might have kept it from timing out. A parked "ship" says that a "pay" is missing.
 func (s *step) doubtfulEvents() (n int) {
 	count := func(action string) {
-		if s.mightSave(action) {
+		if s.mightPreventTimeout(action) {
 			n++
 		}
 	}
@@ -172,9 +174,9 @@ func (s *step) doubtfulEvents() (n int) {
 	return n
 }
 
-// mightSave reports whether an event might have kept the order from timing out. One
-// that is not understood might. A cancel would not, nor an action whose time is past.
-func (s *step) mightSave(action string) bool {
+// mightPreventTimeout reports whether an event might have kept the order from timing out. An event
+// with an unknown action counts as one that might. A cancel does not, nor an action whose turn has passed.
+func (s *step) mightPreventTimeout(action string) bool {
 	a := s.flow.Action(action)
 	if a == nil {
 		return action != ActionCreate

@@ -12,7 +12,7 @@ import (
 const FromProvider Source = "provider"
 
 // Answer is what a provider, or payment.url, said when it was asked about one attempt.
-// Its money always counts. Its verdict counts only if the order still waits for that step.
+// A payment in it always counts. Its verdict counts only if the order still waits for that step.
 type Answer struct {
 	Step    expiry.Step
 	Verdict ledger.Verdict
@@ -41,8 +41,8 @@ func (op Answer) decide(s *step) Result {
 	if verdict == ledger.IsPaid {
 		result = op.pay(s, attempt)
 		refused := result.Err != nil && CodeOf(result.Err) != LatePayment
-		// "Paid" from payment.url does not say that nothing more can be. If its money is
-		// not enough, or was sent for refund, the question is still open.
+		// "Paid" from payment.url does not mean that no more can be paid. If its payment is
+		// too small, or was sent for refund, the answer counts as no verdict.
 		tooLittle := op.Step.Party.Kind == expiry.Endpoint && !o.Book().Covered()
 		if refused || tooLittle {
 			verdict = ledger.NoVerdict

@@ -36,7 +36,7 @@ func (s *step) create(in Import, imported bool) Result {
 	state := State{Imported: imported, OccurredAt: in.OccurredAt, TraceParent: s.in.TraceParent}
 	state.ContentDigest, state.TimingDigest = in.digests(status, imported)
 	if s.o != nil {
-		// An order that came both by import and by create differs in timing only.
+		// An order may come both by import and by create. The two may then differ in timing, and only in that.
 		was := s.o.State
 		if was.ContentDigest != state.ContentDigest ||
 			was.Imported == imported && was.TimingDigest != state.TimingDigest {
@@ -49,8 +49,13 @@ func (s *step) create(in Import, imported bool) Result {
 	}
 
 	s.o = &Order{
-		ID: s.in.OrderID, Flow: s.flow.Name, CustomerID: in.CustomerID, DriverID: in.DriverID,
-		CreatedAt: s.Now, Details: in.Details, State: state,
+		ID:         s.in.OrderID,
+		Flow:       s.flow.Name,
+		CustomerID: in.CustomerID,
+		DriverID:   in.DriverID,
+		CreatedAt:  s.Now,
+		Details:    in.Details,
+		State:      state,
 	}
 	s.nameAttempt(nil)
 	if pay := s.flow.withEffect(EffectPay); imported && pay != nil && s.flow.reaches(pay.To, status) {
@@ -62,7 +67,7 @@ func (s *step) create(in Import, imported bool) Result {
 	}
 	s.countRide(s.o.DriverID, 1)
 	s.c.Order = s.o
-	return s.enter(action, status, "", s.when(in.OccurredAt), Entry{})
+	return s.enter(action, status, "", s.occurredOrReceived(in.OccurredAt), Entry{})
 }
 
 func (s *step) importStatus(in Import) (string, error) {

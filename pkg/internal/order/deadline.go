@@ -48,7 +48,7 @@ func (op SetDeadline) decide(s *step) Result {
 }
 
 // deadlineOutOfTurn answers an event that would move a deadline where no timer runs.
-// It waits for the order's first timer, and is passed over once that has been.
+// The event is parked if the order's first timer is still to come, and is otherwise passed over.
 func (s *step) deadlineOutOfTurn() Result {
 	if first := s.flow.nextTimeout(s.flow.Initial); first != nil && s.flow.reaches(s.o.Status, first.Status) {
 		return Result{Outcome: Waiting}
@@ -90,7 +90,7 @@ func (s *step) retime() bool {
 	}
 	terms := s.adoptTerms()
 	s.adoptFares(terms)
-	deadline := s.counting(t.StartedAt, *terms.Timeout)
+	deadline := s.deadlineAfter(t.StartedAt, *terms.Timeout)
 	if t.Own || t.Extensions > 0 {
 		deadline = o.Deadline
 		t.Policy = was.Timer.Policy

@@ -106,7 +106,7 @@ func (w *World) Apply(c *Case, in Input) Result {
 		}
 		return Result{Outcome: Duplicate}
 	}
-	// First as well as last: a parked payment beats the timeout that finds it.
+	// Parked events are applied before the input as well as after it, so that a parked payment beats a timeout.
 	w.unpark(c)
 	result := w.decide(c, &in)
 	switch {
@@ -118,15 +118,15 @@ func (w *World) Apply(c *Case, in Input) Result {
 		w.unpark(c)
 	}
 	if len(c.Unparked)+len(c.Dropped) > 0 {
-		// An event that no longer waits may have been the order's doubt.
+		// The order may have been held for an event that no longer waits, so its phase is worked out again.
 		w.decide(c, &Input{OrderID: c.ID, RequestID: in.RequestID, Source: in.Source, Op: ApplyWaiting{}})
 	}
 	return result
 }
 
-// isPayment picks out the input that is decided even if its id has been seen. A
-// payment knows its own repeats by reference, and must not be lost because a
-// publisher gave two events one id.
+// isPayment reports whether an input pays the order. A payment is decided even if its request id
+// has been seen: it must not be lost because a publisher gave two events one id, and the
+// ledger recognises a repeated payment by its reference.
 func (w *World) isPayment(c *Case, in *Input) bool {
 	if c.Order == nil {
 		return false
@@ -150,11 +150,13 @@ type step struct {
 
 	timing Timing  // the input's own deadline for the status that it enters
 	action Action  // zero unless an action is being decided
-	row    *Follow // nil unless a reading of a row is
+	row    *Follow // nil unless a reading of a row is being decided
 }
 
-// when is the moment from which something that occurred counts.
-func (s *step) when(occurredAt time.Time) time.Time { return cmp.Or(occurredAt, s.in.ReceivedAt) }
+// occurredOrReceived gives the time that the input states, or else the time of its first receipt.
+func (s *step) occurredOrReceived(occurredAt time.Time) time.Time {
+	return cmp.Or(occurredAt, s.in.ReceivedAt)
+}
 
 func (w *World) decide(c *Case, in *Input) Result {
 	s := step{World: w, c: c, o: c.Order, in: in}
@@ -265,7 +267,7 @@ func (s *step) amendWith(action string, e Entry) Result {
 	return Result{Outcome: Applied}
 }
 
-// note records something that is no change, with an event if e names one.
+// note adds a row to history that leaves the order's version as it is, with an event if e names one.
 func (s *step) note(action string, e Entry) { s.record(action, s.o.Status, e) }
 
 func (s *step) record(action, from string, e Entry) {

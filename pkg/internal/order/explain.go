@@ -44,7 +44,7 @@ func (ps Policies) Explain(flow *Flow, v *View, at time.Time, frequentNoShow boo
 	return matches
 }
 
-// nextTimeout is that of a status, or else the first that can follow it.
+// nextTimeout gives the timeout of a status, or else that of the first later status that has one.
 func (f *Flow) nextTimeout(from string) *Timeout {
 	for _, status := range f.Statuses {
 		if rule := f.timeout(status); rule != nil && f.reaches(from, status) {
@@ -71,7 +71,7 @@ func (m *Match) reason() string {
 	return cmp.Or(strings.Join(reasons, ", and "), "it matches every order of the flow")
 }
 
-// whyAfter follows the steps by which NewPolicies ranks.
+// whyAfter says why a policy ranks below a stronger one. It compares them as NewPolicies does.
 func (p *Policy) whyAfter(stronger *Policy) string {
 	switch {
 	case p.Priority != stronger.Priority:

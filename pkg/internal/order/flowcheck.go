@@ -92,7 +92,8 @@ func (r *flowReader) checkPayment(moves []move) {
 	}
 	for _, t := range f.Timeouts {
 		if slices.Contains(pay.From, t.Status) && f.Final(t.To) && t.To != f.Cancelled && !f.reaches(pay.To, t.To) {
-			r.fail(t.line, "to: an unpaid order would end in %s without being cancelled; name that status in cancelled", t.To)
+			r.fail(t.line,
+				"to: an unpaid order would end in %s without being cancelled; name that status in cancelled", t.To)
 		}
 	}
 }
@@ -171,10 +172,7 @@ func (fs *Flows) CheckOpen(flow, status string) error {
 	case !slices.Contains(f.Statuses, status):
 		return fmt.Errorf(
 			"%s:%d: there are open orders in status %s, which this file drops; keep it until they have moved on",
-			f.File,
-			f.line,
-			status,
-		)
+			f.File, f.line, status)
 	case f.Final(status):
 		return fmt.Errorf("%s:%d: there are open orders in status %s, which this file leaves no way out of",
 			f.File, f.line, status)

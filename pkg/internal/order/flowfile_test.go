@@ -197,8 +197,8 @@ actions:
   - {name: reassign, from: WAITING, to: ACCEPTED}
 timeouts:
   - {status: WAITING, after: 8m, to: CANCELLED, compensation: 400}`)
-	s.do(create("ride"), act("accept").
-		driver("d1"), act("driver-arrived"), act("reassign").driver("d2"), act("driver-arrived"))
+	s.do(create("ride"), act("accept").driver("d1"), act("driver-arrived"),
+		act("reassign").driver("d2"), act("driver-arrived"))
 	s.refuse(UnknownAction, act("finish"))
 	s.wantDeadline(8 * time.Minute)
 	s.at(8 * time.Minute).do(wake)

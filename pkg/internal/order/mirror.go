@@ -20,8 +20,8 @@ const (
 )
 
 // Mirror is the state of an order that copies a row of the shop's own table. The
-// row decides: a timeout or a cancel only starts the phase closing, and the status changes
-// when a Follow says that the row's has.
+// row decides: a timeout or a cancel only starts the phase closing, and the order's status
+// changes when a Follow says that the row's status has changed.
 type Mirror struct {
 	Watch  string `json:"watch"`
 	Table  string `json:"table"`
@@ -90,7 +90,7 @@ func (s *step) refuseForRow() error {
 	}
 	switch s.in.Op.(type) {
 	case Reopen:
-		return s.rowDecides()
+		return s.errChangeTheRow()
 	case SetDeadline, Retime, Update:
 		if _, isClosing := expiry.ClosingOf(s.o.Phase); isClosing {
 			return s.o.refuse(Conflict, "the order's row is being closed")
@@ -99,7 +99,8 @@ func (s *step) refuseForRow() error {
 	return nil
 }
 
-func (s *step) rowDecides() *Error {
+// errChangeTheRow refuses a change that must be made to the shop's row, and not to its mirror.
+func (s *step) errChangeTheRow() *Error {
 	m := s.o.State.Mirror
 	return s.o.refuse(Conflict, "the order mirrors a row of %s (watch %s); change the row, and the order will follow",
 		m.Table, m.Watch)
@@ -116,7 +117,7 @@ func (s *step) actOnRow(a *Transition) Result {
 	case a.To == s.flow.Cancelled && o.cancelled():
 		return s.outOfTurn(a)
 	case a.To != s.flow.Cancelled || a.To != m.ClosesTo || !m.Open:
-		return rejected(s.rowDecides())
+		return rejected(s.errChangeTheRow())
 	case !m.Live:
 		return rejected(o.refuse(Conflict, "watch %s is in shadow mode, and closes no row", m.Watch))
 	case closing.Cancel != nil:
@@ -141,7 +142,7 @@ func (s *step) payRow(a *Transition) Result {
 		result = s.countOnly(a)
 	}
 	if _, requested := s.in.Op.(Action); requested && s.in.Source != FromProvider {
-		return rejected(s.rowDecides())
+		return rejected(s.errChangeTheRow())
 	}
 	return result
 }

@@ -27,7 +27,7 @@ type RowCheck struct {
 	Paused bool
 	// Digest sums up the row as it has just been read.
 	Digest string
-	// Unapplied is as in Case.
+	// Unapplied has the ActionName of each event that has come for the order and has not been applied.
 	Unapplied []string
 }
 
@@ -47,7 +47,7 @@ func (o *Order) MayCloseRow(flow *Flow, check RowCheck) bool {
 	})
 }
 
-// CloseFailed is a try after which nothing is known of the row, or it is open against Lapse's will.
+// CloseFailed reports a try at closing a row that left it open, or left its state unknown.
 type CloseFailed struct {
 	Try   CloseTry
 	Cause CloseCause
@@ -75,7 +75,7 @@ func (op CloseFailed) decide(s *step) Result {
 		c.Failures++
 		wait = s.Backoff(c.Failures)
 	case op.Cause == RowLocked && c.Due.Equal(c.Since):
-		wait = 50 * time.Millisecond // about as long as a payment has the row
+		wait = 50 * time.Millisecond // about as long as a payment keeps the row locked
 	}
 	c.Due = s.Now.Add(wait).Truncate(time.Microsecond)
 	c.Unsure = c.Unsure || op.Try.Made

@@ -103,7 +103,10 @@ func (s *step) createMirror(op Follow) Result {
 		return Result{Outcome: Duplicate}
 	}
 	s.o = &Order{
-		ID: s.in.OrderID, Flow: s.flow.Name, CustomerID: op.CustomerID, CreatedAt: s.Now,
+		ID:         s.in.OrderID,
+		Flow:       s.flow.Name,
+		CustomerID: op.CustomerID,
+		CreatedAt:  s.Now,
 		State: State{
 			OccurredAt: op.Clock.Since,
 			Mirror:     &Mirror{Watch: op.Watch, Table: op.Table, Key: op.Key, Prefix: op.Prefix},
@@ -164,7 +167,7 @@ func (s *step) followRow(op Follow) Result {
 	s.adoptRow(op)
 	defer s.wakeAtDeadline()
 	if op.Row == RowIgnored || was.Clock.Timeout != m.Clock.Timeout || was.Clock.Zone != m.Clock.Zone {
-		m.WouldClose = false // by other settings
+		m.WouldClose = false // it was found under other settings
 	}
 	switch {
 	case op.Row == RowGone && was.Open && s.flow.Cancelled != "":
@@ -187,19 +190,21 @@ func (s *step) followRow(op Follow) Result {
 }
 
 // restarts reports whether the timer of a row that stayed open must start anew. A
-// deadline that an operator set outlasts a since that moves.
+// deadline that an operator set is kept when the row's since changes.
 func (m *Mirror) restarts(was *Mirror, o *Order) bool {
 	now := m.Clock
 	then := was.Clock
 	if !now.Deadline.Equal(then.Deadline) {
 		return true
-	} else if o.State.Timer.Own && now.Deadline.IsZero() {
+	}
+	if o.State.Timer.Own && now.Deadline.IsZero() {
 		return false
 	}
 	return m.Live != was.Live || !now.Since.Equal(then.Since) || now.Timeout != then.Timeout
 }
 
-// endMirror announces no cancel, since the row never said so and nothing was given back.
+// endMirror cancels the mirror of a row that has gone. Its event is a change and not a cancel,
+// since the row was never cancelled and nothing was given back.
 func (s *step) endMirror() Result {
 	s.action.Reason = ReasonRowGone
 	result := s.enter(ActionFollow, s.flow.Cancelled, ByOperator, s.Now, Entry{})
@@ -256,7 +261,7 @@ func (s *step) followPayment(action, to string) {
 	case !o.Ledger.Paid:
 		s.book(action).TakeShopsWord(s.Now)
 	}
-	// Format 2 has this flag in place of a receipt. Restore makes one of it.
+	// In format 2 this flag stands for a payment with no receipt, and Restore makes a receipt from it.
 	m.PaymentSeen = m.PaymentSeen && len(o.Ledger.Receipts) == 0
 }
 
@@ -281,7 +286,12 @@ func (Unwatch) decide(s *step) Result {
 func (o *Order) Outcomes() []bool {
 	m := o.State.Mirror
 	return []bool{
-		m.WouldClose, m.WouldClose && m.Open, m.Closed, m.ClosedByShop, m.PaidLate,
-		m.PaidLate && m.Closed, m.PaymentSeen && o.cancelled(),
+		m.WouldClose,                   // would_close
+		m.WouldClose && m.Open,         // still_open
+		m.Closed,                       // closed
+		m.ClosedByShop,                 // closed_by_shop
+		m.PaidLate,                     // paid_after_deadline
+		m.PaidLate && m.Closed,         // paid_after_close
+		m.PaymentSeen && o.cancelled(), // cancelled_but_paid
 	}
 }

@@ -68,8 +68,8 @@ type SetDeadline struct{ Timing }
 // Wake does what the order's timer has due, which may be nothing.
 type Wake struct{}
 
-// ApplyWaiting changes nothing itself. It has parked events tried again, and a hold
-// lifted if its cause has gone.
+// ApplyWaiting changes nothing itself. It makes the rules try parked events again, and
+// lift a hold whose cause has gone.
 type ApplyWaiting struct{}
 
 // Review works out the order's phase and its work afresh, and stores them. It is for an

@@ -34,7 +34,7 @@ func (s *step) receipt(a *Transition) ledger.Receipt {
 	case s.action.Payment != nil:
 		r.Payment = *s.action.Payment
 	}
-	r.At = s.when(s.action.OccurredAt)
+	r.At = s.occurredOrReceived(s.action.OccurredAt)
 	r.Deposit = a.Effect != EffectPay
 	return s.o.Book().Complete(r)
 }
@@ -91,7 +91,7 @@ func (s *step) moneyOutOfTurn(a *Transition) (result Result, handled bool) {
 
 func (s *step) leaveUnclaimed(why ledger.Status) Result {
 	s.c.Dirty = true
-	if !s.o.Ledger.LeaveUnclaimed(*s.action.Payment, why, s.when(s.action.OccurredAt)) {
+	if !s.o.Ledger.LeaveUnclaimed(*s.action.Payment, why, s.occurredOrReceived(s.action.OccurredAt)) {
 		return Result{Outcome: Duplicate}
 	}
 	return s.amend(ActionRecordPayment)

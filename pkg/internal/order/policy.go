@@ -133,9 +133,8 @@ func (m *Match) holds(o *Order, frequentNoShow bool) bool {
 	if m.SKU != "" && !slices.ContainsFunc(o.Details.Items, func(i Item) bool { return i.SKU == m.SKU }) {
 		return false
 	}
-	if m.Category != "" && !slices.ContainsFunc(o.Details.Items, func(i Item) bool {
-		return i.Category == m.Category
-	}) {
+	inCategory := func(i Item) bool { return i.Category == m.Category }
+	if m.Category != "" && !slices.ContainsFunc(o.Details.Items, inCategory) {
 		return false
 	}
 	for key, want := range m.Labels {

@@ -55,11 +55,8 @@ func randomFlow(t *rapid.T) string {
 			to = fmt.Sprint("S", status(i+1, n-1))
 		}
 		if i == 0 || rapid.Bool().Draw(t, "timed") {
-			lines = append(
-				lines,
-				fmt.Sprintf("- {status: S%d, after: %s, to: %s, compensation: 300}",
-					i, oneOf(t, "after", "30s", "5m", "2d", "never"), to),
-			)
+			wait := oneOf(t, "after", "30s", "5m", "2d", "never")
+			lines = append(lines, fmt.Sprintf("- {status: S%d, after: %s, to: %s, compensation: 300}", i, wait, to))
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -37,8 +37,9 @@ func (o *Order) remindAt(lead time.Duration) time.Time {
 	return o.Deadline.Add(-lead).Truncate(time.Microsecond)
 }
 
-// reminders gives the lead of the last reminder whose time has come, and of the first
-// whose time has not. 0 is none. One from before the timer's start does not count.
+// reminders gives the last reminder whose time has come, and the first whose time has not. Each is given
+// as its lead, which is how long before the deadline it is due, or 0 for none. A reminder that would be
+// due before the timer's start does not count.
 func (s *step) reminders() (last, next time.Duration) {
 	t := &s.o.State.Timer
 	if t.RemindBefore == 0 || !s.o.Deadline.After(s.Now) {

@@ -48,9 +48,9 @@ func (s *step) wrongDriver(a *Transition) (result Result, handled bool) {
 	ride := &s.o.State.Ride
 	named := s.action.DriverID
 	other := named != "" && o.DriverID != "" && named != o.DriverID
+	beforeReassignment := !s.action.OccurredAt.IsZero() && s.action.OccurredAt.Before(ride.ReassignedAt)
 	switch {
-	case s.in.Origin != nil && !s.action.OccurredAt.IsZero() && s.action.OccurredAt.Before(ride.ReassignedAt) &&
-		s.flow.mayRewind(a.To):
+	case s.in.Origin != nil && beforeReassignment && s.flow.mayRewind(a.To):
 		return s.tooLate(a, nil), true
 	case a.Effect == EffectAssignDriver && a.Rewinds:
 		if named != "" && named == o.DriverID && slices.Contains(a.From, o.Status) {
@@ -91,7 +91,7 @@ func (s *step) assignDriver(a *Transition) (released []Hold, err error) {
 	ride := RideState{Exclusive: s.action.Exclusive, Replaced: o.State.Ride.Replaced}
 	// An event may have been long on its way, so its receipt says nothing of when it happened.
 	if a.Rewinds && (s.in.Origin == nil || !s.action.OccurredAt.IsZero()) {
-		ride.ReassignedAt = s.when(s.action.OccurredAt)
+		ride.ReassignedAt = s.occurredOrReceived(s.action.OccurredAt)
 	}
 	if o.DriverID != driver {
 		released = s.releaseDriver()

@@ -127,8 +127,9 @@ func TestOnlyTheLastDriverIsCompensated(t *testing.T) {
 
 	s.refuse(Conflict, act("driver-arrived").driver("d1"))
 	s.refuse(Conflict, act("cancel").driver("d1"))
-	s.expect(Duplicate, act("driver-arrived").driver("d1").
-		event("named"), act("driver-arrived").occurred(0).event("timed"))
+	s.expect(Duplicate,
+		act("driver-arrived").driver("d1").event("named"),
+		act("driver-arrived").occurred(0).event("timed"))
 	s.at(3 * time.Minute).do(act("driver-arrived").driver("d2"))
 	equal(t, "events", s.play(time.Hour), []string{"7m order.expiring", "8m order.cancelled"})
 	equal(t, "ledger", s.ledger(), []NoShow{{"d2", 1, 300, epoch.Add(8 * time.Minute)}})

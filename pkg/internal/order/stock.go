@@ -12,7 +12,7 @@ type Level struct {
 type StockState struct {
 	Phase StockPhase `json:"phase"`
 	// Counted names the SKUs that had a level when the order held them. Only
-	// these are given back: one first counted later never lent anything.
+	// these are given back, since the order took nothing from a SKU whose counting began later.
 	Counted []string `json:"counted,omitempty"`
 }
 

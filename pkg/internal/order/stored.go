@@ -50,8 +50,14 @@ func flatten(op Op) storedInput {
 	switch op := op.(type) {
 	case Create:
 		return storedInput{
-			Op: "create", Flow: op.Flow, CustomerID: op.CustomerID, DriverID: op.DriverID, Details: op.Details,
-			Timeout: op.Timeout, Deadline: op.Deadline, OccurredAt: op.OccurredAt,
+			Op:         "create",
+			Flow:       op.Flow,
+			CustomerID: op.CustomerID,
+			DriverID:   op.DriverID,
+			Details:    op.Details,
+			Timeout:    op.Timeout,
+			Deadline:   op.Deadline,
+			OccurredAt: op.OccurredAt,
 		}
 	case Import:
 		s := flatten(op.Create)
@@ -112,11 +118,18 @@ func (s *storedInput) operation() (Op, error) {
 		return Import{create, s.Status}, nil
 	case "action":
 		if s.Source == FromProvider && s.Report == nil {
-			s.Report = new(ledger.Report) // format 2 has a notice's payment alone
+			s.Report = new(ledger.Report) // format 2 stores a notice's payment without its report
 		}
 		return Action{
-			Name: s.Action, DriverID: s.DriverID, Exclusive: s.Exclusive, Payment: s.Details.Payment,
-			Report: s.Report, By: s.By, Reason: s.Reason, Timing: timing, OccurredAt: s.OccurredAt,
+			Name:       s.Action,
+			DriverID:   s.DriverID,
+			Exclusive:  s.Exclusive,
+			Payment:    s.Details.Payment,
+			Report:     s.Report,
+			By:         s.By,
+			Reason:     s.Reason,
+			Timing:     timing,
+			OccurredAt: s.OccurredAt,
 		}, nil
 	case "update":
 		d := s.Details
@@ -167,8 +180,14 @@ func (in *Input) UnmarshalJSON(text []byte) error {
 	}
 	op, err := s.operation()
 	*in = Input{
-		OrderID: s.OrderID, RequestID: s.RequestID, Source: s.Source, Op: op, IfVersion: s.IfVersion,
-		ReceivedAt: s.ReceivedAt, TraceParent: s.TraceParent, Origin: s.Origin,
+		OrderID:     s.OrderID,
+		RequestID:   s.RequestID,
+		Source:      s.Source,
+		Op:          op,
+		IfVersion:   s.IfVersion,
+		ReceivedAt:  s.ReceivedAt,
+		TraceParent: s.TraceParent,
+		Origin:      s.Origin,
 	}
 	return err
 }

@@ -12,8 +12,8 @@ import (
 )
 
 // Formats 1 and 2 spread an order's phase and ledger over the fields in this file. They
-// are read for an order that an earlier release wrote last. Those that its replies show
-// are also written, so that it can go on serving while a fleet is upgraded.
+// are read for an order that an earlier release wrote last. The fields that such a release shows in its
+// replies are also written, so that it can go on serving while a fleet is upgraded.
 
 type storedTimer struct {
 	Timer

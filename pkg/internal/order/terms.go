@@ -83,12 +83,19 @@ func (t *Terms) names() (names []string) {
 		name string
 		set  bool
 	}{
-		{"timeout", t.Timeout != nil}, {"calendar", t.Calendar != ""},
-		{"remind_before", t.RemindBefore != nil}, {"reminders", t.Reminders != nil},
-		{"on_timeout", t.OnTimeout != ""}, {"extend_by", t.ExtendBy != nil}, {"max_extensions", t.MaxExtensions != nil},
-		{"on_late_payment", t.OnLatePayment != ""}, {"free_wait", t.FreeWait != nil},
-		{"wait_fee_per_minute", t.WaitFeePerMinute != nil}, {"cancel_fee", t.CancelFee != nil},
-		{"no_show_fee", t.NoShowFee != nil}, {"compensation", t.Compensation != nil},
+		{"timeout", t.Timeout != nil},
+		{"calendar", t.Calendar != ""},
+		{"remind_before", t.RemindBefore != nil},
+		{"reminders", t.Reminders != nil},
+		{"on_timeout", t.OnTimeout != ""},
+		{"extend_by", t.ExtendBy != nil},
+		{"max_extensions", t.MaxExtensions != nil},
+		{"on_late_payment", t.OnLatePayment != ""},
+		{"free_wait", t.FreeWait != nil},
+		{"wait_fee_per_minute", t.WaitFeePerMinute != nil},
+		{"cancel_fee", t.CancelFee != nil},
+		{"no_show_fee", t.NoShowFee != nil},
+		{"compensation", t.Compensation != nil},
 	} {
 		if term.set {
 			names = append(names, term.name)
@@ -130,8 +137,11 @@ func (t *Terms) check() *Error {
 		field string
 		value *int64
 	}{
-		{"max_extensions", t.MaxExtensions}, {"wait_fee_per_minute", t.WaitFeePerMinute},
-		{"cancel_fee", t.CancelFee}, {"no_show_fee", t.NoShowFee}, {"compensation", t.Compensation},
+		{"max_extensions", t.MaxExtensions},
+		{"wait_fee_per_minute", t.WaitFeePerMinute},
+		{"cancel_fee", t.CancelFee},
+		{"no_show_fee", t.NoShowFee},
+		{"compensation", t.Compensation},
 	} {
 		if n.value != nil && (*n.value < 0 || *n.value > maxFee) {
 			return Invalidf(n.field, "must be between 0 and %d", int64(maxFee))

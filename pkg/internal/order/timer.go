@@ -57,7 +57,7 @@ func (s *step) startTimer(at time.Time) Terms {
 	}
 	o.State.Timer.StartedAt = at
 	terms := s.adoptTerms()
-	deadline := s.counting(at, *terms.Timeout)
+	deadline := s.deadlineAfter(at, *terms.Timeout)
 	if own, given := s.timing.ownDeadline(at); given {
 		deadline = own
 		o.State.Timer.Own = true
@@ -86,8 +86,8 @@ func (s *step) adoptTerms() Terms {
 	return terms
 }
 
-// counting is after, in the working time of the timer's calendar if it has one.
-func (s *step) counting(from time.Time, d scalar.Duration) time.Time {
+// deadlineAfter adds a duration to a time. It counts only working time if the timer has a calendar.
+func (s *step) deadlineAfter(from time.Time, d scalar.Duration) time.Time {
 	if name := s.o.State.Timer.Calendar; name != "" && d != scalar.Never {
 		return after(s.Policies.calendars[name].Add(from, d.Std()), 0)
 	}
@@ -101,7 +101,8 @@ func (t Timing) ownDeadline(from time.Time) (deadline time.Time, given bool) {
 	return t.Deadline, !t.Deadline.IsZero()
 }
 
-// after rounds up to the microsecond, which is all that the database keeps.
+// after adds a duration to a time, and rounds up to the microsecond, which is all that the database keeps.
+// It gives zero for never.
 func after(from time.Time, d scalar.Duration) time.Time {
 	if d == scalar.Never {
 		return time.Time{}
@@ -125,8 +126,8 @@ func (s *step) schedule(deadline time.Time) {
 	}
 	o.Phase = expiry.Running{}
 	s.planReminder()
-	// Never in the past: an order that arrives already overdue then waits for the
-	// events queued behind it, its payment perhaps among them.
+	// The wake-up is never in the past. An order that arrives already overdue thus waits
+	// for the events queued behind it, which may include its payment.
 	if o.WakeAt.Before(s.Now) {
 		o.WakeAt = s.Now
 	}
@@ -151,7 +152,7 @@ func (Wake) decide(s *step) Result {
 		return s.remind()
 	case t.Extensions < t.MaxExtensions:
 		t.Extensions++
-		s.schedule(s.extended(t.ExtendBy))
+		s.schedule(s.extendedDeadline(t.ExtendBy))
 		return s.amend(ActionExtend)
 	}
 	t.FiredBy = s.in.Source
@@ -180,10 +181,10 @@ func (s *step) dropTimer() Result {
 	return s.amend(ActionRetime)
 }
 
-// extended counts from the deadline, unless an outage has used that time up.
-func (s *step) extended(by time.Duration) time.Time {
-	if next := s.counting(s.o.Deadline, scalar.Duration(by)); next.After(s.Now) {
+// extendedDeadline counts an extension from the deadline, or from now if an outage has used that time up.
+func (s *step) extendedDeadline(by time.Duration) time.Time {
+	if next := s.deadlineAfter(s.o.Deadline, scalar.Duration(by)); next.After(s.Now) {
 		return next
 	}
-	return s.counting(s.Now, scalar.Duration(by))
+	return s.deadlineAfter(s.Now, scalar.Duration(by))
 }

@@ -69,7 +69,7 @@ func (given Update) appliedTo(d Details) Details {
 	return d
 }
 
-// nameAttempt enters the order's payment in its ledger, if that is another than it was.
+// nameAttempt enters the order's payment in its ledger, if it differs from the earlier one.
 func (s *step) nameAttempt(was *ledger.Payment) {
 	if now := s.o.Details.Payment; now != nil && !reflect.DeepEqual(now, was) {
 		s.o.Ledger.Name(*now, s.Now)

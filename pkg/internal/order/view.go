@@ -82,13 +82,13 @@ func (o *Order) View(flow *Flow, now time.Time) *View {
 	if o.DriverID != "" || flow != nil && flow.HasDriver() {
 		ride := &o.State.Ride
 		v.RideView = &RideView{
-			orNull(o.DriverID),
-			orNull(ride.ArrivedAt),
-			ride.WaitFee,
-			ride.CancelFee,
-			ride.NoShowFee,
-			ride.Compensation,
-			ride.NoFault,
+			DriverID:     orNull(o.DriverID),
+			ArrivedAt:    orNull(ride.ArrivedAt),
+			WaitFee:      ride.WaitFee,
+			CancelFee:    ride.CancelFee,
+			NoShowFee:    ride.NoShowFee,
+			Compensation: ride.Compensation,
+			NoFault:      ride.NoFault,
 		}
 		if ride.Waiting {
 			if v.Deadline != nil {

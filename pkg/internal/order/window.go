@@ -26,7 +26,7 @@ func (f *Flow) TakesPayment(status string) bool {
 	return pay != nil && f.awaits(status, pay)
 }
 
-func (o *Order) since(t time.Time) *int64 { return new(t.Sub(o.CreatedAt).Milliseconds()) }
+func (o *Order) msSinceCreation(t time.Time) *int64 { return new(t.Sub(o.CreatedAt).Milliseconds()) }
 
 // noteWindow follows the first timer for as long as it runs. A reopen or a rewind
 // does not move the start: the buyer's time runs from when they were first asked.
@@ -36,12 +36,12 @@ func (s *step) noteWindow() {
 	if t := &o.State.Timer; !t.StartedAt.IsZero() && o.Status == s.flow.WindowStatus() {
 		w.Policy = t.Policy
 		if w.Start == nil {
-			w.Start = o.since(t.StartedAt)
+			w.Start = o.msSinceCreation(t.StartedAt)
 		}
 	}
 }
 
-// leaveWindow notes a change of status that is the answer which the first timer waited for.
+// leaveWindow sets Window.Answer if a change of status is what the first timer was waiting for.
 func (s *step) leaveWindow(action, to string, at time.Time) {
 	o := s.o
 	if o.State.Window.Start == nil || action == ActionTimeout || to == s.flow.Cancelled {
@@ -55,6 +55,6 @@ func (s *step) leaveWindow(action, to string, at time.Time) {
 
 func (s *step) noteAnswer(at time.Time) {
 	if w := &s.o.State.Window; w.Start != nil && w.Answer == nil {
-		w.Answer = new(max(*s.o.since(earlier(at, s.Now)), *w.Start))
+		w.Answer = new(max(*s.o.msSinceCreation(earlier(at, s.Now)), *w.Start))
 	}
 }
