@@ -44,7 +44,7 @@ func (d Decoder) Imports(body []byte) ([]Parsed, error) {
 	})
 }
 
-// event reads a body in the native form. The source gives only its constants.
+// event reads a body that is in Lapse's own form of an event. Of the source it uses only Action and Flow.
 func (d Decoder) event(body []byte, o *order.Origin, s Source) Parsed {
 	var e api.UpstreamEvent
 	var in order.Input
@@ -71,7 +71,7 @@ func parsed(in order.Input, body []byte, o *order.Origin, err *order.Error) Pars
 			in.RequestID += "/" + scalar.Fold(name)
 		}
 	}
-	return Parsed{Input: in, Err: plain(err), Size: len(body)}
+	return Parsed{Input: in, Err: asError(err), Size: len(body)}
 }
 
 // salvage finds the ids in a body that was refused, wherever they stand.
@@ -88,7 +88,7 @@ func salvage(body []byte) order.Input {
 
 // idAt gives the id at a path, or "" if there is no good one.
 func idAt(body []byte, path string) (id string) {
-	r := open(find(body, path), checked)
+	r := open(find(body, path), allowBadUTF8)
 	defer r.close()
 	if r.id(&id, maxID) != nil {
 		return ""

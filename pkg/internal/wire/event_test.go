@@ -99,7 +99,8 @@ func TestRequestID(t *testing.T) {
 
 func TestImports(t *testing.T) {
 	parsed, err := Decoder{}.Imports([]byte(`
-{"id":1,"event_id":"e","flow":"ride","status":"driver-arrived","driver_id":2,"arrived_at":1767323045,"created_at":1767320000}
+{"id":1,"event_id":"e","flow":"ride","status":"driver-arrived","driver_id":2,` +
+		`"arrived_at":1767323045,"created_at":1767320000}
 {"flow":"ride"}
 {"order_id":1,"flow":"ride","action":"pay"}`))
 	same(t, Parsed{Input: order.Input{
@@ -121,11 +122,12 @@ func TestSourcesMapMessages(t *testing.T) {
 		p.Input.Origin = nil
 		return p
 	}
-	same(t, Parsed{Input: order.Input{OrderID: "9223372036854775807", RequestID: "m", Op: order.Create{Flow: "purchase", Details: order.Details{
+	create := order.Create{Flow: "purchase", Details: order.Details{
 		Amount:  new(int64(5)),
 		Labels:  map[string]string{"City": "Oslo", "gift": "true"},
 		Payment: &ledger.Payment{Reference: "t"},
-	}}}}, read(
+	}}
+	same(t, Parsed{Input: order.Input{OrderID: "9223372036854775807", RequestID: "m", Op: create}}, read(
 		"order.new.web",
 		`{"data":{"to":[{"is.gift":true},{"City":"Oslo"}],"orderNo":9223372036854775807,"total":"5","trade":"t"}}`,
 	), nil)

@@ -40,7 +40,7 @@ func unreadable(o *order.Origin, err error) []Parsed {
 	return []Parsed{{Err: err, Input: order.Input{RequestID: requestID(o), Origin: o}}}
 }
 
-// Route is the Exchange of an Origin for this source: for one that is posted to, its path.
+// Route is what Origin.Exchange holds for this source's messages: its exchange, or the path that they are posted to.
 func (s Source) Route() string { return cmp.Or(s.Exchange, "/v1/sources/"+s.Name) }
 
 func (s Source) takes(o *order.Origin) bool {
@@ -51,7 +51,7 @@ func (s Source) takes(o *order.Origin) bool {
 var encodingHeader = regexp.MustCompile(`(?i)"(?:property\.)?content[-_]encoding": ?"([^"]*(?:gzip|deflate))`)
 
 func statedEncoding(headers []byte) string {
-	if !bytes.Contains(headers, []byte("ncoding")) { // the expression is slow to miss
+	if !bytes.Contains(headers, []byte("ncoding")) { // the regular expression is slow when nothing matches
 		return ""
 	}
 	if m := encodingHeader.FindSubmatch(headers); m != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
-// Each method here turns a request into an operation, under the rules that span its fields.
+// The functions in this file turn a request into an operation, under the rules that span its fields.
 
 // IsDetail reports whether a field, or the one that it is a part of, describes a new order.
 func IsDetail(field string) bool {
@@ -55,12 +55,18 @@ func deadlineOf(t api.Timer) (order.SetDeadline, *order.Error) {
 	return order.SetDeadline{Timing: order.Timing(t)}, checkOccurrence(api.Occurrence{Timer: t})
 }
 
-// actionOf gives an action on an order whose currency, if the request states it, is the one given.
+// actionOf gives the action that a request asks for. currency is the order's, or "" if the request does not state it.
 func actionOf(a *api.ActionRequest, name, currency string) (order.Action, *order.Error) {
 	payment, err := paymentOf(a.Paid, currency)
 	return order.Action{
-		Name: name, DriverID: a.DriverID, Exclusive: a.Exclusive, Payment: orNone(payment),
-		By: a.By, Reason: a.Reason, Timing: order.Timing(a.Timer), OccurredAt: a.OccurredAt,
+		Name:       name,
+		DriverID:   a.DriverID,
+		Exclusive:  a.Exclusive,
+		Payment:    orNone(payment),
+		By:         a.By,
+		Reason:     a.Reason,
+		Timing:     order.Timing(a.Timer),
+		OccurredAt: a.OccurredAt,
 	}, cmp.Or(err, checkOccurrence(a.Occurrence))
 }
 
@@ -80,7 +86,7 @@ func updateOf(c *api.Changeable, retime, lenient bool) (order.Update, *order.Err
 	}
 	for i, item := range c.Items {
 		if lenient && item.Price != nil && !isMinorUnits(*item.Price) {
-			// A publisher may have a field of this name for ends of its own. A price decides nothing.
+			// A publisher may use a field of this name for something else. No decision depends on a price.
 			item.Price = nil
 		}
 		price, err := toMinor("price", item.Price, item.PriceDecimal, c.Currency)
@@ -130,7 +136,8 @@ func eventInput(e *api.UpstreamEvent, lenient bool) (in order.Input, err *order.
 		in.OrderID, err = newID(e.OrderID, e.ID, lenient)
 		if err != nil {
 			return in, err
-		} else if e.Flow == "" {
+		}
+		if e.Flow == "" {
 			return in, required("flow")
 		}
 		in.Op, err = createOf(&e.OrderFields, e.Flow, e.DriverID, lenient)

@@ -23,9 +23,11 @@ func (d Decoder) moment(field, text string, now time.Time, daysLater int) (time.
 	text = strings.TrimSpace(text)
 	if text == "" {
 		return time.Time{}, nil
-	} else if day, err := time.ParseInLocation(time.DateOnly, text, cmp.Or(d.Zone, time.UTC)); err == nil {
+	}
+	if day, err := time.ParseInLocation(time.DateOnly, text, cmp.Or(d.Zone, time.UTC)); err == nil {
 		return day.AddDate(0, 0, daysLater), nil
-	} else if ago, err := scalar.ParseDuration(text); err == nil && ago != scalar.Never {
+	}
+	if ago, err := scalar.ParseDuration(text); err == nil && ago != scalar.Never {
 		return now.Add(-ago.Std()), nil
 	}
 	return d.Time(field, text)

@@ -75,7 +75,7 @@ func (s Source) run(zone *time.Location, body []byte, o *order.Origin) (events [
 	for _, output := range outputs {
 		p := Decoder{Zone: zone}.event(output, &order.Origin{MessageID: "-"}, Source{})
 		if idAt(output, "event_id") == "" {
-			// The id leaves out the event's place, which a mended program may change.
+			// The id does not depend on the event's place among the outputs, which a mended program may change.
 			at := step{p.Input.OrderID, scalar.Fold(idAt(output, "action"))}
 			p.Input.RequestID = fmt.Sprintf("%s/%s/%d", base, at.action, seen[at])
 			seen[at]++

@@ -17,8 +17,8 @@ import (
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
-// reader walks one JSON text. An error starts without a field and gains one
-// part of its path at each level on the way out, so success pays nothing for it.
+// reader walks one JSON text. An error starts without a field, and gains one part of its
+// path at each level as it is returned. No path is built while reading goes well.
 type reader struct {
 	dec    jsontext.Decoder
 	source bytes.Buffer
@@ -33,9 +33,9 @@ type reader struct {
 var (
 	readers = sync.Pool{New: func() any { return new(reader) }}
 
-	// The reader checks text itself, to tell bad text from bad JSON.
-	checked    = jsontext.AllowInvalidUTF8(true)
-	syntaxOnly = []jsontext.Options{checked, jsontext.AllowDuplicateNames(true)}
+	// The reader checks UTF-8 itself, to tell bad text from bad JSON.
+	allowBadUTF8 = jsontext.AllowInvalidUTF8(true)
+	syntaxOnly   = []jsontext.Options{allowBadUTF8, jsontext.AllowDuplicateNames(true)}
 )
 
 func open(body []byte, options ...jsontext.Options) *reader {
@@ -90,7 +90,7 @@ func readAll(body []byte, value func(*reader) *order.Error) *order.Error {
 	if len(body) == 0 {
 		return errEmpty()
 	}
-	r := open(body, checked)
+	r := open(body, allowBadUTF8)
 	defer r.close()
 	err := value(r)
 	switch {
@@ -289,8 +289,8 @@ func printable(text string, limit int) string {
 	}, text)
 }
 
-// plain keeps a nil *order.Error from becoming an error that is not nil.
-func plain(err *order.Error) error {
+// asError keeps a nil *order.Error from becoming an error that is not nil.
+func asError(err *order.Error) error {
 	if err == nil {
 		return nil
 	}

@@ -36,7 +36,7 @@ func (row Row) Create() (order.Create, error) {
 		return order.Create{}, required("order_id")
 	}
 	create, err := createOf(&event.OrderFields, "", event.DriverID, true)
-	return create, plain(err)
+	return create, asError(err)
 }
 
 func (row Row) read(event *api.UpstreamEvent) *order.Error {
@@ -110,7 +110,7 @@ func addLabel(event *api.UpstreamEvent, name, text string) *order.Error {
 // maxLines is the limit on an order's items.
 var maxLines = func() int {
 	items, _ := reflect.TypeFor[api.Changeable]().FieldByName("Items")
-	return int(number(items.Tag, "maxItems", MaxBody))
+	return int(tagNumber(items.Tag, "maxItems", MaxBody))
 }()
 
 func (row Row) readLines(event *api.UpstreamEvent) *order.Error {
@@ -192,7 +192,7 @@ func readJSON(text string, read func(*reader) *order.Error) *order.Error {
 
 // readElement reads the one element of an array, unless that is null.
 func readElement(array []byte, read func(*reader) *order.Error) *order.Error {
-	r := open(array, checked)
+	r := open(array, allowBadUTF8)
 	defer r.close()
 	r.lenient = true
 	if err := r.step(); err != nil {

@@ -40,8 +40,10 @@ func shapeOf(t reflect.Type) *shape {
 		if name, omitted, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
 			s.names = append(s.names, name)
 			s.fields = append(s.fields, field{
-				index: f.Index, read: readerOf(f.Type, f.Tag),
-				required: omitted == "" && f.Tag.Get("required") != "false", fallback: number(f.Tag, "default", 0),
+				index:    f.Index,
+				read:     readerOf(f.Type, f.Tag),
+				required: omitted == "" && f.Tag.Get("required") != "false",
+				fallback: tagNumber(f.Tag, "default", 0),
 			})
 		}
 	}
@@ -51,7 +53,7 @@ func shapeOf(t reflect.Type) *shape {
 
 func fieldsOf[Request any]() []string { return shapeOf(reflect.TypeFor[Request]()).names }
 
-func number(tag reflect.StructTag, key string, fallback int64) int64 {
+func tagNumber(tag reflect.StructTag, key string, fallback int64) int64 {
 	if n, err := strconv.ParseInt(tag.Get(key), 10, 64); err == nil {
 		return n
 	}
@@ -71,15 +73,19 @@ var (
 		reflect.TypeFor[bool]():              typed((*reader).boolean),
 		reflect.TypeFor[time.Time]():         typed((*reader).time),
 		reflect.TypeFor[scalar.Duration]():   typed((*reader).duration),
-		reflect.TypeFor[order.CancelType]():  typed((*reader).canceller),
+		reflect.TypeFor[order.CancelType]():  typed((*reader).cancelType),
 		reflect.TypeFor[map[string]string](): typed((*reader).labels),
 		reflect.TypeFor[api.Object]():        typed((*reader).metadata),
 		reflect.TypeFor[api.Minor]():         typed((*reader).minor),
 		reflect.TypeFor[api.Ignored]():       func(r *reader, _ reflect.Value) *order.Error { return r.skip() },
 	}
 	byTag = map[string]readFunc{
-		"name": typed((*reader).name), "text": typed((*reader).text), "trace": typed((*reader).trace),
-		"timeout": typed((*reader).timeout), "decimal": typed((*reader).decimal), "price": typed((*reader).price),
+		"name":      typed((*reader).name),
+		"text":      typed((*reader).text),
+		"trace":     typed((*reader).trace),
+		"timeout":   typed((*reader).timeout),
+		"decimal":   typed((*reader).decimal),
+		"price":     typed((*reader).price),
 		"fee":       typed((*reader).fee),
 		"reference": typed(func(r *reader, into *string) *order.Error { return r.id(into, maxReference) }),
 	}
@@ -95,7 +101,7 @@ func readerOf(t reflect.Type, tag reflect.StructTag) readFunc {
 		}
 	case t.Kind() == reflect.Slice && byType[t] == nil:
 		read := readerOf(t.Elem(), tag)
-		limit := int(number(tag, "maxItems", MaxBody))
+		limit := int(tagNumber(tag, "maxItems", MaxBody))
 		return func(r *reader, v reflect.Value) *order.Error {
 			v.Set(reflect.MakeSlice(t, 0, 1))
 			return r.array(limit, func() *order.Error {
@@ -111,12 +117,12 @@ func readerOf(t reflect.Type, tag reflect.StructTag) readFunc {
 	case t.Kind() == reflect.Struct:
 		return shapeOf(t).read
 	case t.Kind() == reflect.Int64:
-		least := number(tag, "minimum", math.MinInt64)
-		most := number(tag, "maximum", math.MaxInt64)
+		least := tagNumber(tag, "minimum", math.MinInt64)
+		most := tagNumber(tag, "maximum", math.MaxInt64)
 		return typed(func(r *reader, into *int64) *order.Error { return r.whole(into, least, most) })
 	}
-	limit := int(number(tag, "maxLength", maxID))
-	filled := number(tag, "minLength", 0) > 0
+	limit := int(tagNumber(tag, "maxLength", maxID))
+	filled := tagNumber(tag, "minLength", 0) > 0
 	return typed(func(r *reader, into *string) *order.Error {
 		err := r.id(into, limit)
 		if err == nil && filled && *into == "" {
@@ -126,7 +132,7 @@ func readerOf(t reflect.Type, tag reflect.StructTag) readFunc {
 	})
 }
 
-// read takes null for "not given", and "" too where a text is required.
+// read fills a struct from an object. A null counts as not given, and so does "" in a required field.
 func (s *shape) read(r *reader, v reflect.Value) *order.Error {
 	var given uint64
 	err := r.object(s.names, func(i int) *order.Error {
@@ -160,7 +166,8 @@ func decode[Request any](d Decoder, body []byte, into *Request) *order.Error {
 	body, err := prepare(body, MaxBody)
 	if err != nil {
 		return err
-	} else if len(body) > 0 && body[0] != '{' {
+	}
+	if len(body) > 0 && body[0] != '{' {
 		return errNotObject()
 	}
 	return readAll(body, func(r *reader) *order.Error {

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"maps"
@@ -108,6 +107,7 @@ func (s Source) checkField(target string) *order.Error {
 
 func (s Source) maps(target string) bool { return s.Fields[target] != "" }
 
+// choose picks between a source's constant and the value in a message. The constant wins, unless the field is mapped.
 func (s Source) choose(target, constant, sent string) string {
 	if s.maps(target) {
 		return cmp.Or(sent, constant)
@@ -115,7 +115,7 @@ func (s Source) choose(target, constant, sent string) string {
 	return cmp.Or(constant, sent)
 }
 
-// read rewrites the message in the native form, so both obey the same rules.
+// read rewrites a message in Lapse's own form of an event, so that mapped messages obey the same rules.
 func (s Source) read(d Decoder, body []byte, o *order.Origin) Parsed {
 	if len(s.Fields) == 0 {
 		return d.event(body, o, s)
@@ -160,6 +160,7 @@ func (s Source) document(body []byte) ([]byte, *order.Error) {
 	return quoted, nil
 }
 
+// native builds the JSON of an event from the values that Fields picks out of a message.
 func (s Source) native(body []byte) []byte {
 	out := append(make([]byte, 0, 256), '{')
 	member := func(name string) {
@@ -197,60 +198,4 @@ func (s Source) native(body []byte) []byte {
 		out = append(out, '}')
 	}
 	return append(out, '}')
-}
-
-var brackets = strings.NewReplacer("[", ".", "]", "")
-
-// find gives the value at a dotted path, or nil. It reads no further than it
-// must, so it also serves for a body that breaks off later.
-func find(body []byte, path string) []byte {
-	switch {
-	case path == ".":
-		return body
-	case path == "":
-		return nil
-	case strings.Contains(path, "["):
-		path = strings.TrimPrefix(brackets.Replace(path), ".")
-	}
-	r := open(body, syntaxOnly...)
-	defer r.close()
-	for path != "" {
-		var found bool
-		path, found = r.descend(path)
-		if !found {
-			return nil
-		}
-	}
-	value, _ := r.raw()
-	return value
-}
-
-// descend moves to the member that begins the path, and gives the rest of the
-// path. A key may itself contain dots.
-func (r *reader) descend(path string) (rest string, found bool) {
-	kind := r.kind()
-	if kind != '{' && kind != '[' || r.step() != nil {
-		return "", false
-	}
-	for i := 0; r.kind() != '}' && r.kind() != ']'; i++ {
-		var key []byte
-		if kind == '[' {
-			key = strconv.AppendInt(nil, int64(i), 10)
-		} else if quoted, err := r.raw(); err == nil {
-			key, _ = unquote(quoted)
-		} else {
-			break
-		}
-		if string(key) == path {
-			return "", true
-		}
-		nested := r.kind() == '{' || r.kind() == '['
-		if nested && len(key) < len(path) && path[len(key)] == '.' && bytes.HasPrefix([]byte(path), key) {
-			return path[len(key)+1:], true
-		}
-		if r.dec.SkipValue() != nil {
-			break
-		}
-	}
-	return "", false
 }

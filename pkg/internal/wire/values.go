@@ -13,7 +13,7 @@ import (
 )
 
 // CheckID refuses what cannot name an order, a customer, a SKU and the like.
-func CheckID(field, id string) error { return plain(within(field, checkID(id, maxID))) }
+func CheckID(field, id string) error { return asError(within(field, checkID(id, maxID))) }
 
 func checkID(id string, limit int) *order.Error {
 	switch {
@@ -183,7 +183,7 @@ func (r *reader) time(into *time.Time) *order.Error {
 	return nil
 }
 
-func (r *reader) canceller(into *order.CancelType) *order.Error {
+func (r *reader) cancelType(into *order.CancelType) *order.Error {
 	var by string
 	if err := r.name(&by); err != nil {
 		return err
@@ -202,7 +202,7 @@ func (r *reader) canceller(into *order.CancelType) *order.Error {
 	return nil
 }
 
-// trace never refuses for the sake of tracing: the event matters more.
+// trace reads a traceparent. An invalid one is dropped and not refused, since the event matters more.
 func (r *reader) trace(into *string) *order.Error {
 	if r.kind() != '"' {
 		return r.skip()

@@ -47,12 +47,13 @@ func (d Decoder) Create(body []byte) (order.Input, error) {
 	var o api.NewOrder
 	if err := decode(d, body, &o); err != nil {
 		return order.Input{}, err
-	} else if o.ID != nil && *o.ID == "" {
+	}
+	if o.ID != nil && *o.ID == "" {
 		// A made-up id would turn the sender's retry into a second order.
 		return order.Input{}, order.Invalidf("id", "must not be empty; leave it out to have one made")
 	}
 	op, err := createOf(&o.OrderFields, o.Flow, "", false)
-	return order.Input{OrderID: *cmp.Or(o.ID, new("")), Op: op}, plain(err)
+	return order.Input{OrderID: *cmp.Or(o.ID, new("")), Op: op}, asError(err)
 }
 
 // Action reads the optional body of an action.
@@ -93,26 +94,28 @@ func change[Request interface{ Version() int }, Op order.Op](
 		return order.Input{}, err
 	}
 	op, err := operation(&request)
-	return order.Input{OrderID: id, IfVersion: request.Version(), Op: op}, plain(err)
+	return order.Input{OrderID: id, IfVersion: request.Version(), Op: op}, asError(err)
 }
 
-// Policy reads a policy, also as GET gave it. The caller runs its Check.
+// Policy reads a policy, which may be a reply to GET sent back unchanged. The caller runs its Check.
 func (d Decoder) Policy(name string, body []byte) (order.Policy, error) {
 	p := api.PolicyRequest{Policy: order.Policy{Name: name}}
 	if err := CheckID("name", name); err != nil {
 		return order.Policy{}, err
-	} else if err := decode(d, body, &p); err != nil {
+	}
+	if err := decode(d, body, &p); err != nil {
 		return order.Policy{}, err
-	} else if p.Name != name {
+	}
+	if p.Name != name {
 		return order.Policy{}, order.Invalidf("name", "%q is not the name in the path, %q", p.Name, name)
 	}
 	return p.Policy, nil
 }
 
-// Stock reads a stock level, also as GET gave it.
+// Stock reads a stock level, which may be a reply to GET sent back unchanged.
 func (d Decoder) Stock(body []byte) (onHand int64, err error) {
 	var s api.StockRequest
-	err = plain(decode(d, body, &s))
+	err = asError(decode(d, body, &s))
 	return s.OnHand, err
 }
 
@@ -123,5 +126,5 @@ func Payment(body []byte, currency string) (*ledger.Payment, error) {
 		return nil, err
 	}
 	payment, err := paymentOf(answer, currency)
-	return orNone(payment), plain(err)
+	return orNone(payment), asError(err)
 }

@@ -57,9 +57,11 @@ func TestUntidyCreateEqualsClean(t *testing.T) {
 	}
 	untidy := "\ufeff\r\n" +
 		`{"id":9223372036854775807,"flow":"purchase","customer_id":7,"amount":2590.0,"currency":"\u0043NY",
-	"items":[{"sku":"A1","quantity":"2","category":"tickets"}],"holds":[{"kind":"coupon","id":"SAVE10"}],"deadline":null,
+	"items":[{"sku":"A1","quantity":"2","category":"tickets"}],
+	"holds":[{"kind":"coupon","id":"SAVE10"}],"deadline":null,
 	"labels":{"FlashSale":true,"ride.tier":2,"gone":null},"payment":{"provider":"stripe","reference":"pi_1"},
-	"timeout":"PT30M","occurred_at":1767323045000,"metadata" : { "n": 12345678901234567890.10, "s": "a b", "z": null }}` + "\r\n"
+	"timeout":"PT30M","occurred_at":1767323045000,
+	"metadata" : { "n": 12345678901234567890.10, "s": "a b", "z": null }}` + "\r\n"
 	for _, body := range []string{cleanCreate, untidy} {
 		got, err := Decoder{}.Create([]byte(body))
 		same(t, want, got, err)

@@ -89,8 +89,8 @@ func (s *sender) retryWait(row leasedRow, now time.Time) time.Duration {
 
 // pauseUntil marks the subscriber as down. Nothing is sent before the moment given, and then one probe.
 func (s *sender) pauseUntil(until time.Time, why string) {
-	// A pause that is still running is shortened only by the one row in memory. Otherwise it may be
-	// what the subscriber asked for in its answer to another row.
+	// A pause that is still running is shortened only if this is the sole row in memory. With other
+	// rows, the pause may be one that the subscriber asked for in its answer to one of them.
 	running := s.state.ProbeAt.After(s.DB.Now())
 	if until.After(s.state.ProbeAt) || !running || s.rowsInMemory == 1 {
 		s.state.ProbeAt = until

@@ -29,7 +29,7 @@ const (
 //
 // A message is only a wake-up. While the consumer has any that it has not acked, it sleeps
 // until the earliest timer in the database and fires all that is due. It acks a message
-// once no timer up to that message's last is left. Losing, repeating or
+// once no timer is left up to the time Last in that message. Losing, repeating or
 // hastening a message therefore changes nothing but how soon a timeout happens.
 type Consumer struct {
 	*Firer

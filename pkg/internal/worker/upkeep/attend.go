@@ -31,7 +31,7 @@ func (a *Attendant) Installed() installation.Parts {
 	return nil
 }
 
-// Pass is one beat, due every installation.AttendEvery.
+// Pass renews a consumer's attendance, and reads the installation's parts. It is due every installation.AttendEvery.
 func (a *Attendant) Pass(ctx context.Context) (more bool, err error) {
 	now, err := a.DB.Clock(ctx) // which also keeps DB.Now true in an idle process
 	if err == nil && a.Consumer {
@@ -53,8 +53,8 @@ func (a *Attendant) Pass(ctx context.Context) (more bool, err error) {
 		if p.Unattended(now) && time.Since(a.warned[p.PartID]) > time.Minute {
 			a.warned[p.PartID] = time.Now()
 			a.Log.Warn("no running consumer has the settings for a part of the installation, so its work waits; "+
-				"start one that has, or run `lapse-consumer retire "+
-				p.String()+"`", zap.Stringer("part", p.PartID), zap.Time("last_seen", p.SeenAt))
+				"start one that has, or run `lapse-consumer retire "+p.String()+"`",
+				zap.Stringer("part", p.PartID), zap.Time("last_seen", p.SeenAt))
 		}
 	}
 	a.installed.Store(&installed)

@@ -19,7 +19,7 @@ type Reconciler struct {
 	DB       *postgres.DB
 	Check    func(ctx context.Context, since time.Time) (*api.Reconciliation, error)
 	Interval time.Duration
-	// NotBefore keeps this process out of it until then.
+	// NotBefore is the earliest time at which this process makes a report.
 	NotBefore time.Time
 	Log       *zap.Logger
 }
@@ -49,8 +49,8 @@ func (s *Reconciler) Pass(ctx context.Context) (more bool, err error) {
 	return false, s.DB.Reconciliations.Save(ctx, report)
 }
 
-// soundUntil is the moment before which no change needs another look. It stays
-// where it is while there are findings, so that none is forgotten unmended.
+// soundUntil gives the time from which the next report must check changes. It does not move on
+// while there are findings, so that each is reported again until it is mended.
 func soundUntil(last *api.Reconciliation) time.Time {
 	const commitTakes = 5 * time.Minute // at most, from the time on a change's row
 	switch {

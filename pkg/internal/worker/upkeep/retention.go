@@ -67,14 +67,17 @@ type purge func(ctx context.Context, before time.Time) (int, error)
 
 func (p *Purger) inBatches(batch func(context.Context, time.Time, int) (int, error)) purge {
 	return func(ctx context.Context, before time.Time) (total int, err error) {
-		for n := p.BatchSize; n == p.BatchSize && err == nil; total += n {
-			n, err = batch(ctx, before, p.BatchSize)
+		for {
+			n, err := batch(ctx, before, p.BatchSize)
+			total += n
+			if err != nil || n != p.BatchSize {
+				return total, err
+			}
 		}
-		return total, err
 	}
 }
 
-// orders goes by a cursor, so that those it spares hold up no others.
+// orders purges finished orders. It pages with a cursor, so that orders which must be kept hold up no others.
 func (p *Purger) orders(ctx context.Context, before time.Time) (total int, err error) {
 	stages, err := p.DB.Orders.Stages(ctx)
 	if err != nil {

@@ -60,7 +60,7 @@ func (s *Sweeper) Leftovers(ctx context.Context) (more bool, err error) {
 			after = o.ID
 		}
 		for _, result := range s.Engine.Apply(ctx, inputs) {
-			// One that is at fault itself, or whose flow this process lacks, holds up no other.
+			// Only an outage ends the pass. An order with bad data, or whose flow this process lacks, is passed over.
 			if order.CodeOf(result.Err) == order.Unavailable && !errors.Is(result.Err, engine.ErrBusy) {
 				return false, result.Err
 			}
