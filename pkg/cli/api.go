@@ -41,14 +41,14 @@ func (s *service) startAPI(ctx context.Context, l *lifecycle) error {
 	// The port opens first, so that probes get an answer while the database is away.
 	var routes atomic.Pointer[http.ServeMux]
 	guard := access.New(s.cfg.Auth)
-	if err := s.listen(intake, "http.addr", s.cfg.HTTP.Addr, s.front(guard, &routes), certificate); err != nil {
+	if err := s.listen(intake, "http.addr", s.cfg.HTTP.Addr, s.apiHandler(guard, &routes), certificate); err != nil {
 		return err
 	}
-	flows, err := s.adoptFlows(ctx)
+	flows, err := s.prepareService(ctx)
 	if err != nil {
 		return err
 	}
-	if err := s.untilDatabase(ctx, func() error {
+	if err := s.awaitDatabase(ctx, func() error {
 		return s.db.Approvals.SetRequired(ctx, s.cfg.Approvals.Required)
 	}); err != nil {
 		return err
@@ -57,7 +57,7 @@ func (s *service) startAPI(ctx context.Context, l *lifecycle) error {
 	if err != nil {
 		return err
 	}
-	if err := s.attend(ctx, publishing, &upkeep.Attendant{DB: s.db, Log: s.log}); err != nil {
+	if err := s.startAttendant(ctx, publishing, &upkeep.Attendant{DB: s.db, Log: s.log}); err != nil {
 		return err
 	}
 	e := s.newEngine(flows, arm)
@@ -91,8 +91,9 @@ func (s *service) startAPI(ctx context.Context, l *lifecycle) error {
 	return nil
 }
 
-// front is what every request to the API's port passes first.
-func (s *service) front(guard *access.Guard, routes *atomic.Pointer[http.ServeMux]) http.Handler {
+// apiHandler serves the API's port. It refuses requests from other web sites, and answers probes itself. It passes
+// the rest to routes, or answers 503 while that is still nil.
+func (s *service) apiHandler(guard *access.Guard, routes *atomic.Pointer[http.ServeMux]) http.Handler {
 	mux := s.monitorRoutes(false)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if ready := routes.Load(); ready != nil {

@@ -39,6 +39,7 @@ type app struct {
 	relay    atomic.Pointer[relay.Relay] // set once this process delivers events
 }
 
+// withApp makes the body of a command: it reads the settings, opens the database, and calls run.
 func (p *program) withApp(run func(context.Context, *app) error) func(*cobra.Command, []string) error {
 	return p.withLoaded(config.Load, run)
 }
@@ -79,7 +80,8 @@ func (p *program) withLoaded(
 			return err
 		}
 		defer a.close()
-		if err = run(cmd.Context(), a); postgres.NotMigrated(err) {
+		err = run(cmd.Context(), a)
+		if postgres.NotMigrated(err) {
 			return fmt.Errorf("the database lacks Lapse's tables, or has an earlier release's; run `%s migrate`: %w",
 				p.name, err)
 		}
@@ -118,7 +120,8 @@ func (a *app) decoder() wire.Decoder {
 	return wire.Decoder{Zone: a.cfg.TimeZone, Sources: a.cfg.Upstream.Sources}
 }
 
-// newEngine makes the one path. arm is nil in a process that sends no wake-ups.
+// newEngine makes the engine, through which every change of an order goes. arm is given each new timer, and is nil
+// in a process that sends no wake-ups.
 func (a *app) newEngine(flows *order.Flows, arm func([]wakeup.Wakeup)) *engine.Engine {
 	cfg := a.cfg
 	return engine.New(a.db, engine.Options{
@@ -161,13 +164,14 @@ func (a *app) migrate(ctx context.Context) error {
 	return err
 }
 
-// untilDatabase repeats a step of the start for as long as the database cannot
+// awaitDatabase repeats a step of the start for as long as the database cannot
 // be reached. Any other failure stops the start.
-func (a *app) untilDatabase(ctx context.Context, step func() error) error {
+func (a *app) awaitDatabase(ctx context.Context, step func() error) error {
 	failures := loop.FailureLog{Log: a.log, What: "reaching the database"}
 	for {
 		err := step()
-		if _, ours := errors.AsType[settingsError](err); err == nil || ours || !postgres.Transient(err) {
+		_, badSettings := errors.AsType[settingsError](err)
+		if err == nil || badSettings || !postgres.Transient(err) {
 			return err
 		}
 		failures.Report(err)

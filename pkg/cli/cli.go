@@ -37,7 +37,7 @@ func API(ctx context.Context, p Process) int {
 func Consumer(ctx context.Context, p Process) int {
 	prog := &program{Process: p, name: "lapse-consumer"}
 	root := prog.root("Fire timeouts, apply upstream events and deliver events")
-	root.AddCommand(prog.housekeepingCommands()...)
+	root.AddCommand(prog.reconcileCommand())
 	root.AddCommand(prog.operatorCommands()...)
 	root.AddCommand(prog.clockCommand(), prog.retireCommand(), prog.watchCommand(), prog.sourceCommand(),
 		prog.reportCommand())
@@ -72,14 +72,22 @@ type program struct {
 
 func (p *program) root(short string) *cobra.Command {
 	root := &cobra.Command{
-		Use: p.name, Short: short, Version: buildVersion(), Args: cobra.NoArgs, SilenceErrors: true, SilenceUsage: true,
-		Long: short + ".\n\nSettings come from --config and from the environment: database.url is LAPSE_DATABASE_URL.",
+		Use:           p.name,
+		Short:         short,
+		Version:       buildVersion(),
+		Args:          cobra.NoArgs,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Long: short + ".\n\n" +
+			"Settings come from --config and from the environment: database.url is LAPSE_DATABASE_URL.",
 	}
 	root.CompletionOptions.HiddenDefaultCmd = true
 	root.PersistentFlags().StringVar(&p.configFile, "config", "", "a YAML `file` of settings")
 	root.AddCommand(p.migrateCommand(), p.configCommand(), p.healthCommand(), &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { fmt.Fprintln(p.Stdout, p.name, buildVersion()) },
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run:   func(*cobra.Command, []string) { fmt.Fprintln(p.Stdout, p.name, buildVersion()) },
 	})
 	return root
 }
@@ -96,11 +104,26 @@ func (p *program) execute(ctx context.Context, root *cobra.Command) int {
 }
 
 func buildVersion() string {
-	info, ok := debug.ReadBuildInfo()
-	if version == "" && ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	} else if version == "" {
-		return "dev"
+	if version != "" {
+		return version
 	}
-	return version
+	info, ok := debug.ReadBuildInfo()
+	if ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "dev"
 }
+
+// group makes a command that only holds others, and fails on a misspelt one.
+func group(use, short string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(children...)
+	return cmd
+}
+
+func (p *program) isAPI() bool { return p.name == "lapse-api" }

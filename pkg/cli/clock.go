@@ -31,7 +31,7 @@ func (p *program) clockCommand() *cobra.Command {
 		Short: "Move a test clock, and wait for all that falls due",
 		Args:  cobra.ExactArgs(1),
 	}
-	return group("clock", "Work with a test clock", p.operate(advance, func(ctx context.Context, e *invocation) error {
+	run := func(ctx context.Context, e *invocation) error {
 		by, err := scalar.ParseDuration(e.args[0])
 		if err != nil {
 			return err
@@ -45,5 +45,6 @@ func (p *program) clockCommand() *cobra.Command {
 		}
 		_, err = fmt.Fprintf(e.out, "It is now %s.\n", now.Format(time.RFC3339))
 		return err
-	}))
+	}
+	return group("clock", "Work with a test clock", p.operatorCommand(advance, run))
 }

@@ -20,10 +20,10 @@ func (s *service) startConsumer(ctx context.Context, l *lifecycle) error {
 	if err := s.connect(l); err != nil {
 		return err
 	}
-	if err := s.monitor(l); err != nil {
+	if err := s.startMonitor(l); err != nil {
 		return err
 	}
-	flows, err := s.adoptFlows(ctx)
+	flows, err := s.prepareService(ctx)
 	if err != nil {
 		return err
 	}
@@ -74,12 +74,12 @@ func (s *service) startWork(
 	}
 	attendant.Consumer = true
 	attendant.Mine = slices.Concat(attendant.Mine, subscriptions, checks, idsOf(s.watchParts()))
-	return s.attend(ctx, intake, attendant)
+	return s.startAttendant(ctx, intake, attendant)
 }
 
-// attend makes the attendant's first pass, and starts the rest.
-func (s *service) attend(ctx context.Context, in *stage, attendant *upkeep.Attendant) error {
-	err := s.untilDatabase(ctx, func() error {
+// startAttendant waits for the attendant's first pass, and then repeats the pass in the background.
+func (s *service) startAttendant(ctx context.Context, in *stage, attendant *upkeep.Attendant) error {
+	err := s.awaitDatabase(ctx, func() error {
 		_, err := attendant.Pass(ctx)
 		return err
 	})

@@ -37,14 +37,14 @@ func (a *app) newScanner(flows *order.Flows) *timer.Firer {
 	return a.newFirer(a.newEngine(flows, nil), gate)
 }
 
-// readyToScan readies the database for --cron, and gives the flows.
-func (a *app) readyToScan(ctx context.Context) (*order.Flows, error) {
-	for _, step := range []func(context.Context) error{a.migrate, a.checkClock, a.join} {
+// prepareScan readies the database and the watches for --cron, and gives the flows.
+func (a *app) prepareScan(ctx context.Context) (*order.Flows, error) {
+	for _, step := range []func(context.Context) error{a.migrate, a.checkClock, a.joinInstallation} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
 	}
-	flows, err := a.borrowFlows(ctx)
+	flows, err := a.flowsForCommand(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -59,12 +59,12 @@ func (s *service) startCron(ctx context.Context, l *lifecycle) error {
 	if err := s.connectForCron(l); err != nil {
 		return err
 	}
-	if err := s.monitor(l); err != nil {
+	if err := s.startMonitor(l); err != nil {
 		return err
 	}
 	var flows *order.Flows
-	err := s.untilDatabase(ctx, func() (err error) {
-		flows, err = s.readyToScan(ctx)
+	err := s.awaitDatabase(ctx, func() (err error) {
+		flows, err = s.prepareScan(ctx)
 		return err
 	})
 	if err != nil {
@@ -85,9 +85,9 @@ func (s *service) startCron(ctx context.Context, l *lifecycle) error {
 // scanOnce is one pass of all that --cron does. An order that fails is reported
 // and retried later; only a pass that could not finish is a failure.
 func scanOnce(ctx context.Context, a *app, dryRun bool) error {
-	prepare := a.readyToScan
+	prepare := a.prepareScan
 	if dryRun {
-		prepare = a.borrowFlows
+		prepare = a.flowsForCommand
 	}
 	flows, err := prepare(ctx)
 	if err != nil {

@@ -35,23 +35,25 @@ func (p *program) devCommand() *cobra.Command {
 			}
 			defer server.Close()
 			p.Environ = append(p.Environ, "LAPSE_DATABASE_URL="+server.URL)
-			fmt.Fprintf(p.Stderr, "The data is deleted when this stops. For lapse-consumer's commands:\n  export "+
-				"LAPSE_DATABASE_URL='%s'\n", server.URL)
+			fmt.Fprintf(p.Stderr, "The data is deleted when this stops. For lapse-consumer's commands:\n"+
+				"  export LAPSE_DATABASE_URL='%s'\n", server.URL)
 		}
 		return p.withApp(serveDev)(cmd, args)
 	}
 	return cmd
 }
 
-// serveDev has the API's port report for both.
+// serveDev runs a consumer and the API in one process. The API's port serves the health and metrics of both.
 func serveDev(ctx context.Context, a *app) error {
 	a.cfg.Monitor.Addr = ""
 	return a.serve(ctx, func(ctx context.Context, l *lifecycle) error {
 		if _, err := a.checkAPI(); err != nil {
 			return err
-		} else if err := (&service{app: a}).startConsumer(ctx, l); err != nil {
+		}
+		if err := (&service{app: a}).startConsumer(ctx, l); err != nil {
 			return err
-		} else if err := (&service{app: a}).startAPI(ctx, l); err != nil {
+		}
+		if err := (&service{app: a}).startAPI(ctx, l); err != nil {
 			return err
 		}
 		fmt.Fprintf(a.Stderr, "The console is at %s\n", a.consoleURL())

@@ -22,7 +22,7 @@ func (p *program) dlqCommand() *cobra.Command {
 // letterFlags select dead letters, together with the ids among the arguments.
 type letterFlags struct {
 	api.Letters
-	span
+	periodFlags
 }
 
 func (f *letterFlags) addFlags(cmd *cobra.Command) {
@@ -30,31 +30,31 @@ func (f *letterFlags) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.Kind, "kind", "", "only letters of this `kind`: upstream, timer or delivery")
 	cmd.Flags().StringVar(&f.OrderID, "order", "", "only letters about the order with this `id`")
 	cmd.Flags().BoolVar(&f.All, "all", false, "every open letter, when there is no filter")
-	f.span.addFlags(cmd, "letters stored")
+	f.periodFlags.addFlags(cmd, "letters stored")
 }
 
 func (f *letterFlags) read(ctx context.Context, e *invocation) (err error) {
-	f.IDs, err = e.serials()
+	f.IDs, err = e.numericIDs()
 	if err == nil {
-		f.Since, f.Until, err = f.span.read(ctx, e)
+		f.Since, f.Until, err = f.periodFlags.read(ctx, e)
 	}
 	return err
 }
 
-// letterList is the flags of a command that only reads.
-type letterList struct {
+// letterListFlags are the flags of dlq list and dlq show.
+type letterListFlags struct {
 	letterFlags
 	paging
 }
 
-func (f *letterList) addFlags(cmd *cobra.Command) {
+func (f *letterListFlags) addFlags(cmd *cobra.Command) {
 	f.letterFlags.addFlags(cmd)
 	f.paging.addFlags(cmd, 0)
-	cmd.Flags().StringVar(&f.State, "state",
-		"", "only letters in this `state`: open, replayed, discarded or any (default: open, or any with ids)")
+	cmd.Flags().StringVar(&f.State, "state", "",
+		"only letters in this `state`: open, replayed, discarded or any (default: open, or any with ids)")
 }
 
-func (f *letterList) read(ctx context.Context, e *invocation) error {
+func (f *letterListFlags) read(ctx context.Context, e *invocation) error {
 	if err := f.letterFlags.read(ctx, e); err != nil {
 		return err
 	}
@@ -65,15 +65,16 @@ func (f *letterList) read(ctx context.Context, e *invocation) error {
 }
 
 func (p *program) dlqList() *cobra.Command {
-	var f letterList
+	var f letterListFlags
 	cmd := &cobra.Command{Use: "list [ID...]", Short: "List dead letters, oldest first"}
 	f.addFlags(cmd)
-	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
+	return p.operatorCommand(cmd, func(ctx context.Context, e *invocation) error {
 		if err := f.read(ctx, e); err != nil {
 			return err
 		}
 		return listing[api.DeadLetter]{
-			paging: f.paging, id: func(l api.DeadLetter) int64 { return l.ID },
+			paging: f.paging,
+			id:     func(l api.DeadLetter) int64 { return l.ID },
 			read: func(after int64, limit int) ([]api.DeadLetter, error) {
 				return e.db.Letters.List(ctx, f.LetterFilter, after, limit)
 			},
@@ -88,10 +89,10 @@ func (p *program) dlqList() *cobra.Command {
 }
 
 func (p *program) dlqShow() *cobra.Command {
-	var f letterList
+	var f letterListFlags
 	cmd := &cobra.Command{Use: "show [ID...]", Short: "Print dead letters with their headers and bodies"}
 	f.addFlags(cmd)
-	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
+	return p.operatorCommand(cmd, func(ctx context.Context, e *invocation) error {
 		if len(e.args) == 0 && !f.All && f.Reason+f.Kind+f.OrderID+f.State+f.since+f.until == "" {
 			return errors.New("give ids or a filter, or --all")
 		}
@@ -104,7 +105,9 @@ func (p *program) dlqShow() *cobra.Command {
 			}
 		}
 		return listing[api.Letter]{
-			paging: f.paging, pageSize: 10, id: func(l api.Letter) int64 { return l.ID },
+			paging:   f.paging,
+			pageSize: 10,
+			id:       func(l api.Letter) int64 { return l.ID },
 			read: func(after int64, limit int) ([]api.Letter, error) {
 				found, err := e.db.Letters.List(ctx, f.LetterFilter, after, limit)
 				whole := make([]api.Letter, len(found))
@@ -152,7 +155,7 @@ func (p *program) dlqAction(name, short, done string,
 	f.addFlags(cmd)
 	addPreview(cmd, &f.DryRun, &f.Preview)
 	cmd.Flags().Float64Var(&f.Rate, "rate", 0, "at most this many letters a second; 0 for no limit")
-	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
+	return p.operatorCommand(cmd, func(ctx context.Context, e *invocation) error {
 		if err := f.read(ctx, e); err != nil {
 			return err
 		}

@@ -34,8 +34,10 @@ func readFlowFiles(from fs.FS, dir, label string) (files []order.FlowFile, err e
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		// Dot files are editors' leavings, and the innards of a mounted ConfigMap.
-		if ext := strings.ToLower(filepath.Ext(name)); ext != ".yaml" && ext != ".yml" || strings.HasPrefix(name, ".") {
+		ext := strings.ToLower(filepath.Ext(name))
+		isYAML := ext == ".yaml" || ext == ".yml"
+		// Dot files are skipped: editors leave them behind, and a mounted ConfigMap keeps its own data in them.
+		if !isYAML || strings.HasPrefix(name, ".") {
 			continue
 		}
 		source, err := fs.ReadFile(from, filepath.ToSlash(filepath.Join(dir, name)))
@@ -50,12 +52,12 @@ func readFlowFiles(from fs.FS, dir, label string) (files []order.FlowFile, err e
 	return files, nil
 }
 
-func loadFlows(users []order.FlowFile) (*order.Flows, error) {
+func loadFlows(userFiles []order.FlowFile) (*order.Flows, error) {
 	builtIn, err := readFlowFiles(configs.Flows, "flows", "built-in ")
 	if err != nil {
 		return nil, settingsError{err}
 	}
-	flows, err := order.LoadFlows(builtIn, users)
+	flows, err := order.LoadFlows(builtIn, userFiles)
 	if err != nil {
 		return nil, settingsError{err}
 	}
@@ -72,9 +74,9 @@ func (a *app) checkOpenOrders(ctx context.Context, flows *order.Flows) error {
 	return err
 }
 
-// adoptFlows readies the database for one of the two services, whose own files
-// say what the flows are.
-func (a *app) adoptFlows(ctx context.Context) (*order.Flows, error) {
+// prepareService is for the API and the consumer. It loads the flows from this process's own files, readies the
+// database, and stores the files there for flowsForCommand.
+func (a *app) prepareService(ctx context.Context) (*order.Flows, error) {
 	files, err := readFlowDir(a.cfg.Flows.Dir)
 	if err != nil {
 		return nil, err
@@ -89,7 +91,7 @@ func (a *app) adoptFlows(ctx context.Context) (*order.Flows, error) {
 	if err := a.openWatches(flows); err != nil {
 		return nil, err
 	}
-	return flows, a.untilDatabase(ctx, func() error {
+	return flows, a.awaitDatabase(ctx, func() error {
 		if err := a.migrate(ctx); err != nil {
 			return err
 		}
@@ -102,7 +104,7 @@ func (a *app) adoptFlows(ctx context.Context) (*order.Flows, error) {
 		if err := a.db.Installation.SaveFlows(ctx, files); err != nil {
 			return err
 		}
-		if err := a.join(ctx); err != nil {
+		if err := a.joinInstallation(ctx); err != nil {
 			return err
 		}
 		policies, err := a.db.Policies.Ranked(ctx)
@@ -116,10 +118,11 @@ func (a *app) adoptFlows(ctx context.Context) (*order.Flows, error) {
 	})
 }
 
-// borrowFlows is for the scan and the operator's commands. Without flows.dir they
-// use the files that the services last started with.
-func (a *app) borrowFlows(ctx context.Context) (*order.Flows, error) {
-	if _, err := a.db.Clock(ctx); err != nil { // so that what the command stamps has the installation's time
+// flowsForCommand loads the flows for --cron and the operator's commands. Without flows.dir it uses the files that
+// the API or the consumer last started with.
+func (a *app) flowsForCommand(ctx context.Context) (*order.Flows, error) {
+	// Read the installation's clock first, so that the times which the command records follow it.
+	if _, err := a.db.Clock(ctx); err != nil {
 		return nil, err
 	}
 	files, err := readFlowDir(a.cfg.Flows.Dir)

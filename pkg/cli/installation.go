@@ -19,7 +19,7 @@ func idsOf(parts []installation.Part) (ids installation.Parts) {
 	return ids
 }
 
-// parts are those of the installation that this process's settings name.
+// parts lists the parts of the installation that this process has settings for.
 func (a *app) parts() []installation.Part {
 	parts := slices.Concat(a.paymentParts(), a.subscriptionParts(), a.watchParts())
 	if carrier, ok := a.carrierPart(); ok {
@@ -28,9 +28,9 @@ func (a *app) parts() []installation.Part {
 	return parts
 }
 
-// join adds this process's parts to the installation, and says which others it
-// leaves alone.
-func (a *app) join(ctx context.Context) error {
+// joinInstallation stores this process's calendars and adds its parts to the installation. It logs each part of
+// the installation that this process has no settings for.
+func (a *app) joinInstallation(ctx context.Context) error {
 	if err := a.db.Policies.PutCalendars(ctx, a.cfg.Calendars); err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (a *app) join(ctx context.Context) error {
 		// The timers that exist need wake-ups. A batch that began before the carrier was added
 		// makes none, so it is given a moment to commit first.
 		loop.Sleep(ctx, 100*time.Millisecond, nil)
-		if err := a.db.Wakeups.Rearm(ctx, everyTimer, a.cfg.Broker.Horizon); err != nil {
+		if err := a.db.Wakeups.Rearm(ctx, furthestDeadline, a.cfg.Broker.Horizon); err != nil {
 			return err
 		}
 	}
@@ -62,8 +62,8 @@ func (a *app) join(ctx context.Context) error {
 	return err
 }
 
-// everyTimer is a span that the furthest deadline lies within.
-const everyTimer = 100 * 365 * 24 * time.Hour
+// furthestDeadline is far enough ahead to cover every timer.
+const furthestDeadline = 100 * 365 * 24 * time.Hour
 
 // checkClock refuses a clock.mode other than the one that the schema was created with.
 func (a *app) checkClock(ctx context.Context) error {

@@ -21,6 +21,7 @@ type lifecycle struct {
 	stages []*stage
 }
 
+// stage is a group of goroutines that are stopped together.
 type stage struct {
 	*lifecycle
 	ctx  context.Context
@@ -28,8 +29,8 @@ type stage struct {
 	done sync.WaitGroup
 }
 
-// fatal is a failure of a part, as against a signal to stop.
-type fatal struct{ error }
+// fatalError marks the failure of a part, so that serve can tell it from a signal to stop.
+type fatalError struct{ error }
 
 // serve calls start, waits for ctx to end or a part to fail, and stops everything.
 func (a *app) serve(ctx context.Context, start func(context.Context, *lifecycle) error) error {
@@ -37,13 +38,13 @@ func (a *app) serve(ctx context.Context, start func(context.Context, *lifecycle)
 	defer fail(nil)
 	l := &lifecycle{log: a.log, fail: fail, base: context.WithoutCancel(ctx)}
 	if err := start(ctx, l); err != nil {
-		fail(fatal{err})
+		fail(fatalError{err})
 	} else if ctx.Err() == nil {
 		a.log.Info("started", zap.String("program", a.name), zap.String("version", buildVersion()))
 	}
 	<-ctx.Done()
 	l.shutDown(a.cfg.Shutdown.Timeout)
-	if cause, failed := errors.AsType[fatal](context.Cause(ctx)); failed {
+	if cause, failed := errors.AsType[fatalError](context.Cause(ctx)); failed {
 		return cause.error
 	}
 	a.log.Info("stopped")
@@ -63,7 +64,7 @@ func (s *stage) run(part func(context.Context)) { s.done.Go(func() { part(s.ctx)
 func (s *stage) require(part func(context.Context) error) {
 	s.run(func(ctx context.Context) {
 		if err := part(ctx); err != nil {
-			s.fail(fatal{err})
+			s.fail(fatalError{err})
 		}
 	})
 }

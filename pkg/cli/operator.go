@@ -17,7 +17,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/engine"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -44,8 +43,8 @@ type invocation struct {
 	out    io.Writer
 }
 
-// operate gives a command its work, and the flags that all such commands have.
-func (p *program) operate(cmd *cobra.Command, run func(context.Context, *invocation) error) *cobra.Command {
+// operatorCommand makes cmd call run, and adds the flags --json and --as that all of an operator's commands have.
+func (p *program) operatorCommand(cmd *cobra.Command, run func(context.Context, *invocation) error) *cobra.Command {
 	e := new(invocation)
 	cmd.Flags().BoolVar(&e.asJSON, "json", false, "print one JSON document")
 	cmd.Flags().StringVar(&e.actor, "as", "", "the `name` to record in the audit log (default: the OS user)")
@@ -66,7 +65,7 @@ func (p *program) operate(cmd *cobra.Command, run func(context.Context, *invocat
 		if err != nil {
 			return err
 		}
-		flows, err := a.borrowFlows(ctx)
+		flows, err := a.flowsForCommand(ctx)
 		if err != nil {
 			return err
 		}
@@ -95,8 +94,8 @@ func printJSON[Value any](out io.Writer, value Value) error {
 	return encoder.Encode(value)
 }
 
-// serials reads the arguments as numbers of letters, refunds or approvals.
-func (e *invocation) serials() (ids []int64, err error) {
+// numericIDs reads the arguments as ids of dead letters, refunds or approvals.
+func (e *invocation) numericIDs() (ids []int64, err error) {
 	for _, arg := range e.args {
 		id, err := strconv.ParseInt(arg, 10, 64)
 		if err != nil {
@@ -107,15 +106,15 @@ func (e *invocation) serials() (ids []int64, err error) {
 	return ids, nil
 }
 
-// span is the flags --since and --until.
-type span struct{ since, until string }
+// periodFlags are --since and --until.
+type periodFlags struct{ since, until string }
 
-func (s *span) addFlags(cmd *cobra.Command, what string) {
+func (s *periodFlags) addFlags(cmd *cobra.Command, what string) {
 	cmd.Flags().StringVar(&s.since, "since", "", "only "+what+" since this `time`, or this long ago, such as 2h")
 	cmd.Flags().StringVar(&s.until, "until", "", "only "+what+" before this `time`, or this long ago")
 }
 
-func (s *span) read(ctx context.Context, e *invocation) (since, until time.Time, err error) {
+func (s *periodFlags) read(ctx context.Context, e *invocation) (since, until time.Time, err error) {
 	now, err := e.db.Clock(ctx)
 	if err != nil {
 		return since, until, err
@@ -129,56 +128,26 @@ func (s *span) read(ctx context.Context, e *invocation) (since, until time.Time,
 	return since, until, err
 }
 
-// report runs something long with a progress line, and prints what came of it.
-// done is what happens to each item, as in "12 replayed".
-func (e *invocation) report(done string, run func(operator.Progress) (api.Report, error)) error {
-	bar := e.startProgress(e.title)
-	r, err := run(func(r api.Report) { bar.set(r.Matched, r.Failed) })
-	bar.finish()
-	switch {
-	case err != nil && !r.Stopped && r.Matched == 0:
-		return err
-	case e.asJSON:
-		err = errors.Join(err, printJSON(e.out, r))
-	case r.Waiting():
-		fmt.Fprintf(e.out,
-			"Nothing changed yet: %d matched, and another operator must run `%s approvals approve %d`.\n",
-			r.Approval.Matched, e.name, r.Approval.ID)
-	default:
-		printReport(e.out, done, r)
-	}
-	switch {
-	case err != nil && r.Stopped:
-		return fmt.Errorf("stopped after %d: %w", r.Matched, err)
-	case err == nil && r.Failed > 0 && !r.DryRun:
-		return fmt.Errorf("%d of %d failed", r.Failed, r.Matched)
-	}
-	return err
+func addDryRun(cmd *cobra.Command, into *bool) {
+	cmd.Flags().BoolVar(into, "dry-run", false, "report what would happen and change nothing")
 }
 
-func printReport(out io.Writer, done string, r api.Report) {
-	if r.DryRun {
-		fmt.Fprintf(out, "Dry run, nothing changed: %d matched, %d would be %s, %d unchanged, %d would fail.\n",
-			r.Matched, r.Done, done, r.Unchanged, r.Failed)
-	} else {
-		fmt.Fprintf(out, "%d matched, %d %s, %d unchanged, %d failed.\n",
-			r.Matched, r.Done, done, r.Unchanged, r.Failed)
-	}
-	if r.WithRefunds > 0 {
-		fmt.Fprintf(out, "%d of them have a payment that was sent for refund, and are unpaid without it. With "+
-			"--accept-payment, a reopen keeps such money unless its refund has been made.\n", r.WithRefunds)
-	}
-	if r.DueAtOnce > 0 {
-		fmt.Fprintf(out, "%d would be past their deadline, and end at once.\n", r.DueAtOnce)
-	}
-	if r.Preview != "" && r.Done > 0 {
-		fmt.Fprintf(out, "To act on exactly these, run the command with --preview %s in place of --dry-run.\n",
-			r.Preview)
-	}
-	for _, f := range r.Failures {
-		fmt.Fprintf(out, "  %s: %s: %s\n", oneLine(f.ID), oneLine(f.Code), oneLine(f.Detail))
-	}
-	if more := r.Failed - len(r.Failures); more > 0 {
-		fmt.Fprintf(out, "  and %d more\n", more)
-	}
+func addPreview(cmd *cobra.Command, dryRun *bool, preview *string) {
+	addDryRun(cmd, dryRun)
+	cmd.Flags().StringVar(preview, "preview", "",
+		"act on exactly what the dry run with this `id` saw, in place of a filter")
+}
+
+// recordCommand makes a command whose one argument is the number of a record.
+func (p *program) recordCommand(
+	name, short string, run func(context.Context, *invocation, int64) error,
+) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " ID", Short: short, Args: cobra.ExactArgs(1)}
+	return p.operatorCommand(cmd, func(ctx context.Context, e *invocation) error {
+		ids, err := e.numericIDs()
+		if err != nil {
+			return err
+		}
+		return run(ctx, e, ids[0])
+	})
 }

@@ -37,10 +37,11 @@ func (s *service) startRelay(ctx context.Context, in *stage) (served installatio
 	if err != nil {
 		return nil, err
 	}
-	// A --cron that does not connect to all of its brokers runs beside consumers, and leaves the routing to them.
+	// Only a process that is linked to all of its brokers stores the routing. A --cron that is not runs beside
+	// consumers, which store it.
 	if len(s.links) == len(s.configuredBrokers()) {
 		save := func() error { return s.db.Subscriptions.SaveRouting(ctx, s.routing()) }
-		if err := s.untilDatabase(ctx, save); err != nil {
+		if err := s.awaitDatabase(ctx, save); err != nil {
 			return nil, err
 		}
 	}

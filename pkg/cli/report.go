@@ -18,7 +18,7 @@ import (
 func (p *program) reportCommand() *cobra.Command {
 	var (
 		period operator.Period
-		when   span
+		when   periodFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "report",
@@ -29,7 +29,7 @@ func (p *program) reportCommand() *cobra.Command {
 	asCSV := cmd.Flags().Bool("csv", false, "print CSV")
 	cmd.Flags().StringVar(&period.Flow, "flow", "", "only orders of the flow with this `name`")
 	when.addFlags(cmd, "orders created")
-	return p.operate(cmd, func(ctx context.Context, e *invocation) (err error) {
+	return p.operatorCommand(cmd, func(ctx context.Context, e *invocation) (err error) {
 		period.Since, period.Until, err = when.read(ctx, e)
 		if err != nil {
 			return err
@@ -41,12 +41,14 @@ func (p *program) reportCommand() *cobra.Command {
 		}
 		var report api.List[api.ReportRow]
 		report.Items = []api.ReportRow{}
-		if err := e.ops.ReportTimeouts(ctx, period, *by, func(r api.ReportRow) error {
+		err = e.ops.ReportTimeouts(ctx, period, *by, func(r api.ReportRow) error {
 			report.Items = append(report.Items, r)
 			return nil
-		}); err != nil {
+		})
+		if err != nil {
 			return err
-		} else if e.asJSON {
+		}
+		if e.asJSON {
 			return printJSON(e.out, report)
 		}
 		table := tabwriter.NewWriter(e.out, 0, 0, 2, ' ', 0)

@@ -34,7 +34,7 @@ func (p *program) retire(kind installation.PartKind, argument, short string) *co
 	}
 	var dryRun bool
 	addDryRun(cmd, &dryRun)
-	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
+	return p.operatorCommand(cmd, func(ctx context.Context, e *invocation) error {
 		if kind == installation.PartBroker || kind == operator.Upstream {
 			if err := e.checkUpstreamIsEmpty(ctx); err != nil {
 				return err

@@ -25,7 +25,7 @@ type service struct {
 	started atomic.Bool
 	// links has one link for each broker that the process connects to, in the order of the list of brokers.
 	links []message.Link
-	// carrier is that of the first link. It and timers are nil in a process that sends no wake-ups.
+	// carrier sends wake-ups through the first link. It and timers are nil in a process that sends none.
 	carrier message.Carrier
 	timers  *timer.Publisher
 }
@@ -73,8 +73,8 @@ func (s *service) listen(in *stage, key, addr string, handler http.Handler, cert
 	return nil
 }
 
-// monitor serves the consumer's health and metrics, from before the database is there.
-func (s *service) monitor(l *lifecycle) error {
+// startMonitor serves the consumer's health and metrics. It does not wait for the database.
+func (s *service) startMonitor(l *lifecycle) error {
 	if s.cfg.Monitor.Addr == "" {
 		return nil
 	}

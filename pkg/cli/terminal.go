@@ -9,9 +9,9 @@ import (
 	"unicode/utf8"
 )
 
-// escape spells out as \uXXXX all that a terminal might obey and not show:
-// control characters, and format characters such as those that turn text round.
-// The form is JSON's, so JSON keeps its meaning. Characters in keep are spared.
+// escape writes as \uXXXX each character that a terminal might act on instead of showing: control characters, and
+// format characters such as those that reverse the direction of text. JSON has the same escapes, so it keeps its
+// meaning. Characters in keep are left as they are.
 func escape(text, keep string) string {
 	unsafe := func(r rune) bool {
 		return r == utf8.RuneError || !unicode.IsGraphic(r) && !strings.ContainsRune(keep, r)
@@ -35,7 +35,8 @@ func escape(text, keep string) string {
 // oneLine makes a sender's text safe to print, with no way to forge a line or a column.
 func oneLine(text string) string { return escape(text, "") }
 
-// safeWriter escapes all that passes but its layout. No write may end within a character.
+// safeWriter escapes what is written through it, except line breaks and tabs. A write must not end in the middle
+// of a character.
 type safeWriter struct{ io.Writer }
 
 func (w safeWriter) Write(p []byte) (int, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,54 +12,14 @@ import (
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
-func (p *program) pauseCommand() *cobra.Command {
-	return p.brake("pause", "Stop timeouts and reminders on every instance; actions go on", (*operator.Service).Pause)
-}
-
-func (p *program) resumeCommand() *cobra.Command {
-	return p.brake("resume", "Start timeouts and reminders again", (*operator.Service).Resume)
-}
-
-func (p *program) brake(
-	name, short string, change func(*operator.Service, context.Context, string, string) (api.Paused, error),
-) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
-	flow := cmd.Flags().String("flow", "", "only the flow with this `name`")
-	return p.operate(cmd, func(ctx context.Context, e *invocation) error {
-		paused, err := change(e.ops, ctx, e.actor, *flow)
-		switch {
-		case err != nil:
-			return err
-		case e.asJSON:
-			return printJSON(e.out, paused)
-		case paused.All:
-			fmt.Fprintln(e.out, "Paused: every flow.")
-		case len(paused.Flows) > 0:
-			fmt.Fprintf(e.out, "Paused: %s.\n", strings.Join(paused.Flows, ", "))
-		default:
-			fmt.Fprintln(e.out, "No flow is paused.")
-		}
-		return nil
-	})
-}
-
-func addDryRun(cmd *cobra.Command, into *bool) {
-	cmd.Flags().BoolVar(into, "dry-run", false, "report what would happen and change nothing")
-}
-
-func addPreview(cmd *cobra.Command, dryRun *bool, preview *string) {
-	addDryRun(cmd, dryRun)
-	cmd.Flags().StringVar(preview, "preview",
-		"", "act on exactly what the dry run with this `id` saw, in place of a filter")
-}
-
-// correction makes a command that changes the orders that its arguments and flags select.
-func (p *program) correction(cmd *cobra.Command, done, dated string,
+// correctionCommand makes a command that changes the orders that its arguments and flags select. done is the verb
+// of its report, as in "12 reopened". periodOf says which time --since and --until select by, such as "created".
+func (p *program) correctionCommand(cmd *cobra.Command, done, periodOf string,
 	run func(context.Context, *invocation, api.Orders, operator.Progress) (api.Report, error),
 ) *cobra.Command {
 	var (
 		r    api.Orders
-		when span
+		when periodFlags
 	)
 	flags := cmd.Flags()
 	flags.StringVar(&r.Flow, "flow", "", "only orders of the flow with this `name`")
@@ -73,9 +32,9 @@ func (p *program) correction(cmd *cobra.Command, done, dated string,
 	flags.StringVar(&r.Phase, "phase", "", "only orders in this `phase`: running, asking, closing, held or failed")
 	flags.BoolVar(&r.Held, "held", false, "only orders that are held for a person")
 	flags.BoolVar(&r.All, "all", false, "every order that it fits, when there is no filter")
-	when.addFlags(cmd, "orders "+dated)
+	when.addFlags(cmd, "orders "+periodOf)
 	addPreview(cmd, &r.DryRun, &r.Preview)
-	return p.operate(cmd, func(ctx context.Context, e *invocation) (err error) {
+	return p.operatorCommand(cmd, func(ctx context.Context, e *invocation) (err error) {
 		if len(e.args) > 0 {
 			r.IDs = e.args
 		}
@@ -92,7 +51,7 @@ func (p *program) retimeCommand() *cobra.Command {
 		Use:   "retime [ORDER...]",
 		Short: "Apply the present policies to running timers, and check held orders again",
 	}
-	return p.correction(cmd, "retimed", "created", func(
+	return p.correctionCommand(cmd, "retimed", "created", func(
 		ctx context.Context, e *invocation, r api.Orders, progress operator.Progress,
 	) (api.Report, error) {
 		return e.ops.Retime(ctx, e.actor, r, progress)
@@ -101,7 +60,7 @@ func (p *program) retimeCommand() *cobra.Command {
 
 func (p *program) releaseCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "release [ORDER...]", Short: "Let held orders time out in spite of the doubt"}
-	return p.correction(cmd, "released", "created", func(
+	return p.correctionCommand(cmd, "released", "created", func(
 		ctx context.Context, e *invocation, r api.Orders, progress operator.Progress,
 	) (api.Report, error) {
 		return e.ops.Release(ctx, e.actor, r, progress)
@@ -110,11 +69,11 @@ func (p *program) releaseCommand() *cobra.Command {
 
 func (p *program) reopenCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "reopen [ORDER...]", Short: "Undo cancels, and retake what they released"}
-	timeout := cmd.Flags().String("timeout",
-		"", "the new timeout, a `duration` from now or never (default: what the policies give)")
-	accept := cmd.Flags().Bool("accept-payment",
-		false, "keep money whose refund has not been made yet, and withdraw that refund")
-	return p.correction(cmd, "reopened", "cancelled", func(
+	timeout := cmd.Flags().String("timeout", "",
+		"the new timeout, a `duration` from now or never (default: what the policies give)")
+	accept := cmd.Flags().Bool("accept-payment", false,
+		"keep money whose refund has not been made yet, and withdraw that refund")
+	return p.correctionCommand(cmd, "reopened", "cancelled", func(
 		ctx context.Context, e *invocation, r api.Orders, progress operator.Progress,
 	) (api.Report, error) {
 		request := api.ReopenRequest{Orders: r, AcceptPayment: *accept}
@@ -134,31 +93,9 @@ func (p *program) reopenCommand() *cobra.Command {
 func (p *program) cancelCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "cancel [ORDER...]", Short: "Cancel orders as OPERATOR"}
 	reason := cmd.Flags().String("reason", "", "the `text` to keep as each order's cancel_reason")
-	return p.correction(cmd, "cancelled", "created", func(
+	return p.correctionCommand(cmd, "cancelled", "created", func(
 		ctx context.Context, e *invocation, r api.Orders, progress operator.Progress,
 	) (api.Report, error) {
 		return e.ops.Cancel(ctx, e.actor, api.CancelRequest{Orders: r, Reason: *reason}, progress)
-	})
-}
-
-func (p *program) resendCommand() *cobra.Command {
-	var (
-		r    api.ResendRequest
-		when span
-	)
-	cmd := &cobra.Command{Use: "resend", Short: "Send events again under the same ids", Args: cobra.NoArgs}
-	cmd.Flags().StringVar(&r.OrderID, "order", "", "only events of the order with this `id`")
-	cmd.Flags().StringVar(&r.Subscription, "subscription",
-		"", "only to the subscription with this `name`; the events exchange is \"exchange\"")
-	when.addFlags(cmd, "events")
-	addDryRun(cmd, &r.DryRun)
-	return p.operate(cmd, func(ctx context.Context, e *invocation) (err error) {
-		r.Since, r.Until, err = when.read(ctx, e)
-		if err != nil {
-			return err
-		}
-		return e.report("queued", func(progress operator.Progress) (api.Report, error) {
-			return e.ops.Resend(ctx, e.actor, r, progress)
-		})
 	})
 }
