@@ -70,7 +70,7 @@ type Clock struct {
 	Mode string
 }
 
-// Test reports whether it can.
+// Test reports whether this is a test clock, which can be moved.
 func (c Clock) Test() bool { return c.Mode == "test" }
 
 // BrokerTLS names the files for an amqps connection.

@@ -67,11 +67,8 @@ func contains(t *testing.T, text string, parts ...string) {
 
 func TestExampleExplainsEveryKeyAtItsDefault(t *testing.T) {
 	c := load(t, example)
-	same(
-		t,
-		describe(load(t, "", "LAPSE_DATABASE_URL="+c.Database.URL.Reveal(), "LAPSE_BROKER_URL="+c.Broker.URL.Reveal())),
-		describe(c),
-	)
+	defaults := load(t, "", "LAPSE_DATABASE_URL="+c.Database.URL.Reveal(), "LAPSE_BROKER_URL="+c.Broker.URL.Reveal())
+	same(t, describe(defaults), describe(c))
 
 	content, _ := readText(example)
 	// The example leaves this one as a comment, since setting it changes how deliveries are retried.
@@ -92,16 +89,20 @@ func TestExampleExplainsEveryKeyAtItsDefault(t *testing.T) {
 }
 
 func TestEveryKeyByEnvironmentAlone(t *testing.T) {
-	values := strings.Fields(`database.url=postgres://a:1,b:2/x database.schema=own database.migrate=no database.max_connections=1 database.timeout=1s
+	values := strings.Fields(`database.url=postgres://a:1,b:2/x database.schema=own database.migrate=no
+		database.max_connections=1 database.timeout=1s
 		broker.url=amqps://u:p,w@a,amqps://b broker.prefix=shop broker.delay_mode=Ladder broker.horizon=2s
 		broker.tls.ca_file=a broker.tls.cert_file=b broker.tls.key_file=c
-		redis.url=redis://r clock.mode=test http.addr=:1 http.tls.cert_file=d http.tls.key_file=e http.max_in_flight=2 monitor.addr=off
+		redis.url=redis://r clock.mode=test
+		http.addr=:1 http.tls.cert_file=d http.tls.key_file=e http.max_in_flight=2 monitor.addr=off
 		scan.enabled=false scan.interval=3s scan.grace=0s scan.batch_size=3 timeouts.max_rate=0.5
 		retry.max_attempts=4 retry.backoff=4s upstream.park_for=5s upstream.max_holdoff=never
 		upstream.sources=[{"exchange":"x","action":"pay","fields":{"order_id":"data.orderNo","labels.City":"To"}}]
 		flows.dir=f events.omit=["order.changed"] events.source=urn:shop
-		payment.url=https://pay/check payment.secret=whsec_YQ== payment.max_checks=5 payment.rate=6 payment.concurrency=7
-		payment.timeout=6s payment.processing_wait=7s payment.providers=[] calendars=[] watches=[] subscriptions=[{"name":"s","queue":"q"}]
+		payment.url=https://pay/check payment.secret=whsec_YQ==
+		payment.max_checks=5 payment.rate=6 payment.concurrency=7
+		payment.timeout=6s payment.processing_wait=7s payment.providers=[]
+		calendars=[] watches=[] subscriptions=[{"name":"s","queue":"q"}]
 		webhooks.timeout=8s webhooks.concurrency=8 auth.keys=[{"name":"n","role":"viewer","key":1e3}] auth.disabled=true
 		retention.orders=9s retention.idempotency_keys=10s retention.dead_letters=never
 		rides.window=11s rides.frequent_no_shows=9 rides.review_compensations=11 reconcile.interval=never
@@ -149,8 +150,8 @@ func TestTabsThatCannotBeReadAreNamed(t *testing.T) {
 }
 
 func TestFileCopiedFromAWebPage(t *testing.T) {
-	const clean = "database:\n  url: postgres://a/b\nauth:\n  keys:\n    - name: a\u00a0b\n      role: viewer\n   " +
-		"   key: 0123456789abcdef\n"
+	const clean = "database:\n  url: postgres://a/b\nauth:\n  keys:\n    - name: a\u00a0b\n      role: viewer\n" +
+		"      key: 0123456789abcdef\n"
 	copied := load(t, write(t, strings.ReplaceAll(clean, " ", "\u00a0")))
 	same(t, load(t, write(t, clean)), copied)
 	same(t, "a\u00a0b", copied.Auth.Keys[0].Name)
@@ -243,9 +244,10 @@ func TestSecretsStayOutOfErrors(t *testing.T) {
 
 func TestSecretsStayOutOfOutput(t *testing.T) {
 	for url, shown := range map[string]string{
-		"postgres://u:hush@a:1,b:2/d?sslmode=require&password=hush": "postgres://u:[redacted]@a:1,b:2/d?sslmode=require&password=[redacted]",
-		"postgres://h/d?password=hush@hush":                         "postgres://[redacted]",
-		`host=h password = 'hush \' hush' user=u`:                   "host=h password=[redacted] user=u",
+		"postgres://u:hush@a:1,b:2/d?sslmode=require&password=hush": "postgres://u:[redacted]@a:1,b:2/d?" +
+			"sslmode=require&password=[redacted]",
+		"postgres://h/d?password=hush@hush":       "postgres://[redacted]",
+		`host=h password = 'hush \' hush' user=u`: "host=h password=[redacted] user=u",
 	} {
 		c := load(t, write(t, `
 broker: {url: ["amqp://u:hush@a", "amqp://u:hush@hush@b"]}

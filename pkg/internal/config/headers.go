@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -21,7 +23,7 @@ type Header struct {
 // Headers are kept in the order written.
 type Headers []Header
 
-// HTTP reveals the headers.
+// HTTP gives the headers for a request, with their secret values revealed.
 func (hs Headers) HTTP() http.Header {
 	all := http.Header{}
 	for _, h := range hs {
@@ -57,7 +59,7 @@ func namesAndValues(mapping *yaml.Node) (entries []*yaml.Node) {
 func (l *loader) header(path string, node *yaml.Node) (h Header) {
 	clean := l.entry(path, node, []setting{
 		{"name", "", text(&h.Name, checkHeaderName)},
-		{"value", "", secret(&h.Value, checkBearer, nil)},
+		{"value", "", secret(&h.Value, checkHeaderValue, nil)},
 	})
 	if clean {
 		l.require(path, "name", h.Name, "value", h.Value.Reveal())
@@ -70,6 +72,13 @@ var headerName = regexp.MustCompile(`^[\w.-]+$`)
 func checkHeaderName(s string) error {
 	if !headerName.MatchString(s) {
 		return errors.New("is not the name of a header, such as Authorization")
+	}
+	return nil
+}
+
+func checkHeaderValue(s string) error {
+	if strings.ContainsFunc(s, unicode.IsControl) {
+		return errors.New("has a line break or another character that cannot be sent in a header")
 	}
 	return nil
 }

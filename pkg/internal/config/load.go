@@ -22,8 +22,8 @@ const (
 	fileSuffix = "_file"
 )
 
-// value is a setting as written. Viper only ranks these: left to decode them it
-// would lower-case the keys of a field map and read "30" as 30 ns.
+// value is a setting as it was written. Viper only decides which source of a value wins. It does not decode
+// values, since it would lower-case the keys of a field map and read "30" as 30 ns.
 type value struct {
 	node *yaml.Node
 	// variable names the environment variable that gave the value, if one did.
@@ -98,14 +98,15 @@ func build(root *yaml.Node, env map[string]string, needsDatabase bool) (*Config,
 
 	for _, s := range settings {
 		given, _ := v.Get(s.key).(value)
-		named, _ := v.Get(s.key + fileSuffix).(value)
-		l.read(s.key, s.codec, given, named)
+		secretFile, _ := v.Get(s.key + fileSuffix).(value)
+		l.read(s.key, s.codec, given, secretFile)
 	}
 	if needsDatabase && c.Database.URL == "" {
 		l.fail("database.url", "is required; set it in the file or as %s", variableOf("database.url"))
 	}
 	l.check(c)
-	l.checkSubscriptions(c, inFile["retry.max_attempts"] != nil || env[variableOf("retry.max_attempts")] != "")
+	attemptsGiven := inFile["retry.max_attempts"] != nil || env[variableOf("retry.max_attempts")] != ""
+	l.checkSubscriptions(c, attemptsGiven)
 	if len(l.problems) > 0 {
 		return nil, l.warnings, errors.Join(l.problems...)
 	}
@@ -127,7 +128,8 @@ func variableOf(key string) string {
 	return envPrefix + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
 }
 
-// readEnvironment takes an empty variable as unset, as templates leave many.
+// readEnvironment lets LAPSE_ variables override the file. An empty one counts as unset, since templates leave
+// many empty.
 func (l *loader) readEnvironment(v *viper.Viper, keys []string, env map[string]string) {
 	known := []string{envConfig}
 	for _, key := range keys {
@@ -145,15 +147,16 @@ func (l *loader) readEnvironment(v *viper.Viper, keys []string, env map[string]s
 	slices.Sort(l.warnings)
 }
 
-// read sets one field from its value or, for a secret, from the named file.
-func (l *loader) read(key string, c codec, given, named value) {
-	if c.secret && !isEmpty(named.node) {
+// read sets one field from the given value or, for a secret, from the file that secretFile names. If both are set,
+// one from the environment wins over one from the settings file.
+func (l *loader) read(key string, c codec, given, secretFile value) {
+	if c.secret && !isEmpty(secretFile.node) {
 		switch {
-		case !isEmpty(given.node) && (given.variable == "") == (named.variable == ""):
+		case !isEmpty(given.node) && (given.variable == "") == (secretFile.variable == ""):
 			l.fail(key, "cannot be given together with %s", key+fileSuffix)
 			return
 		case given.variable == "":
-			given = l.readSecretFile(key, named)
+			given = l.readSecretFile(key, secretFile)
 		}
 	}
 	if isEmpty(given.node) {
@@ -187,8 +190,8 @@ func (l *loader) read(key string, c codec, given, named value) {
 	}
 }
 
-func (l *loader) readSecretFile(key string, named value) value {
-	content, err := readText(l.scalar(key+fileSuffix, named.node))
+func (l *loader) readSecretFile(key string, secretFile value) value {
+	content, err := readText(l.scalar(key+fileSuffix, secretFile.node))
 	if err == nil && len(bytes.TrimSpace(content)) == 0 {
 		err = errors.New("the file is empty")
 	}
@@ -197,14 +200,14 @@ func (l *loader) readSecretFile(key string, named value) value {
 		l.failed[key] = true
 		return value{}
 	}
-	return value{node: scalarNode(string(content)), variable: named.variable}
+	return value{node: scalarNode(string(content)), variable: secretFile.variable}
 }
 
 // entries gives the members of a list, which in the environment is JSON.
 func (l *loader) entries(key string, given value, commas bool) []*yaml.Node {
 	node := given.node
 	if given.variable != "" && strings.HasPrefix(node.Value, "[") {
-		// JSON is YAML once it is rid of tabs.
+		// The YAML parser reads JSON, but not the tabs in it, which Compact removes.
 		var compact bytes.Buffer
 		err := json.Compact(&compact, []byte(node.Value))
 		if err == nil {

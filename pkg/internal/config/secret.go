@@ -11,10 +11,10 @@ import (
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
-const maxFile = 4 << 20
+const maxFileSize = 4 << 20
 
-// secret takes a check whose errors never repeat the text, and a mask that shows
-// its harmless parts. With no mask nothing is shown.
+// secret reads a value that must not be printed. The errors of check must not repeat the value. mask gives the
+// parts that are safe to show; if it is nil, none is shown.
 func secret(into *redact.Secret, check func(string) error, mask func(string) string) codec {
 	return codec{
 		secret: true,
@@ -31,8 +31,8 @@ func secret(into *redact.Secret, check func(string) error, mask func(string) str
 	}
 }
 
-// readText leaves the path out of its errors: where the name of a secret's file
-// belongs, people sometimes put the secret.
+// readText reads a text file. Its errors leave out the path, since people sometimes write a secret where the name
+// of its file belongs.
 func readText(path string) ([]byte, error) {
 	content, err := readBounded(path)
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
@@ -50,9 +50,9 @@ func readBounded(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	content, err := io.ReadAll(io.LimitReader(file, maxFile+1))
-	if len(content) > maxFile {
-		return nil, fmt.Errorf("it is over the limit of %d MiB", maxFile>>20)
+	content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if len(content) > maxFileSize {
+		return nil, fmt.Errorf("it is over the limit of %d MiB", maxFileSize>>20)
 	}
 	return content, err
 }

@@ -129,7 +129,7 @@ func (l *loader) checkTarget(path string, s Subscription) {
 
 // checkSubscriptions applies the rules that reach past one subscription.
 func (l *loader) checkSubscriptions(c *Config, attemptsGiven bool) {
-	l.unique("subscriptions", len(c.Subscriptions), func(i int) string { return c.Subscriptions[i].Name })
+	l.checkUniqueNames("subscriptions", len(c.Subscriptions), func(i int) string { return c.Subscriptions[i].Name })
 	for i, s := range c.Subscriptions {
 		path := fmt.Sprintf("subscriptions[%d]", i)
 		switch {

@@ -19,8 +19,8 @@ const escapeHint = "in a password, write characters such as @ / ? # % in percent
 var (
 	dsnPair = regexp.MustCompile(`^\s*(\w+)\s*=\s*('(?:[^'\\]|\\.)*'|(?:[^\s'\\]|\\.)*)(?:\s+|$)`)
 
-	// harmless are the parameters whose values are shown.
-	harmless = []string{
+	// shownParameters are the parameters whose values are shown.
+	shownParameters = []string{
 		"host", "hostaddr", "port", "dbname", "user", "sslmode", "sslrootcert", "sslcert", "sslkey", "search_path",
 		"application_name", "connect_timeout", "target_session_attrs", "binary_parameters",
 		"heartbeat", "connection_timeout", "channel_max",
@@ -42,7 +42,8 @@ func brokerURLs(into *redact.Secret) codec {
 	return c
 }
 
-// withEscapeHint adds to the errors of an adapter's check of a URL how the most common mistake is put right.
+// withEscapeHint adds escapeHint to the errors of a check of a URL, since an unescaped password is the most common
+// mistake.
 func withEscapeHint(check func(string) error) func(string) error {
 	return func(s string) error {
 		if err := check(s); err != nil {
@@ -112,13 +113,14 @@ func maskParameter(pair string) string {
 	case !ok:
 		return redact.Placeholder
 	// After "user=" with no value, the next pair is read as the value.
-	case slices.Contains(harmless, name) && !strings.Contains(value, "="):
+	case slices.Contains(shownParameters, name) && !strings.Contains(value, "="):
 		return pair
 	}
 	return name + "=" + redact.Placeholder
 }
 
-// maskURL works on the text, so that a password that was not escaped stays hidden.
+// maskURL hides the secrets in a URL. It does not parse the URL, so that even a password that was not escaped
+// stays hidden.
 func maskURL(s string) string {
 	scheme, rest, ok := strings.Cut(s, "://")
 	if !ok {
@@ -134,7 +136,7 @@ func maskURL(s string) string {
 		case hasPassword:
 			masked += user + ":" + redact.Placeholder + "@"
 		case strings.HasPrefix(strings.ToLower(scheme), "http"):
-			// A lone user name there is a token.
+			// In an HTTP URL, a user name with no password is a token.
 			masked += redact.Placeholder + "@"
 		default:
 			masked += user + "@"

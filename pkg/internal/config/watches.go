@@ -65,7 +65,7 @@ func (l *loader) watch(path string, node *yaml.Node) (w Watch) {
 		{"table", "", texts(&w.Tables, nil)},
 		{"where", "", text(&w.Where, nil)},
 		{"flow", "", text(&w.Flow, checkName)},
-		{"timeout", "", span(&w.Timeout, 0)},
+		{"timeout", "", durationOr(&w.Timeout, 0)},
 		{"time_zone", "", zone(&w.Zone)},
 		{"currency", "", text(&w.Currency, checkName)},
 		{"columns", "", mapping(&w.Columns, (*loader).scalar)},
@@ -138,7 +138,7 @@ func oneOrMore(into *[]string, check func(string) error) codec {
 }
 
 // checkStatement refuses the kinds of statement that could commit, and leave a close half done.
-var checkStatement = shaped(
+var checkStatement = mustMatch(
 	`(?is)^(\s|\(|--[^\n]*|/\*.*?\*/)*(select|with|update|insert|delete|replace|merge|call)\b`,
 	"a statement that starts with SELECT, WITH, UPDATE, INSERT, DELETE, REPLACE, MERGE or CALL")
 
@@ -160,7 +160,7 @@ func (l *loader) checkColumns(path string, w Watch) {
 	anyTime := cmp.Or(c["since"], c["deadline"], c["occurred_at"])
 	l.require(path, "order_id", c["order_id"], "status", c["status"], "since", anyTime)
 
-	// All but these two are fields of an event, and are mapped under the same rules as a source's.
+	// The columns other than status and since are fields of an event, and follow the rules of a source's fields.
 	eventFields := maps.Clone(c)
 	delete(eventFields, "status")
 	delete(eventFields, "since")

@@ -25,7 +25,7 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 		case err != nil && bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
 			return nil, errors.New("not valid YAML: remove the Markdown fences (```) around it")
 		case err != nil && strings.Contains(err.Error(), "anchor"):
-			// The only syntax errors that quote the text, which may be a secret.
+			// The parser's errors about anchors are its only ones that quote the text, which may be a secret.
 			return nil, errors.New("not valid YAML: put quotes around a value that starts with * or &")
 		case err != nil:
 			return nil, fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
@@ -94,7 +94,7 @@ func (l *loader) flatten(path string, node *yaml.Node, known []string) map[strin
 			case isSection && key != section:
 				walk(key, resolve(pair[1]))
 			default:
-				l.unknown(path, section, pair[0], known)
+				l.reportUnknownKey(path, section, pair[0], known)
 			}
 		}
 	}
@@ -114,11 +114,11 @@ func join(path, key string) string {
 // with its space forgotten, YAML takes the secret as part of the key.
 var keyForm = regexp.MustCompile(`^[\w.-]{0,64}`)
 
-func (l *loader) unknown(path, section string, name *yaml.Node, known []string) {
+func (l *loader) reportUnknownKey(path, section string, name *yaml.Node, known []string) {
 	key := join(section, cmp.Or(keyForm.FindString(name.Value), "?"))
 	var candidates []string
 	for _, k := range known {
-		// As many parts as were written, so that a misspelt section finds its own.
+		// Compare only as many parts as were written, so that a misspelt section is compared with sections.
 		parts := strings.Split(k, ".")
 		candidates = append(candidates, strings.Join(parts[:min(len(parts), strings.Count(key, ".")+1)], "."))
 	}
@@ -126,19 +126,19 @@ func (l *loader) unknown(path, section string, name *yaml.Node, known []string) 
 	if path != "" && hint == "" {
 		hint = "; the keys are " + strings.Join(known, ", ")
 		if strings.HasPrefix(path, "auth.") {
-			// Someone who writes {s3cret: viewer} must not find it in a log.
+			// The name is hidden, since it is an API key if someone wrote {s3cret: viewer}.
 			key = "?"
 		}
 	}
 	l.fail(join(path, key), "is not a setting (line %d)%s", name.Line, hint)
 }
 
-// suggest words a hint if a known name is within two edits.
+// suggest gives a "did you mean" hint if a known name is within two edits of name, and otherwise "".
 func suggest(name string, known []string) string {
 	best := ""
 	least := 3
 	for _, k := range known {
-		if d := distance(name, k); d < least {
+		if d := editDistance(name, k); d < least {
 			best = k
 			least = d
 		}
@@ -152,7 +152,7 @@ func suggest(name string, known []string) string {
 	return "; did you mean " + best + "?"
 }
 
-func distance(a, b string) int {
+func editDistance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

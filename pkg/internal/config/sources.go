@@ -1,0 +1,49 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/lapse/lapse/pkg/internal/redact"
+	"github.com/lapse/lapse/pkg/internal/wire"
+)
+
+func (l *loader) source(path string, node *yaml.Node) (s wire.Source) {
+	clean := l.entry(path, node, []setting{
+		{"name", "", text(&s.Name, checkName)},
+		{"jq", "", text(&s.JQ, nil)},
+		{"signature.header", "", text(&s.Signature.Header, checkHeaderName)},
+		{"signature.secret", "", secret((*redact.Secret)(&s.Signature.Secret), checkHeaderValue, nil)},
+		{"exchange", "", text(&s.Exchange, checkAMQPName)},
+		{"routing_key", "#", text(&s.RoutingKey, checkAMQPName)},
+		{"action", "", text(&s.Action, checkName)},
+		{"flow", "", text(&s.Flow, checkName)},
+		{"fields", "", mapping(&s.Fields, (*loader).scalar)},
+	})
+	if clean {
+		for _, problem := range s.Check() {
+			l.fail(join(path, problem.Field), "%s", problem.Message)
+		}
+	}
+	return s
+}
+
+func showSource(s wire.Source) string {
+	var pairs []string
+	for target, path := range s.Fields {
+		pairs = append(pairs, target+": "+path)
+	}
+	slices.Sort(pairs)
+	route := fmt.Sprintf("exchange: %s, routing_key: %q", s.Exchange, s.RoutingKey)
+	mapping := "fields: {" + strings.Join(pairs, ", ") + "}"
+	if s.Exchange == "" {
+		route = "name: " + s.Name
+	}
+	if s.JQ != "" {
+		mapping = fmt.Sprintf("jq: %.60q", s.JQ)
+	}
+	return fmt.Sprintf("%s, action: %q, flow: %q, %s", route, s.Action, s.Flow, mapping)
+}
