@@ -39,8 +39,8 @@ func (c *Console) approvals(v *visit) error {
 		}
 	}
 	page := listOf(v, approvals, func(a approval) string { return decimal(a.ID) })
-	if page.spent() {
-		return v.restart(page.First)
+	if page.isEmptyLaterPage() {
+		return v.goToFirstPage(page.First)
 	}
 	return render(v, "approvals", page)
 }

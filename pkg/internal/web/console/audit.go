@@ -89,7 +89,7 @@ func (c *Console) audit(v *visit) error {
 	rows := make([]auditRow, len(entries))
 	for i, e := range entries {
 		action, isResult := strings.CutSuffix(e.Action, "-result")
-		rows[i] = (auditRow{e, cmp.Or(auditTitles[action], words(action)), isResult, nil})
+		rows[i] = auditRow{AuditEntry: e, Title: cmp.Or(auditTitles[action], words(action)), IsResult: isResult}
 		if isResult {
 			rows[i].Facts = resultFacts(action, e.Detail)
 		} else {
@@ -160,7 +160,7 @@ func (c *Console) oneOrderFacts(detail json.RawMessage) (fs facts) {
 	d := detailOf[operator.OrderChange](detail)
 	fs.link("Order", d.OrderID, link("/order", "id", d.OrderID))
 	if d.By != 0 {
-		fs.add("Time given", lasting(d.By))
+		fs.add("Time given", exactDuration(d.By))
 	}
 	fs.add("Reason", d.Reason)
 	if !d.WasDeadline.IsZero() {

@@ -62,7 +62,7 @@ func (c *Console) previewOrders(v *visit) error {
 	return c.showPreview(v, p)
 }
 
-// confirm carries out a preview, and so covers just what that saw.
+// confirm carries out a correction on exactly the orders or letters that its preview saw.
 func (c *Console) confirm(v *visit) (r result, err error) {
 	do := v.Form.Get("do")
 	preview := v.Form.Get("preview")
@@ -113,16 +113,11 @@ func (v *visit) outcome(do string, r api.Report, err error) (result, error) {
 		return result{}, err
 	}
 	if r.Waiting() {
-		return result{
-			Notice: notice{
-				warn,
-				fmt.Sprintf("Nothing is changed yet: request %d waits under Approvals for a second operator.",
-					r.Approval.ID),
-			},
-		}, nil
+		const format = "Nothing is changed yet: request %d waits under Approvals for a second operator."
+		return result{Notice: notice{warn, fmt.Sprintf(format, r.Approval.ID)}}, nil
 	}
 	n := notice{good, reportText(do, r)}
-	if v.queued(do) && r.Done > 0 {
+	if v.replaysDeliveries(do) && r.Done > 0 {
 		n.Text = strings.Replace(n.Text, corrections[do].Past, "Queued", 1) +
 			" A letter whose delivery keeps failing comes back under Dead letters."
 	}
@@ -172,7 +167,7 @@ func (c *Console) requestFacts(do string, request json.RawMessage, asked time.Ti
 		api.ReopenRequest
 		Reason string `json:"reason"`
 	}
-	_ = json.Unmarshal(request, &r) // likewise
+	_ = json.Unmarshal(request, &r) // what cannot be read is left out
 	fs := c.searchFacts(r.OrderFilter, asked)
 	if len(fs) == 0 {
 		fs.add("Orders", "All")
@@ -182,7 +177,7 @@ func (c *Console) requestFacts(do string, request json.RawMessage, asked time.Ti
 	}
 	fs.add("Reason", r.Reason)
 	if r.Timeout != 0 {
-		fs.add("New timeout", lasting(r.Timeout))
+		fs.add("New timeout", exactDuration(r.Timeout))
 	}
 	return fs
 }

@@ -46,7 +46,7 @@ func newChart(title string, minutes []api.Minute, zone *time.Location, fromBotto
 		tip := clock(m.Start) + ": " + counted(m.Timeouts, "timeout")
 		if m.Timeouts > 0 {
 			tip += fmt.Sprintf(", %s late. Half ended within %s of the deadline, and 99%% within %s.",
-				count(m.Late), span(m.Median), span(m.P99))
+				count(m.Late), roughDuration(m.Median), roughDuration(m.P99))
 		}
 		c.Columns = append(c.Columns, column{X: i * minuteWidth, Tip: tip})
 	}
@@ -99,7 +99,7 @@ func latenessChart(minutes []api.Minute, zone *time.Location) chart {
 	}
 	var labels []string
 	for i := range int(top) + 1 {
-		labels = append(labels, span(time.Duration(math.Pow10(i))*time.Millisecond))
+		labels = append(labels, roughDuration(time.Duration(math.Pow10(i))*time.Millisecond))
 	}
 	c := newChart("Lateness in each minute of the last hour", minutes, zone, labels)
 	line := func(of func(api.Minute) time.Duration) string {

@@ -66,17 +66,17 @@ func (c *Console) Handler() http.Handler {
 }
 
 func (c *Console) addPages() {
-	c.live("/{$}", "overview", c.overview)
-	c.live("/orders", "orders", c.orders)
-	c.live("/order", "orders", c.order)
-	c.live("/dead-letters", "dead-letters", c.deadLetters)
-	c.live("/dead-letter", "dead-letters", c.deadLetter)
-	c.live("/refunds", "refunds", c.refunds)
-	c.live("/policies", "policies", c.policies)
-	c.live("/approvals", "approvals", c.approvals)
-	c.live("/audit", "audit", c.audit)
-	c.live("/watches", "watches", c.watches)
-	c.live("/subscriptions", "subscriptions", c.subscriptions)
+	c.livePage("/{$}", "overview", c.overview)
+	c.livePage("/orders", "orders", c.orders)
+	c.livePage("/order", "orders", c.order)
+	c.livePage("/dead-letters", "dead-letters", c.deadLetters)
+	c.livePage("/dead-letter", "dead-letters", c.deadLetter)
+	c.livePage("/refunds", "refunds", c.refunds)
+	c.livePage("/policies", "policies", c.policies)
+	c.livePage("/approvals", "approvals", c.approvals)
+	c.livePage("/audit", "audit", c.audit)
+	c.livePage("/watches", "watches", c.watches)
+	c.livePage("/subscriptions", "subscriptions", c.subscriptions)
 	c.route("GET /reports", access.Viewer, "reports", c.reports)
 	c.route("GET /reports.csv", access.Viewer, "reports", c.exportReport)
 	c.route("GET /orders.csv", access.Viewer, "orders", c.exportOrders)
@@ -92,35 +92,35 @@ func (c *Console) addPages() {
 }
 
 func (c *Console) addForms() {
-	c.change("/pause", "", c.pause, nil)
-	c.change("/resume", "", c.resume, nil)
-	c.change("/order/extend", "orders", c.extend, c.order)
-	c.change("/order/set-deadline", "orders", c.setDeadline, c.order)
-	c.change("/order/time-out", "orders", c.timeOut, nil)
-	c.change("/order/cancel", "orders", c.cancel, c.order)
-	c.change("/order/reopen", "orders", c.correctOne("reopen"), nil)
-	c.change("/order/check-again", "orders", c.correctOne("retime"), nil)
-	c.change("/order/release", "orders", c.correctOne("release"), nil)
+	c.changeForm("/pause", "", c.pause, nil)
+	c.changeForm("/resume", "", c.resume, nil)
+	c.changeForm("/order/extend", "orders", c.extend, c.order)
+	c.changeForm("/order/set-deadline", "orders", c.setDeadline, c.order)
+	c.changeForm("/order/time-out", "orders", c.timeOut, nil)
+	c.changeForm("/order/cancel", "orders", c.cancel, c.order)
+	c.changeForm("/order/reopen", "orders", c.correctOne("reopen"), nil)
+	c.changeForm("/order/check-again", "orders", c.correctOne("retime"), nil)
+	c.changeForm("/order/release", "orders", c.correctOne("release"), nil)
 	c.route("POST /orders/preview", access.Operator, "orders", c.previewOrders)
-	c.change("/orders/apply", "orders", c.confirm, c.previewOrders)
+	c.changeForm("/orders/apply", "orders", c.confirm, c.previewOrders)
 	c.route("POST /dead-letters/preview", access.Operator, "dead-letters", c.previewLetters)
-	c.change("/dead-letters/apply", "dead-letters", c.confirm, nil)
-	c.change("/dead-letters/replay", "dead-letters", c.handleLetter("replay"), nil)
-	c.change("/dead-letters/discard", "dead-letters", c.handleLetter("discard"), nil)
-	c.change("/refunds/resolve", "refunds", c.resolveRefund, nil)
-	c.change("/refunds/undo", "refunds", c.undoRefund, nil)
-	c.change("/policy", "policies", c.savePolicy, c.policyAgain)
-	c.change("/policy/delete", "policies", c.deletePolicy, nil)
-	c.change("/subscriptions/retry", "subscriptions", c.retryNow, nil)
-	c.change("/subscriptions/test", "subscriptions", c.sendTest, nil)
-	c.change("/approvals/approve", "approvals", c.approve, nil)
-	c.change("/approvals/reject", "approvals", c.reject, nil)
+	c.changeForm("/dead-letters/apply", "dead-letters", c.confirm, nil)
+	c.changeForm("/dead-letters/replay", "dead-letters", c.handleLetter("replay"), nil)
+	c.changeForm("/dead-letters/discard", "dead-letters", c.handleLetter("discard"), nil)
+	c.changeForm("/refunds/resolve", "refunds", c.resolveRefund, nil)
+	c.changeForm("/refunds/undo", "refunds", c.undoRefund, nil)
+	c.changeForm("/policy", "policies", c.savePolicy, c.policyAgain)
+	c.changeForm("/policy/delete", "policies", c.deletePolicy, nil)
+	c.changeForm("/subscriptions/retry", "subscriptions", c.retryNow, nil)
+	c.changeForm("/subscriptions/test", "subscriptions", c.sendTest, nil)
+	c.changeForm("/approvals/approve", "approvals", c.approve, nil)
+	c.changeForm("/approvals/reject", "approvals", c.reject, nil)
 }
 
 type handler func(*visit) error
 
-// live registers a page that console.js keeps up to date.
-func (c *Console) live(path, section string, show handler) {
+// livePage registers a page that console.js keeps up to date.
+func (c *Console) livePage(path, section string, show handler) {
 	c.route("GET "+path, access.Viewer, section, func(v *visit) error {
 		v.frame.Live = true
 		return show(v)
@@ -138,8 +138,14 @@ func (c *Console) route(pattern string, role access.Role, section string, handle
 		v := &visit{Request: r, untimed: r.Context(), console: c, w: w, status: http.StatusOK}
 		caller, known := c.Guard.Session(v.cookie(sessionCookie), time.Now())
 		v.frame = frame{
-			Section: section, Here: r.URL.RequestURI(), Caller: caller, Open: c.Guard.Open(),
-			MayChange: caller.Role >= access.Operator, Zone: c.zone().String(), Version: c.Version, Once: rand.Text(),
+			Section:   section,
+			Here:      r.URL.RequestURI(),
+			Caller:    caller,
+			Open:      c.Guard.Open(),
+			MayChange: caller.Role >= access.Operator,
+			Zone:      c.zone().String(),
+			Version:   c.Version,
+			Once:      rand.Text(),
 		}
 		err := v.readForm()
 		v.form = newForm(v.Form, c.Operator.Now().In(c.zone()))
@@ -175,7 +181,8 @@ func (c *Console) serve(v *visit, handle handler) (err error) {
 	}
 	v.form.now = v.frame.Now.In(c.zone())
 	if v.Method == http.MethodPost {
-		v.Form.Del("key") // of a form that was sent on from the sign-in
+		// A form that the sign-in page sent on still has the key in it.
+		v.Form.Del("key")
 		// A closed tab must not leave a correction half made.
 		var stop context.CancelFunc
 		ctx, stop = context.WithTimeout(context.WithoutCancel(ctx), longestChange)
@@ -183,7 +190,8 @@ func (c *Console) serve(v *visit, handle handler) (err error) {
 		// If this fails, only the reply to a long run is lost.
 		_ = http.NewResponseController(v.w).SetWriteDeadline(time.Now().Add(longestChange + time.Minute))
 		v.frame.Here = v.Form.Get("back")
-	} else if v.Header.Get("Lapse-Refresh") == "" { // a notice is for the page that follows its form
+	} else if v.Header.Get("Lapse-Refresh") == "" {
+		// A notice is for the page that follows its form, so a background refresh must not take it.
 		v.frame.Notice = v.takeNotice()
 	}
 	v.Request = v.WithContext(ctx)

@@ -54,7 +54,7 @@ func (c *Console) extend(v *visit) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	r := done("Extended by %s.", lasting(by))
+	r := done("Extended by %s.", exactDuration(by))
 	if by == scalar.Never {
 		r = done("The deadline is removed.")
 	}
@@ -66,7 +66,7 @@ func (c *Console) setDeadline(v *visit) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	r := done("It now times out in %s.", lasting(in))
+	r := done("It now times out in %s.", exactDuration(in))
 	if in == scalar.Never {
 		r = done("It still has no deadline.")
 	}
@@ -81,8 +81,8 @@ func (c *Console) cancel(v *visit) (result, error) {
 	return done("Cancelled."), c.Operator.CancelOne(v.Context(), v.actor(), v.target(), v.form.text("reason"))
 }
 
-// correctOne makes a correction of many orders to one. The version is checked between
-// the preview and the run, so the run's is the one that the page showed.
+// correctOne applies a bulk correction to a single order. It previews, checks the order's version, and then runs
+// the preview, so it changes only the version that the page showed.
 func (c *Console) correctOne(do string) action {
 	return func(v *visit) (result, error) {
 		t := v.target()

@@ -14,7 +14,7 @@ type fact struct{ Label, Text, Link, Tone string }
 
 type facts []fact
 
-// add passes over an empty text.
+// add appends a fact, unless its text is empty.
 func (fs *facts) add(label, text string) { fs.link(label, text, "") }
 
 func (fs *facts) link(label, text, link string) {
@@ -25,7 +25,7 @@ func (fs *facts) link(label, text, link string) {
 
 const maxFacts = 100
 
-// factsOf lays out JSON whose shape is not known, a value to a line. name words its keys.
+// factsOf lays out JSON whose shape is not known, with one fact for each value. name turns a key into a label.
 func (c *Console) factsOf(text []byte, name func(string) string) facts {
 	f := flattener{Console: c, decoder: json.NewDecoder(bytes.NewReader(text)), name: name}
 	f.decoder.UseNumber()

@@ -20,8 +20,8 @@ type form struct {
 	url.Values
 	Mistakes map[string]string // by field
 	now      time.Time         // in the console's zone
-	read     []string
-	concerns []string // that must be confirmed
+	read     []string          // the fields that have been read
+	concerns []string          // warnings that the person must confirm
 }
 
 func newForm(values url.Values, now time.Time) *form {
@@ -43,8 +43,8 @@ func (f *form) mistake(name, message string) {
 	f.Mistakes[name] = cmp.Or(f.Mistakes[name], sentence(message))
 }
 
-// adopt notes a refusal as a mistake if it names a field that the person filled in.
-func (f *form) adopt(err error) error {
+// noteRefusal notes a refusal as a mistake if it names a field that the person filled in.
+func (f *form) noteRefusal(err error) error {
 	e, ok := errors.AsType[*order.Error](err)
 	if !ok || e.Code != order.Invalid || !slices.Contains(f.read, e.Field) {
 		return err
@@ -94,7 +94,7 @@ func (f *form) positive(name string) scalar.Duration {
 
 func (f *form) whole(name string) *int64 {
 	return parsed(f, name, func(text string) (int64, error) {
-		n, err := strconv.ParseInt(plain(text), 10, 64)
+		n, err := strconv.ParseInt(normalizeTyped(text), 10, 64)
 		if err != nil {
 			return 0, errors.New("write a whole number")
 		}
@@ -106,10 +106,9 @@ func (f *form) whole(name string) *int64 {
 func (f *form) money(name, currency string) *int64 {
 	return parsed(f, name, func(text string) (int64, error) {
 		code := money.Code(currency)
-		minor, err := money.Parse(
-			strings.Trim(strings.TrimPrefix(strings.TrimSuffix(strings.ToUpper(plain(text)), code), code), " $€£¥"),
-			currency,
-		)
+		number := strings.ToUpper(normalizeTyped(text))
+		number = strings.TrimPrefix(strings.TrimSuffix(number, code), code)
+		minor, err := money.Parse(strings.Trim(number, " $€£¥"), currency)
 		if err != nil {
 			return 0, errors.New("this " + err.Error())
 		}
@@ -117,13 +116,13 @@ func (f *form) money(name, currency string) *int64 {
 	})
 }
 
-// The ends of a span of time. A day alone is part of the span at either end.
+// The two ends of a period, for form.time. A date with no time of day is inside the period at either end.
 const (
 	start = false
 	end   = true
 )
 
-// time gives zero for none.
+// time reads a time, and gives zero if the field is empty or wrong.
 func (f *form) time(name string, isEnd bool) time.Time {
 	return *cmp.Or(parsed(f, name, func(text string) (time.Time, error) {
 		t, wholeDay, err := readTime(text, f.now)
@@ -147,7 +146,8 @@ func (f *form) period() (since, until time.Time) {
 		}
 		return t
 	}
-	since, until = read("since", start), read("until", end)
+	since = read("since", start)
+	until = read("until", end)
 	if !until.IsZero() && !since.Before(until) {
 		f.mistake("until", "this must be later than the start")
 	}
@@ -163,56 +163,4 @@ func (f *form) only(names ...string) url.Values {
 		}
 	}
 	return given
-}
-
-// field is an input as the template "field" draws it.
-type field struct {
-	Name, Label, Hint, Example string
-	Value, Mistake             string
-	Choices                    []choice
-	Wide, Lines, Fixed         bool
-}
-
-type choice struct{ Value, Text string }
-
-// choicesOf offers names as they are, after an empty choice if that has a text.
-func choicesOf(none string, names []string) (choices []choice) {
-	if none != "" {
-		choices = append(choices, choice{"", none})
-	}
-	for _, name := range names {
-		choices = append(choices, choice{name, name})
-	}
-	return choices
-}
-
-// Field describes one of the form's inputs.
-func (f *form) Field(name, label string) field { return f.fill(field{Name: name, Label: label}) }
-
-func (f *form) fill(in field) field {
-	in.Value = f.Get(in.Name)
-	in.Mistake = f.Mistakes[in.Name]
-	return withChoices(in.Choices, in)
-}
-
-func withHint(text string, f field) field    { f.Hint = text; return f }
-func withExample(text string, f field) field { f.Example = text; return f }
-func widened(f field) field                  { f.Wide = true; return f }
-
-func withLines(f field) field { f.Lines = true; return f }
-func withInitial(text string, f field) field {
-	if f.Value == "" && f.Mistake == "" {
-		f.Value = text
-	}
-	return f
-}
-
-// withChoices keeps a value that is no longer on offer, so that saving does not drop it unseen.
-func withChoices(choices []choice, f field) field {
-	f.Choices = choices
-	if choices != nil && f.Value != "" &&
-		!slices.ContainsFunc(choices, func(c choice) bool { return c.Value == f.Value }) {
-		f.Choices = append(slices.Clip(choices), choice{f.Value, f.Value})
-	}
-	return f
 }

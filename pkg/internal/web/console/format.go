@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"html/template"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -23,9 +24,9 @@ func (c *Console) functions() template.FuncMap {
 		"percent":       percent[int],
 		"money":         amount,
 		"totals":        totals,
-		"span":          span,
+		"roughDuration": roughDuration,
 		"ago":           ago,
-		"lasting":       lasting,
+		"exactDuration": exactDuration,
 		"countdown":     countdown,
 		"when":          c.when,
 		"moment":        c.moment,
@@ -55,9 +56,10 @@ func (c *Console) functions() template.FuncMap {
 	}
 }
 
+// when writes a time to the second.
 func (c *Console) when(t time.Time) string { return t.In(c.zone()).Format("2 Jan 2006, 15:04:05") }
 
-// moment is when, to the minute.
+// moment writes a time to the minute.
 func (c *Console) moment(t time.Time) string { return t.In(c.zone()).Format("2 Jan 2006, 15:04") }
 
 // tone picks the colour of an order's status.
@@ -120,8 +122,8 @@ func totals(sums []money.Total) string {
 	return strings.Join(texts, " + ")
 }
 
-// lasting writes a duration exactly, in words that a form reads back.
-func lasting(d scalar.Duration) string {
+// exactDuration writes a duration exactly, in words that a form reads back.
+func exactDuration(d scalar.Duration) string {
 	if d == scalar.Never {
 		return "never"
 	}
@@ -129,7 +131,7 @@ func lasting(d scalar.Duration) string {
 	rest := d.Std()
 	if days := rest / scalar.Day; days > 0 {
 		parts = append(parts, strings.ReplaceAll(counted(int(days), "day"), ",", ""))
-		rest = rest % scalar.Day
+		rest %= scalar.Day
 	}
 	for _, unit := range []struct {
 		name string
@@ -137,7 +139,7 @@ func lasting(d scalar.Duration) string {
 	}{{"h", time.Hour}, {"min", time.Minute}} {
 		if n := rest / unit.size; n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, unit.name))
-			rest = rest % unit.size
+			rest %= unit.size
 		}
 	}
 	if rest > 0 || parts == nil {
@@ -146,11 +148,13 @@ func lasting(d scalar.Duration) string {
 	return strings.Join(parts, " ")
 }
 
-// elapsed is lasting for a time that was measured, which is shown to the second.
-func elapsed(d time.Duration) string { return lasting(scalar.Duration(d.Abs().Round(time.Second))) }
+// elapsed is exactDuration for a time that was measured, which is shown to the second.
+func elapsed(d time.Duration) string {
+	return exactDuration(scalar.Duration(d.Abs().Round(time.Second)))
+}
 
-// span gives a duration roughly, in one unit.
-func span(d time.Duration) string {
+// roughDuration gives a duration roughly, in one unit.
+func roughDuration(d time.Duration) string {
 	switch {
 	case d < time.Second:
 		return fmt.Sprintf("%d ms", max(d, 0).Milliseconds())
@@ -168,12 +172,12 @@ func span(d time.Duration) string {
 
 func ago(now, then time.Time) string {
 	if d := now.Sub(then); d >= time.Second {
-		return span(d.Truncate(time.Second)) + " ago"
+		return roughDuration(d.Truncate(time.Second)) + " ago"
 	}
 	return "just now"
 }
 
-// countdown is the first frame of what console.js keeps running.
+// countdown writes the time that is left, as it is first shown. From then on console.js keeps it running.
 func countdown(ms int64) string {
 	switch s := (ms + 999) / 1000; {
 	case s <= 0:
@@ -186,3 +190,9 @@ func countdown(ms int64) string {
 		return fmt.Sprintf("%02d:%02d", s/60, s%60)
 	}
 }
+
+// link gives a path with one parameter. Ids go in the query because a browser
+// would resolve an id such as ".." in a path.
+func link(path, name, value string) string { return path + "?" + url.Values{name: {value}}.Encode() }
+
+func decimal(n int64) string { return strconv.FormatInt(n, 10) }

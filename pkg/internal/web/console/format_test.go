@@ -31,10 +31,11 @@ func TestEveryTemplateParses(t *testing.T) {
 func TestValuesReadWell(t *testing.T) {
 	for _, c := range [][2]string{
 		{count(999), "999"}, {count(1234567), "1,234,567"}, {grouped(-123456), "-123,456"},
-		{span(12 * time.Millisecond), "12 ms"}, {span(1500 * time.Millisecond), "1.5 s"}, {span(3 * time.Hour), "3 h"},
+		{roughDuration(12 * time.Millisecond), "12 ms"}, {roughDuration(1500 * time.Millisecond), "1.5 s"},
+		{roughDuration(3 * time.Hour), "3 h"},
 		{countdown(0), "due"}, {countdown(59_001), "01:00"}, {countdown(3_723_000), "1:02:03"},
 		{countdown(90_000_000), "1d 01h"},
-		{lasting(scalar.Duration(26*time.Hour + 90*time.Second)), "1 day 2 h 1 min 30 s"},
+		{exactDuration(scalar.Duration(26*time.Hour + 90*time.Second)), "1 day 2 h 1 min 30 s"},
 		{percent(1, 10_000), "<0.1%"},
 		{readable([]byte(`{"名":1}`)), "{\n  \"名\": 1\n}"},
 		{readable([]byte("a\x00\xff\u202eb")), `a\u0000\xff\u202eb`},
@@ -91,10 +92,11 @@ func TestAPolicyComesBackFromItsFormUnchanged(t *testing.T) {
 	}
 	e := engine.New(nil, engine.Options{Rules: order.Rules{Flows: flows}}, metrics.New(), zap.NewNop())
 	c := &Console{Operator: operator.New(nil, e, wire.Decoder{}, false), Zone: time.FixedZone("", 8*3600)}
-	want, err := wire.Decoder{}.Policy("p",
-		[]byte(`{"flow":"ride","status":"DRIVER_ARRIVED","priority":-2,"match":{"sku":"A 1","labels":{"city":"上海","a":"b=c"}},
-		"valid_from":"2027-01-01T00:00:01.5Z","valid_until":"2027-02-01T16:00:00Z","timeout":"never","reminders":["1d","90s"],"on_timeout":"extend",
-		"extend_by":"1h30m","max_extensions":0,"free_wait":"4m","currency":"KWD","wait_fee_per_minute":50,"cancel_fee":1500,"compensation":0}`))
+	want, err := wire.Decoder{}.Policy("p", []byte(`{"flow":"ride","status":"DRIVER_ARRIVED","priority":-2,
+		"match":{"sku":"A 1","labels":{"city":"上海","a":"b=c"}},
+		"valid_from":"2027-01-01T00:00:01.5Z","valid_until":"2027-02-01T16:00:00Z",
+		"timeout":"never","reminders":["1d","90s"],"on_timeout":"extend","extend_by":"1h30m","max_extensions":0,
+		"free_wait":"4m","currency":"KWD","wait_fee_per_minute":50,"cancel_fee":1500,"compensation":0}`))
 	v := &visit{form: newForm(c.policyValues(want), time.Now().In(c.Zone))}
 	v.Request = &http.Request{Form: v.form.Values}
 	if diff := cmp.Diff(want, c.readPolicy(v)); err != nil || diff != "" || v.form.err() != nil {

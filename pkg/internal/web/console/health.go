@@ -12,31 +12,29 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
 )
 
-func silent(s api.Stats) bool { return installation.Part{SeenAt: s.ConsumerSeenAt}.Unattended(s.Now) }
+func noConsumerRunning(s api.Stats) bool {
+	return installation.Part{SeenAt: s.ConsumerSeenAt}.Unattended(s.Now)
+}
 
 // alarms lists what keeps work from being done at all.
 func (c *Console) alarms(s api.Stats) (fs facts) {
-	if silent(s) {
+	if noConsumerRunning(s) {
 		return facts{
 			{Tone: bad, Text: "No lapse-consumer is running. Until one is, no order times out and no event is sent."},
 		}
 	}
 	for _, p := range s.Parts {
 		if p.NeverFound {
-			fs = append(fs,
-				fact{Tone: warn, Text: "The provider " + p.Name +
-					" has never known a payment that Lapse asked about, " +
-					"and expires_by_deadline makes that count as unpaid. Check that it is the right account, and " +
-					"that " +
-					"orders name their payments as it does."})
+			text := "The provider " + p.Name + " has never known a payment that Lapse asked about, " +
+				"and expires_by_deadline makes that count as unpaid. " +
+				"Check that it is the right account, and that orders name their payments as it does."
+			fs = append(fs, fact{Tone: warn, Text: text})
 		}
 		if p.Unattended(s.Now) {
-			fs = append(fs,
-				fact{Tone: bad, Text: "No running lapse-consumer has the settings for " + c.partName(p.PartID) +
-					", so its work has waited for " +
-					span(s.Now.Sub(p.SeenAt)) +
-					". Start one that has them or, if it is no longer wanted, run: lapse-consumer retire " +
-					p.String()})
+			text := "No running lapse-consumer has the settings for " + c.partName(p.PartID) +
+				", so its work has waited for " + roughDuration(s.Now.Sub(p.SeenAt)) +
+				". Start one that has them or, if it is no longer wanted, run: lapse-consumer retire " + p.String()
+			fs = append(fs, fact{Tone: bad, Text: text})
 		}
 	}
 	return fs
@@ -54,20 +52,20 @@ func (c *Console) partName(id installation.PartID) string {
 	return "the " + id.String()
 }
 
-func consumers(s api.Stats) fact {
+func consumerHealth(s api.Stats) fact {
 	f := fact{Label: "Timeout service", Text: "Running", Tone: good}
 	if s.ConsumerSeenAt.Unix() <= 0 {
 		f.Text = "Has never run"
 		f.Tone = bad
-	} else if silent(s) {
+	} else if noConsumerRunning(s) {
 		f.Text = "Last heard from " + ago(s.Now, s.ConsumerSeenAt)
 		f.Tone = bad
 	}
 	return f
 }
 
-// wakeUps describes what tells consumers that a timer is due, as this process sees it.
-func (c *Console) wakeUps(s api.Stats) fact {
+// wakeUpHealth describes what tells consumers that a timer is due, as this process sees it.
+func (c *Console) wakeUpHealth(s api.Stats) fact {
 	if len(c.Links) == 0 {
 		if slices.ContainsFunc(s.Parts, installation.Part.IsCarrier) {
 			return fact{Label: "Timers", Text: "Carried by a server that this instance does not use"}
@@ -87,13 +85,14 @@ func (c *Console) wakeUps(s api.Stats) fact {
 	return fact{Label: name, Text: "Connected", Tone: good}
 }
 
-// scan blames nobody for what it ended: after a pause, or under a rate limit, it shares the backlog with the timers.
-func (c *Console) scan(s api.Stats, ended int) fact {
+// scanHealth describes the fallback scan. The orders that it ended are no cause for a warning: after a pause, or
+// under a rate limit, it shares the backlog with the timers.
+func (c *Console) scanHealth(s api.Stats, ended int) fact {
 	f := fact{Label: "Fallback scan", Text: "Ran " + ago(s.Now, s.ScannedAt), Tone: good}
 	if s.ScannedAt.IsZero() {
 		f.Text = "Has not run yet"
 	}
-	if silent(s) || s.Now.Sub(s.ScannedAt) > 3*c.ScanInterval {
+	if noConsumerRunning(s) || s.Now.Sub(s.ScannedAt) > 3*c.ScanInterval {
 		f.Tone = warn
 	}
 	if ended > 0 {
@@ -102,7 +101,7 @@ func (c *Console) scan(s api.Stats, ended int) fact {
 	return f
 }
 
-func (c *Console) incoming(ctx context.Context, s api.Stats) fact {
+func (c *Console) incomingHealth(ctx context.Context, s api.Stats) fact {
 	f := fact{Label: "Incoming events", Tone: good}
 	var parts []string
 	say := func(n int, text string) {
@@ -121,7 +120,7 @@ func (c *Console) incoming(ctx context.Context, s api.Stats) fact {
 	say(s.Parked, " waiting for an earlier event")
 	say(s.Deferred, " waiting for a busy order")
 	if !s.HeldOffSince.IsZero() {
-		parts = append(parts, "timeouts have waited "+span(s.Now.Sub(s.HeldOffSince))+" for them")
+		parts = append(parts, "timeouts have waited "+roughDuration(s.Now.Sub(s.HeldOffSince))+" for them")
 		f.Tone = warn
 	}
 	f.Text = capital(cmp.Or(strings.Join(parts, "; "), "None waiting"))
@@ -131,7 +130,7 @@ func (c *Console) incoming(ctx context.Context, s api.Stats) fact {
 // slowDelivery is how old an undelivered event must be to deserve a warning.
 const slowDelivery = 30 * time.Second
 
-func outgoing(s api.Stats) fact {
+func outgoingHealth(s api.Stats) fact {
 	f := fact{Label: "Outgoing events", Text: "All delivered", Tone: good, Link: "/subscriptions"}
 	events := 0
 	oldest := s.Now
@@ -142,7 +141,7 @@ func outgoing(s api.Stats) fact {
 		}
 	}
 	if events > 0 {
-		f.Text = count(events) + " waiting, the oldest for " + span(s.Now.Sub(oldest))
+		f.Text = count(events) + " waiting, the oldest for " + roughDuration(s.Now.Sub(oldest))
 	} else if failed := s.DeadLetters[api.ReasonDeliveryFailed] + s.DeadLetters[api.ReasonUnroutable]; failed > 0 {
 		f.Text = count(failed) + " could not be delivered"
 		f.Tone = warn
@@ -154,7 +153,7 @@ func outgoing(s api.Stats) fact {
 	return f
 }
 
-func paymentChecks(s api.Stats) fact {
+func paymentCheckHealth(s api.Stats) fact {
 	if failed := s.Held[string(expiry.CheckFailed)]; failed > 0 {
 		return fact{
 			Label: "Payment checks",
@@ -168,7 +167,7 @@ func paymentChecks(s api.Stats) fact {
 	return fact{Label: "Payment checks", Text: "None waiting", Tone: good}
 }
 
-func selfCheck(now time.Time, r *api.Reconciliation) fact {
+func reconciliationHealth(now time.Time, r *api.Reconciliation) fact {
 	switch {
 	case r == nil:
 		return fact{Label: "Check of the data", Text: "Has not run yet"}

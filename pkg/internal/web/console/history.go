@@ -26,8 +26,8 @@ type historyWriter struct {
 	flow     *order.Flow // nil if it is no longer known
 	currency string
 	before   api.EventData // what the last event said
-	known    bool          // whether that was the last change
-	entered  time.Time     // the present status
+	known    bool          // whether before is up to date: no change since has lacked an event
+	entered  time.Time     // when the order entered its present status
 }
 
 func (c *Console) history(newestFirst []api.Moment, flow *order.Flow, currency string) []historyEntry {
@@ -99,25 +99,25 @@ func (w *historyWriter) title(m api.Moment, data *api.EventData) string {
 	case order.ActionTimeout:
 		return "Timed out"
 	case order.ActionSetDeadline, order.ActionExtend, order.ActionRetime:
-		return w.moved(m)
+		return w.deadlineChangeTitle(m)
 	}
 	switch {
 	case data.Order.CancelType != "":
 		return cancelledBy(data.Order.CancelType)
-	case w.pays(m.Action) && m.From == m.To:
+	case w.isPayment(m.Action) && m.From == m.To:
 		return "Payment received"
-	case w.pays(m.Action):
+	case w.isPayment(m.Action):
 		return "Paid"
 	}
 	return words(m.Action)
 }
 
-func (w *historyWriter) pays(action string) bool {
+func (w *historyWriter) isPayment(action string) bool {
 	return w.flow != nil && w.flow.Action(action) != nil && w.flow.Action(action).Effect == order.EffectPay
 }
 
-// moved says what became of the deadline.
-func (w *historyWriter) moved(m api.Moment) string {
+// deadlineChangeTitle says what became of the deadline.
+func (w *historyWriter) deadlineChangeTitle(m api.Moment) string {
 	if m.Event == nil || !w.known {
 		return "Deadline changed"
 	}
@@ -148,7 +148,7 @@ func (w *historyWriter) addTimeout(entry *historyEntry) {
 		text = "It stayed " + elapsed(entry.Deadline.Sub(w.entered)) + " in " + entry.From + ". " + text
 	}
 	if late := entry.At.Sub(entry.Deadline); late > api.OnTime {
-		text += ". It ended " + span(late) + " after that"
+		text += ". It ended " + roughDuration(late) + " after that"
 	}
 	entry.Lines = append(entry.Lines, text+".")
 }
@@ -168,7 +168,7 @@ func (w *historyWriter) describeUnchanged(entry *historyEntry, data *api.EventDa
 		entry.Bad = true
 	case entry.Action == order.ActionTimeout:
 		entry.Title = "Left open past its deadline, for a person to decide"
-	case w.pays(entry.Action):
+	case w.isPayment(entry.Action):
 		entry.Title = "A payment came and did not change the order"
 	default:
 		entry.Title = "“" + words(entry.Action) + "” came too late to change anything"

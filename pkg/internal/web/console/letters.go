@@ -39,8 +39,8 @@ func (c *Console) deadLetters(v *visit) error {
 		return err
 	}
 	p.list = listOf(v, letters, func(l api.DeadLetter) string { return decimal(l.ID) })
-	if p.spent() {
-		return v.restart(p.First)
+	if p.isEmptyLaterPage() {
+		return v.goToFirstPage(p.First)
 	}
 	return render(v, "dead-letters", p)
 }
@@ -93,7 +93,8 @@ func (c *Console) letterFacts(f api.LetterFilter, asked time.Time) (fs facts) {
 	return append(fs, c.periodFacts(f.Since, f.Until, asked)...)
 }
 
-// previewLetters covers a pile as the page showed it: up to its newest.
+// previewLetters previews a replay or a discard of a group of letters. It leaves out those that came after the
+// page was drawn.
 func (c *Console) previewLetters(v *visit) (err error) {
 	r := api.Letters{LetterFilter: v.letterFilter(), DryRun: true}
 	newest := v.form.time("newest", start)
@@ -131,5 +132,7 @@ func (c *Console) handleLetter(do string) action {
 	}
 }
 
-// queued reports whether a form replays deliveries, which only puts them back in line.
-func (v *visit) queued(do string) bool { return do == "replay" && v.Form.Get("subscription") != "" }
+// replaysDeliveries reports whether a form replays deliveries, which only puts them back in line.
+func (v *visit) replaysDeliveries(do string) bool {
+	return do == "replay" && v.Form.Get("subscription") != ""
+}

@@ -27,8 +27,8 @@ type orderPage struct {
 	Notes       facts // its metadata
 	Refunds     []api.Refund
 	Letters     []api.DeadLetter
-	Requests    []api.Approval  // that wait, and would change it
-	Asked       map[string]bool // their actions
+	Requests    []api.Approval  // requests to change it that wait for approval
+	Asked       map[string]bool // the actions of Requests
 }
 
 func (c *Console) order(v *visit) error {
@@ -39,9 +39,15 @@ func (c *Console) order(v *visit) error {
 	}
 	o := d.Order
 	p := orderPage{
-		View: c.Operator.View(o, d.Now), Cut: o.LastSeq > maxMoments, OwnDeadline: o.State.Timer.Own,
-		HoldsState: holdsState(o), Asked: map[string]bool{},
-		Unsure: d.Timeline.Unsure, Refunds: d.Refunds, Letters: d.Letters, Requests: d.Approvals,
+		View:        c.Operator.View(o, d.Now),
+		Cut:         o.LastSeq > maxMoments,
+		OwnDeadline: o.State.Timer.Own,
+		HoldsState:  holdsState(o),
+		Asked:       map[string]bool{},
+		Unsure:      d.Timeline.Unsure,
+		Refunds:     d.Refunds,
+		Letters:     d.Letters,
+		Requests:    d.Approvals,
 	}
 	flow, _ := c.Operator.Flows().Find(o.Flow) // a finished order outlives its flow's file
 	if flow != nil {
@@ -161,7 +167,7 @@ func (c *Console) rideFacts(o *order.View, ride order.RideState, newestFirst []a
 	return fs
 }
 
-// waitedUntil finds when the driver stopped waiting: the first move after the arrival's own.
+// waitedUntil finds when the driver stopped waiting, which is the first change of status after the arrival.
 func waitedUntil(ride order.RideState, newestFirst []api.Moment, now time.Time) time.Time {
 	if ride.Waiting {
 		return now

@@ -14,7 +14,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/order"
 )
 
-// search is the Orders page's form, read.
+// search is what the Orders page was asked for.
 type search struct {
 	api.OrderFilter
 	Given  url.Values // the fields that narrow it
@@ -23,7 +23,7 @@ type search struct {
 
 var searchColumns = map[string]api.IDColumn{"customer": api.CustomerID, "driver": api.DriverID}
 
-// search leaves mistakes in the form.
+// search reads the Orders page's form. Mistakes are noted in the form, and are not returned as an error.
 func (c *Console) search(v *visit) (s search, err error) {
 	f := v.form
 	s.Given = f.only("by", "q", "flow", "status", "cancel_type", "policy", "since", "until", "overdue", "held")
@@ -129,9 +129,11 @@ func (c *Console) orders(v *visit) (err error) {
 	}
 	slices.Sort(statuses)
 	p := ordersPage{
-		Bys:   []choice{{"order", "Order"}, {"customer", "Customer"}, {"driver", "Driver"}},
-		Flows: choicesOf("Any", c.Operator.Flows().Names()), Statuses: choicesOf("Any", slices.Compact(statuses)),
-		Policies: choicesOf("Any", policies), Endings: choicesOf("Any", nil),
+		Bys:      []choice{{"order", "Order"}, {"customer", "Customer"}, {"driver", "Driver"}},
+		Flows:    choicesOf("Any", c.Operator.Flows().Names()),
+		Statuses: choicesOf("Any", slices.Compact(statuses)),
+		Policies: choicesOf("Any", policies),
+		Endings:  choicesOf("Any", nil),
 	}
 	for _, t := range []order.CancelType{order.ByTimeout, order.ByCustomer, order.ByDriver, order.ByOperator} {
 		p.Endings = append(p.Endings, choice{string(t), cancelledBy(t)})
@@ -153,8 +155,8 @@ func (c *Console) orders(v *visit) (err error) {
 	p.list = pageOf(v, orders, more, func(o *order.View) string {
 		return decimal(o.CreatedAt.UnixMicro()) + "." + o.ID
 	})
-	if p.spent() {
-		return v.restart(p.First)
+	if p.isEmptyLaterPage() {
+		return v.goToFirstPage(p.First)
 	}
 	p.Total = counted(len(orders), "order")
 	if more || p.First != "" {

@@ -35,17 +35,23 @@ func (c *Console) overview(v *visit) error {
 	o := overview{Overview: state, Flows: c.Operator.Flows().Names(), PastDeadline: stats.Overdue + stats.Stalled}
 	var slow sync.WaitGroup
 	slow.Go(func() { o.Hour = c.hour(v) })
-	incoming := c.incoming(ctx, stats)
+	incoming := c.incomingHealth(ctx, stats)
 	slow.Wait()
 	o.Alarms = c.alarms(stats)
 	o.Health = facts{
-		consumers(stats), c.wakeUps(stats), c.scan(stats, o.Hour.ByScan), incoming, outgoing(stats),
-		paymentChecks(stats), selfCheck(stats.Now, o.Reconciliation),
+		consumerHealth(stats),
+		c.wakeUpHealth(stats),
+		c.scanHealth(stats, o.Hour.ByScan),
+		incoming,
+		outgoingHealth(stats),
+		paymentCheckHealth(stats),
+		reconciliationHealth(stats.Now, o.Reconciliation),
 	}
 	return render(v, "overview", o)
 }
 
-// hour cannot fail: the rest of the overview matters most when history is too busy to read.
+// hour sums up the last hour's timeouts. It only logs an error, since the rest of the overview matters most when
+// the history is too busy to read.
 func (c *Console) hour(v *visit) hour {
 	minutes, whole, err := c.Operator.LastHour(v.Context(), v.frame.Now)
 	if err != nil {

@@ -2,16 +2,8 @@ package console
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"net/url"
-	"reflect"
 	"slices"
-	"time"
 
-	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
@@ -46,8 +38,11 @@ func (c *Console) policies(v *visit) error {
 		row := policyRow{Policy: policy}
 		values := c.policyValues(policy)
 		for i, group := range policyGroups[1:] {
+			into := &row.Sets
+			if i == 0 { // the group "Which orders"
+				into = &row.Applies
+			}
 			for _, f := range group.Fields {
-				into := map[bool]*facts{true: &row.Applies, false: &row.Sets}[i == 0]
 				into.add(f.Label, shownValue(f, values))
 			}
 		}
@@ -59,7 +54,7 @@ func (c *Console) policies(v *visit) error {
 		p.Policies = append(p.Policies, row)
 	}
 	if v.Form.Has("flow") {
-		p.Trial, err = c.try(v)
+		p.Trial, err = c.tryOrder(v)
 		if err != nil && v.form.err() == nil {
 			return err
 		}
@@ -67,11 +62,17 @@ func (c *Console) policies(v *visit) error {
 	return render(v, "policies", p)
 }
 
-func (c *Console) try(v *visit) (*trial, error) {
+func (c *Console) tryOrder(v *visit) (*trial, error) {
 	f := v.form
-	described := &order.View{Flow: f.text("flow"), CustomerID: f.text("customer"), CreatedAt: v.frame.Now, Details: order.Details{
-		Items: []order.Item{{SKU: f.text("sku"), Category: f.text("category")}}, Labels: f.labels("labels"),
-	}}
+	described := &order.View{
+		Flow:       f.text("flow"),
+		CustomerID: f.text("customer"),
+		CreatedAt:  v.frame.Now,
+		Details: order.Details{
+			Items:  []order.Item{{SKU: f.text("sku"), Category: f.text("category")}},
+			Labels: f.labels("labels"),
+		},
+	}
 	flow, err := c.Operator.Flows().Find(described.Flow)
 	if err = cmp.Or(f.err(), err); err != nil {
 		return nil, err
@@ -84,9 +85,10 @@ func (c *Console) try(v *visit) (*trial, error) {
 		return nil, err
 	}
 	if i := slices.IndexFunc(t.Matches, func(m order.PolicyMatch) bool { return m.Timeout != nil }); i >= 0 {
-		t.Timeout = "Its timeout is " + lasting(*t.Matches[i].Timeout) + ", from the policy " + t.Matches[i].Name + "."
+		match := t.Matches[i]
+		t.Timeout = "Its timeout is " + exactDuration(*match.Timeout) + ", from the policy " + match.Name + "."
 	} else if d := flowTimeout(flow, flow.WindowStatus()); d != nil {
-		t.Timeout = "Its timeout is " + lasting(*d) + ", which is the flow's own."
+		t.Timeout = "Its timeout is " + exactDuration(*d) + ", which is the flow's own."
 	}
 	return t, nil
 }
@@ -96,152 +98,4 @@ func flowTimeout(flow *order.Flow, status string) *scalar.Duration {
 		return flow.Timeouts[i].Terms.Timeout
 	}
 	return nil
-}
-
-type policyPage struct {
-	Groups []fieldGroup
-	// Was is a digest of the stored policy that the form began from, or "" for a new one.
-	Was string
-	// Concerns are lawful, but unlikely to be meant. Saving again, with Accepted, confirms them.
-	Concerns []string
-	Accepted string
-}
-
-func digest[T order.Policy | []string](of T) string {
-	text, _ := json.Marshal(of) // both always encode
-	return fmt.Sprintf("%.12x", sha256.Sum256(text))
-}
-
-func (c *Console) policy(v *visit) error {
-	p := policyPage{}
-	values := url.Values{}
-	if name := v.Form.Get("name"); name != "" {
-		policies, err := c.Operator.Policies(v.Context())
-		i := slices.IndexFunc(policies, func(p order.Policy) bool { return p.Name == name })
-		if i < 0 {
-			return cmp.Or[error](err, order.Errorf(order.NotFound, "there is no policy %.130q", name))
-		}
-		stored := policies[i]
-		p.Was = digest(stored)
-		if stored.Currency == "" {
-			stored.Currency = c.Operator.UsualCurrency(v.Context(), stored.Flow)
-		}
-		values = c.policyValues(stored)
-	}
-	v.form.Values = values
-	return c.showPolicy(v, p)
-}
-
-// policyAgain draws the form as it was sent.
-func (c *Console) policyAgain(v *visit) error {
-	return c.showPolicy(v, policyPage{
-		Was:      v.Form.Get("was"),
-		Concerns: v.form.concerns,
-		Accepted: digest(v.form.concerns),
-	})
-}
-
-func (c *Console) showPolicy(v *visit, p policyPage) error {
-	calendars, err := c.Operator.Calendars(v.Context())
-	if err != nil {
-		return err
-	}
-	offered := map[string][]choice{
-		"flow":     choicesOf("", c.Operator.Flows().Names()),
-		"status":   choicesOf("The first with a timeout", nil),
-		"calendar": choicesOf("All time", nil),
-	}
-	for _, flow := range c.Operator.Flows().All() {
-		for _, t := range flow.Timeouts {
-			offered["status"] = append(offered["status"], choice{t.Status, t.Status + " (" + flow.Name + ")"})
-		}
-	}
-	for _, calendar := range calendars {
-		offered["calendar"] = append(offered["calendar"], choice{calendar.Name, "Working time of " + calendar.Name})
-	}
-	for _, group := range policyGroups {
-		group.Fields = slices.Clone(group.Fields)
-		for i, f := range group.Fields {
-			f.Fixed = f.Name == "name" && p.Was != ""
-			if f.Choices == nil {
-				f.Choices = offered[f.Name]
-			}
-			group.Fields[i] = v.form.fill(f)
-		}
-		p.Groups = append(p.Groups, group)
-	}
-	return render(v, "policy", p)
-}
-
-// unchanged refuses to undo what a colleague has done since the form was drawn.
-func (v *visit) unchanged(stored *order.Policy) error {
-	switch was := v.Form.Get("was"); {
-	case was == "" && stored != nil:
-		v.form.mistake("name", "there is a policy of this name already; edit that one, or choose another name")
-	case was != "" && stored == nil:
-		v.form.mistake("name", "someone has deleted this policy since you opened it. Nothing was saved; to have "+
-			"it back, add it as a new one")
-	case was != "" && digest(*stored) != was:
-		v.form.mistake("name",
-			"someone has changed this policy since you opened it. Nothing was done; reload to see their version")
-	}
-	return v.form.err()
-}
-
-func (c *Console) savePolicy(v *visit) (result, error) {
-	p := c.readPolicy(v)
-	if v.form.err() != nil {
-		return result{}, errMistakes
-	}
-	if concerns := c.concerns(v, p); concerns != nil && digest(concerns) != v.Form.Get("accepted") {
-		v.form.concerns = concerns
-		return result{}, errMistakes
-	}
-	_, err := c.Operator.PutPolicyIf(v.Context(), v.actor(), p, v.unchanged)
-	return result{notice{good, "Saved " + p.Name + ". It applies to timers that start from now on."}, "/policies"}, err
-}
-
-func (c *Console) concerns(v *visit, p order.Policy) (concerns []string) {
-	flow, _ := c.Operator.Flows().Find(p.Flow) // the form has been checked
-	if timeout := cmp.Or(p.Timeout, flowTimeout(flow, p.Status)); p.FreeWait != nil && *p.FreeWait >= *timeout {
-		concerns = append(concerns,
-			"The free wait lasts until the timeout of "+lasting(*timeout)+", so no waiting fee is ever charged.")
-	}
-	if !p.ValidUntil.IsZero() && p.ValidUntil.Before(v.frame.Now) {
-		concerns = append(concerns, "Its end has passed, so it applies to no order.")
-	}
-	if reflect.ValueOf(p.Terms).IsZero() {
-		concerns = append(concerns, "It sets nothing, so it changes no order.")
-	}
-	if reflect.ValueOf(p.Match).IsZero() {
-		return append(concerns, "Nothing narrows it, so it applies to every "+p.Flow+" order.")
-	}
-	// Without the past, it is only this one concern that goes unsaid.
-	if past, err := c.Operator.PreviewPolicy(v.Context(), p, time.Time{}); err == nil && past.Matched == 0 {
-		concerns = append(concerns, "It matches no order of the last 30 days. Check the spelling, and the letter case.")
-	}
-	return concerns
-}
-
-// previewPolicy draws the part of the policy's page that follows its form.
-func (c *Console) previewPolicy(v *visit) error {
-	v.form.Set("name", cmp.Or(v.form.text("name"), "new"))
-	p := c.readPolicy(v)
-	if v.form.err() != nil {
-		return render(v, "policy-preview", (*api.PolicyPreview)(nil))
-	}
-	preview, err := c.Operator.PreviewPolicy(v.untimed, p, time.Time{})
-	if err != nil {
-		return err
-	}
-	return render(v, "policy-preview", &preview)
-}
-
-func (c *Console) deletePolicy(v *visit) (result, error) {
-	name := v.Form.Get("name")
-	err := c.Operator.DeletePolicyIf(v.Context(), v.actor(), name, v.unchanged)
-	if errors.Is(err, errMistakes) {
-		err = order.Errorf(order.Conflict, "%s", v.form.Mistakes["name"])
-	}
-	return result{notice{good, "Deleted " + name + "."}, "/policies"}, err
 }

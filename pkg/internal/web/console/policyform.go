@@ -112,7 +112,7 @@ func (c *Console) policyValues(p order.Policy) url.Values {
 	}
 	for name, d := range durationsOf(&p) {
 		if *d != nil {
-			values.Set(name, lasting(**d))
+			values.Set(name, exactDuration(**d))
 		}
 	}
 	for name, fee := range feesOf(&p) {
@@ -134,7 +134,7 @@ func (c *Console) policyValues(p order.Policy) url.Values {
 	}
 	for _, d := range append(slices.Clone(p.Reminders), *cmp.Or(p.RemindBefore, new(scalar.Duration))) {
 		if d > 0 && d != scalar.Never {
-			reminders = append(reminders, lasting(d))
+			reminders = append(reminders, exactDuration(d))
 		}
 	}
 	if reminders == nil && (p.Reminders != nil || p.RemindBefore != nil) {
@@ -159,7 +159,7 @@ func shownValue(f field, values url.Values) string {
 	return strings.ReplaceAll(text, "\n", ", ")
 }
 
-// policyChanges words what a save or a delete did. Either policy may be nil.
+// policyChanges describes what a save or a delete changed. Either policy may be nil.
 func (c *Console) policyChanges(was, is *order.Policy) (fs facts) {
 	var before, after url.Values
 	if was != nil {
@@ -182,7 +182,7 @@ func (c *Console) policyChanges(was, is *order.Policy) (fs facts) {
 	return fs
 }
 
-// twoLabels is a value that goes on with another name and its value.
+// twoLabels matches a value that holds a second name=value, as when two labels are typed on one line.
 var twoLabels = regexp.MustCompile(`[,;，；]\s*[^\s=]+\s*=`)
 
 func (f *form) labels(name string) (labels map[string]string) {
@@ -206,7 +206,7 @@ func (f *form) labels(name string) (labels map[string]string) {
 }
 
 func (f *form) reminders(name string) (all []scalar.Duration) {
-	text := plain(f.text(name))
+	text := normalizeTyped(f.text(name))
 	if strings.EqualFold(text, "none") {
 		return []scalar.Duration{}
 	}
@@ -221,7 +221,7 @@ func (f *form) reminders(name string) (all []scalar.Duration) {
 	return all
 }
 
-// readPolicy leaves every mistake in the form.
+// readPolicy reads a policy from its form, and notes every mistake in the form.
 func (c *Console) readPolicy(v *visit) (p order.Policy) {
 	f := v.form
 	for name, text := range textsOf(&p) {

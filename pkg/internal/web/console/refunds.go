@@ -13,7 +13,7 @@ type refundsPage struct {
 	list[api.Refund]
 	api.RefundFilter
 	Total  int
-	Marked *api.Refund // just now, and so offered for an undo
+	Marked *api.Refund // the refund that was just marked as made, which can be undone
 }
 
 func refundText(r api.Refund) string {
@@ -37,8 +37,8 @@ func (c *Console) refunds(v *visit) error {
 		return err
 	}
 	p.list = listOf(v, refunds, func(r api.Refund) string { return decimal(r.ID) })
-	if p.spent() {
-		return v.restart(p.First)
+	if p.isEmptyLaterPage() {
+		return v.goToFirstPage(p.First)
 	}
 	p.Total = total
 	if v.Form.Has("marked") {
@@ -78,6 +78,6 @@ func (c *Console) undoRefund(v *visit) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	return done("The refund for order %s is due again.",
-		r.OrderID), c.Operator.UnresolveRefund(v.Context(), v.actor(), r.ID)
+	err = c.Operator.UnresolveRefund(v.Context(), v.actor(), r.ID)
+	return done("The refund for order %s is due again.", r.OrderID), err
 }

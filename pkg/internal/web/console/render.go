@@ -47,8 +47,9 @@ func (c *Console) parsePages() map[string]*template.Template {
 	names, _ := fs.Glob(files, "templates/pages/*.html") // only a bad pattern fails
 	pages := map[string]*template.Template{}
 	for _, name := range names {
-		pages[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(shared.Clone()).
-			ParseFS(files, name))
+		key := strings.TrimSuffix(path.Base(name), ".html")
+		clone := template.Must(shared.Clone())
+		pages[key] = template.Must(clone.ParseFS(files, name))
 	}
 	return pages
 }

@@ -3,9 +3,7 @@ package console
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"html/template"
-	"io"
 	"math"
 	"slices"
 	"strings"
@@ -13,9 +11,6 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/operator"
-	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/scalar"
-	"github.com/lapse/lapse/pkg/internal/sheet"
 )
 
 const (
@@ -32,13 +27,6 @@ type reportsPage struct {
 	Bars                 chart
 	Curve                *curve
 	Query                template.URL
-}
-
-// curve is the share of orders that had been paid by each moment, up to twice their timeout.
-type curve struct {
-	chart
-	Verb, Timeout string
-	Lines         []string
 }
 
 func (v *visit) reportRequest() (p operator.Period, by string) {
@@ -62,8 +50,10 @@ func (c *Console) reports(v *visit) error {
 		Bys: []choice{
 			{"day", "Day"}, {"sku", "SKU"}, {"category", "Category"}, {"policy", "Policy"}, {"label", "Label"},
 		},
-		Flows: choicesOf("Any", c.Operator.Flows().Names()), Policies: choicesOf("Default", nil), ByDay: by == "day",
-		Query: template.URL(v.form.only("since", "until", "by", "label", "flow").Encode()), // which escapes
+		Flows:    choicesOf("Any", c.Operator.Flows().Names()),
+		Policies: choicesOf("Default", nil),
+		ByDay:    by == "day",
+		Query:    template.URL(v.form.only("since", "until", "by", "label", "flow").Encode()), // Encode escapes it
 	}
 	for _, policy := range policies {
 		if policy.Timeout != nil {
@@ -78,7 +68,7 @@ func (c *Console) reports(v *visit) error {
 		p.Bars = p.bars()
 		p.Curve, err = c.curve(v, period, policies)
 	}
-	if err != nil && !errors.Is(v.form.adopt(err), errMistakes) {
+	if err != nil && !errors.Is(v.form.noteRefusal(err), errMistakes) {
 		return err
 	}
 	return render(v, "reports", p)
@@ -161,87 +151,4 @@ func (p *reportsPage) bars() chart {
 		}
 	}
 	return c
-}
-
-// curve gives nil where no timeout applies.
-func (c *Console) curve(v *visit, period operator.Period, policies []order.Policy) (*curve, error) {
-	name := v.form.text("policy")
-	var timeout *scalar.Duration
-	if i := slices.IndexFunc(policies, func(p order.Policy) bool { return p.Name == name }); i >= 0 {
-		period.Flow = policies[i].Flow
-		timeout = policies[i].Timeout
-	}
-	flow, err := c.Operator.Flows().Find(cmp.Or(period.Flow, "purchase"))
-	if err != nil {
-		return nil, err
-	}
-	period.Flow = flow.Name
-	timeout = cmp.Or(timeout, flowTimeout(flow, flow.WindowStatus()))
-	if timeout == nil || *timeout == scalar.Never {
-		return nil, nil
-	}
-	step := 2 * timeout.Std() / curveSteps
-	w, err := c.Operator.Waits(v.untimed, period, name, step, curveSteps)
-	if err != nil || w.Orders == 0 {
-		return nil, err
-	}
-	k := &curve{
-		chart:   newPlot("Share of orders by time taken", curveSteps, "100%", "75%", "50%", "25%", "0"),
-		Verb:    "paid",
-		Timeout: lasting(*timeout),
-	}
-	if !flow.TakesPayment(flow.WindowStatus()) {
-		k.Verb = "moved on"
-	}
-	k.X = []string{"0", "timeout, " + k.Timeout, lasting(2 * *timeout)}
-	k.Mark = k.Width / 2
-	k.First = "M0 100"
-	k.Second = "M0 100"
-	var inTime, late int64
-	for i := range curveSteps {
-		inTime += w.InTime[i]
-		late += w.Late[i]
-		at := func(n int64) string {
-			return fmt.Sprintf("L%d %.1f", (i+1)*minuteWidth, chartHeight*(1-float64(n)/float64(w.Orders)))
-		}
-		k.First += at(inTime)
-		k.Second += at(inTime + late)
-		share := percent(inTime, w.Orders) + " had " + k.Verb + " within " + elapsed(time.Duration(i+1)*step)
-		k.Columns = append(k.Columns, column{
-			X:   i * minuteWidth,
-			Tip: share + ", and " + percent(late, w.Orders) + " too late",
-		})
-		if i+1 == curveSteps/6 || i+1 == curveSteps/2 {
-			k.Lines = append(k.Lines, share+".")
-		}
-	}
-	k.Lines = append(
-		k.Lines,
-		fmt.Sprintf("%s of %s %s orders were paid after their timeout had cancelled them.",
-			grouped(late+w.Late[curveSteps]), grouped(w.Orders), flow.Name),
-	)
-	return k, nil
-}
-
-func (c *Console) exportReport(v *visit) error {
-	period, by := v.reportRequest()
-	return v.download("timeouts", func(w io.Writer) error {
-		return c.Operator.ExportTimeouts(v.untimed, w, period, by)
-	})
-}
-
-func (c *Console) exportOrders(v *visit) error {
-	s, err := c.search(v)
-	if err != nil {
-		return err
-	}
-	return v.download("orders", func(w io.Writer) error { return c.Operator.ExportOrders(v.untimed, w, s.OrderFilter) })
-}
-
-func (v *visit) download(name string, write func(io.Writer) error) error {
-	if v.form.err() != nil {
-		return errBadAddress
-	}
-	_, err := sheet.Serve(v.w, name, write)
-	return err
 }

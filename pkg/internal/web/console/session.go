@@ -1,7 +1,6 @@
 package console
 
 import (
-	"encoding/base64"
 	"net/http"
 	"net/url"
 	"strings"
@@ -103,37 +102,3 @@ func (c *Console) signOut(v *visit) error {
 	v.redirect("/sign-in")
 	return nil
 }
-
-// notice is the outcome of a change, carried in a cookie to the page that follows it.
-type notice struct {
-	Tone string `json:"tone"`
-	Text string `json:"text"`
-}
-
-const (
-	good = "good"
-	warn = "warn"
-	bad  = "bad"
-)
-
-func (v *visit) leaveNotice(n notice) {
-	const maxText = 2000 // a cookie holds 4 KiB
-	if len(n.Text) > maxText {
-		n.Text = strings.ToValidUTF8(n.Text[:maxText], "") + "…"
-	}
-	v.setCookie(noticeCookie, n.Tone+"."+base64.RawURLEncoding.EncodeToString([]byte(n.Text)), time.Minute)
-}
-
-func (v *visit) takeNotice() notice {
-	tone, encoded, found := strings.Cut(v.cookie(noticeCookie), ".")
-	text, err := base64.RawURLEncoding.DecodeString(encoded)
-	if !found || err != nil {
-		return notice{}
-	}
-	v.setCookie(noticeCookie, "", -time.Second)
-	return notice{tone, string(text)}
-}
-
-// link gives a path with one parameter. Ids go in the query because a browser
-// would resolve an id such as ".." in a path.
-func link(path, name, value string) string { return path + "?" + url.Values{name: {value}}.Encode() }

@@ -26,13 +26,13 @@ func done(format string, args ...any) result {
 
 type action func(*visit) (result, error)
 
-// change registers a form. It acts once however often it is sent, and answers with a
-// redirect, so that its result can be reloaded. again draws it with its mistakes, and
-// is nil for a form with nothing to type.
-func (c *Console) change(path, section string, act action, again handler) {
+// changeForm registers a form that changes something. It acts once however often it is sent, and answers with a
+// redirect, so that its result can be reloaded. again draws the form with its mistakes, and is nil for a form with
+// nothing to type.
+func (c *Console) changeForm(path, section string, act action, again handler) {
 	c.route("POST "+path, access.Operator, section, func(v *visit) error {
 		r, err := c.once(v, act)
-		if again != nil && errors.Is(v.form.adopt(err), errMistakes) {
+		if again != nil && errors.Is(v.form.noteRefusal(err), errMistakes) {
 			v.status = http.StatusUnprocessableEntity
 			return again(v)
 		} else if err != nil {
@@ -44,8 +44,8 @@ func (c *Console) change(path, section string, act action, again handler) {
 	})
 }
 
-// once gives a form that was sent before its first result, on any instance. Each
-// drawing of a page gives its forms a new token.
+// once calls act only the first time that a form is sent. A repeat gets the first result, on any instance. Forms
+// are told apart by a token, which is new each time that a page is drawn.
 func (c *Console) once(v *visit, act action) (r result, err error) {
 	if !v.Form.Has("once") {
 		return act(v)

@@ -14,8 +14,8 @@ import (
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
-// words turns a name from code, such as "driver-arrived", into "Driver arrived". It
-// is the last resort of every function here, so that a new name still reads.
+// words turns a name from code, such as "driver-arrived", into "Driver arrived". The functions here fall back on
+// it for a name that they have no text for.
 func words(name string) string {
 	return capital(strings.NewReplacer("_", " ", "-", " ").Replace(name))
 }
@@ -81,11 +81,12 @@ var refundWords = map[string]string{
 func refundReason(reason string) string { return cmp.Or(refundWords[reason], words(reason)) }
 
 var heldWords = map[expiry.Reason]string{
-	expiry.UnappliedEvent:   "An event came for it and could not be applied. It may be the payment.",
-	expiry.CheckFailed:      "The payment check gave no answer, so it may have been paid.",
-	expiry.WrongCurrency:    "It has a payment in another currency than its own.",
-	expiry.RowNotPaid:       "Lapse was told of a payment, and the order's row in your table does not show it.",
-	expiry.ShortPayment:     "Its checkout is complete, but the sum is short and the provider gives no discount for it.",
+	expiry.UnappliedEvent: "An event came for it and could not be applied. It may be the payment.",
+	expiry.CheckFailed:    "The payment check gave no answer, so it may have been paid.",
+	expiry.WrongCurrency:  "It has a payment in another currency than its own.",
+	expiry.RowNotPaid:     "Lapse was told of a payment, and the order's row in your table does not show it.",
+	expiry.ShortPayment: "Its checkout is complete, but the sum is short " +
+		"and the provider gives no discount for it.",
 	expiry.UnmatchedPayment: "A payment gives this order's id but does not fit it. It may be another site's sale.",
 	expiry.SharedPayment:    "Several orders name one payment, and it is not enough for them all.",
 }

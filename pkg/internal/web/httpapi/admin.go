@@ -25,12 +25,18 @@ func (a *API) adminRoutes() {
 		summary: "Apply the present policies to running timers, and check held orders again",
 	}, a.Operator.Retime)
 	handleRun(a, route{
-		pattern: "POST /v1/admin/release", id: "release", summary: "Let held orders time out in spite of the doubt",
-		description: needsApproval, statuses: okOrAccepted,
+		pattern:     "POST /v1/admin/release",
+		id:          "release",
+		summary:     "Let held orders time out in spite of the doubt",
+		description: needsApproval,
+		statuses:    okOrAccepted,
 	}, a.Operator.Release)
 	handleRun(a, route{
-		pattern: "POST /v1/admin/reopen", id: "reopen", summary: "Undo cancels, and retake what they released",
-		description: needsApproval, statuses: okOrAccepted,
+		pattern:     "POST /v1/admin/reopen",
+		id:          "reopen",
+		summary:     "Undo cancels, and retake what they released",
+		description: needsApproval,
+		statuses:    okOrAccepted,
 	}, a.Operator.Reopen)
 	handleRun(a, route{
 		pattern:     "POST /v1/admin/cancel",
@@ -51,9 +57,8 @@ func (a *API) adminRoutes() {
 		role:    access.Viewer,
 		query:   pageParams,
 	}, func(c *call) (api.Page[api.AuditEntry], error) {
-		return serialPage(c, func(e api.AuditEntry) int64 {
-			return e.ID
-		}, func(before int64, limit int) ([]api.AuditEntry, error) {
+		id := func(e api.AuditEntry) int64 { return e.ID }
+		return pageByID(c, id, func(before int64, limit int) ([]api.AuditEntry, error) {
 			return a.DB.Audit.List(c.Context(), before, limit)
 		})
 	})
@@ -74,7 +79,7 @@ func handleRun[Request any](
 	})
 }
 
-// longRun lets a run last for as long as its caller waits.
+// longRun calls run with the server's write deadline lifted, so that it can last for as long as its caller waits.
 func (c *call) longRun(run func() (api.Report, error)) (api.Report, error) {
 	// These fail only on a connection that is gone, which ends the run as well.
 	connection := http.NewResponseController(c.w)
@@ -89,9 +94,12 @@ func (c *call) longRun(run func() (api.Report, error)) (api.Report, error) {
 
 func (a *API) pauseRoutes() {
 	handle(a, route{
-		pattern: "GET /v1/admin/pause", id: "get-pause", summary: "List the flows that are paused", role: access.Viewer,
+		pattern: "GET /v1/admin/pause",
+		id:      "get-pause",
+		summary: "List the flows that are paused",
+		role:    access.Viewer,
 	}, func(c *call) (api.Paused, error) { return a.Operator.Paused(c.Context()) })
-	brake := func(rt route, change func(context.Context, string, string) (api.Paused, error)) {
+	handlePause := func(rt route, change func(context.Context, string, string) (api.Paused, error)) {
 		rt.role = access.Operator
 		rt.body = optionalBody[api.PauseRequest]()
 		handle(a, rt, func(c *call) (api.Paused, error) {
@@ -102,25 +110,25 @@ func (a *API) pauseRoutes() {
 			return change(c.Context(), c.caller.Name, request.Flow)
 		})
 	}
-	brake(route{
+	handlePause(route{
 		pattern: "POST /v1/admin/pause",
 		id:      "pause",
 		summary: "Stop timeouts and reminders; actions go on",
 	}, a.Operator.Pause)
-	brake(route{
+	handlePause(route{
 		pattern: "POST /v1/admin/resume",
 		id:      "resume",
 		summary: "Start timeouts and reminders again",
 	}, a.Operator.Resume)
 }
 
-// bodiless reads the path of an action that takes no fields. One that is sent,
-// such as dry_run, is refused and not ignored.
-func (c *call) bodiless() (int64, error) {
+// idWithoutFields reads the id in the path of an action that takes no fields. A field in the body, such as
+// dry_run, is refused and not ignored.
+func (c *call) idWithoutFields() (int64, error) {
 	if _, err := readRequest[api.NoFields](c); err != nil {
 		return 0, err
 	}
-	return c.serial()
+	return c.numericID()
 }
 
 func (a *API) refundRoutes() {
@@ -138,17 +146,20 @@ func (a *API) refundRoutes() {
 			return api.Page[api.Refund]{}, err
 		}
 		filter := api.RefundFilter{OrderID: c.query.Get("order_id"), WithResolved: all != nil && *all}
-		return serialPage(c, func(r api.Refund) int64 {
-			return r.ID
-		}, func(after int64, limit int) ([]api.Refund, error) {
+		id := func(r api.Refund) int64 { return r.ID }
+		return pageByID(c, id, func(after int64, limit int) ([]api.Refund, error) {
 			return a.DB.Refunds.List(c.Context(), filter, after, limit)
 		})
 	})
 	handle(a, route{
-		pattern: "POST /v1/admin/refunds/{id}/resolve", id: "resolve-refund", summary: "Take a refund off the list",
-		role: access.Operator, body: optionalBody[api.NoFields](), statuses: []int{http.StatusNoContent},
+		pattern:  "POST /v1/admin/refunds/{id}/resolve",
+		id:       "resolve-refund",
+		summary:  "Take a refund off the list",
+		role:     access.Operator,
+		body:     optionalBody[api.NoFields](),
+		statuses: []int{http.StatusNoContent},
 	}, func(c *call) (struct{}, error) {
-		id, err := c.bodiless()
+		id, err := c.idWithoutFields()
 		if err != nil {
 			return struct{}{}, err
 		}
@@ -167,17 +178,19 @@ func (a *API) approvalRoutes() {
 			{"state", "string", "pending (the default), approved, rejected or any."},
 		}, pageParams...),
 	}, func(c *call) (api.Page[api.Approval], error) {
-		return serialPage(c, func(r api.Approval) int64 {
-			return r.ID
-		}, func(after int64, limit int) ([]api.Approval, error) {
+		id := func(r api.Approval) int64 { return r.ID }
+		return pageByID(c, id, func(after int64, limit int) ([]api.Approval, error) {
 			return a.Operator.Approvals(c.Context(), c.query.Get("state"), after, limit)
 		})
 	})
 	handle(a, route{
-		pattern: "POST /v1/admin/approvals/{id}/approve", id: "approve", summary: "Run another operator's request",
-		role: access.Operator, body: optionalBody[api.NoFields](),
+		pattern: "POST /v1/admin/approvals/{id}/approve",
+		id:      "approve",
+		summary: "Run another operator's request",
+		role:    access.Operator,
+		body:    optionalBody[api.NoFields](),
 	}, func(c *call) (api.Report, error) {
-		id, err := c.bodiless()
+		id, err := c.idWithoutFields()
 		if err != nil {
 			return api.Report{}, err
 		}
@@ -190,7 +203,7 @@ func (a *API) approvalRoutes() {
 		role:    access.Operator,
 		body:    optionalBody[api.NoFields](),
 	}, func(c *call) (*api.Approval, error) {
-		id, err := c.bodiless()
+		id, err := c.idWithoutFields()
 		if err != nil {
 			return nil, err
 		}

@@ -18,12 +18,18 @@ var letterParams = []param{
 
 func (a *API) letterRoutes() {
 	handle(a, route{
-		pattern: "GET /v1/admin/dead-letters", id: "list-dead-letters", summary: "List dead letters, oldest first",
-		role: access.Viewer, query: slices.Concat(letterParams, pageParams),
+		pattern: "GET /v1/admin/dead-letters",
+		id:      "list-dead-letters",
+		summary: "List dead letters, oldest first",
+		role:    access.Viewer,
+		query:   slices.Concat(letterParams, pageParams),
 	}, a.listLetters)
 	handle(a, route{
-		pattern: "GET /v1/admin/dead-letters/groups", id: "group-dead-letters", summary: "Count dead letters by reason",
-		role: access.Viewer, query: letterParams,
+		pattern: "GET /v1/admin/dead-letters/groups",
+		id:      "group-dead-letters",
+		summary: "Count dead letters by reason",
+		role:    access.Viewer,
+		query:   letterParams,
 	}, a.groupLetters)
 	handle(a, route{
 		pattern: "GET /v1/admin/dead-letters/{id}",
@@ -31,7 +37,7 @@ func (a *API) letterRoutes() {
 		summary: "Get a dead letter with its body and headers",
 		role:    access.Viewer,
 	}, func(c *call) (api.Letter, error) {
-		id, err := c.serial()
+		id, err := c.numericID()
 		if err != nil {
 			return api.Letter{}, err
 		}
@@ -69,7 +75,7 @@ func (a *API) handleLetter(
 	rt.role = access.Operator
 	rt.body = optionalBody[api.LetterOptions]()
 	handle(a, rt, func(c *call) (api.Report, error) {
-		id, idErr := c.serial()
+		id, idErr := c.numericID()
 		options, err := readRequest[api.LetterOptions](c)
 		if err = cmp.Or(idErr, err); err != nil {
 			return api.Report{}, err
@@ -100,9 +106,8 @@ func (a *API) listLetters(c *call) (api.Page[api.DeadLetter], error) {
 	if err != nil {
 		return api.Page[api.DeadLetter]{}, err
 	}
-	return serialPage(c, func(l api.DeadLetter) int64 {
-		return l.ID
-	}, func(after int64, limit int) ([]api.DeadLetter, error) {
+	id := func(l api.DeadLetter) int64 { return l.ID }
+	return pageByID(c, id, func(after int64, limit int) ([]api.DeadLetter, error) {
 		return a.DB.Letters.List(c.Context(), filter, after, limit)
 	})
 }

@@ -48,12 +48,12 @@ type API struct {
 	Metrics     *metrics.Metrics
 	Log         *zap.Logger
 
-	mux       *http.ServeMux
-	spec      *huma.OpenAPI
-	inFlight  *semaphore.Weighted
-	bodyBytes *semaphore.Weighted
-	outages   rate.Sometimes // paces the log in an outage
-	forgeries rate.Sometimes // and that of refused notices
+	mux              *http.ServeMux
+	spec             *huma.OpenAPI
+	inFlight         *semaphore.Weighted
+	bodyBytes        *semaphore.Weighted
+	outageLog        rate.Sometimes // limits how often an outage is logged
+	refusedNoticeLog rate.Sometimes // limits how often a refused notice is logged
 }
 
 // Handler serves /v1/ and /openapi.json.
@@ -62,13 +62,13 @@ func (a *API) Handler() http.Handler {
 	a.spec = newSpec(a.Version)
 	a.inFlight = semaphore.NewWeighted(int64(a.MaxInFlight))
 	a.bodyBytes = semaphore.NewWeighted(bodyBudget)
-	a.outages.Interval = 10 * time.Second
-	a.forgeries.Interval = 10 * time.Second
+	a.outageLog.Interval = 10 * time.Second
+	a.refusedNoticeLog.Interval = 10 * time.Second
 	a.orderRoutes()
 	a.eventRoutes()
 	a.sourceRoutes()
 	a.noticeRoutes()
-	a.shopRoutes()
+	a.stockRoutes()
 	a.rideRoutes()
 	a.policyRoutes()
 	a.adminRoutes()
@@ -93,8 +93,9 @@ type route struct {
 	role        access.Role
 	query       []param
 	body        bodySpec
-	// foreign is for another system's calls: its query is its own, and its body stays as it was signed.
-	foreign    bool
+	// thirdParty marks a route that another system's webhook calls. Its query is not checked, and its body is not
+	// decompressed, so that it stays as it was signed.
+	thirdParty bool
 	idempotent bool  // takes an Idempotency-Key
 	statuses   []int // of success; 200 if empty
 }

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/web/access"
 	"github.com/lapse/lapse/pkg/internal/wire"
@@ -24,15 +23,12 @@ const (
 	// ones are bounded by their number, so a few uploads cannot crowd them out.
 	bodyBudget = 2 * wire.MaxBatchBody
 	smallBody  = 16 << 10
-
-	defaultPage = 50
-	maxPage     = 1000
 )
 
 // call is one request that is being served.
 type call struct {
 	*http.Request
-	untimed context.Context // the request's own, without the limit on a read
+	untimed context.Context // the request's context, without the time limit that a GET has
 	api     *API
 	w       http.ResponseWriter
 	caller  access.Caller
@@ -42,11 +38,12 @@ type call struct {
 	// answered is set by a handler that has written its own reply.
 	answered bool
 
-	counted  bool
-	reserved int64
+	holdsSlot     bool  // of API.inFlight
+	reservedBytes int64 // of API.bodyBytes
 }
 
-// admit does all that comes before a handler, the cheapest refusals first.
+// admit checks the caller's key and the server's load, and reads the query and the body. The cheapest refusals
+// come first.
 func (c *call) admit(rt *route) error {
 	var known bool
 	c.caller, known = c.api.Guard.Identify(access.Bearer(c.Request))
@@ -56,12 +53,12 @@ func (c *call) admit(rt *route) error {
 	if err := c.require(rt.role); err != nil {
 		return err
 	}
-	c.counted = c.api.inFlight.TryAcquire(1)
-	if !c.counted {
+	c.holdsSlot = c.api.inFlight.TryAcquire(1)
+	if !c.holdsSlot {
 		return order.Errorf(order.Unavailable,
 			"overloaded: %d requests are being served, the limit set by http.max_in_flight", c.api.MaxInFlight)
 	}
-	if rt.foreign {
+	if rt.thirdParty {
 		return c.readBody(rt.body.limit, false)
 	}
 	if err := c.readQuery(rt.query); err != nil || rt.body.limit == 0 {
@@ -87,11 +84,11 @@ func (c *call) require(role access.Role) error {
 }
 
 func (c *call) release() {
-	if c.counted {
+	if c.holdsSlot {
 		c.api.inFlight.Release(1)
 	}
-	if c.reserved > 0 {
-		c.api.bodyBytes.Release(c.reserved)
+	if c.reservedBytes > 0 {
+		c.api.bodyBytes.Release(c.reservedBytes)
 	}
 }
 
@@ -117,7 +114,7 @@ func (c *call) readQuery(known []param) (err error) {
 	return nil
 }
 
-func (c *call) readBody(limit int64, packed bool) error {
+func (c *call) readBody(limit int64, compressed bool) error {
 	tooLarge := func() error { return order.Errorf(order.TooLarge, "the body is over the limit of %d MiB", limit>>20) }
 	size := c.ContentLength
 	if size > limit {
@@ -125,11 +122,11 @@ func (c *call) readBody(limit int64, packed bool) error {
 	}
 	body := http.MaxBytesReader(c.w, c.Body, limit)
 	buf := new(bytes.Buffer)
-	if packed {
+	if compressed {
 		size = limit
 	} else if size < 0 {
 		// A body of unknown length counts as large only once it proves to be. An
-		// error here comes again below.
+		// error here is ignored, since the read below meets it again.
 		if n, _ := buf.ReadFrom(io.LimitReader(body, smallBody+1)); n > smallBody {
 			size = limit
 		}
@@ -142,7 +139,7 @@ func (c *call) readBody(limit int64, packed bool) error {
 			return order.Errorf(order.Unavailable,
 				"overloaded: large bodies being handled have reached the limit of %d MiB", bodyBudget>>20)
 		}
-		c.reserved = size
+		c.reservedBytes = size
 	}
 	buf.Grow(int(max(c.ContentLength, 0)) + bytes.MinRead)
 	_, err := buf.ReadFrom(body)
@@ -178,6 +175,18 @@ func (c *call) flag(name string) (*bool, error) {
 	return &value, nil
 }
 
+// dryRun reads the parameter dry_run. With no value, it counts as true.
+func (c *call) dryRun() (bool, error) {
+	value, err := c.flag("dry_run")
+	if err != nil {
+		return false, err
+	}
+	if value == nil {
+		return c.query.Has("dry_run"), nil
+	}
+	return *value, nil
+}
+
 // time reads a time parameter, and gives zero if it is absent.
 func (c *call) time(name string) (time.Time, error) {
 	if text := c.query.Get(name); text != "" {
@@ -186,31 +195,25 @@ func (c *call) time(name string) (time.Time, error) {
 	return time.Time{}, nil
 }
 
-var pageParams = []param{
-	{"limit", "integer", "At most this many items: 50 by default, up to 1000."},
-	{"cursor", "string", "The next_cursor of the page before."},
+// numericID reads the id of a dead letter, a refund or an approval from the path.
+func (c *call) numericID() (int64, error) {
+	id, err := strconv.ParseInt(c.PathValue("id"), 10, 64)
+	if err != nil {
+		return 0, order.Invalidf("id", "%.40q is not a whole number", c.PathValue("id"))
+	}
+	return id, nil
 }
 
-func (c *call) limit() (int, error) {
-	text := c.query.Get("limit")
-	if text == "" {
-		return defaultPage, nil
-	}
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 || n > maxPage {
-		return 0, order.Invalidf("limit", "%.40q is not a whole number from 1 to %d", text, maxPage)
-	}
-	return n, nil
-}
+const timeForms = "a time, a date, or a duration before now such as 30d."
 
-func listOf[Item any](items []Item) api.List[Item] {
-	return api.List[Item]{Items: append([]Item{}, items...)}
-}
-
-// pageOf takes one item more than the limit, if there is one, as the sign of a next page.
-func pageOf[Item any](items []Item, limit int, cursor func(Item) string) api.Page[Item] {
-	if len(items) <= limit {
-		return api.Page[Item]{Items: listOf(items).Items}
+// period reads since and until. Either is zero if it is absent.
+func (c *call) period() (since, until time.Time, err error) {
+	if !c.query.Has("since") && !c.query.Has("until") {
+		return since, until, nil
 	}
-	return api.Page[Item]{Items: items[:limit], NextCursor: new(cursor(items[limit-1]))}
+	now, err := c.api.DB.Clock(c.Context())
+	if err != nil {
+		return since, until, err
+	}
+	return c.api.Decoder.Period(c.query.Get("since"), c.query.Get("until"), now)
 }

@@ -12,15 +12,17 @@ func (a *API) clockRoutes() {
 		id:      "get-clock",
 		summary: "Read the installation's clock",
 		role:    access.Viewer,
-	},
-		func(c *call) (api.Clock, error) {
-			now, err := a.DB.Clock(c.Context())
-			return api.Clock{Now: now}, err
-		})
+	}, func(c *call) (api.Clock, error) {
+		now, err := a.DB.Clock(c.Context())
+		return api.Clock{Now: now}, err
+	})
 	handle(a, route{
-		pattern: "POST /v1/admin/clock/advance", id: "advance-clock", summary: "Move a test clock",
+		pattern:     "POST /v1/admin/clock/advance",
+		id:          "advance-clock",
+		summary:     "Move a test clock",
 		description: "It returns once all that fell due has been done, in order. A conflict on a real clock.",
-		role:        access.Operator, body: body[api.AdvanceRequest](),
+		role:        access.Operator,
+		body:        body[api.AdvanceRequest](),
 	}, func(c *call) (clock api.Clock, err error) {
 		request, err := readRequest[api.AdvanceRequest](c)
 		if err != nil {

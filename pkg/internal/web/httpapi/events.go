@@ -12,11 +12,15 @@ import (
 )
 
 func (a *API) eventRoutes() {
-	const forms = "An array or JSON Lines, up to 10,000 members and 16 MiB. Each is answered on its own; after a " +
-		"503, send them all again."
+	const forms = "An array or JSON Lines, up to 10,000 members and 16 MiB. Each is answered on its own; " +
+		"after a 503, send them all again."
 	handle(a, route{
-		pattern: "POST /v1/events", id: "post-events", summary: "Apply upstream events", description: forms,
-		role: access.Service, body: batchBody[api.UpstreamEvent](),
+		pattern:     "POST /v1/events",
+		id:          "post-events",
+		summary:     "Apply upstream events",
+		description: forms,
+		role:        access.Service,
+		body:        batchBody[api.UpstreamEvent](),
 	}, func(c *call) (api.List[api.EventResult], error) {
 		return c.applyBatch(a.Decoder.Events, order.FromUpstream, a.Engine.Apply)
 	})
@@ -30,9 +34,11 @@ func (a *API) eventRoutes() {
 		query:       []param{{"dry_run", "boolean", "Answer, but store nothing."}},
 	}, func(c *call) (api.List[api.EventResult], error) {
 		apply := a.Engine.Apply
-		if dryRun, err := c.flag("dry_run"); err != nil {
+		dryRun, err := c.dryRun()
+		if err != nil {
 			return api.List[api.EventResult]{}, err
-		} else if dryRun != nil && *dryRun || dryRun == nil && c.query.Has("dry_run") {
+		}
+		if dryRun {
 			apply = a.Engine.DryRun
 		}
 		return c.applyBatch(a.Decoder.Imports, order.FromAPI, apply)
@@ -50,7 +56,8 @@ func (c *call) applyBatch(read func([]byte) ([]wire.Parsed, error), source order
 	return reply, err
 }
 
-// applyAll also gives the cause of each member's rejection.
+// applyAll applies the members that could be read, and answers for every member. causes has one entry for each
+// member: its error, or nil.
 func (c *call) applyAll(members []wire.Parsed, source order.Source,
 	apply func(context.Context, []order.Input) []engine.Result,
 ) (reply api.List[api.EventResult], causes []error, err error) {

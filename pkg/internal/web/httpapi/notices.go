@@ -19,7 +19,7 @@ func (a *API) noticeRoutes() {
 		summary:     "Take a payment provider's own webhook",
 		description: "Its signature stands in for a key. The body and the reply are in the provider's own form.",
 		body:        body[json.RawMessage](),
-		foreign:     true,
+		thirdParty:  true,
 	}, a.postNotice)
 }
 
@@ -38,7 +38,7 @@ func (a *API) postNotice(c *call) (json.RawMessage, error) {
 		if errors.Is(err, provider.ErrNotGenuine) {
 			c.status = http.StatusUnauthorized
 		}
-		a.forgeries.Do(func() {
+		a.refusedNoticeLog.Do(func() {
 			a.Log.Warn("a provider's notice was refused", zap.String("provider", name), zap.Error(err))
 		})
 	case notice != nil:

@@ -14,9 +14,14 @@ import (
 
 func (a *API) orderRoutes() {
 	handle(a, route{
-		pattern: "POST /v1/orders", id: "create-order", summary: "Create an order",
+		pattern:     "POST /v1/orders",
+		id:          "create-order",
+		summary:     "Create an order",
 		description: "200 if the same order exists, and a conflict if one with this id differs.",
-		role:        access.Service, body: body[api.NewOrder](), idempotent: true, statuses: []int{201, 200},
+		role:        access.Service,
+		body:        body[api.NewOrder](),
+		idempotent:  true,
+		statuses:    []int{201, 200},
 		query: []param{
 			{
 				"dry_run",
@@ -26,9 +31,13 @@ func (a *API) orderRoutes() {
 		},
 	}, a.createOrder)
 	handle(a, route{
-		pattern: "POST /v1/orders/{id}/{action}", id: "act", summary: "Apply one of the flow's actions",
-		role: access.Service, body: optionalBody[api.ActionRequest](), idempotent: true,
-	}, change(func(c *call, id string) (order.Input, error) {
+		pattern:    "POST /v1/orders/{id}/{action}",
+		id:         "act",
+		summary:    "Apply one of the flow's actions",
+		role:       access.Service,
+		body:       optionalBody[api.ActionRequest](),
+		idempotent: true,
+	}, changeHandler(func(c *call, id string) (order.Input, error) {
 		action, err := c.path("action")
 		if err != nil {
 			return order.Input{}, err
@@ -36,13 +45,22 @@ func (a *API) orderRoutes() {
 		return a.Decoder.Action(id, action, c.body)
 	}))
 	handle(a, route{
-		pattern: "PATCH /v1/orders/{id}", id: "update-order", summary: "Change an order's details",
-		role: access.Service, body: body[api.OrderPatch](), idempotent: true,
-	}, change(func(c *call, id string) (order.Input, error) { return a.Decoder.Update(id, c.body) }))
+		pattern:    "PATCH /v1/orders/{id}",
+		id:         "update-order",
+		summary:    "Change an order's details",
+		role:       access.Service,
+		body:       body[api.OrderPatch](),
+		idempotent: true,
+	}, changeHandler(func(c *call, id string) (order.Input, error) { return a.Decoder.Update(id, c.body) }))
 	handle(a, route{
-		pattern: "PUT /v1/orders/{id}/deadline", id: "set-deadline", summary: "Move or remove the deadline",
-		description: "A timeout counts from now.", role: access.Service, body: body[api.Timing](), idempotent: true,
-	}, change(func(c *call, id string) (order.Input, error) { return a.Decoder.Deadline(id, c.body) }))
+		pattern:     "PUT /v1/orders/{id}/deadline",
+		id:          "set-deadline",
+		summary:     "Move or remove the deadline",
+		description: "A timeout counts from now.",
+		role:        access.Service,
+		body:        body[api.Timing](),
+		idempotent:  true,
+	}, changeHandler(func(c *call, id string) (order.Input, error) { return a.Decoder.Deadline(id, c.body) }))
 	handle(a, route{
 		pattern: "GET /v1/orders/{id}",
 		id:      "get-order",
@@ -56,7 +74,10 @@ func (a *API) orderRoutes() {
 		role:    access.Viewer,
 	}, a.getHistory)
 	handle(a, route{
-		pattern: "GET /v1/orders", id: "list-orders", summary: "List orders, newest first", role: access.Viewer,
+		pattern: "GET /v1/orders",
+		id:      "list-orders",
+		summary: "List orders, newest first",
+		role:    access.Viewer,
 		query: append([]param{
 			{"flow", "string", ""}, {"status", "string", ""}, {"customer_id", "string", ""},
 			{"driver_id", "string", ""}, {"overdue", "boolean", "Past the deadline and still in the same status."},
@@ -64,14 +85,14 @@ func (a *API) orderRoutes() {
 			{"held", "boolean", "Only orders that have a held_reason."},
 			{"cancel_type", "string", "TIMEOUT, CUSTOMER, DRIVER or OPERATOR."},
 			{"policy", "string", "The policy that set the deadline."},
-			{"since", "string", "When it finished or, if it is open, was created: " + momentForms},
+			{"since", "string", "When it finished or, if it is open, was created: " + timeForms},
 			{"until", "string", "Like since."},
 			{"format", "string", "json, or csv for every order that matches, in one reply."},
 		}, pageParams...),
 	}, a.listOrders)
 }
 
-// submit sends a request's input down the one path.
+// submit queues a request's input for the engine, and waits for the result.
 func (c *call) submit(in order.Input) engine.Result {
 	in.Source = order.FromAPI
 	in.TraceParent = wire.TraceParent(c.Header.Get("Traceparent"))
@@ -90,9 +111,11 @@ func (a *API) createOrder(c *call) (*order.View, error) {
 	if err != nil {
 		return nil, err
 	}
-	if dryRun, err := c.flag("dry_run"); err != nil {
+	dryRun, err := c.dryRun()
+	if err != nil {
 		return nil, err
-	} else if c.query.Has("dry_run") && *cmp.Or(dryRun, new(true)) {
+	}
+	if dryRun {
 		return nil, a.tryOrder(c, in)
 	}
 	result := c.submit(in)
@@ -112,7 +135,8 @@ func (a *API) tryOrder(c *call, in order.Input) error {
 	return err
 }
 
-func change(read func(c *call, id string) (order.Input, error)) func(*call) (*order.View, error) {
+// changeHandler makes the handler of a route that changes the order in its path. read makes the input.
+func changeHandler(read func(c *call, id string) (order.Input, error)) func(*call) (*order.View, error) {
 	return func(c *call) (*order.View, error) {
 		id, err := c.path("id")
 		if err != nil {

@@ -12,7 +12,10 @@ import (
 
 func (a *API) policyRoutes() {
 	handle(a, route{
-		pattern: "GET /v1/policies", id: "list-policies", summary: "List the policies by name", role: access.Viewer,
+		pattern: "GET /v1/policies",
+		id:      "list-policies",
+		summary: "List the policies by name",
+		role:    access.Viewer,
 	}, func(c *call) (api.List[order.Policy], error) {
 		policies, err := a.DB.Policies.List(c.Context())
 		return listOf(policies), err
@@ -24,12 +27,19 @@ func (a *API) policyRoutes() {
 		role:    access.Viewer,
 	}, a.getPolicy)
 	handle(a, route{
-		pattern: "PUT /v1/policies/{name}", id: "put-policy", summary: "Add or replace a policy",
-		description: "It applies to timers started from now on.", role: access.Operator, body: body[order.Policy](),
+		pattern:     "PUT /v1/policies/{name}",
+		id:          "put-policy",
+		summary:     "Add or replace a policy",
+		description: "It applies to timers started from now on.",
+		role:        access.Operator,
+		body:        body[order.Policy](),
 	}, a.putPolicy)
 	handle(a, route{
-		pattern: "DELETE /v1/policies/{name}", id: "delete-policy", summary: "Remove a policy",
-		role: access.Operator, statuses: []int{http.StatusNoContent},
+		pattern:  "DELETE /v1/policies/{name}",
+		id:       "delete-policy",
+		summary:  "Remove a policy",
+		role:     access.Operator,
+		statuses: []int{http.StatusNoContent},
 	}, a.deletePolicy)
 }
 
@@ -45,7 +55,7 @@ func (a *API) getPolicy(c *call) (order.Policy, error) {
 	return policies[i], nil
 }
 
-func (a *API) policyIn(c *call) (order.Policy, error) {
+func (a *API) readPolicy(c *call) (order.Policy, error) {
 	name, err := c.path("name")
 	if err != nil {
 		return order.Policy{}, err
@@ -54,7 +64,7 @@ func (a *API) policyIn(c *call) (order.Policy, error) {
 }
 
 func (a *API) putPolicy(c *call) (saved api.SavedPolicy, err error) {
-	p, err := a.policyIn(c)
+	p, err := a.readPolicy(c)
 	if err != nil {
 		return saved, err
 	}

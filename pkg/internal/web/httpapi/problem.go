@@ -38,7 +38,8 @@ var statuses = map[order.Code]int{
 	order.Unavailable:       http.StatusServiceUnavailable,
 }
 
-// publicCode folds in the codes that only a dead letter's reason tells apart.
+// publicCode gives the code that a caller sees. Malformed and UnknownAction become Invalid: only a dead letter's
+// reason tells them apart.
 func publicCode(code order.Code) order.Code {
 	if code == order.Malformed || code == order.UnknownAction {
 		return order.Invalid
@@ -55,16 +56,15 @@ func WriteProblem(w http.ResponseWriter, e *order.Error) int {
 	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")
 	}
-	_ = writeJSON(w, status, "application/problem+json",
-		api.Problem{
-			Type:        "about:blank",
-			Title:       http.StatusText(status),
-			Status:      status,
-			Detail:      e.Error(),
-			Code:        publicCode(e.Code),
-			Field:       e.Field,
-			OrderStatus: e.OrderStatus,
-		})
+	_ = writeJSON(w, status, "application/problem+json", api.Problem{
+		Type:        "about:blank",
+		Title:       http.StatusText(status),
+		Status:      status,
+		Detail:      e.Error(),
+		Code:        publicCode(e.Code),
+		Field:       e.Field,
+		OrderStatus: e.OrderStatus,
+	})
 	return status
 }
 
@@ -72,12 +72,12 @@ func WriteProblem(w http.ResponseWriter, e *order.Error) int {
 func (a *API) refusal(r *http.Request, err error) *order.Error {
 	if e, ok := errors.AsType[*order.Error](err); ok {
 		if e.Code == order.Unavailable {
-			a.outages.Do(func() { a.Log.Warn("requests are being answered 503", zap.Error(err)) })
+			a.outageLog.Do(func() { a.Log.Warn("requests are being answered 503", zap.Error(err)) })
 		}
 		return e
 	}
 	if postgres.Classify(err) != postgres.BadData {
-		a.outages.Do(func() { a.Log.Warn("requests are being answered 503", zap.Error(err)) })
+		a.outageLog.Do(func() { a.Log.Warn("requests are being answered 503", zap.Error(err)) })
 		return order.Errorf(order.Unavailable, "the database is unavailable")
 	}
 	a.Log.Error("a request failed", zap.String("route", r.Pattern), zap.String("path", r.URL.Path), zap.Error(err))

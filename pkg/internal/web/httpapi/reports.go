@@ -19,7 +19,7 @@ func (a *API) reportRoutes() {
 		role:        access.Viewer,
 		description: "It counts the orders that were created in the period. In CSV, amount_lost is in major units.",
 		query: []param{
-			{"since", "string", "30 days before until by default; " + momentForms},
+			{"since", "string", "30 days before until by default; " + timeForms},
 			{"until", "string", "Now by default."},
 			{"by", "string", "day, sku, category, policy or label.NAME; day by default."},
 			{"flow", "string", ""}, {"format", "string", "json or csv."},
@@ -32,9 +32,9 @@ func (a *API) reportRoutes() {
 		description: "It saves nothing.",
 		role:        access.Viewer,
 		body:        body[order.Policy](),
-		query:       []param{{"since", "string", "30d by default; " + momentForms}},
+		query:       []param{{"since", "string", "30d by default; " + timeForms}},
 	}, func(c *call) (api.PolicyPreview, error) {
-		p, err := a.policyIn(c)
+		p, err := a.readPolicy(c)
 		since, _, sinceErr := c.period()
 		if err = cmp.Or(err, sinceErr); err != nil {
 			return api.PolicyPreview{}, err

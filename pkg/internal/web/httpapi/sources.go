@@ -17,11 +17,14 @@ import (
 
 func (a *API) sourceRoutes() {
 	handle(a, route{
-		pattern: "POST /v1/sources/{name}", id: "post-to-source", summary: "Take another system's own webhook",
-		description: "The source of that name maps the body to events. It needs the source's signature, or the " +
-			"role service. " +
+		pattern: "POST /v1/sources/{name}",
+		id:      "post-to-source",
+		summary: "Take another system's own webhook",
+		description: "The source of that name maps the body to events. " +
+			"It needs the source's signature, or the role service. " +
 			"An event that is rejected is kept as a dead letter.",
-		body: body[json.RawMessage](), foreign: true,
+		body:       body[json.RawMessage](),
+		thirdParty: true,
 	}, a.postToSource)
 }
 
@@ -51,7 +54,8 @@ func (a *API) postToSource(c *call) (reply api.List[api.EventResult], err error)
 	}
 	var letters []api.DeadLetter
 	for i, cause := range causes {
-		if cause != nil && order.CodeOf(cause) != order.LatePayment { // whose refund is announced
+		// A late payment is no dead letter, since an event announces its refund.
+		if cause != nil && order.CodeOf(cause) != order.LatePayment {
 			letters = append(letters, api.UpstreamLetter(members[i].Input, cause, 1))
 		}
 		a.Metrics.UpstreamEvents.WithLabelValues(string(reply.Items[i].Outcome)).Inc()
@@ -62,7 +66,8 @@ func (a *API) postToSource(c *call) (reply api.List[api.EventResult], err error)
 	return reply, a.DB.Letters.Add(context.WithoutCancel(c.Context()), letters)
 }
 
-// checkSignature lets a key stand in for a signature, unless the API has no keys.
+// checkSignature authenticates a post to a source. A caller who sends a valid key, or posts to a source with no
+// signature, needs the role service. Any other must sign the body, even if the API has no keys.
 func (c *call) checkSignature(s wire.Signature) error {
 	switch {
 	case s == wire.Signature{} || !c.api.Guard.Open() && c.caller.Role > 0:
@@ -73,7 +78,8 @@ func (c *call) checkSignature(s wire.Signature) error {
 	return nil
 }
 
-// keptHeaders are a program's $headers, and a dead letter's: in lower case, without credentials.
+// keptHeaders gives the headers that a jq program sees as $headers, and that a dead letter keeps. Their names are
+// in lower case, and credentials are left out.
 func keptHeaders(all http.Header, s wire.Signature) []byte {
 	kept := map[string]string{}
 	for name, values := range all {

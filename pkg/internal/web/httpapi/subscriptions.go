@@ -11,20 +11,18 @@ func (a *API) subscriptionRoutes() {
 		id:      "list-subscriptions",
 		summary: "See how each subscription's deliveries stand",
 		role:    access.Viewer,
-	},
-		func(c *call) (api.List[api.Subscription], error) {
-			all, err := a.DB.Subscriptions.List(c.Context())
-			return listOf(all), err
-		})
+	}, func(c *call) (api.List[api.Subscription], error) {
+		all, err := a.DB.Subscriptions.List(c.Context())
+		return listOf(all), err
+	})
 	handle(a, route{
 		pattern: "POST /v1/admin/subscriptions/{name}/retry",
 		id:      "retry-subscription",
 		summary: "End a subscription's back-off",
 		role:    access.Operator,
-	},
-		func(c *call) (api.Retried, error) {
-			return a.Operator.RetryNow(c.Context(), c.caller.Name, c.PathValue("name"))
-		})
+	}, func(c *call) (api.Retried, error) {
+		return a.Operator.RetryNow(c.Context(), c.caller.Name, c.PathValue("name"))
+	})
 	handle(a, route{
 		pattern:     "POST /v1/admin/subscriptions/{name}/test",
 		id:          "test-subscription",

@@ -11,16 +11,14 @@ func (a *API) watchRoutes() {
 		id:      "list-watches",
 		summary: "See how each watch is doing",
 		role:    access.Viewer,
-	},
-		func(c *call) (api.List[api.WatchHealth], error) {
-			all, err := a.DB.Watches.List(c.Context())
-			return listOf(all), err
-		})
+	}, func(c *call) (api.List[api.WatchHealth], error) {
+		all, err := a.DB.Watches.List(c.Context())
+		return listOf(all), err
+	})
 	handle(a, route{
 		pattern: "GET /v1/admin/watches/{name}",
 		id:      "report-watch",
 		summary: "Set what a watch did beside what the shop did",
 		role:    access.Viewer,
-	},
-		func(c *call) (*api.WatchReport, error) { return a.DB.Watches.Report(c.untimed, c.PathValue("name")) })
+	}, func(c *call) (*api.WatchReport, error) { return a.DB.Watches.Report(c.untimed, c.PathValue("name")) })
 }

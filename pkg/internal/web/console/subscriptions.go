@@ -1,14 +1,5 @@
 package console
 
-// watches shows each watch's health and report.
-func (c *Console) watches(v *visit) error {
-	reports, err := c.Operator.WatchReports(v.untimed)
-	if err != nil {
-		return err
-	}
-	return render(v, "watches", reports)
-}
-
 func (c *Console) subscriptions(v *visit) error {
 	all, err := c.Operator.Subscriptions(v.Context())
 	if err != nil {

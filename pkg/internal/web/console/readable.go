@@ -11,8 +11,8 @@ import (
 
 const maxShown = 64 << 10
 
-// readable shows a message: JSON indented, and as escapes whatever would be
-// invisible or reorder the text around it.
+// readable writes a message for a person. JSON is indented, and characters that would be invisible or would
+// reorder the text around them are escaped.
 func readable(message []byte) string {
 	var indented bytes.Buffer
 	// Indenting multiplies the size of what is deeply nested.

@@ -13,7 +13,6 @@ import (
 	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/operator"
 	"github.com/lapse/lapse/pkg/internal/order"
-	"github.com/lapse/lapse/pkg/internal/sheet"
 	"github.com/lapse/lapse/pkg/internal/wire"
 )
 
@@ -43,34 +42,6 @@ func (c *call) orderFilter() (f api.OrderFilter, err error) {
 	return f, cmp.Or(err, heldErr, overdueErr, operator.CheckPhase(f.Phase))
 }
 
-const momentForms = "a time, a date, or a duration before now such as 30d."
-
-// period reads since and until. Either is zero if it is absent.
-func (c *call) period() (since, until time.Time, err error) {
-	if !c.query.Has("since") && !c.query.Has("until") {
-		return since, until, nil
-	}
-	now, err := c.api.DB.Clock(c.Context())
-	if err != nil {
-		return since, until, err
-	}
-	return c.api.Decoder.Period(c.query.Get("since"), c.query.Get("until"), now)
-}
-
-func (c *call) wantsCSV() (bool, error) {
-	format := strings.ToLower(c.query.Get("format"))
-	if format != "" && format != "json" && format != "csv" {
-		return false, order.Invalidf("format", "%.40q is not json or csv", format)
-	}
-	return format == "csv", nil
-}
-
-// streamCSV sends a file that may take longer than a read is allowed.
-func (c *call) streamCSV(name string, write func(context.Context, io.Writer) error) (err error) {
-	c.answered, err = sheet.Serve(c.w, name, func(w io.Writer) error { return write(c.untimed, w) })
-	return err
-}
-
 func (a *API) listOrders(c *call) (page api.Page[*order.View], err error) {
 	q := c.query
 	filter, err := c.orderFilter()
@@ -95,14 +66,17 @@ func (a *API) listOrders(c *call) (page api.Page[*order.View], err error) {
 	}
 	page.Items = views
 	if more {
-		last := views[len(views)-1]
-		page.NextCursor = new(
-			base64.RawURLEncoding.EncodeToString([]byte(strconv.FormatInt(last.CreatedAt.UnixMicro(), 10) + " " +
-				last.ID)),
-		)
+		page.NextCursor = new(orderCursor(views[len(views)-1]))
 	}
 	return page, err
 }
+
+// orderCursor gives the cursor of the page that follows an order.
+func orderCursor(last *order.View) string {
+	text := strconv.FormatInt(last.CreatedAt.UnixMicro(), 10) + " " + last.ID
+	return base64.RawURLEncoding.EncodeToString([]byte(text))
+}
+
 func readOrderCursor(cursor string) (api.OrderCursor, error) {
 	if cursor == "" {
 		return api.OrderCursor{}, nil

@@ -11,8 +11,10 @@ import (
 	"github.com/lapse/lapse/pkg/internal/scalar"
 )
 
-// plain undoes what a Chinese keyboard or a paste does to digits and spaces.
-func plain(text string) string { return strings.Join(strings.Fields(width.Narrow.String(text)), " ") }
+// normalizeTyped narrows the full-width characters of a Chinese keyboard, and removes the extra spaces of a paste.
+func normalizeTyped(text string) string {
+	return strings.Join(strings.Fields(width.Narrow.String(text)), " ")
+}
 
 var (
 	unitWord  = regexp.MustCompile(`\p{L}+`)
@@ -27,7 +29,7 @@ var (
 
 // readDuration takes a duration as people write one: "5 min", "1 hour 30 minutes", "90s".
 func readDuration(text string) (scalar.Duration, error) {
-	text = strings.ToLower(plain(text))
+	text = strings.ToLower(normalizeTyped(text))
 	if onlyNumber.MatchString(text) {
 		return 0, errors.New("add a unit, such as " + text + " min or " + text + " h")
 	}
@@ -50,14 +52,14 @@ var dayLayouts = []string{
 // readTime takes a time as people write one, in now's zone unless it names another.
 // A day alone stands for its first moment, and is reported as such.
 func readTime(text string, now time.Time) (t time.Time, wholeDay bool, err error) {
-	text = plain(text)
+	text = normalizeTyped(text)
 	today := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
 	if days, named := map[string]int{"yesterday": -1, "today": 0, "tomorrow": 1}[strings.ToLower(text)]; named {
 		return today.AddDate(0, 0, days), true, nil
 	} else if strings.EqualFold(text, "now") {
 		return now, false, nil
 	}
-	written := plain(strings.ReplaceAll(text, ",", " "))
+	written := normalizeTyped(strings.ReplaceAll(text, ",", " "))
 	for _, day := range dayLayouts {
 		for _, clock := range []string{"", " 15:04", " 15:04:05"} {
 			if t, err := time.ParseInLocation(day+clock, written, now.Location()); err == nil && t.Year() >= 1970 {

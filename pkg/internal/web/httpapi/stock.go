@@ -6,10 +6,13 @@ import (
 	"github.com/lapse/lapse/pkg/internal/web/access"
 )
 
-func (a *API) shopRoutes() {
+func (a *API) stockRoutes() {
 	handle(a, route{
-		pattern: "PUT /v1/stock/{sku}", id: "put-stock", summary: "Set what is on hand, and start counting the SKU",
-		role: access.Service, body: body[api.StockRequest](),
+		pattern: "PUT /v1/stock/{sku}",
+		id:      "put-stock",
+		summary: "Set what is on hand, and start counting the SKU",
+		role:    access.Service,
+		body:    body[api.StockRequest](),
 	}, func(c *call) (stock api.Stock, err error) {
 		sku, err := c.path("sku")
 		if err != nil {
@@ -22,7 +25,10 @@ func (a *API) shopRoutes() {
 		return a.DB.Stock.Put(c.Context(), sku, onHand)
 	})
 	handle(a, route{
-		pattern: "GET /v1/stock/{sku}", id: "get-stock", summary: "Get a SKU's level", role: access.Viewer,
+		pattern: "GET /v1/stock/{sku}",
+		id:      "get-stock",
+		summary: "Get a SKU's level",
+		role:    access.Viewer,
 	}, func(c *call) (stock api.Stock, err error) {
 		sku, err := c.path("sku")
 		if err != nil {
