@@ -68,7 +68,10 @@ func (s *Service) SendTest(ctx context.Context, actor, name string) (result api.
 			return *found, err
 		}
 	}
-	return api.SubscriptionTest{Detail: "no consumer reported back within " + testPatience.String()}, err
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return result, err
+	}
+	return api.SubscriptionTest{Detail: "no consumer reported back within " + testPatience.String()}, nil
 }
 
 // Subscriptions says how delivery to each subscription is going.
