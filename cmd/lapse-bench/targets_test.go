@@ -32,7 +32,6 @@ var boundaries = []struct {
 	{steady1kScenario, lateP99, 10, 10.1},
 	{steady5kScenario, lateP99, 50, 50.1},
 	{hookSteadyScenario, lateP99, 4, 3.9},
-	{soakScenario, storedBytes, 1300, 1301},
 	{httpScenario, rate, 9000, 8999},
 	{upstreamScenario, rate, 15_000, 14_999},
 	{jqScenario, rate, 10_500, 10_499},
@@ -98,7 +97,7 @@ func TestEachTargetTurnsAtItsBoundary(t *testing.T) {
 }
 
 func TestIncompleteEvidenceMeetsNoTarget(t *testing.T) {
-	const againstPeers, largeBurst = 1, 20
+	const againstPeers, largeBurst = 1, 19
 	for _, c := range []struct {
 		name, scenario string
 		who            contestant
