@@ -53,10 +53,15 @@ const selectControl = `SELECT clock.at, watermark, upstream_in_use,
 	EXISTS (SELECT FROM deferred),
 	EXISTS (SELECT FROM dead_letters WHERE ` + doubtful + `)`
 
+// controlRow is the table control, which has one row. Without statistics the planner expects hundreds,
+// and may then think a query costly enough to compile (JIT), which takes 20 ms each time.
+const controlRow = `(SELECT * FROM control LIMIT 1) control`
+
 // fromControl is the FROM clause of selectControl. OFFSET keeps the planner from reading the clock
 // once for each use.
-const fromControl = ` FROM control, LATERAL (SELECT at, at - $1::bigint * interval '1 microsecond' AS long_ago
-	FROM (SELECT ` + clockReading + ` AS at OFFSET 0) reading) clock`
+const fromControl = ` FROM ` + controlRow + `,
+	LATERAL (SELECT at, at - $1::bigint * interval '1 microsecond' AS long_ago
+		FROM (SELECT ` + clockReading + ` AS at OFFSET 0) reading) clock`
 
 // readControl runs a query that begins with selectControl. Any further columns are scanned into more.
 func (db *DB) readControl(

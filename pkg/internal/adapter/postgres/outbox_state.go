@@ -74,7 +74,7 @@ func (store OutboxStore) State(ctx context.Context) (o Outbox, err error) {
 			l.settings IS NOT NULL AND l.settings IS DISTINCT FROM route,
 			(SELECT min(next_at) FROM outbox WHERE subscription = l.name),
 			down_since, probe_at, unreachable IS TRUE, (test_state = 'asked') IS TRUE
-		FROM (SELECT `+clockReading+` AS now, test_clock, consumer_seen_at FROM control LIMIT 1) clock
+		FROM (SELECT `+clockReading+` AS now, test_clock, consumer_seen_at FROM `+controlRow+`) clock
 		LEFT JOIN (`+installedRoutes+` p FULL JOIN subscriptions USING (name)) l ON true ORDER BY l.name`)
 	if err != nil {
 		return o, doing("reading the outbox", err)

@@ -37,7 +37,7 @@ func (store ReportStore) Stats(ctx context.Context) (s api.Stats, err error) {
 				`+capped(`deferred`, "retry_at")+`,
 				`+capped(`refunds WHERE resolved_at IS NULL`, "id")+`,
 				`+capped(`wakeups WHERE publish_at <= $1`, "publish_at")+`
-			FROM control`, s.Now).Scan(&s.Overdue, stamp{&s.OldestOverdue}, &s.Stalled, &s.PaymentChecks,
+			FROM `+controlRow, s.Now).Scan(&s.Overdue, stamp{&s.OldestOverdue}, &s.Stalled, &s.PaymentChecks,
 			stamp{&s.ScannedAt}, stamp{&s.ConsumerSeenAt}, (*pq.StringArray)(&s.Paused), &s.UpstreamInUse,
 			stamp{&s.Watermark}, stamp{&s.HeldOffSince}, &s.Parked, &s.Deferred, &s.RefundsDue, &s.Unpublished)
 		if err != nil {
@@ -84,7 +84,7 @@ func (store ReportStore) Attention(ctx context.Context) (a api.Attention, err er
 			`+capped(`approvals WHERE state = 'pending'`, "id")+`,
 			`+capped(`orders WHERE `+held, "phase_since")+`,
 			test_clock, EXISTS (SELECT FROM parts WHERE kind = 'watch')
-		FROM control`).
+		FROM `+controlRow).
 		Scan(stamp{&a.Now}, (*pq.StringArray)(&a.Paused), &a.DeadLetters, &a.RefundsDue, &a.Approvals, &a.Held,
 			&a.TestClock, &a.Watching)
 	if err == nil {

@@ -12,6 +12,7 @@ import (
 // planNode is a node of EXPLAIN's output.
 type planNode struct {
 	Relation string  `json:"Relation Name"`
+	Expected float64 `json:"Plan Rows"`
 	Rows     float64 `json:"Actual Rows"`
 	Filtered float64 `json:"Rows Removed by Filter"`
 	Loops    float64 `json:"Actual Loops"`

@@ -35,14 +35,15 @@ type Wakes struct {
 	Upcoming time.Time // not yet due
 }
 
+const selectNextWake = selectControl + `,
+	(SELECT wake_at FROM orders WHERE wake_at IS NOT NULL AND ` + running + ` ORDER BY wake_at LIMIT 1),
+	(SELECT wake_at FROM orders WHERE wake_at > clock.at AND ` + running + ` ORDER BY wake_at LIMIT 1)
+	` + fromControl
+
 // NextWake reads the clock, and the timers that a scheduler must wake for.
 func (store TimerStore) NextWake(ctx context.Context, s Scope) (w Wakes, c Control, err error) {
-	const query = selectControl + `,
-		(SELECT wake_at FROM orders WHERE wake_at IS NOT NULL AND ` + running + ` ORDER BY wake_at LIMIT 1),
-		(SELECT wake_at FROM orders WHERE wake_at > clock.at AND ` + running + ` ORDER BY wake_at LIMIT 1)
-		` + fromControl
 	into := []any{stamp{&w.Next}, stamp{&w.Upcoming}}
-	c, err = store.db.readControl(ctx, store.db.pool, query, s.MaxHoldoff, into, stringArray(s.Flows))
+	c, err = store.db.readControl(ctx, store.db.pool, selectNextWake, s.MaxHoldoff, into, stringArray(s.Flows))
 	return w, c, err
 }
 
