@@ -57,6 +57,14 @@ func TestABrokerIsAddedAndRetiredWithNothingLost(t *testing.T) {
 
 	purchase(r, "left-in-the-broker", "3s")
 	rig.Must(t, consumer.Stop())
+	upstream := r.Broker.Prefix + ".upstream"
+	r.Publish(upstream, "test", rig.Messages(`{"event_id":"unread","order_id":"far-off","action":"pay"}`)...)
+	if p, status := r.Run(broker, "retire", "broker"); status == 0 || !strings.Contains(p.Output(), "still holds") {
+		t.Fatalf("with a payment in the queue, retire exited with %d:\n%s", status, p.Output())
+	}
+	// The purge also takes any marker that the consumer left unread.
+	_, err := r.Channel().QueuePurge(upstream, false)
+	rig.Must(t, err)
 	r.MustRun(broker, "retire", "broker")
 	r.StartConsumer()
 	inbox.Await("left-in-the-broker", order.EventCancelled)
