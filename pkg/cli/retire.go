@@ -72,7 +72,7 @@ func (a *app) checkUpstreamIsEmpty(ctx context.Context) error {
 	waiting, err := count(ctx)
 	if err == nil && waiting > 0 {
 		return fmt.Errorf("the upstream queue still holds %d messages, perhaps payments; "+
-			"let a consumer read them, or purge the queue", waiting)
+			"run a consumer until it has read them", waiting)
 	}
 	return nil
 }
