@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 	"github.com/lapse/lapse/pkg/internal/wakeup"
 )
 
@@ -75,6 +76,12 @@ func UpstreamLetter(in order.Input, cause error, attempts int) DeadLetter {
 		l.Body = o.Body
 	}
 	return l
+}
+
+// NoticeHeaders are the Headers of the letter of a provider's notice. Without the report, a replay
+// would count the payment in full, even if it is shared or is another site's.
+type NoticeHeaders struct {
+	Report *ledger.Report `json:"lapse-provider-report"`
 }
 
 // GaveUpLetter makes the dead letter of a watched row or a payment that could not be closed. Its

@@ -117,6 +117,7 @@ func (p *replayer) events(l api.DeadLetter) []wire.Parsed {
 	}
 	var headers struct {
 		TraceParent string `json:"traceparent"`
+		api.NoticeHeaders
 	}
 	_ = json.Unmarshal(l.Headers, &headers) // a message need not have headers
 	for i := range events {
@@ -126,6 +127,10 @@ func (p *replayer) events(l api.DeadLetter) []wire.Parsed {
 		in.TraceParent = cmp.Or(in.TraceParent, wire.TraceParent(headers.TraceParent))
 		if !events[i].Mapped {
 			in.RequestID = cmp.Or(l.EventID, in.RequestID)
+		}
+		if action, isAction := in.Op.(order.Action); isAction && action.Payment != nil {
+			action.Report = headers.Report
+			in.Op = action
 		}
 	}
 	return events

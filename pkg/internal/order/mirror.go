@@ -141,7 +141,7 @@ func (s *step) payRow(a *Transition) Result {
 	if !handled {
 		result = s.countOnly(a)
 	}
-	if _, requested := s.in.Op.(Action); requested && s.in.Source != FromProvider {
+	if _, requested := s.in.Op.(Action); requested && s.action.Report == nil {
 		return rejected(s.errChangeTheRow())
 	}
 	return result

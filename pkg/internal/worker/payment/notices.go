@@ -76,11 +76,12 @@ func (n *Notices) inputFor(o postgres.OrderRef, notice ledger.Notice) order.Inpu
 		Action  string         `json:"action"`
 		Payment ledger.Payment `json:"payment"`
 	}{o.ID, action, notice.Payment})
+	headers, _ := json.Marshal(api.NoticeHeaders{Report: &notice.Report})
 	return order.Input{
 		OrderID:   o.ID,
 		Source:    order.FromProvider,
 		RequestID: notice.Payment.Provider + "/" + cmp.Or(notice.ID, notice.Payment.Reference),
 		Op:        order.Action{Name: action, Payment: &notice.Payment, Report: &notice.Report},
-		Origin:    &order.Origin{Body: body},
+		Origin:    &order.Origin{Headers: headers, Body: body},
 	}
 }
