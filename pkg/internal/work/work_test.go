@@ -171,3 +171,29 @@ func TestAPauseOrAPartyThatIsNotReadyLeavesStepsUnleased(t *testing.T) {
 	ready = true
 	rig.Equal(t, "tries afterwards", drain(t, q), 1)
 }
+
+func TestACancelStartsNoSecondTryAtARowThatIsBeingClosed(t *testing.T) {
+	c, _ := install(t)
+	c.Apply("row", order.Follow{
+		Watch: "shop", Flow: "purchase", Status: "WAIT_PAY", ClosesTo: "CANCELLED", Live: true, Row: order.RowOpen,
+	})
+	lease := func() int {
+		tasks, err := c.DB.Steps.Lease(t.Context(), postgres.StepClaim{
+			Party:       expiry.Party{Kind: expiry.Watch, Name: "shop"},
+			Flows:       []string{"purchase"},
+			Limit:       1,
+			RepeatLimit: 1,
+			Lease:       time.Hour,
+		})
+		rig.Must(t, err)
+		return len(tasks)
+	}
+	c.Move(30 * time.Minute)
+	c.Fire()
+	rig.Equal(t, "tries for the timeout", lease(), 1)
+	c.Move(time.Minute)
+	c.Apply("row", order.Action{Name: "cancel"})
+	rig.Equal(t, "tries while that one is under way", lease(), 0)
+	c.Move(time.Hour)
+	rig.Equal(t, "tries once its lease has run out", lease(), 1)
+}

@@ -19,7 +19,8 @@ type StepStore struct{ db *DB }
 func partyKey(p expiry.Party) string { return strings.TrimSpace(string(p.Kind) + " " + p.Name) }
 
 // writeSteps makes the table steps list just what the orders now wait for. A step that
-// has not changed keeps its lease.
+// has not changed keeps its lease. So does the close of a row that someone has just cancelled,
+// since a try for its timeout may be under way.
 func (s *statement) writeSteps(b *Batch) {
 	type row struct {
 		expiry.Step
@@ -61,12 +62,15 @@ func (s *statement) writeSteps(b *Batch) {
 				SELECT unnest(?::text[]) id, unnest(?::text[]) party, unnest(?::int[]) attempt,
 					unnest(?::text[]) flow, unnest(?::int[]) rank, unnest(?::timestamptz[]) due_at) step
 			ON CONFLICT (order_id, party, attempt) DO UPDATE SET rank = excluded.rank, due_at = excluded.due_at,
-				leased_until = CASE WHEN s.due_at = excluded.due_at THEN s.leased_until END
+				leased_until = CASE
+					WHEN s.due_at = excluded.due_at THEN s.leased_until
+					WHEN s.party LIKE 'watch %' AND excluded.rank = ?::int THEN s.leased_until END
 			WHERE (s.rank, s.due_at) <> (excluded.rank, excluded.due_at)`,
 			append(keys(),
 				texts(rows, func(r row) string { return r.of.Flow }),
 				ints(rows, func(r row) int { return int(r.Rank) }),
-				times(rows, func(r row) time.Time { return r.Due }))...)
+				times(rows, func(r row) time.Time { return r.Due }),
+				int(expiry.AfterRequest))...)
 	}
 }
 
