@@ -83,3 +83,28 @@ func TestAnAttemptPastTheLimitIsRefusedAndNoneIsForgotten(t *testing.T) {
 	s.at(time.Hour).do(wake)
 	equal(t, "steps", len(s.order().Work()), ledger.MaxAttempts)
 }
+
+func TestGoingLiveAsksNothingAboutARowThatWasCancelledInShadowMode(t *testing.T) {
+	s := newSim(t)
+	s.Providers = []string{"stripe"}
+	row := Follow{
+		Watch: "shop", Flow: "purchase", ClosesTo: "CANCELLED",
+		Details: Details{Payment: &ledger.Payment{Provider: "stripe", Reference: "p0"}},
+	}
+	read := func(state RowState, status string) {
+		row.Row = state
+		row.Status = status
+		row.Digest = fmt.Sprint(status, row.Live)
+		s.try(Input{Op: row})
+		row.Saw = s.order().Version
+	}
+	read(RowOpen, "WAIT_PAY")
+	read(RowMovedOn, "CANCELLED")
+	row.Live = true
+	read(RowMovedOn, "CANCELLED")
+	equal(t, "work", s.order().Work(), nil)
+
+	read(RowOpen, "WAIT_PAY")
+	read(RowMovedOn, "CANCELLED")
+	equal(t, "steps once it is opened and cancelled in live mode", len(s.order().Work()), 1)
+}

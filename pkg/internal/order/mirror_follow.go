@@ -126,7 +126,9 @@ func (s *step) createMirror(op Follow) Result {
 func (s *step) adoptRow(op Follow) {
 	o := s.o
 	m := s.o.State.Mirror
-	m.Live = op.Live
+	// A row that was cancelled in shadow mode stays the shop's business, since the shop may have refunded it.
+	staysCancelled := o.cancelled() && (op.Status == o.Status || op.Row == RowGone)
+	m.Live = op.Live && (m.Live || !staysCancelled)
 	m.ClosesTo = op.ClosesTo
 	m.Digest = op.Digest
 	m.Open = op.Row == RowOpen
