@@ -37,7 +37,7 @@ func (s *Service) Retire(ctx context.Context, actor string, id installation.Part
 	}
 	if i := slices.IndexFunc(stats.Parts, func(p installation.Part) bool { return p.PartID == id }); i >= 0 {
 		r.Attended = !stats.Parts[i].Unattended(stats.Now)
-	} else if id.Kind != Upstream {
+	} else if id.Kind != Upstream && !s.isHalfRetired(ctx, id) {
 		names := []string{string(Upstream)}
 		for _, p := range stats.Parts {
 			names = append(names, p.String())

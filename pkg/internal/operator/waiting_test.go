@@ -125,3 +125,17 @@ func TestThePhaseFilterListsTheOrdersThatShowThatPhase(t *testing.T) {
 		rig.Equal(t, "the orders in the phase "+phase, shown, want)
 	}
 }
+
+func TestRetiringAWatchAgainStopsTheTimersThatTheFirstTryLeft(t *testing.T) {
+	c, s := withProviders(t) // and no watch, as after a retire that removed it and then failed
+	c.Apply("row", order.Follow{
+		Watch: "shop", Flow: "purchase", Status: "WAIT_PAY", ClosesTo: "CANCELLED", Live: true, Row: order.RowOpen,
+	})
+	watch := installation.PartID{Kind: installation.PartWatch, Name: "shop"}
+	_, err := s.Retire(t.Context(), "support", watch, false)
+	rig.Must(t, err)
+	c.Want("0", `SELECT count(deadline) FROM orders`)
+
+	_, err = s.Retire(t.Context(), "support", watch, false)
+	rig.Equal(t, "a third try", order.CodeOf(err), order.NotFound)
+}

@@ -6,8 +6,18 @@ import (
 
 	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
 	"github.com/lapse/lapse/pkg/internal/engine"
+	"github.com/lapse/lapse/pkg/internal/installation"
 	"github.com/lapse/lapse/pkg/internal/order"
 )
+
+// isHalfRetired reports whether a part is a watch that was removed, but whose timers were not all stopped.
+func (s *Service) isHalfRetired(ctx context.Context, id installation.PartID) bool {
+	if id.Kind != installation.PartWatch {
+		return false
+	}
+	open, err := s.db.Watches.OpenMirrors(ctx, id.Name, postgres.MirrorRef{}, 1)
+	return err == nil && len(open) > 0
+}
 
 // unwatch stops the timers of a retired watch's mirrors.
 func (s *Service) unwatch(ctx context.Context, watch string) error {
