@@ -104,7 +104,14 @@ func (o *Order) restoreReceipts(st *StoredState) {
 	// Of a payment that an open row does not show, format 2 kept only this flag.
 	if m := o.State.Mirror; m != nil && m.PaymentSeen && !o.cancelled() {
 		m.PaymentSeen = false
-		l.Receipts = append(l.Receipts, o.Book().Complete(ledger.Receipt{}))
+		seen := o.Book().Complete(ledger.Receipt{})
+		if l.HasRefunds() {
+			// It may be the payment that was refunded before the row was opened again. So it
+			// holds the order, but is not refunded.
+			l.LeaveUnclaimed(seen.Payment, ledger.StatusUnmatched, time.Time{})
+		} else {
+			l.Receipts = append(l.Receipts, seen)
+		}
 	}
 }
 

@@ -133,6 +133,8 @@ func TestFormat2SaysWhatAnOrderWaitsFor(t *testing.T) {
 			"held row_not_paid [row_not_paid] []"},
 		{`{"timer":{"set_aside":["row_not_paid"]},"mirror":{"payment_seen":true,` + row + `}}`, true, false,
 			"running  [] []"},
+		{`{"pay":{"refunded":["p0"]},"mirror":{"payment_seen":true,` + row + `}}`, true, false,
+			"running  [unmatched_payment] []"},
 		{`{"pay":{"received":[{"amount":1,"currency":"USD"}]}}`, true, false, "running  [wrong_currency] []"},
 		{`{"timer":{"set_aside":["wrong_currency"]},"pay":{"received":[{"amount":1,"currency":"USD"}]}}`, true, false,
 			"running  [] []"},
