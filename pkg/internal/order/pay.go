@@ -66,7 +66,12 @@ func (s *step) moneyOutOfTurn(a *Transition) (result Result, handled bool) {
 		return Result{}, false
 	}
 	if s.action.Report != nil {
-		if _, status := s.judgeReport(); status != ledger.StatusCounted {
+		switch _, status := s.judgeReport(); status {
+		case ledger.StatusCounted:
+		case ledger.StatusRefundRequired:
+			s.book(a.Name).TakeLate(s.receipt(a))
+			return Result{Outcome: Applied}, true
+		default:
 			return s.leaveUnclaimed(status), true
 		}
 	}

@@ -86,9 +86,8 @@ func rankOf(a *ledger.Attempt, phase Phase, b ledger.Book) (rank Rank, wanted bo
 		rank = AtDeadline
 		wanted = unanswered && !a.Waived
 	case b.WantsNoMoney():
-		mayStillBePaid := unanswered || a.State == ledger.Pending || a.State == ledger.LeftOpen
 		rank = AfterRequest
-		wanted = mayStillBePaid && !b.HasMoneyOf(a)
+		wanted = a.MayStillBePaid() && !b.HasMoneyOf(a)
 	default:
 		rank = AfterRequest
 		wanted = unanswered && b.MayClaim(a)

@@ -47,6 +47,10 @@ var scenarios = []scenario{{
 	name:     "one payment that is too small for two orders",
 	orders:   []string{"o", "p"},
 	payments: []offer{{provider: "a", reference: "a1", amount: price, forOrder: "p"}},
+}, {
+	name:     "a cart's payment that is too small, and gives neither order's id",
+	orders:   []string{"o", "p"},
+	payments: []offer{{provider: "a", reference: "a1", amount: price}},
 }}
 
 func TestNoInterleavingBreaksAPromise(t *testing.T) {

@@ -80,6 +80,13 @@ var plantedFaults = []struct {
 	scenario: "one_payment_for",
 	found:    "is counted or refunded twice",
 }, {
+	name:     "a shared payment is forgotten when the last of its orders ends",
+	file:     "decide.go",
+	right:    "book.AskAgainAboutShared(s.Now)",
+	wrong:    "",
+	scenario: "neither_order",
+	found:    "is paid, and no order is left to count or refund it",
+}, {
 	name:     "a notice is believed for its order id alone",
 	file:     "ledger/report.go",
 	right:    "return isDue &&",

@@ -2,6 +2,7 @@ package explorer
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/lapse/lapse/pkg/internal/order"
 )
@@ -71,10 +72,18 @@ func (s *state) brokenByPayment(o, p int, orders []*order.Order) string {
 		return ""
 	case a.counted+a.refunded == 0 && !a.shown && (s.noticed[p] || !busy) && !s.assumedPaid(stored, p):
 		return "is paid, but is neither counted nor on the refund list"
+	case a.counted+a.refunded == 0 && s.named[o][p] && allCancelledAndIdle(orders) && !s.assumedPaid(stored, p):
+		return "is paid, and no order is left to count or refund it"
 	case stored.Status == "CANCELLED" && !stored.Ledger.Paid && s.counts(stored, p):
 		return "is still counted, and not on the refund list"
 	}
 	return ""
+}
+
+func allCancelledAndIdle(orders []*order.Order) bool {
+	return !slices.ContainsFunc(orders, func(o *order.Order) bool {
+		return o.Status != "CANCELLED" || o.Ledger.Paid || len(o.Work()) > 0
+	})
 }
 
 // assumedPaid reports whether the shop has said that the order is paid while it named

@@ -50,6 +50,11 @@ const (
 	Abandoned State = "abandoned"
 )
 
+// MayStillBePaid reports whether Lapse has yet to learn that the attempt is paid or closed, and is trying to.
+func (a *Attempt) MayStillBePaid() bool {
+	return a.State == Payable || a.State == Pending || a.State == LeftOpen
+}
+
 // MaxAttempts is how many attempts an order keeps track of.
 const MaxAttempts = 100
 
@@ -212,7 +217,7 @@ func (b Book) HasMoneyOf(a *Attempt) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(b.Unclaimed, func(u Unclaimed) bool { return u.Why == StatusShared && u.Is(name) })
+	return false
 }
 
 // MayClaim reports whether the attempt names a payment that had matched nothing when it came.

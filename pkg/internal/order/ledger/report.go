@@ -62,7 +62,8 @@ func (b Book) receiptOf(p Payment) *Receipt {
 
 // Judge says how much of a payment that a provider reports is this order's. others are
 // the other orders that name it. The status is StatusCounted for a receipt that the
-// order is to take, and otherwise says why the payment is Unclaimed.
+// order is to take, and StatusRefundRequired for one that it is to send back because no
+// order is left to take it. Any other status says why the payment is Unclaimed.
 func (b Book) Judge(p Payment, report Report, others []Book) (Receipt, Status) {
 	r := Receipt{Payment: p, Checkout: report.Checkout, Reported: true}
 	if b.wasAskedFor(p) {
@@ -82,10 +83,56 @@ func (b Book) Judge(p Payment, report Report, others []Book) (Receipt, Status) {
 		return r, StatusCounted
 	}
 	taken := slices.ContainsFunc(others, func(other Book) bool { return other.receiptOf(p) != nil })
-	if !taken && (report.OrderID == b.OrderID || report.OrderID == b.MerchantNumber) {
+	switch {
+	case taken:
+	case report.isFor(b):
 		return r, StatusCounted
+	case !slices.ContainsFunc(others, report.isFor) && b.mustRefundForAll(p, others):
+		return r, StatusRefundRequired
 	}
 	return r, StatusShared
+}
+
+func (r Report) isFor(b Book) bool { return r.OrderID == b.OrderID || r.OrderID == b.MerchantNumber }
+
+// mustRefundForAll reports whether all the orders that name a payment have ended unpaid, and
+// this is the one to refund it. That is the one with the lowest id, among those that have
+// still to ask about the payment if there are any. So two never refund it at once.
+func (b Book) mustRefundForAll(p Payment, others []Book) bool {
+	if !b.EndedUnpaid() || len(others) >= MaxSharers {
+		return false
+	}
+	for _, other := range others {
+		comesFirst := other.OrderID < b.OrderID
+		if other.willAskAbout(p) != b.willAskAbout(p) {
+			comesFirst = other.willAskAbout(p)
+		}
+		if comesFirst || !other.EndedUnpaid() {
+			return false
+		}
+	}
+	return true
+}
+
+func (b Book) willAskAbout(p Payment) bool {
+	return slices.ContainsFunc(b.Attempts, func(a Attempt) bool { return a.MayStillBePaid() && b.AtProvider(&a).Is(p) })
+}
+
+// AskAgainAboutShared is for an order that has just ended unpaid. It may be the last of those
+// that share a payment, and the provider's answer is when that is judged.
+func (b Book) AskAgainAboutShared(now time.Time) {
+	for i := range b.Attempts {
+		if a := &b.Attempts[i]; b.isLeftShared(a) {
+			a.askAfresh(now)
+		}
+	}
+}
+
+// isLeftShared reports whether the attempt's money has come, and is Unclaimed because other orders name it.
+func (b Book) isLeftShared(a *Attempt) bool {
+	return slices.ContainsFunc(b.Unclaimed, func(u Unclaimed) bool {
+		return u.Why == StatusShared && u.Is(b.AtProvider(a))
+	})
 }
 
 // wasAskedFor reports whether the shop named the payment with this very amount, as for a deposit.
@@ -175,12 +222,15 @@ func (b Book) MayHaveCounted(a *Attempt, p Payment) bool {
 		}
 	}
 	for i := range b.Attempts {
-		if other := &b.Attempts[i]; other != a && other.State == Paid && !b.HasMoneyOf(other) {
+		if other := &b.Attempts[i]; other != a && other.State == Paid && !b.hasHeardOf(other) {
 			spare--
 		}
 	}
 	return spare > 0
 }
+
+// hasHeardOf reports whether the attempt's money has come, to this order or to one that shares it.
+func (b Book) hasHeardOf(a *Attempt) bool { return b.HasMoneyOf(a) || b.isLeftShared(a) }
 
 // hasShopsOwnName reports whether a receipt counts under a name that no attempt has, and no provider gave.
 func (b Book) hasShopsOwnName(r Receipt) bool {

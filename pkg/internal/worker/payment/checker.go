@@ -99,8 +99,10 @@ func (c *Checker) timeForCheck(party Party) time.Duration {
 // check asks about one attempt, and gives the answer as an input for its order.
 func (c *Checker) check(ctx context.Context, party Party, task postgres.Task, log *zap.Logger) []order.Input {
 	attempt := c.attemptOf(task)
+	payment := attempt.Payment
+	payment.Reference = attempt.Number // for an attempt with no reference, that is the order's own number
 	anotherOrderNeedsIt := slices.ContainsFunc(task.Sharers, func(other *order.Order) bool {
-		return other.Needs(attempt.Payment)
+		return other.Needs(payment)
 	})
 	answer, err := ask(ctx, party, attempt, !anotherOrderNeedsIt)
 	if err != nil && errors.Is(ctx.Err(), context.Canceled) {

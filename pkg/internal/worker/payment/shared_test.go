@@ -1,0 +1,54 @@
+package payment
+
+import (
+	"testing"
+	"time"
+
+	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
+	"github.com/lapse/lapse/pkg/internal/dev/standin"
+	"github.com/lapse/lapse/pkg/internal/order"
+	"github.com/lapse/lapse/pkg/internal/order/expiry"
+)
+
+// shareWith makes another order, for the same amount, that names the purchase's payment.
+func (p purchase) shareWith(id string) purchase {
+	p.shop.t.Helper()
+	details := order.Details{Amount: new(int64(amount)), Currency: standin.Currency, Payment: p.payment()}
+	p.shop.Apply(id, order.Create{Flow: "purchase", Details: details})
+	p.id = id
+	return p
+}
+
+func TestATradeUnderAnOrdersOwnNumberStaysOpenForAnotherOrderThatNamesIt(t *testing.T) {
+	s := newShop(t, nil, standin.Alipay)
+	first := s.buy(standin.Alipay, "first", standin.Payable)
+	s.Move(10 * time.Minute)
+	second := first.shareWith("second")
+
+	s.after(timeToPay - 10*time.Minute)
+	first.wantCancelled("")
+	rig.Equal(t, "the trade", first.standIn.State(first.id), standin.Payable)
+
+	s.after(10 * time.Minute)
+	second.wantCancelled("")
+	first.wantClosedAtProvider()
+}
+
+func TestASharedPaymentThatNoOrderTakesIsRefundedOnceWhenTheLastHasEnded(t *testing.T) {
+	s := newShop(t, nil, standin.Alipay)
+	cart := s.startPayment(standin.Alipay, "cart", standin.Paid)
+	a := cart.shareWith("a")
+	b := cart.shareWith("b")
+	s.after(timeToPay)
+	a.wantHeld(expiry.SharedPayment)
+
+	s.Apply(b.id, order.Release{})
+	s.after(time.Second)
+	b.wantCancelled("")
+
+	s.Apply(a.id, order.Release{})
+	s.after(time.Second)
+	cart.notify()
+	a.wantCancelled("late_payment 2590")
+	b.wantCancelled("")
+}
