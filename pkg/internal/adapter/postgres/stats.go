@@ -30,7 +30,8 @@ func (store ReportStore) Stats(ctx context.Context) (s api.Stats, err error) {
 		err := tx.conn.QueryRowContext(ctx, `SELECT `+capped(due, "wake_at")+`,
 				(SELECT wake_at FROM `+due+` ORDER BY wake_at LIMIT 1),
 				`+capped(stalled, "deadline")+`,
-				`+capped(`steps WHERE `+isCheck, "party")+`,
+				(SELECT count(DISTINCT order_id)
+					FROM (SELECT order_id FROM steps WHERE `+isCheck+` ORDER BY party LIMIT 100000) capped),
 				scanned_at, consumer_seen_at, paused_flows, upstream_in_use, watermark,
 				(SELECT min(at) FROM holdoffs WHERE at > watermark),
 				`+capped(`parked`, "retry_at")+`,
