@@ -84,27 +84,64 @@ func TestAnAttemptPastTheLimitIsRefusedAndNoneIsForgotten(t *testing.T) {
 	equal(t, "steps", len(s.order().Work()), ledger.MaxAttempts)
 }
 
-func TestGoingLiveAsksNothingAboutARowThatWasCancelledInShadowMode(t *testing.T) {
-	s := newSim(t)
-	s.Providers = []string{"stripe"}
-	row := Follow{
-		Watch: "shop", Flow: "purchase", ClosesTo: "CANCELLED",
+// watchedRow gives readings of a row that names the payment p0.
+type watchedRow struct {
+	*sim
+	live     bool
+	readings int
+}
+
+func newRow(t *testing.T, live bool) *watchedRow {
+	r := &watchedRow{sim: newSim(t), live: live}
+	r.Providers = []string{"stripe"}
+	r.read(RowOpen, "WAIT_PAY")
+	return r
+}
+
+// read finds the row changed each time.
+func (r *watchedRow) read(state RowState, status string) {
+	r.readings++
+	op := Follow{
+		Watch: "shop", Flow: "purchase", ClosesTo: "CANCELLED", Live: r.live,
+		Row: state, Status: status, Digest: fmt.Sprint(r.readings),
 		Details: Details{Payment: &ledger.Payment{Provider: "stripe", Reference: "p0"}},
 	}
-	read := func(state RowState, status string) {
-		row.Row = state
-		row.Status = status
-		row.Digest = fmt.Sprint(status, row.Live)
-		s.try(Input{Op: row})
-		row.Saw = s.order().Version
+	if o := r.order(); o != nil {
+		op.Saw = o.Version
 	}
-	read(RowOpen, "WAIT_PAY")
-	read(RowMovedOn, "CANCELLED")
-	row.Live = true
-	read(RowMovedOn, "CANCELLED")
-	equal(t, "work", s.order().Work(), nil)
+	r.try(Input{Op: op})
+}
 
-	read(RowOpen, "WAIT_PAY")
-	read(RowMovedOn, "CANCELLED")
-	equal(t, "steps once it is opened and cancelled in live mode", len(s.order().Work()), 1)
+func TestGoingLiveAsksNothingAboutARowThatWasCancelledInShadowMode(t *testing.T) {
+	r := newRow(t, false)
+	r.read(RowMovedOn, "CANCELLED")
+	r.live = true
+	r.read(RowMovedOn, "CANCELLED")
+	r.read(RowUnknown, "")
+	equal(t, "work", r.order().Work(), nil)
+
+	r.read(RowOpen, "WAIT_PAY")
+	r.read(RowMovedOn, "CANCELLED")
+	equal(t, "steps once it is opened and cancelled in live mode", len(r.order().Work()), 1)
+}
+
+func TestARowThatGoesWithMoneyAnnouncesItsRefundAndNoCancel(t *testing.T) {
+	r := newRow(t, true)
+	r.refuse(Conflict, pay("p0")) // the payment is recorded all the same
+	r.read(RowGone, "")
+	equal(t, "refunds announced", len(r.events(EventRefundRequired)), 1)
+	equal(t, "cancels announced", len(r.events(EventCancelled)), 0)
+}
+
+func TestACancelThatFailedIsTriedAgainWhenItsRowChanges(t *testing.T) {
+	r := newRow(t, true)
+	r.do(act("cancel"))
+	for range r.MaxAttempts {
+		try := CloseTry{Closing: r.order().Phase.(expiry.Closing)}
+		r.do(Input{Op: CloseFailed{Try: try, Cause: CloseRefused}})
+	}
+	equal(t, "phase", r.view().Phase, "failed")
+	r.read(RowOpen, "WAIT_PAY")
+	closing, isClosing := r.order().Phase.(expiry.Closing)
+	equal(t, "closing for the cancel", isClosing && closing.Cancel != nil, true)
 }

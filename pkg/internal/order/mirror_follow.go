@@ -94,6 +94,11 @@ func (op Follow) decide(s *step) Result {
 		return Result{Outcome: Duplicate}
 	case unchanged:
 		return s.leaveRowOpen()
+	case !awaitsTry && closing.Cancel != nil && op.Live && op.Row == RowOpen && op.Status == o.Status:
+		// The cancel that failed still stands, and the change may have removed the cause.
+		s.adoptRow(op)
+		s.advance(expiry.Facts{Restart: true})
+		return s.amend(ActionFollow)
 	}
 	return s.followRow(op)
 }
@@ -127,7 +132,8 @@ func (s *step) adoptRow(op Follow) {
 	o := s.o
 	m := s.o.State.Mirror
 	// A row that was cancelled in shadow mode stays the shop's business, since the shop may have refunded it.
-	staysCancelled := o.cancelled() && (op.Status == o.Status || op.Row == RowGone)
+	hasNewStatus := (op.Row == RowOpen || op.Row == RowMovedOn) && op.Status != o.Status
+	staysCancelled := o.cancelled() && !hasNewStatus
 	m.Live = op.Live && (m.Live || !staysCancelled)
 	m.ClosesTo = op.ClosesTo
 	m.Digest = op.Digest
@@ -209,10 +215,13 @@ func (m *Mirror) restarts(was *Mirror, o *Order) bool {
 // since the row was never cancelled and nothing was given back.
 func (s *step) endMirror() Result {
 	s.action.Reason = ReasonRowGone
+	earlier := len(s.c.Entries)
 	result := s.enter(ActionFollow, s.flow.Cancelled, ByOperator, s.Now, Entry{})
-	if e := &s.c.Entries[len(s.c.Entries)-1]; e.Event != "" {
-		e.Event = EventChanged
-		e.Released = nil
+	for i := earlier; i < len(s.c.Entries); i++ {
+		if e := &s.c.Entries[i]; e.Event == EventCancelled {
+			e.Event = EventChanged
+			e.Released = nil
+		}
 	}
 	return result
 }

@@ -104,13 +104,12 @@ func (o *Order) restoreReceipts(st *StoredState) {
 	// Of a payment that an open row does not show, format 2 kept only this flag.
 	if m := o.State.Mirror; m != nil && m.PaymentSeen && !o.cancelled() {
 		m.PaymentSeen = false
-		seen := o.Book().Complete(ledger.Receipt{})
 		if l.HasRefunds() {
 			// It may be the payment that was refunded before the row was opened again. So it
-			// holds the order, but is not refunded.
-			l.LeaveUnclaimed(seen.Payment, ledger.StatusUnmatched, time.Time{})
+			// holds the order, but is not refunded. It has no name, so that no answer clears it.
+			l.LeaveUnclaimed(ledger.Payment{}, ledger.StatusUnmatched, time.Time{})
 		} else {
-			l.Receipts = append(l.Receipts, seen)
+			l.Receipts = append(l.Receipts, o.Book().Complete(ledger.Receipt{}))
 		}
 	}
 }

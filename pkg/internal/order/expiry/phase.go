@@ -80,7 +80,8 @@ type Facts struct {
 	// a payment that an operator has not released the order from.
 	Doubts []Reason
 	// Restart says that an operator has just released, retimed or replayed the order. A
-	// release also waives the doubts or attempts that the order was held for.
+	// release also waives the doubts or attempts that the order was held for. A change to a
+	// row whose cancel has failed counts as a replay.
 	Restart bool
 
 	// IsRow says that the order mirrors a row of the shop's own table.
