@@ -203,9 +203,7 @@ func (l *Ledger) DropWaivers() {
 // AtProvider is an attempt under the names that its provider knows it by.
 func (s Sale) AtProvider(a *Attempt) Payment {
 	p := a.Identity()
-	if !p.Named() {
-		p.Reference = s.MerchantNumber
-	}
+	p.Reference = cmp.Or(p.Reference, s.MerchantNumber)
 	return p
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/lapse/lapse/pkg/internal/dev/standin"
 	"github.com/lapse/lapse/pkg/internal/order"
 	"github.com/lapse/lapse/pkg/internal/order/expiry"
+	"github.com/lapse/lapse/pkg/internal/order/ledger"
 )
 
 func TestAPaymentIsClosedAtTheDeadlineAndThenItsOrderIsCancelled(t *testing.T) {
@@ -105,6 +106,14 @@ func TestAnAttemptThatWasReplacedIsClosedToo(t *testing.T) {
 		first.wantClosedAtProvider()
 		second.wantClosedAtProvider()
 	})
+}
+
+func TestATradeThatIsNamedOnlyByAnAliasIsAskedAboutUnderItsOrdersID(t *testing.T) {
+	s := newShop(t, nil, standin.Alipay)
+	p := s.buy(standin.Alipay, "aliased", standin.Paid)
+	s.Apply(p.id, order.Update{Payment: &ledger.Payment{Provider: string(standin.Alipay), Aliases: []string{"2026"}}})
+	s.after(timeToPay)
+	p.wantPaidOnce()
 }
 
 func TestAnOutageHoldsOnlyItsOwnOrdersAndTheyGoOnByThemselves(t *testing.T) {
