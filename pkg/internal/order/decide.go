@@ -233,9 +233,7 @@ func (s *step) enter(action, to string, by CancelType, at time.Time, e Entry) Re
 		e.Released = append(e.Released, s.releaseDriver()...)
 	}
 	o.Ledger.Unsold = s.endedUnsold()
-	if book := o.Book(); book.EndedUnpaid() {
-		book.AskAgainAboutShared(s.Now)
-	}
+	o.Book().AskAgainAboutShared(s.Now)
 	terms := s.startTimer(at)
 	s.restoreTimer(action)
 	s.startWaiting(at, terms)

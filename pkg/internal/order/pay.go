@@ -66,13 +66,14 @@ func (s *step) moneyOutOfTurn(a *Transition) (result Result, handled bool) {
 		return Result{}, false
 	}
 	if s.action.Report != nil {
-		switch _, status := s.judgeReport(); status {
-		case ledger.StatusCounted:
-		case ledger.StatusRefundRequired:
+		_, status := s.judgeReport()
+		switch {
+		case status == ledger.StatusShared || status == ledger.StatusUnmatched:
+			return s.leaveUnclaimed(status), true
+		case status == ledger.StatusRefundRequired && !o.Ledger.Paid:
+			// Not by payLate, since the payment may be another order's and must not reactivate this one.
 			s.book(a.Name).TakeLate(s.receipt(a))
 			return Result{Outcome: Applied}, true
-		default:
-			return s.leaveUnclaimed(status), true
 		}
 	}
 	r := s.receipt(a)

@@ -8,6 +8,15 @@ import (
 	"github.com/lapse/lapse/pkg/internal/api"
 )
 
+// sharesWithUnfinished says that the order o names a payment which another order may still count or
+// refund. Were o purged, that order would take the part that o has had.
+const sharesWithUnfinished = `EXISTS (
+	SELECT FROM payment_names own
+	JOIN payment_names theirs ON (theirs.provider, theirs.name) = (own.provider, own.name)
+	JOIN orders other ON other.id = theirs.order_id
+	WHERE own.order_id = o.id AND other.id <> o.id
+		AND (other.finished_at IS NULL OR EXISTS (SELECT FROM steps WHERE order_id = other.id)))`
+
 // RetentionStore deletes what is too old to keep.
 type RetentionStore struct{ db *DB }
 
@@ -45,6 +54,7 @@ func (store RetentionStore) PurgeOrders(
 				WHERE id = ANY(ARRAY(SELECT unnest($1::text[]) EXCEPT SELECT unnest(order_ids) FROM outbox))
 					AND wake_at IS NULL AND check_at IS NULL
 					AND NOT EXISTS (SELECT FROM steps WHERE order_id = o.id)
+					AND NOT `+sharesWithUnfinished+`
 					AND state->'stock'->>'phase' IS DISTINCT FROM 'held'
 					AND NOT EXISTS (SELECT FROM parked WHERE order_id = o.id)
 					AND NOT EXISTS (SELECT FROM deferred WHERE order_id = o.id)

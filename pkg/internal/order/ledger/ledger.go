@@ -51,9 +51,6 @@ type Book struct {
 // WantsNoMoney reports whether whatever is paid from now on goes back, so that every attempt is to be closed.
 func (b Book) WantsNoMoney() bool { return b.Paid || b.Cancelled || b.Unsold }
 
-// EndedUnpaid reports whether the order is over, and keeps no money.
-func (b Book) EndedUnpaid() bool { return !b.Paid && (b.Cancelled || b.Unsold) }
-
 // NeedsFormat3 reports whether the ledger has something that a release which stores
 // format 2 would drop, and without which it would decide wrongly.
 func (l *Ledger) NeedsFormat3() bool {

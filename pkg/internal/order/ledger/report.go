@@ -95,11 +95,11 @@ func (b Book) Judge(p Payment, report Report, others []Book) (Receipt, Status) {
 
 func (r Report) isFor(b Book) bool { return r.OrderID == b.OrderID || r.OrderID == b.MerchantNumber }
 
-// mustRefundForAll reports whether all the orders that name a payment have ended unpaid, and
-// this is the one to refund it. That is the one with the lowest id, among those that have
-// still to ask about the payment if there are any. So two never refund it at once.
+// mustRefundForAll reports whether no order that names a payment has a use for it, and this
+// is the one to refund it. That is the one with the lowest id, among those that have still to
+// ask about the payment if there are any. So two never refund it at once.
 func (b Book) mustRefundForAll(p Payment, others []Book) bool {
-	if !b.EndedUnpaid() || len(others) >= MaxSharers {
+	if !b.needsNoSharedMoney() || len(others) >= MaxSharers {
 		return false
 	}
 	for _, other := range others {
@@ -107,20 +107,30 @@ func (b Book) mustRefundForAll(p Payment, others []Book) bool {
 		if other.willAskAbout(p) != b.willAskAbout(p) {
 			comesFirst = other.willAskAbout(p)
 		}
-		if comesFirst || !other.EndedUnpaid() {
+		if comesFirst || !other.needsNoSharedMoney() {
 			return false
 		}
 	}
 	return true
 }
 
+// needsNoSharedMoney reports whether the order has ended unpaid, or has been paid by other payments that
+// a provider reported. A payment that only the shop told of may be the shared one under another name.
+func (b Book) needsNoSharedMoney() bool {
+	mayBeTheSharedOne := func(r Receipt) bool { return b.counts(r) && !r.Reported }
+	return b.WantsNoMoney() && !slices.ContainsFunc(b.Receipts, mayBeTheSharedOne)
+}
+
 func (b Book) willAskAbout(p Payment) bool {
 	return slices.ContainsFunc(b.Attempts, func(a Attempt) bool { return a.MayStillBePaid() && b.AtProvider(&a).Is(p) })
 }
 
-// AskAgainAboutShared is for an order that has just ended unpaid. It may be the last of those
-// that share a payment, and the provider's answer is when that is judged.
+// AskAgainAboutShared follows a change of status. The order may have been the last with a use for
+// a shared payment, and that is judged when the provider answers.
 func (b Book) AskAgainAboutShared(now time.Time) {
+	if !b.WantsNoMoney() {
+		return
+	}
 	for i := range b.Attempts {
 		if a := &b.Attempts[i]; b.isLeftShared(a) {
 			a.askAfresh(now)

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lapse/lapse/pkg/internal/adapter/postgres"
+	"github.com/lapse/lapse/pkg/internal/api"
 	"github.com/lapse/lapse/pkg/internal/dev/e2e/rig"
 	"github.com/lapse/lapse/pkg/internal/dev/standin"
 	"github.com/lapse/lapse/pkg/internal/order"
@@ -51,4 +53,45 @@ func TestASharedPaymentThatNoOrderTakesIsRefundedOnceWhenTheLastHasEnded(t *test
 	cart.notify()
 	a.wantCancelled("late_payment 2590")
 	b.wantCancelled("")
+}
+
+func TestASharedPaymentIsRefundedWhenItsLastOrderIsPaidByAnother(t *testing.T) {
+	s := newShop(t, nil, standin.Alipay)
+	cart := s.startPayment(standin.Alipay, "cart", standin.Paid)
+	a := cart.shareWith("a")
+	b := cart.shareWith("b")
+	s.after(timeToPay)
+	s.Apply(a.id, order.Action{Name: "cancel"})
+	s.after(time.Second)
+
+	again := s.startPayment(standin.Alipay, "again", standin.Paid)
+	s.Apply(b.id, order.Update{Payment: again.payment()})
+	again.notify()
+	s.after(time.Second)
+	a.wantCancelled("")
+	b.want("PAID", "", "second_payment 2590")
+}
+
+func TestAnOrderIsNotPurgedWhileAnotherCouldTakeItsPayment(t *testing.T) {
+	s := newShop(t, nil, standin.Alipay)
+	named := s.buy(standin.Alipay, "named", standin.Paid)
+	other := named.shareWith("other")
+	s.Apply(named.id, order.Action{Name: "cancel"})
+	s.after(timeToPay)
+	other.wantHeld(expiry.SharedPayment)
+	purge := func() {
+		s.Exec(`DELETE FROM outbox; UPDATE refunds SET resolved_at = now()`)
+		s.Move(48 * time.Hour)
+		stage := postgres.Stage{Flow: "purchase", Status: "CANCELLED"}
+		_, _, err := s.DB.Retention.PurgeOrders(t.Context(), stage, s.DB.Now(), api.OrderCursor{}, 10)
+		rig.Must(t, err)
+	}
+	purge()
+	s.Want("2", `SELECT count(*) FROM orders`)
+
+	s.Apply(other.id, order.Release{})
+	s.after(time.Second)
+	other.wantCancelled("")
+	purge()
+	s.Want("0", `SELECT count(*) FROM orders`)
 }
