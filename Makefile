@@ -51,7 +51,7 @@ test-all: stack ## Run every test with -race, storms and outages too; PKG= and R
 	go build -race -o .local/race/ $(COMMANDS)
 	@[ -n "$$LAPSE_TEST_LAST_RELEASE" ] || echo 'Without git history, the last release is not run beside this one.'
 	LAPSE_TEST_BIN="$$PWD/.local/race" $(call run-tests,-race,$$(go list ./... | grep -v explorer))
-	$(if $(PKG),,$(GO_TEST) $(EXPLORER) -depth 10 -plant)
+	$(if $(PKG),,$(GO_TEST) -v $(EXPLORER) -depth 10 -plant)
 
 test-citus: build stack ## Run the engine's tests and the storm on Citus, which you install
 	LAPSE_TEST_BIN="$$PWD/bin" $(STACK) exec --citus -- go test -race -count=1 ./pkg/internal/engine
