@@ -168,10 +168,14 @@ func (w *World) decide(c *Case, in *Input) Result {
 			return rejected(err)
 		}
 	}
+	wantedMoney := c.Order != nil && !c.Order.Book().WantsNoMoney()
 	result := in.Op.decide(&s)
 	// Whatever the input was, the phase must follow from the order as it now is.
 	if c.Order != nil && s.flow != nil && s.flow.Name == c.Order.Flow && result.Outcome != Waiting {
 		s.advance(expiry.Facts{})
+	}
+	if wantedMoney && c.Order.Book().WantsNoMoney() {
+		c.Order.Book().AskAgainAboutShared(s.Now)
 	}
 	return result
 }
@@ -233,7 +237,6 @@ func (s *step) enter(action, to string, by CancelType, at time.Time, e Entry) Re
 		e.Released = append(e.Released, s.releaseDriver()...)
 	}
 	o.Ledger.Unsold = s.endedUnsold()
-	o.Book().AskAgainAboutShared(s.Now)
 	terms := s.startTimer(at)
 	s.restoreTimer(action)
 	s.startWaiting(at, terms)

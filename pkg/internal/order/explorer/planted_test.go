@@ -82,7 +82,7 @@ var plantedFaults = []struct {
 }, {
 	name:     "a shared payment is forgotten when the last of its orders ends",
 	file:     "decide.go",
-	right:    "o.Book().AskAgainAboutShared(s.Now)",
+	right:    "c.Order.Book().AskAgainAboutShared(s.Now)",
 	wrong:    "",
 	scenario: "neither_order",
 	found:    "is paid, and no order is left to count or refund it",

@@ -72,6 +72,8 @@ func (b Book) Judge(p Payment, report Report, others []Book) (Receipt, Status) {
 	switch {
 	case !b.Names(p) && (len(others) > 0 || !b.fits(r)):
 		return r, StatusUnmatched
+	case len(others) == 0 && b.isLeftShared(p):
+		return r, StatusShared // the others have been purged, and one of them may have had it
 	case len(others) == 0:
 		return r, StatusCounted
 	case isEnoughFor(p, append([]Book{b}, others...)):
@@ -114,35 +116,33 @@ func (b Book) mustRefundForAll(p Payment, others []Book) bool {
 	return true
 }
 
-// needsNoSharedMoney reports whether the order has ended unpaid, or has been paid by other payments that
+// needsNoSharedMoney reports whether the order has ended unpaid, or is covered by other payments that
 // a provider reported. A payment that only the shop told of may be the shared one under another name.
 func (b Book) needsNoSharedMoney() bool {
 	mayBeTheSharedOne := func(r Receipt) bool { return b.counts(r) && !r.Reported }
-	return b.WantsNoMoney() && !slices.ContainsFunc(b.Receipts, mayBeTheSharedOne)
+	if b.Paid {
+		return b.Covered() && !slices.ContainsFunc(b.Receipts, mayBeTheSharedOne)
+	}
+	return b.WantsNoMoney()
 }
 
 func (b Book) willAskAbout(p Payment) bool {
 	return slices.ContainsFunc(b.Attempts, func(a Attempt) bool { return a.MayStillBePaid() && b.AtProvider(&a).Is(p) })
 }
 
-// AskAgainAboutShared follows a change of status. The order may have been the last with a use for
-// a shared payment, and that is judged when the provider answers.
+// AskAgainAboutShared is for an order that has just been paid, or has just ended unpaid. It may have
+// been the last with a use for a shared payment, and that is judged when the provider answers.
 func (b Book) AskAgainAboutShared(now time.Time) {
-	if !b.WantsNoMoney() {
-		return
-	}
 	for i := range b.Attempts {
-		if a := &b.Attempts[i]; b.isLeftShared(a) {
+		if a := &b.Attempts[i]; b.isLeftShared(b.AtProvider(a)) {
 			a.askAfresh(now)
 		}
 	}
 }
 
-// isLeftShared reports whether the attempt's money has come, and is Unclaimed because other orders name it.
-func (b Book) isLeftShared(a *Attempt) bool {
-	return slices.ContainsFunc(b.Unclaimed, func(u Unclaimed) bool {
-		return u.Why == StatusShared && u.Is(b.AtProvider(a))
-	})
+// isLeftShared reports whether a payment has come, and is Unclaimed because other orders name it.
+func (b Book) isLeftShared(p Payment) bool {
+	return slices.ContainsFunc(b.Unclaimed, func(u Unclaimed) bool { return u.Why == StatusShared && u.Is(p) })
 }
 
 // wasAskedFor reports whether the shop named the payment with this very amount, as for a deposit.
@@ -240,7 +240,7 @@ func (b Book) MayHaveCounted(a *Attempt, p Payment) bool {
 }
 
 // hasHeardOf reports whether the attempt's money has come, to this order or to one that shares it.
-func (b Book) hasHeardOf(a *Attempt) bool { return b.HasMoneyOf(a) || b.isLeftShared(a) }
+func (b Book) hasHeardOf(a *Attempt) bool { return b.HasMoneyOf(a) || b.isLeftShared(b.AtProvider(a)) }
 
 // hasShopsOwnName reports whether a receipt counts under a name that no attempt has, and no provider gave.
 func (b Book) hasShopsOwnName(r Receipt) bool {

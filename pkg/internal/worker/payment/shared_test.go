@@ -72,6 +72,23 @@ func TestASharedPaymentIsRefundedWhenItsLastOrderIsPaidByAnother(t *testing.T) {
 	b.want("PAID", "", "second_payment 2590")
 }
 
+func TestASharedPaymentIsNotRefundedIfTheShopSaysThatOneOfItsOrdersIsPaid(t *testing.T) {
+	s := newShop(t, nil, standin.Alipay)
+	cart := s.startPayment(standin.Alipay, "cart", standin.Paid)
+	a := cart.shareWith("a")
+	b := cart.shareWith("b")
+	part := s.startPayment(standin.Alipay, "part", standin.Payable)
+	part.standIn.Set(part.id, 100, standin.Paid)
+	s.Apply(b.id, order.Update{Payment: part.payment()})
+	s.Apply(b.id, order.Action{Name: "pay"})
+	part.notify()
+
+	s.Apply(a.id, order.Action{Name: "cancel"})
+	s.after(time.Second)
+	a.wantCancelled("")
+	b.want("PAID", "", "")
+}
+
 func TestAnOrderIsNotPurgedWhileAnotherCouldTakeItsPayment(t *testing.T) {
 	s := newShop(t, nil, standin.Alipay)
 	named := s.buy(standin.Alipay, "named", standin.Paid)
@@ -81,9 +98,9 @@ func TestAnOrderIsNotPurgedWhileAnotherCouldTakeItsPayment(t *testing.T) {
 	other.wantHeld(expiry.SharedPayment)
 	purge := func() {
 		s.Exec(`DELETE FROM outbox; UPDATE refunds SET resolved_at = now()`)
-		s.Move(48 * time.Hour)
 		stage := postgres.Stage{Flow: "purchase", Status: "CANCELLED"}
-		_, _, err := s.DB.Retention.PurgeOrders(t.Context(), stage, s.DB.Now(), api.OrderCursor{}, 10)
+		before := s.DB.Now().Add(-10 * time.Minute)
+		_, _, err := s.DB.Retention.PurgeOrders(t.Context(), stage, before, api.OrderCursor{}, 10)
 		rig.Must(t, err)
 	}
 	purge()
@@ -91,7 +108,8 @@ func TestAnOrderIsNotPurgedWhileAnotherCouldTakeItsPayment(t *testing.T) {
 
 	s.Apply(other.id, order.Release{})
 	s.after(time.Second)
-	other.wantCancelled("")
 	purge()
-	s.Want("0", `SELECT count(*) FROM orders`)
+	s.Want("other", `SELECT id FROM orders`)
+	named.notify()
+	other.wantCancelled("")
 }
