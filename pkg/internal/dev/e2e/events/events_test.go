@@ -17,9 +17,13 @@ import (
 // drain returns once all upstream events so far have been handled.
 func drain(r *rig.Rig) {
 	r.T.Helper()
-	id := uuid.NewString()
-	r.Upstream(`{"order_id":"` + id + `","action":"create","flow":"ride"}`)
-	r.AwaitStatus(id, "CREATED")
+	// The first may commit ahead of events in its own batch whose orders are locked. The second
+	// is in a later batch, which begins only when those have been applied or deferred.
+	for range 2 {
+		id := uuid.NewString()
+		r.Upstream(`{"order_id":"` + id + `","action":"create","flow":"ride"}`)
+		r.AwaitStatus(id, "CREATED")
+	}
 	// An event is deferred if the sweep of parked events happens to have its order's lock.
 	rig.Eventually(r.T, "deferred events to be applied", func() bool {
 		return r.Count(`SELECT count(*) FROM deferred`) == 0
