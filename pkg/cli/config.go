@@ -13,11 +13,7 @@ func (p *program) configCommand() *cobra.Command {
 		Short: "Check the settings and flow files, and print them with secrets masked",
 		Args:  cobra.NoArgs,
 		RunE: p.withApp(func(_ context.Context, a *app) error {
-			files, err := readFlowDir(a.cfg.Flows.Dir)
-			if err != nil {
-				return err
-			}
-			flows, err := loadFlows(files)
+			flows, err := loadFlowDir(a.cfg.Flows.Dir)
 			if err != nil {
 				return err
 			}

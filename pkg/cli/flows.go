@@ -64,6 +64,15 @@ func loadFlows(userFiles []order.FlowFile) (*order.Flows, error) {
 	return flows, nil
 }
 
+// loadFlowDir gives the built-in flows and those in a folder, with no need of a database.
+func loadFlowDir(dir string) (*order.Flows, error) {
+	files, err := readFlowDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	return loadFlows(files)
+}
+
 func (a *app) checkOpenOrders(ctx context.Context, flows *order.Flows) error {
 	stages, err := a.db.Orders.Stages(ctx)
 	for _, s := range stages {

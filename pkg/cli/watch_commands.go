@@ -57,11 +57,7 @@ func checkWatches(ctx context.Context, a *app) error {
 	if len(a.cfg.Watches) == 0 {
 		return errors.New("the settings have no watches; `watch init URL` drafts one")
 	}
-	files, err := readFlowDir(a.cfg.Flows.Dir)
-	if err != nil {
-		return err
-	}
-	flows, err := loadFlows(files)
+	flows, err := loadFlowDir(a.cfg.Flows.Dir)
 	if err != nil {
 		return err
 	}

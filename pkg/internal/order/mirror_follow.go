@@ -64,6 +64,11 @@ func (f *Flow) TimesOutTo(status string) (from []string) {
 
 func (Follow) creates() {}
 
+// changesStatusOf reports whether the row shows a status that the watch lists, and that the order is not in.
+func (op Follow) changesStatusOf(o *Order) bool {
+	return (op.Row == RowOpen || op.Row == RowMovedOn) && op.Status != o.Status
+}
+
 func (op Follow) decide(s *step) Result {
 	var err error
 	s.flow, err = s.Flows.Find(op.Flow)
@@ -132,8 +137,7 @@ func (s *step) adoptRow(op Follow) {
 	o := s.o
 	m := s.o.State.Mirror
 	// A row that was cancelled in shadow mode stays the shop's business, since the shop may have refunded it.
-	hasNewStatus := (op.Row == RowOpen || op.Row == RowMovedOn) && op.Status != o.Status
-	staysCancelled := o.cancelled() && !hasNewStatus
+	staysCancelled := o.cancelled() && !op.changesStatusOf(o)
 	m.Live = op.Live && (m.Live || !staysCancelled)
 	m.ClosesTo = op.ClosesTo
 	m.Digest = op.Digest
@@ -180,7 +184,7 @@ func (s *step) followRow(op Follow) Result {
 	switch {
 	case op.Row == RowGone && was.Open && s.flow.Cancelled != "":
 		return s.endMirror()
-	case (op.Row == RowOpen || op.Row == RowMovedOn) && op.Status != o.Status:
+	case op.changesStatusOf(o):
 		return s.followStatus(op, was.Open)
 	case !m.Open && !was.Open:
 		s.c.Dirty = true
@@ -215,9 +219,9 @@ func (m *Mirror) restarts(was *Mirror, o *Order) bool {
 // since the row was never cancelled and nothing was given back.
 func (s *step) endMirror() Result {
 	s.action.Reason = ReasonRowGone
-	earlier := len(s.c.Entries)
+	firstNew := len(s.c.Entries)
 	result := s.enter(ActionFollow, s.flow.Cancelled, ByOperator, s.Now, Entry{})
-	for i := earlier; i < len(s.c.Entries); i++ {
+	for i := firstNew; i < len(s.c.Entries); i++ {
 		if e := &s.c.Entries[i]; e.Event == EventCancelled {
 			e.Event = EventChanged
 			e.Released = nil

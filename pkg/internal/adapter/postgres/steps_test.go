@@ -29,6 +29,19 @@ func (n planNode) rowsRead(table string) (rows float64) {
 	return rows
 }
 
+// explain runs a query, and gives its plan both decoded and as text.
+func explain(t *testing.T, db *DB, query string, args ...any) (plan planNode, text []byte) {
+	t.Helper()
+	if err := db.pool.GetContext(t.Context(), &text, `EXPLAIN (ANALYZE, FORMAT JSON) `+query, args...); err != nil {
+		t.Fatal(err)
+	}
+	var plans []struct{ Plan planNode }
+	if err := json.Unmarshal(text, &plans); err != nil {
+		t.Fatal(err)
+	}
+	return plans[0].Plan, text
+}
+
 func TestLookingForWorkReadsNoOtherPartysSteps(t *testing.T) {
 	t.Parallel()
 	db := migrated(t, testenv.Database(t))
@@ -44,19 +57,9 @@ func TestLookingForWorkReadsNoOtherPartysSteps(t *testing.T) {
 				Limit:       1,
 				RepeatLimit: 1,
 			}
-			var (
-				text  []byte
-				plans []struct{ Plan planNode }
-			)
-			query := `EXPLAIN (ANALYZE, FORMAT JSON) SELECT EXISTS (` + dueSteps("") + `)`
-			if err := db.pool.GetContext(t.Context(), &text, query, claim.arguments(time.Now())...); err != nil {
-				t.Fatal(err)
-			}
-			if err := json.Unmarshal(text, &plans); err != nil {
-				t.Fatal(err)
-			}
+			plan, text := explain(t, db, `SELECT EXISTS (`+dueSteps("")+`)`, claim.arguments(time.Now())...)
 			// EXPLAIN rounds the rows of each loop.
-			if got := plans[0].Plan.rowsRead("steps"); got > 2*want {
+			if got := plan.rowsRead("steps"); got > 2*want {
 				t.Errorf("after %s, the %s provider read %v steps:\n%s", statistics, name, got, text)
 			}
 		}

@@ -35,7 +35,7 @@ type Running struct{}
 type Asking struct{}
 
 // Closing waits for the shop's row to be closed. No attempt to pay can be named meanwhile,
-// except by a change to the row, which stops the close.
+// except by a change to the row, which stops a timeout's close.
 type Closing struct {
 	Since time.Time `json:"since"`
 	// Cancel is nil if the timeout is what closes the row.

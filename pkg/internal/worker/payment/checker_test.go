@@ -111,9 +111,7 @@ func TestAnAttemptThatWasReplacedIsClosedToo(t *testing.T) {
 func TestATradeThatIsNamedOnlyByAnAliasIsAskedAboutUnderItsOrdersID(t *testing.T) {
 	s := newShop(t, nil, standin.Alipay)
 	p := s.startPayment(standin.Alipay, "aliased", standin.Paid)
-	payment := &ledger.Payment{Provider: string(standin.Alipay), Aliases: []string{"2026"}}
-	details := order.Details{Amount: new(int64(amount)), Currency: standin.Currency, Payment: payment}
-	s.Apply(p.id, order.Create{Flow: "purchase", Details: details})
+	p.createOrderNaming(&ledger.Payment{Provider: string(standin.Alipay), Aliases: []string{"2026"}})
 	s.after(timeToPay)
 	p.wantPaidOnce()
 }

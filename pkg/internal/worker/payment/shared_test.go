@@ -15,9 +15,9 @@ import (
 // shareWith makes another order, for the same amount, that names the purchase's payment.
 func (p purchase) shareWith(id string) purchase {
 	p.shop.t.Helper()
-	details := order.Details{Amount: new(int64(amount)), Currency: standin.Currency, Payment: p.payment()}
-	p.shop.Apply(id, order.Create{Flow: "purchase", Details: details})
+	payment := p.payment()
 	p.id = id
+	p.createOrderNaming(payment)
 	return p
 }
 

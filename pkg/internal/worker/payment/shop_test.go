@@ -151,6 +151,11 @@ func (p purchase) createOrder() {
 	if payment.Reference == p.id {
 		payment.Reference = ""
 	}
+	p.createOrderNaming(payment)
+}
+
+func (p purchase) createOrderNaming(payment *ledger.Payment) {
+	p.shop.t.Helper()
 	details := order.Details{Amount: new(int64(amount)), Currency: standin.Currency, Payment: payment}
 	p.shop.Apply(p.id, order.Create{Flow: "purchase", Details: details})
 }
